@@ -1,0 +1,1 @@
+"""The vocabulary of claims: SymPy expressions, plus the few nodes that SymPy lacks."""

@@ -1,0 +1,225 @@
+"""Free variables and substitution that respect binders, which SymPy's ``subs`` does not.
+
+A node binds variables if it is a sum, product, integral, limit, ``Subs`` or ``Lambda``, or if it
+has ``bound_symbols``; the last kind binds them in all of its arguments.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.terms.calculus import Gradient, Hessian
+
+VARIABLES = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
+DERIVATIVES = (sp.Derivative, Gradient, Hessian)
+Replacements = Mapping[sp.Basic, sp.Basic]
+
+
+@lru_cache(maxsize=1 << 16)
+def free_variables(expr: sp.Basic) -> frozenset[sp.Basic]:
+    """The symbols, matrix symbols and indexed bases that occur free in ``expr``."""
+    if isinstance(expr, sp.MatrixSymbol):
+        return _union(expr.shape) | {expr}
+    if isinstance(expr, VARIABLES):
+        return frozenset([expr])
+    if isinstance(expr, ExprWithLimits):
+        free = free_variables(expr.function)
+        for index, *bounds in expr.limits:
+            free = free - {index} | _union(bounds) if bounds else free | {index}
+        return free
+    if isinstance(expr, sp.Limit):
+        return free_variables(expr.args[0]) - {expr.args[1]} | free_variables(expr.args[2])
+    if isinstance(expr, sp.Subs):
+        return free_variables(expr.expr) - set(expr.variables) | free_variables(expr.point)
+    if isinstance(expr, sp.AppliedPredicate):
+        return _union(expr.arguments)
+    return _union(expr.args) - set(getattr(expr, "bound_symbols", ()))
+
+
+def _union(parts: Iterable[sp.Basic]) -> frozenset[sp.Basic]:
+    return frozenset().union(*map(free_variables, parts))
+
+
+def fresh(variable: sp.Basic, avoid: Iterable[sp.Basic]) -> sp.Basic:
+    """A variable of the same sort, with a readable name that nothing in ``avoid`` uses."""
+    taken = {atom.name for part in avoid for atom in part.atoms(*VARIABLES)}
+    letters = "jklrspq" if variable.name in "ijklrspq" else ""
+    numbered = (f"{variable.name}_{count}" for count in range(1, len(taken) + 2))
+    name = next(name for name in (variable.name, *letters, *numbered) if name not in taken)
+    if isinstance(variable, sp.MatrixSymbol):
+        return sp.MatrixSymbol(name, *variable.shape)
+    return type(variable)(name, **variable.assumptions0)
+
+
+def rebuild(expr: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
+    """``expr`` with new arguments, and without the evaluation that SymPy gets wrong."""
+    if all(new is old for new, old in zip(args, expr.args, strict=True)):
+        return expr
+    if isinstance(expr, ExprWithLimits):
+        # The constructor would move a Piecewise condition across the binder.
+        node = sp.Expr.__new__(type(expr), *args)
+        node.is_commutative = args[0].is_commutative
+        return node
+    if isinstance(expr, sp.Piecewise | sp.core.relational.Relational):
+        return expr.func(*args, evaluate=False)
+    if isinstance(expr, sp.functions.elementary.piecewise.ExprCondPair):
+        return sp.Tuple.__new__(type(expr), *args)
+    if isinstance(expr, MatrixElement):
+        return sp.Expr.__new__(MatrixElement, *args)
+    if isinstance(expr, ElementwiseApplyFunction):
+        return sp.Basic.__new__(ElementwiseApplyFunction, *args)
+    return expr.func(*args)
+
+
+def substitute(expr: sp.Basic, replacements: Replacements) -> sp.Basic:
+    """Replace free variables, all at once, renaming a bound one where it would capture.
+
+    A derivative in a replaced variable becomes a ``Subs``: it is taken first and evaluated after.
+    """
+    free = free_variables(expr)
+    live = {
+        old: sp.sympify(new, strict=True)
+        for old, new in replacements.items()
+        if old in free and old != new
+    }
+    if not live:
+        return expr
+    if expr in live:
+        return live[expr]
+    if isinstance(expr, ExprWithLimits):
+        return _substitute_limits(expr, live)
+    if isinstance(expr, sp.Limit):
+        body, variable, point, side = expr.args
+        inner = _under([variable], body, live)
+        moved = inner.get(variable, variable)
+        return sp.Limit(substitute(body, inner), moved, substitute(point, live), side)
+    if isinstance(expr, sp.Subs):
+        inner = _under(expr.variables, expr.expr, live)
+        variables = [inner.get(variable, variable) for variable in expr.variables]
+        return at(substitute(expr.expr, inner), variables, substitute(expr.point, live))
+    if isinstance(expr, DERIVATIVES):
+        return _substitute_derivative(expr, live)
+    if isinstance(expr, sp.Indexed) and isinstance(live.get(expr.base), sp.Lambda):
+        return apply(live[expr.base], [substitute(index, live) for index in expr.indices])
+    inner = _under(getattr(expr, "bound_symbols", ()), expr, live)
+    return rebuild(expr, [substitute(arg, inner) for arg in expr.args])
+
+
+def apply(function: sp.Lambda, arguments: Sequence[sp.Basic]) -> sp.Basic:
+    """The value of ``function`` at ``arguments``."""
+    if len(arguments) != len(function.variables):
+        raise ValueError(f"{function} takes {len(function.variables)} arguments: got {arguments}")
+    return substitute(function.expr, dict(zip(function.variables, arguments, strict=True)))
+
+
+class MatrixSubs(sp.MatrixExpr):
+    """``Subs`` for a matrix expression, so that it can take part in matrix arithmetic."""
+
+    def __new__(cls, inner: sp.Subs) -> MatrixSubs:
+        return sp.Basic.__new__(cls, inner)
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0].expr.shape
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: object) -> sp.Expr:
+        return MatrixElement(self, i, j)
+
+    def doit(self, **hints: object) -> MatrixSubs:
+        return self
+
+
+def at(expr: sp.Basic, variables: Sequence[sp.Basic], point: Sequence[sp.Basic]) -> sp.Basic:
+    """The unevaluated value of ``expr`` where ``variables`` equal ``point``."""
+    node = sp.Expr.__new__(sp.Subs, expr, sp.Tuple(*variables), sp.Tuple(*point))
+    # Subs compares by this attribute, which its constructor fills by an unsafe substitution.
+    node._expr = sp.Tuple(*node.args)
+    return MatrixSubs(node) if isinstance(expr, sp.MatrixExpr) else node
+
+
+def _under(bound: Iterable[sp.Basic], body: sp.Basic, live: Replacements) -> dict:
+    """The replacements to make under a binder, with the renaming that avoids capture."""
+    bound = list(bound)
+    inner = {old: new for old, new in live.items() if old not in bound}
+    incoming = {v.name for v in _union(inner.values())}
+    for variable in bound:
+        if variable.name in incoming:
+            inner[variable] = fresh(variable, [body, *bound, *inner.values()])
+    return inner
+
+
+def _substitute_limits(expr: ExprWithLimits, live: Replacements) -> sp.Basic:
+    limits = []
+    for index, *bounds in reversed(expr.limits):
+        if not bounds and index in live:
+            return _evaluated_after(expr, [index], live)
+        bounds = [substitute(bound, live) for bound in bounds]
+        live = _under([index], expr, live) if bounds else live
+        limits.append(sp.Tuple(live.get(index, index), *bounds))
+    return rebuild(expr, [substitute(expr.function, live), *reversed(limits)])
+
+
+def differentiated(expr: sp.Basic) -> list[sp.Basic]:
+    """The variables that a derivative is taken in; an entry counts as its whole array."""
+    if isinstance(expr, sp.Derivative):
+        listed = [variable for variable, _ in expr.variable_count]
+    else:
+        listed = list(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
+    whole = [v.args[0] if isinstance(v, sp.Indexed | MatrixElement) else v for v in listed]
+    return list(dict.fromkeys(whole))
+
+
+def _substitute_derivative(expr: sp.Basic, live: Replacements) -> sp.Basic:
+    variables = differentiated(expr)
+    kept = free_variables(expr) - set(live)
+
+    def renamed(old: sp.Basic) -> bool:
+        new = live.get(old, old)
+        others = _union(value for key, value in live.items() if key != old)
+        alone = new == old or (isinstance(new, VARIABLES) and new not in kept)
+        return alone and new not in others
+
+    held = [variable for variable in variables if not renamed(variable)]
+    if held:
+        return _evaluated_after(expr, held, live)
+    return rebuild(expr, [substitute(arg, live) for arg in expr.args])
+
+
+def _evaluated_after(expr: sp.Basic, held: list[sp.Basic], live: Replacements) -> sp.Basic:
+    inner = _under(held, expr, live)
+    variables = [inner.get(variable, variable) for variable in held]
+    return at(substitute(expr, inner), variables, [live.get(v, v) for v in held])
+
+
+def unfold(expr: sp.Basic, definitions: Replacements) -> sp.Basic:
+    """Replace names by what they stand for.
+
+    A key is a symbol, a matrix symbol, an entry ``r[i]`` or a call ``L(x, y)``; in the last two
+    the indices and arguments are placeholders. A name abbreviates its text, so a derivative or a
+    sum around it sees the variables inside. A definition may use the ones before it.
+    """
+    for name, value in reversed(list(definitions.items())):
+        expr = _unfold_one(expr, name, sp.sympify(value, strict=True))
+    return expr
+
+
+def _unfold_one(expr: sp.Basic, name: sp.Basic, value: sp.Basic) -> sp.Basic:
+    if expr == name:
+        return value
+    if isinstance(expr, VARIABLES) or not expr.args:
+        return expr
+    args = [_unfold_one(arg, name, value) for arg in expr.args]
+    if isinstance(name, AppliedUndef) and expr.func == name.func:
+        return substitute(value, dict(zip(name.args, args, strict=True)))
+    if isinstance(name, sp.Indexed) and isinstance(expr, sp.Indexed) and expr.base == name.base:
+        return substitute(value, dict(zip(name.indices, args[1:], strict=True)))
+    if isinstance(expr, sp.Subs):
+        return at(*args)
+    return rebuild(expr, args)

@@ -1,0 +1,199 @@
+"""What a claim says: two sides, a relation, and hypotheses, with every convention made explicit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral, Real
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.terms.binding import at, free_variables, rebuild
+from derive.terms.calculus import LittleO
+from derive.terms.logic import ForAll
+
+COMPARISONS = ("==", "<=", "<", ">=", ">", "!=")
+# Approximation to an order, membership of a set, having a property, convergence in law.
+RELATIONS = (*COMPARISONS, "~", "in", "is", "->")
+MAX_DEPTH = 120
+MAX_NODES = 50_000
+
+
+class TooLarge(ValueError):
+    """An expression is deeper or longer than any formula that a person writes."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """``lhs relation rhs``, wherever ``given`` holds and both sides are defined.
+
+    Every value is real and every number exact. A hypothesis at every index is a ``ForAll``.
+    ``integers`` are the symbols that are declared integer or used as a size, limit or index.
+    ``implied`` is the part of ``given`` that convention adds: an undeclared size is at least 1.
+    """
+
+    lhs: sp.Basic
+    relation: str
+    rhs: sp.Basic
+    given: tuple[Boolean, ...] = ()
+    order: LittleO | None = None
+    integers: frozenset[sp.Symbol] = frozenset()
+    implied: tuple[Boolean, ...] = ()
+
+
+def state(
+    lhs: object,
+    rhs: object,
+    relation: str = "==",
+    given: Iterable[Boolean] | Boolean = (),
+    order: LittleO | None = None,
+) -> Claim:
+    """Validate a user's claim and spell out its conventions."""
+    if relation not in RELATIONS:
+        raise ValueError(f"relation must be one of {', '.join(RELATIONS)}: got {relation!r}")
+    if (relation == "~") != isinstance(order, LittleO):
+        raise ValueError("the relation '~' and an order, such as order=LittleO(h, 2), go together")
+    left, right = term(lhs, "lhs"), term(rhs, "rhs")
+    for name, side in (("lhs", left), ("rhs", right)):
+        if relation in COMPARISONS and isinstance(side, Boolean) and not isinstance(side, sp.Expr):
+            raise TypeError(f"{name} is the statement {side}: pass its two sides separately")
+    facts = hypotheses(given)
+    nodes = set(walk(left, right, *facts))
+    _refuse_namesakes(free_variables(sp.Tuple(left, right, *facts)))
+    facts = _quantify(facts, free_variables(left) | free_variables(right))
+    implied = _sizes(nodes, facts)
+    return Claim(left, relation, right, facts + implied, order, integers(nodes), implied)
+
+
+def term(value: object, name: str = "the formula") -> sp.Basic:
+    """``value`` as a SymPy expression with exact numbers. Text is never evaluated."""
+    if isinstance(value, sp.MatrixBase):
+        value = sp.ImmutableMatrix(value)
+    if isinstance(value, sp.Basic):
+        inexact = any(isinstance(node, sp.Float | sp.Idx) for node in list(walk(value)))
+        return _exact(value) if inexact else value
+    if isinstance(value, bool) or not isinstance(value, Real):
+        advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
+        kind = type(value).__name__
+        raise TypeError(f"{name} must be a SymPy expression or a number, not {kind}{advice}")
+    if isinstance(value, Integral | Fraction):
+        return sp.Rational(int(value.numerator), int(value.denominator))
+    return _exact(sp.Float(float(value)))
+
+
+def hypotheses(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:
+    """``given`` as a flat tuple of facts."""
+    facts: list[Boolean] = []
+    for fact in [given] if isinstance(given, Boolean | bool | str) else given:
+        if fact is False or fact is sp.false:
+            raise ValueError(
+                "the assumptions are contradictory: one of them is False. "
+                "(To assume an equality, write Eq(a, b), since a == b compares the two trees.)"
+            )
+        if isinstance(fact, sp.And):
+            facts += hypotheses(fact.args)
+        elif fact is not True and fact is not sp.true:
+            if not isinstance(fact, Boolean) or isinstance(fact, sp.Symbol):
+                raise TypeError(f"given must hold relations such as x > 0: got {fact!r}")
+            facts.append(term(fact))
+    return tuple(dict.fromkeys(facts))
+
+
+def walk(*roots: sp.Basic) -> Iterator[sp.Basic]:
+    """Every node under ``roots``, once for each object."""
+    stack, seen = [(root, 0) for root in roots], {}
+    while stack:
+        node, depth = stack.pop()
+        if id(node) in seen:
+            continue
+        seen[id(node)] = node
+        if depth > MAX_DEPTH or len(seen) > MAX_NODES:
+            raise TooLarge(f"the formula is over {MAX_DEPTH} levels deep or {MAX_NODES} nodes long")
+        yield node
+        stack += [(arg, depth + 1) for arg in node.args]
+
+
+def integers(nodes: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:
+    """The symbols among ``nodes`` that can only be whole numbers."""
+    found: set[sp.Basic] = set()
+    for node in nodes:
+        if isinstance(node, sp.Symbol) and node.is_integer:
+            found.add(node)
+        for position in _whole_positions(node):
+            found |= {part.as_coeff_Mul()[1] for part in sp.Add.make_args(position)}
+    return frozenset(symbol for symbol in found if isinstance(symbol, sp.Symbol))
+
+
+def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
+    if isinstance(node, sp.Indexed | MatrixElement):
+        return node.args[1:]
+    if isinstance(node, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
+        return node.shape
+    if isinstance(node, sp.Sum | sp.Product):
+        return [part for limit in node.limits for part in limit]
+    if isinstance(node, sp.Derivative):
+        return [count for _, count in node.variable_count]
+    return node.args if isinstance(node, sp.KroneckerDelta) else ()
+
+
+def _exact(expr: sp.Basic) -> sp.Basic:
+    if isinstance(expr, sp.Float):
+        # The shortest decimal that names a double is what its author typed.
+        return sp.Rational(repr(float(expr)) if expr._prec <= 53 else str(expr))
+    if isinstance(expr, sp.Idx):
+        return expr.label
+    args = [_exact(arg) for arg in expr.args]
+    return at(*args) if isinstance(expr, sp.Subs) else rebuild(expr, args)
+
+
+def _refuse_namesakes(variables: Iterable[sp.Basic]) -> None:
+    seen: dict[str, sp.Basic] = {}
+    for variable in variables:
+        if type(variable) is sp.Symbol and seen.setdefault(variable.name, variable) != variable:
+            raise ValueError(
+                f"two different symbols are named {variable.name}: they were declared with "
+                "different assumptions, so declare it once and use that one throughout"
+            )
+
+
+def _quantify(facts: tuple[Boolean, ...], mentioned: frozenset[sp.Basic]) -> tuple[Boolean, ...]:
+    """Read an index that only the hypotheses mention as "at every index"."""
+
+    def loose(fact: Boolean) -> set[sp.Basic]:
+        entries = [node for node in walk(fact) if isinstance(node, sp.Indexed | MatrixElement)]
+        indices = {v for entry in entries for i in entry.args[1:] for v in free_variables(i)}
+        return indices & free_variables(fact) - mentioned
+
+    every = {fact: loose(fact) for fact in facts}
+    indices = set().union(*every.values())
+    guards = [fact for fact in facts if not every[fact] and free_variables(fact) & indices]
+    quantified = []
+    for fact in facts:
+        if every[fact]:
+            guard = sp.And(*(g for g in guards if free_variables(g) & every[fact]))
+            quantified.append(ForAll(sorted(every[fact], key=str), fact, guard))
+        elif fact not in guards:
+            quantified.append(fact)
+    return tuple(quantified)
+
+
+def _sizes(nodes: Iterable[sp.Basic], facts: tuple[Boolean, ...]) -> tuple[Boolean, ...]:
+    """``n ≥ 1`` for each free size of which no lower bound is stated."""
+    sizes, bound = set(), set()
+    for node in nodes:
+        if isinstance(node, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
+            sizes |= set(node.shape)
+        elif isinstance(node, sp.Sum | sp.Product):
+            sizes |= {top.as_coeff_Add()[1] for _, low, top in node.limits if low.is_number}
+            bound |= set(node.variables)
+    for fact in facts:
+        if isinstance(fact, Relational) and not isinstance(fact, sp.Ne):
+            ends = fact.args if isinstance(fact, sp.Eq) else [fact.gts]
+            if any(side.is_number for side in fact.args):
+                sizes -= set(ends)
+    unsigned = [n for n in sizes - bound if isinstance(n, sp.Symbol) and n.is_negative is None]
+    return tuple(sp.Ge(n, 1, evaluate=False) for n in sorted(unsigned, key=str))

@@ -1,0 +1,39 @@
+"""Hypotheses that hold at every value of a variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+
+class ForAll(Boolean):
+    """``fact`` holds at every value of ``variables`` that meets ``guard``.
+
+    ``ForAll(u, f(u) > 0)`` says that ``f`` is positive everywhere, and
+    ``ForAll(i, x[i] > 0, (i >= 1) & (i <= N))`` that the first ``N`` entries of ``x`` are.
+    """
+
+    def __new__(
+        cls, variables: sp.Basic | Iterable[sp.Basic], fact: Boolean, guard: Boolean = sp.true
+    ) -> ForAll:
+        listed = variables if isinstance(variables, list | tuple | sp.Tuple) else [variables]
+        fact, guard = (sp.sympify(part, strict=True) for part in (fact, guard))
+        return sp.Basic.__new__(cls, sp.Tuple(*listed), fact, guard)
+
+    @property
+    def bound_symbols(self) -> list[sp.Basic]:
+        return list(self.args[0])
+
+    @property
+    def fact(self) -> Boolean:
+        return self.args[1]
+
+    @property
+    def guard(self) -> Boolean:
+        return self.args[2]
+
+    @property
+    def free_symbols(self) -> set[sp.Basic]:
+        return (self.fact.free_symbols | self.guard.free_symbols) - set(self.args[0])
