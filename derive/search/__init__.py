@@ -1,0 +1,1 @@
+"""The untrusted part of checking: it chooses what to try, and the trusted parts judge."""
