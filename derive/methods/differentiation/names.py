@@ -1,0 +1,218 @@
+"""Names for the parts that a lecturer would keep whole: a residual, a score, the sigmoid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import count
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
+
+from derive.methods.differentiation.trees import ENTRIES, is_matrix, parts, replaced, rewritten
+from derive.terms.binding import VARIABLES, free_variables, substitute, unfold
+from derive.terms.claim import walk
+
+_U = sp.Symbol("u", real=True)
+_SIGMOID = 1 / (1 + sp.exp(-_U))
+
+
+class Names:
+    """The names in use, and which expressions vary with ``variables``.
+
+    Attributes:
+        where: Each name and what it stands for, in the form that ``Derivation.define`` takes.
+    """
+
+    def __init__(
+        self,
+        variables: Iterable[sp.Basic],
+        context: Iterable[sp.Basic],
+        where: Mapping[sp.Basic, sp.Basic],
+    ) -> None:
+        self.variables = frozenset(variables)
+        self.where = dict(where)
+        everything = sp.Tuple(*self.variables, *context, *where, *where.values())
+        self.taken = {atom.name for atom in everything.atoms(*VARIABLES, AppliedUndef)}
+        self._varies: dict[sp.Basic, bool] = {}
+        self._slots: dict[int, sp.Symbol] = {}
+
+    def unfold(self, expr: sp.Basic) -> sp.Basic:
+        return unfold(expr, self.where)
+
+    def varies(self, expr: sp.Basic) -> bool:
+        if expr not in self._varies:
+            self._varies[expr] = not self.variables.isdisjoint(free_variables(self.unfold(expr)))
+        return self._varies[expr]
+
+    def meaning(self, node: sp.Basic) -> sp.Basic | None:
+        """What ``node`` stands for, if it is a name."""
+        for name, value in self.where.items():
+            if _head(name) == _head(node):
+                return unfold(node, {name: value})
+        return None
+
+    def used_by(self, exprs: Iterable[sp.Basic]) -> dict[sp.Basic, sp.Basic]:
+        """The definitions that a reader of ``exprs`` needs."""
+        heads = {_head(node) for node in walk(*exprs)}
+        for name, value in reversed(self.where.items()):
+            if _head(name) in heads:
+                heads |= {_head(node) for node in walk(value)}
+        return {name: value for name, value in self.where.items() if _head(name) in heads}
+
+    def unused(self, letters: Iterable[str]) -> str:
+        """Take the first of ``letters`` that is free, or else number the first of them."""
+        listed = list(letters)
+        name = next((letter for letter in listed if letter not in self.taken), None)
+        numbered = (f"{listed[0]}_{number}" for number in count(1))
+        name = name or next(n for n in numbered if n not in self.taken)
+        self.taken.add(name)
+        return name
+
+    def index(self, letters: str = "klrs") -> sp.Symbol:
+        return sp.Symbol(self.unused(letters), integer=True)
+
+    def slot(self, position: int) -> sp.Symbol:
+        """The placeholder for an argument of an undefined function."""
+        if position not in self._slots:
+            self._slots[position] = sp.Symbol(self.unused("uvst"), real=True)
+        return self._slots[position]
+
+    def is_sigmoid(self, node: sp.Basic) -> bool:
+        return isinstance(node, AppliedUndef) and self.where.get(node.func(_U)) == _SIGMOID
+
+    def with_sigmoids(self, expr: sp.Basic) -> sp.Basic:
+        """``expr`` with ``1/(1 + exp(-u))`` and ``exp(u)/(1 + exp(u))`` written as ``σ(u)``."""
+        return rewritten(expr, self._sigmoid_in) if expr.has(sp.exp) else expr
+
+    def _sigmoid_in(self, node: sp.Basic) -> sp.Basic:
+        if type(node) is sp.Pow and node.exp.is_Integer and node.exp < 0:
+            one, rest = node.base.as_coeff_Add()
+            if one == 1 and isinstance(rest, sp.exp) and self.varies(rest):
+                return self.sigmoid()(-rest.exp) ** -node.exp
+        if type(node) is sp.Mul:
+            for factor in node.args:
+                base, power = factor.as_base_exp()
+                if (
+                    self.is_sigmoid(base)
+                    and sp.exp(-base.args[0]) in node.args
+                    and power.is_Integer
+                ):
+                    others = (f for f in node.args if f not in (factor, sp.exp(-base.args[0])))
+                    return sp.Mul(*others, base ** (power - 1), base.func(-base.args[0]))
+        return node
+
+    def sigmoid(self) -> type[AppliedUndef]:
+        for name in self.where:
+            if self.is_sigmoid(name):
+                return name.func
+        function = sp.Function(self.unused(["sigma", "sigmoid"]), positive=True)
+        self.where = {function(_U): _SIGMOID, **self.where}
+        return function
+
+    def with_softmax(self, expr: sp.Expr) -> sp.Expr:
+        """``expr`` with each term of a named ``S = Σ exp(…)`` written as its share ``p·S``."""
+        for name, total in list(self.where.items()):
+            if isinstance(total, sp.Sum) and isinstance(total.function, sp.exp) and expr.has(name):
+                expr = replaced(expr, partial(self._share, name, total))
+        return expr
+
+    def _share(self, name: sp.Expr, total: sp.Sum, node: sp.Basic) -> sp.Expr | None:
+        if not isinstance(node, sp.exp) or len(total.limits) > 1:
+            return None
+        (index,), term = total.variables, total.function
+        for position in (i for n in parts(node) if isinstance(n, sp.Indexed) for i in n.indices):
+            power = node.exp / substitute(term.exp, {index: position})
+            if power.is_Integer:
+                share = self._name(term / name, list("pq"), [*name.args[1:], index])
+                return (substitute(share, {index: position}) * name) ** power
+        return None
+
+    def abbreviated(self, expr: sp.Basic) -> sp.Basic:
+        """``expr`` with a name for each long part that stands inside something nonlinear."""
+        while found := self._innermost_part(expr):
+            part, letters = found
+            bound = [i for n in parts(expr) if isinstance(n, sp.Sum) for i in n.variables[::-1]]
+            name = self._name(part, letters, bound)
+            same = _spellings(part, name)
+            expr = replaced(expr, same.get)
+        return self.with_sigmoids(expr)
+
+    def _innermost_part(self, expr: sp.Basic) -> tuple[sp.Basic, list[str]] | None:
+        for node in reversed(list(parts(expr))):
+            for part, letters in self._candidates(node):
+                if (self.varies(part) or is_matrix(part)) and self._is_long(part):
+                    return part, letters
+        return None
+
+    def _candidates(self, node: sp.Basic) -> Iterable[tuple[sp.Basic, list[str]]]:
+        if isinstance(node, sp.MatMul):
+            sums = [f for f in reversed(node.args) if f.is_MatAdd]
+            squares = [f for f in sums if f.T in sums and f != f.T]
+            if not squares and sum(map(self.varies, node.args)) > 1:
+                squares = [f for f in sums if self.varies(f)]
+            return [(f, list("red")) for f in sorted(squares, key=lambda f: f.rows == 1)]
+        elif isinstance(node, ElementwiseApplyFunction):
+            inner = node.expr
+            if isinstance(inner, sp.MatAdd | sp.MatMul):
+                return [(inner, list("zsa"))]
+        elif isinstance(node, sp.Pow | sp.Function) and not is_matrix(node.args[0]):
+            inner = node.args[0]
+            if isinstance(inner, sp.Expr) and not isinstance(node, sp.Piecewise):
+                if not self._is_affine(inner):
+                    return [(inner, list("SZT"))] if isinstance(inner, sp.Sum) else []
+                if isinstance(node, sp.Pow | sp.Abs):
+                    return [(inner, list("red"))]
+                terms = sp.Add.make_args(inner)
+                flipped = all(term.could_extract_minus_sign() for term in terms)
+                return [(-inner if flipped else inner, list("zsa"))]
+        return []
+
+    def _is_affine(self, expr: sp.Basic) -> bool:
+        if not self.varies(expr) or isinstance(expr, (*VARIABLES, *ENTRIES)):
+            meaning = self.meaning(expr)
+            return meaning is None or not self.varies(expr) or self._is_affine(meaning)
+        if isinstance(expr, sp.Sum | sp.Trace | sp.Transpose):
+            return self._is_affine(expr.args[0])
+        return isinstance(expr, sp.Add | sp.Mul) and all(map(self._is_affine, expr.args))
+
+    def _is_long(self, part: sp.Basic) -> bool:
+        if part.has(ExprWithLimits) or is_matrix(part):
+            return True
+        return len(sp.Add.make_args(part)) > 2 and len(free_variables(part)) > 3
+
+    def _name(self, part: sp.Basic, letters: list[str], order: list[sp.Basic]) -> sp.Basic:
+        """The name of ``part``. It carries the part's indices: free ones, then those in ``order``."""
+        for name, value in self.where.items():
+            if value == part:
+                return name
+        positions = (i for n in parts(part) if isinstance(n, ENTRIES) for i in n.args[1:])
+        listed = (n for position in positions for n in parts(position) if n.is_Symbol)
+        indices = [index for index in dict.fromkeys(listed) if index in free_variables(part)]
+        indices.sort(key=lambda index: order.index(index) if index in order else -1)
+        if is_matrix(part):
+            wide = part.cols != 1
+            name = sp.MatrixSymbol(
+                self.unused(c.upper() if wide else c for c in letters), *part.shape
+            )
+        elif indices:
+            name = sp.IndexedBase(self.unused(letters), real=True)[tuple(indices)]
+        else:
+            name = sp.Symbol(self.unused(letters), real=True)
+        self.where[name] = part
+        return name
+
+
+def _head(node: sp.Basic) -> object:
+    if isinstance(node, sp.Indexed):
+        return node.base
+    return node.func if isinstance(node, AppliedUndef) else node
+
+
+def _spellings(part: sp.Basic, name: sp.Basic) -> dict[sp.Basic, sp.Basic]:
+    """The forms that SymPy gives ``part`` when it is negated or transposed, with their names."""
+    if is_matrix(part):
+        return {part.T: sp.Transpose(name), part: name}
+    return {-part: -name, part: name}
