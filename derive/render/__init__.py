@@ -1,0 +1,1 @@
+"""Text, LaTeX and HTML for formulas, verdicts and derivations."""

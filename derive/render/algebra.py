@@ -1,0 +1,403 @@
+"""Printing names, numbers, sums, products, powers and functions, with just enough brackets."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.printing.printer import Printer
+
+from derive.render.names import Name, christen, read
+from derive.render.notation import Gap, Level, Piece, Text
+from derive.render.order import (
+    factors,
+    increments,
+    is_negative,
+    ordered_factors,
+    ordered_terms,
+    subject_first,
+)
+from derive.terms.binding import VARIABLES, free_variables
+from derive.terms.calculus import LittleO
+
+_CONSTANTS = {sp.pi: "π", sp.oo: "∞", sp.EulerGamma: "γ", sp.I: "i"}
+_FUNCTIONS = {
+    **{name: "arc" + name[1:] for name in ("asin", "acos", "atan", "acot")},
+    **{name: "ar" + name[1:] for name in ("asinh", "acosh", "atanh")},
+    "gamma": "Γ",
+    "beta": "B",
+    "digamma": "ψ",
+    "zeta": "ζ",
+    "DiracDelta": "δ",
+    "LambertW": "W",
+    "Max": "max",
+    "Min": "min",
+    "Mod": "mod",
+    "Trace": "tr",
+    "Determinant": "det",
+    "DiagMatrix": "diag",
+    "Heaviside": "step",
+}
+_FENCES = {sp.Abs: "||", sp.floor: "⌊⌋", sp.ceiling: "⌈⌉"}
+# A reader takes one of these before a bracket for a function, so a product needs its dot.
+_FUNCTION_LETTERS = frozenset("fgoσΓψφ")
+
+
+def nodes(roots: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """Each distinct part of ``roots``, in reading order."""
+    seen: dict[sp.Basic, None] = {}
+    stack = list(roots)[::-1]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, sp.Basic) and node not in seen:
+            seen[node] = None
+            stack += node.shape if isinstance(node, sp.MatrixSymbol) else node.args[::-1]
+    return list(seen)
+
+
+class AlgebraPrinter(Printer):
+    """Prints formulas that belong together, so that a name means one thing in all of them."""
+
+    def __init__(self, notation: Text, context: Iterable[sp.Basic]) -> None:
+        super().__init__()
+        self.notation = notation
+        self.parts = nodes(context)
+        self.names = christen(part for part in self.parts if isinstance(part, VARIABLES))
+        self.stems = {name.stem for name in self.names.values()}
+        self.called = {read(p.name).stem for p in self.parts if isinstance(p, AppliedUndef)}
+        # Beside a name such as "ab", the product of a and b cannot be written "ab".
+        self.dotted = any(len(stem) > 1 and set(stem) <= self.stems for stem in self.stems)
+        orders = (part for part in self.parts if isinstance(part, LittleO))
+        self.small: Collection[sp.Basic] = {step for order in orders for step in increments(order)}
+        self.standing: dict[sp.Basic, Piece] = {}
+
+    def piece(self, expr: Any, level: Level = Level.CLAUSE, *, closed: bool = False) -> Piece:
+        """``expr``, in brackets if it is looser than ``level``."""
+        known = self.standing.get(expr) if isinstance(expr, sp.Basic) else None
+        return self.notation.bracket(known or self._print(expr), level, closed=closed)
+
+    def listed(self, items: Iterable[Any]) -> str:
+        return ", ".join(self.piece(item).text for item in items)
+
+    @contextmanager
+    def showing(self, pieces: dict[sp.Basic, Piece]) -> Iterator[None]:
+        """Print each of these variables as the given piece, for a while."""
+        outer, self.standing = self.standing, {**self.standing, **pieces}
+        yield
+        self.standing = outer
+
+    def name(self, name: Name) -> Piece:
+        write = self.notation
+        gap = Gap.DOT if name.is_word or self.dotted else Gap.NONE
+        piece = Piece(write.stem(name), before=gap, after=gap)
+        if name.below:
+            piece = write.below(piece, write.label(name.below))
+        if name.above:
+            piece = write.above(piece, write.label(name.above))
+        if name.mark:
+            marked = write.bracket(piece)
+            piece = write.mark(marked, "*") if name.mark == "*" else self.primed(marked, 1)
+        return piece
+
+    def primed(self, piece: Piece, count: int) -> Piece:
+        return replace(
+            piece, text=piece.text + self.notation.sign("′″‴"[count - 1]), level=Level.POWER
+        )
+
+    def glyph(self, glyph: str) -> Piece:
+        return Piece(self.notation.sign(glyph))
+
+    def word(self, word: str) -> Piece:
+        """The name of a standard function."""
+        if len(word) == 1:
+            return self.glyph(word)
+        return Piece(self.notation.operator(word), before=Gap.SPACE, after=Gap.SPACE)
+
+    def call(self, head: Piece, arguments: Iterable[Any], fences: str = "()") -> Piece:
+        text = head.text + self.notation.fence(self.listed(arguments), *fences)
+        gap = min(head.before, Gap.SPACE)
+        return Piece(text, before=gap, after=gap)
+
+    def infix(self, glyph: str, pieces: Iterable[Piece], level: Level) -> Piece:
+        return Piece(f" {self.notation.sign(glyph).strip()} ".join(map(str, pieces)), level)
+
+    def emptyPrinter(self, expr: Any) -> Piece:
+        if isinstance(expr, sp.Basic) and expr.args:
+            kind = type(expr).__name__
+            return self.call(self.word(_FUNCTIONS.get(kind, kind)), expr.args)
+        if isinstance(expr, sp.Basic) and expr in _CONSTANTS:
+            clash = _CONSTANTS[expr] in self.stems
+            return (
+                Piece(self.notation.operator(str(expr))) if clash else self.glyph(_CONSTANTS[expr])
+            )
+        return Piece(self.notation.words(str(expr)), before=Gap.DOT, after=Gap.DOT)
+
+    def _print_Symbol(self, expr: sp.Basic) -> Piece:
+        return self.name(self.names.get(expr) or read(expr.name))
+
+    _print_MatrixSymbol = _print_IndexedBase = _print_Symbol
+
+    def _print_Idx(self, expr: sp.Idx) -> Piece:
+        return self.piece(expr.label)
+
+    def _print_Indexed(self, expr: sp.Indexed) -> Piece:
+        return self.entry(expr.base, expr.indices)
+
+    def entry(self, whole: sp.Basic, indices: Sequence[sp.Basic]) -> Piece:
+        base, written = self.piece(whole, Level.ATOM), [self.piece(i).text for i in indices]
+        name = self.names.get(whole)
+        # The entry x[1] must not look like a symbol named x_1.
+        if name and replace(name, below="".join(written)) in self.names.values():
+            return self.call(base, indices, "[]")
+        if name and name.below:
+            base = Piece(self.notation.fence(base.text))
+        return self.notation.entry(base, written)
+
+    def _print_Number(self, expr: sp.Number) -> Piece:
+        if expr.is_extended_negative:
+            return self.negated(self.piece(-expr))
+        if expr.is_Rational and expr.q != 1:
+            return self.notation.fraction(self.piece(expr.p), self.piece(expr.q))
+        if not expr.is_finite:
+            return self.emptyPrinter(expr)
+        digits, _, power = sp.sstr(expr, full_prec=False).partition("e")
+        if not power:
+            return Piece(digits, before=Gap.DOT)
+        scale = self.notation.above(Piece("10"), self.piece(int(power)).text)
+        product = self.infix("×", [Piece(digits), scale], Level.QUOTIENT)
+        return replace(product, before=Gap.DOT)
+
+    def _print_int(self, number: int) -> Piece:
+        return self.piece(sp.Integer(number))
+
+    def _print_float(self, number: float) -> Piece:
+        return self.piece(sp.Float(number))
+
+    def _print_bool(self, truth: object) -> Piece:
+        return Piece(self.notation.words("true" if truth else "false"))
+
+    _print_BooleanAtom = _print_bool
+
+    def negated(self, piece: Piece) -> Piece:
+        inner = self.notation.bracket(piece, Level.ENTRYWISE)
+        return Piece(self.notation.sign("−") + inner.text, Level.SUM, open=inner.open)
+
+    def terms(self, expr: sp.Basic) -> list[str]:
+        """The terms of a sum, each with its sign; a line may break between them."""
+        if not isinstance(expr, sp.Add) or expr in self.standing:
+            return [self.piece(expr).text]
+        terms, rising = ordered_terms(expr, self.small)
+        outer, self.small = self.small, {*self.small, *rising}
+        written = []
+        for place, term in enumerate(terms):
+            negative = is_negative(term)
+            piece = self.product(factors(term), signed=False) if negative else self.piece(term)
+            later = (v for other in terms[place + 1 :] for v in free_variables(other))
+            # In (Σᵢ aᵢ) + bᵢ the second i is free, and the brackets say so.
+            captures = piece.open and not set(_bound(term)).isdisjoint(later)
+            piece = self.notation.bracket(piece, Level.ENTRYWISE, closed=captures)
+            sign = self.notation.sign("−" if negative else "+")
+            written.append(f"{sign} {piece}" if place else sign * negative + piece.text)
+        self.small = outer
+        return written
+
+    def _print_Add(self, expr: sp.Add) -> Piece:
+        return Piece(" ".join(self.terms(expr)), Level.SUM)
+
+    def _print_Mul(self, expr: sp.Mul) -> Piece:
+        return self.product(factors(expr))
+
+    def product(self, parts: Sequence[sp.Basic], *, signed: bool = True) -> Piece:
+        """A product, as a fraction if it has divisors. Matrices keep their order."""
+        if is_negative(parts[0]):
+            rest = [-parts[0], *parts[1:]] if parts[0] != -1 or len(parts) == 1 else parts[1:]
+            size = self.product(rest) if len(rest) > 1 else self.piece(rest[0])
+            return self.negated(size) if signed else size
+        moving = [part for part in parts if not part.is_Matrix]
+        tail = self.matrix_factors([part for part in parts if part.is_Matrix])
+        top, bottom = (ordered_factors(side, self.small) for side in _split(moving))
+        above = [self.factor(part) for part in top]
+        if not bottom:
+            return self.juxtaposed([*above, *tail])
+        below = self.juxtaposed([self.factor(part) for part in bottom])
+        cut = len(top)
+        if not any(part.has(sp.Sum, sp.Product, sp.Integral) for part in bottom):
+            # (1/N) Σ x and ½‖w‖², not one tall fraction.
+            wide = (n for n, part in enumerate(top) if above[n].open or part.has(sp.MatrixSymbol))
+            cut = next(wide, cut)
+        if bottom == [2] and cut == len(top) and not all(map(_is_monomial, top)):
+            cut = sum(1 for part in top if part.is_Number)
+        ratio = self.notation.fraction(self.juxtaposed(above[:cut]), below)
+        return self.juxtaposed([ratio, *above[cut:], *tail])
+
+    def matrix_factors(self, matrices: Sequence[sp.Basic]) -> list[Piece]:
+        return [self.factor(matrix) for matrix in matrices]
+
+    def factor(self, part: sp.Basic) -> Piece:
+        piece = self.piece(part)
+        name = self.names.get(part)
+        if name and name.stem in _FUNCTION_LETTERS | self.called and not part.is_Matrix:
+            return replace(piece, callable=True)
+        return piece
+
+    def juxtaposed(self, pieces: Sequence[Piece]) -> Piece:
+        """Factors side by side, with a dot or brackets wherever they could be misread."""
+        if len(pieces) < 2:
+            return pieces[0] if pieces else self.piece(1)
+        write = self.notation
+        several = sum(piece.open for piece in pieces) > 1
+        wrapped = [
+            write.bracket(piece, Level.PRODUCT, closed=several or place < len(pieces) - 1)
+            for place, piece in enumerate(pieces)
+        ]
+        text = wrapped[0].text
+        for left, right in pairwise(wrapped):
+            gap = max(left.after, right.before)
+            if left.callable and right.text.startswith(("(", r"\left(")):
+                gap = Gap.DOT
+            text += write.gaps[gap] + right.text
+        last = wrapped[-1]
+        return Piece(text, Level.PRODUCT, wrapped[0].before, last.after, last.open)
+
+    def _print_Pow(self, expr: sp.Pow) -> Piece:
+        if _is_divisor(expr):
+            return self.product([expr])
+        if expr.exp == sp.S.Half:
+            return self.notation.root(self.piece(expr.base))
+        return self.power(self.piece(expr.base, Level.ATOM), expr.exp)
+
+    def power(self, base: Piece, exponent: sp.Basic) -> Piece:
+        flat = exponent.is_Rational and exponent.q != 1
+        script = f"{self.piece(exponent.p)}/{exponent.q}" if flat else self.piece(exponent).text
+        return self.notation.above(base, script)
+
+    def _print_Exp1(self, expr: sp.Basic) -> Piece:
+        return self.call(self.word("exp"), [1]) if "e" in self.stems else Piece("e")
+
+    def _print_exp(self, expr: sp.exp) -> Piece:
+        inner = self.piece(expr.exp).text
+        short = len(inner) < 40 and not any(tall in inner for tall in ("\\frac", "\\sum", "e^"))
+        if self.notation.typeset and short and "e" not in self.stems:
+            return self.notation.above(Piece("e"), inner)
+        return self.call(self.word("exp"), expr.args)
+
+    def _print_AppliedUndef(self, expr: AppliedUndef) -> Piece:
+        return self.call(self.name(read(expr.name)), expr.args)
+
+    def _print_Abs(self, expr: sp.Function) -> Piece:
+        inner = self.piece(expr.args[0]).text
+        if "|" in inner and not self.notation.typeset:
+            inner = f"({inner})"
+        return Piece(self.notation.fence(inner, *_FENCES[expr.func]))
+
+    _print_floor = _print_ceiling = _print_Abs
+
+    def _print_re(self, expr: sp.re) -> Piece:
+        return self.piece(expr.args[0])
+
+    _print_UnevaluatedExpr = _print_re
+
+    def _print_factorial(self, expr: sp.factorial) -> Piece:
+        whole = self.piece(expr.args[0], Level.ATOM)
+        return Piece(f"{whole}!", Level.POWER, max(whole.before, Gap.SPACE), Gap.SPACE)
+
+    def _print_binomial(self, expr: sp.binomial) -> Piece:
+        if "C" in self.stems | self.called and not self.notation.typeset:
+            return self.emptyPrinter(expr)
+        return self.notation.binomial(*map(self.piece, expr.args))
+
+    def _print_loggamma(self, expr: sp.loggamma) -> Piece:
+        return self.call(self.word("log"), [sp.gamma(expr.args[0], evaluate=False)])
+
+    def _print_polygamma(self, expr: sp.polygamma) -> Piece:
+        return self.call(self.differentiated(self.glyph("ψ"), expr.args[0]), expr.args[1:])
+
+    def differentiated(self, head: Piece, count: sp.Basic) -> Piece:
+        """``f′``, ``f″`` or ``f⁽ⁿ⁾``."""
+        if count == 0:
+            return head
+        head = self.notation.bracket(head)
+        if count in (1, 2, 3):
+            return self.primed(head, int(count))
+        return self.notation.above(head, f"({self.piece(count)})")
+
+    def _print_Heaviside(self, expr: sp.Heaviside) -> Piece:
+        return self.call(self.word("step"), expr.pargs)
+
+    def _print_KroneckerDelta(self, expr: sp.KroneckerDelta) -> Piece:
+        if "δ" in self.stems:
+            return self.call(self.glyph("𝟏"), [sp.Eq(*expr.args[:2], evaluate=False)], "[]")
+        return self.notation.entry(self.glyph("δ"), [self.piece(i).text for i in expr.args[:2]])
+
+    def _print_Piecewise(self, expr: sp.Piecewise) -> Piece:
+        values, conditions = zip(*(pair.args for pair in expr.args), strict=True)
+        if values == (1, 0) and conditions[1] == sp.true:
+            return replace(self.call(self.glyph("𝟏"), conditions[:1], "[]"), before=Gap.DOT)
+        words, rows = self.notation.words, []
+        for place, (value, condition) in enumerate(zip(values, conditions, strict=True)):
+            when = words("else if " if place else "if ") + self.piece(subject_first(condition)).text
+            rows.append(
+                (self.piece(value).text, words("otherwise") if condition == sp.true else when)
+            )
+        return self.notation.cases(rows)
+
+    def _print_Lambda(self, expr: sp.Lambda) -> Piece:
+        inputs = expr.signature[0] if len(expr.signature) == 1 else expr.signature
+        return self.infix("↦", [self.piece(inputs), self.piece(expr.expr)], Level.CLAUSE)
+
+    def _print_tuple(self, items: Sequence[Any]) -> Piece:
+        return Piece(self.notation.fence(self.listed(items)))
+
+    _print_list = _print_Tuple = _print_tuple
+
+
+def _bound(term: sp.Basic) -> list[sp.Basic]:
+    binders = (part for part in factors(term) if isinstance(part, sp.Sum | sp.Product))
+    return [variable for binder in binders for variable in binder.variables]
+
+
+def _is_divisor(part: sp.Basic) -> bool:
+    return isinstance(part, sp.Pow) and bool(part.exp.is_Rational and part.exp.is_negative)
+
+
+def _is_monomial(part: sp.Basic) -> bool:
+    base = part.base if isinstance(part, sp.Pow) else part
+    return bool(base.is_Atom or base.is_number or isinstance(base, sp.Indexed))
+
+
+def _split(parts: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Basic]]:
+    """The factors above and below the fraction bar."""
+    top, bottom = [], []
+    for place, part in enumerate(parts):
+        if _is_divisor(part):
+            bottom.append(
+                part.base if part.exp == -1 else sp.Pow(part.base, -part.exp, evaluate=False)
+            )
+        elif place == 0 and part.is_Rational and part.q != 1:
+            top += [sp.Integer(part.p)] * (part.p != 1)
+            bottom.append(sp.Integer(part.q))
+        else:
+            top.append(part)
+    # SymPy writes 1/√(2π) as √2/(2√π).
+    surd = next((part for part in top if _is_root(part) and part.base.is_Integer), None)
+    if surd and bottom and bottom[0].is_Integer and bottom[0] % surd.base == 0:
+        top.remove(surd)
+        bottom = [bottom[0] / surd.base] * (bottom[0] != surd.base) + [*bottom[1:], surd]
+    return _under_one_root(top), _under_one_root(bottom)
+
+
+def _is_root(part: sp.Basic) -> bool:
+    return isinstance(part, sp.Pow) and part.exp == sp.S.Half and bool(part.base.is_positive)
+
+
+def _under_one_root(parts: list[sp.Basic]) -> list[sp.Basic]:
+    roots = [part for part in parts if _is_root(part)]
+    if len(roots) < 2:
+        return parts
+    joined = sp.Pow(sp.Mul(*(root.base for root in roots)), sp.S.Half, evaluate=False)
+    return [*(part for part in parts if not _is_root(part)), joined]

@@ -1,0 +1,224 @@
+"""Printing relations, hypotheses, sets and the terms of probability."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from derive.render.matrices import MatrixPrinter
+from derive.render.notation import Gap, Level, Piece
+from derive.render.order import mirrored
+from derive.terms.logic import ForAll
+from derive.terms.matrices import Semidefinite
+from derive.terms.optimum import Convex, Optimum
+from derive.terms.probability import (
+    Characteristic,
+    Declaration,
+    Distributed,
+    E,
+    FiniteLaw,
+    Independent,
+    Joint,
+    Law,
+)
+
+RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "~": "≈", "in": "∈", "->": "→"}
+_AGAINST_ZERO = {
+    "positive": ">",
+    "nonnegative": "≥",
+    "negative": "<",
+    "nonpositive": "≤",
+    "nonzero": "≠",
+    "zero": "=",
+    "positive_definite": "≻",
+}
+_SETS = {sp.S.Reals: "ℝ", sp.S.Integers: "ℤ", sp.S.EmptySet: "∅"}
+_SET_SIGNS = {sp.Union: "∪", sp.Intersection: "∩", sp.Complement: "∖", sp.ProductSet: "×"}
+
+
+class FactPrinter(MatrixPrinter):
+    """The whole printer: adds statements to the terms that they are about."""
+
+    def phrase(self, *parts: str | Piece, level: Level = Level.RELATION) -> Piece:
+        """Formulas with prose between them."""
+        written = (self.notation.words(p) if isinstance(p, str) else p.text for p in parts)
+        return Piece("".join(written), level)
+
+    def relation(self, relation: str) -> str:
+        """The sign of one of a claim's relations."""
+        if relation == "is":
+            return self.notation.words("is")
+        return self.notation.sign(RELATIONS.get(relation, relation)).strip()
+
+    def related(self, lhs: Any, glyph: str, rhs: Any) -> Piece:
+        sides = (self.piece(side, Level.SUM) for side in (lhs, rhs))
+        return self.infix(glyph, sides, Level.RELATION)
+
+    def _print_Relational(self, fact: Relational) -> Piece:
+        lhs, operator, rhs = fact.lhs, fact.rel_op, fact.rhs
+        if lhs.is_Number and not rhs.is_number:
+            lhs, operator, rhs = rhs, mirrored(operator), lhs
+        return self.related(lhs, RELATIONS.get(operator, operator), rhs)
+
+    def _print_And(self, fact: sp.And) -> Piece:
+        rest, pieces = sorted(fact.args, key=lambda part: self.piece(part).text), []
+        while rest:
+            first = rest.pop(0)
+            links = (pair for other in rest for pair in ((first, other), (other, first)))
+            low, high = next((pair for pair in links if _chains(*pair)), (None, None))
+            if low is None or high is None:
+                pieces.append(self.piece(first, Level.RELATION))
+                continue
+            rest.remove(high if low is first else low)
+            opening = self.related(low.lts, _rising(low), low.gts)
+            pieces.append(
+                self.infix(_rising(high), [opening, self.piece(high.gts)], Level.RELATION)
+            )
+        return self._joined(" and ", pieces, Level.AND)
+
+    def _print_Or(self, fact: sp.Or) -> Piece:
+        pieces = sorted((self.piece(part, Level.RELATION) for part in fact.args), key=str)
+        return self._joined(" or ", pieces, Level.OR)
+
+    def _joined(self, word: str, pieces: Sequence[Piece], level: Level) -> Piece:
+        if len(pieces) == 1:
+            return pieces[0]
+        return Piece(self.notation.words(word).join(map(str, pieces)), level)
+
+    def _print_Not(self, fact: sp.Not) -> Piece:
+        return self.phrase("not ", self.piece(fact.args[0], Level.ATOM))
+
+    def _print_Implies(self, fact: sp.Basic) -> Piece:
+        glyph = "⇒" if isinstance(fact, sp.Implies) else "⇔"
+        return self.infix(glyph, (self.piece(part, Level.OR) for part in fact.args), Level.CLAUSE)
+
+    _print_Equivalent = _print_Implies
+
+    def _print_ForAll(self, fact: ForAll) -> Piece:
+        guard = [] if fact.guard == sp.true else [" with ", self.piece(fact.guard, Level.AND)]
+        variables = Piece(self.listed(fact.bound_symbols))
+        body = self.piece(fact.fact, Level.OR)
+        return self.phrase(body, " for every ", variables, *guard, level=Level.CLAUSE)
+
+    def _print_AppliedPredicate(self, fact: sp.AppliedPredicate) -> Piece:
+        name, (subject, *rest) = str(fact.function.name), fact.arguments
+        if rest:
+            return self.call(self.word(name), fact.arguments)
+        if name in _AGAINST_ZERO:
+            return self.related(subject, _AGAINST_ZERO[name], 0)
+        quality = "of full rank" if name == "fullrank" else name.replace("_", " ")
+        return self.phrase(self.piece(subject), " " + quality)
+
+    def _print_Semidefinite(self, fact: Semidefinite) -> Piece:
+        return self.related(fact.args[0], "⪰", 0)
+
+    def _print_Contains(self, fact: sp.Contains) -> Piece:
+        return self.related(fact.args[0], "∈", fact.args[1])
+
+    def _print_Set(self, points: sp.Set) -> Piece:
+        if points in _SETS:
+            return self.glyph(_SETS[points])
+        if type(points) in _SET_SIGNS:
+            parts = (self.piece(part, Level.ATOM) for part in points.args)
+            return self.infix(_SET_SIGNS[type(points)], parts, Level.SUM)
+        return self.emptyPrinter(points)
+
+    _print_Reals = _print_Set
+
+    def _print_FiniteSet(self, points: Iterable[sp.Basic]) -> Piece:
+        return self.call(Piece(""), points, "{}")
+
+    def _print_Interval(self, span: sp.Interval) -> Piece:
+        return self.call(
+            Piece(""), span.args[:2], "[("[bool(span.left_open)] + "])"[bool(span.right_open)]
+        )
+
+    def _print_dict(self, mapping: Mapping[Any, Any]) -> Piece:
+        pairs = (self.infix("=", map(self.piece, pair), Level.RELATION) for pair in mapping.items())
+        return Piece(f",{self.notation.sign(' ')}".join(map(str, pairs)), Level.CLAUSE)
+
+    _print_Dict = _print_dict
+
+    def _print_Optimum(self, best: Optimum) -> Piece:
+        script = self.listed(best.variables)
+        if best.domain != sp.true:
+            script += f":{self.notation.sign(' ')}{self.piece(best.domain)}"
+        head = self.notation.under("argmin" if best.sign > 0 else "argmax", script)
+        return self.operator(head, self.piece(best.expr), Level.SUM)
+
+    def _print_Convex(self, shape: Convex) -> Piece:
+        domain = [] if shape.domain == sp.true else [" on ", self.piece(shape.domain)]
+        return self.phrase("convex in ", Piece(self.listed(shape.variables)), *domain)
+
+    def _print_E(self, mean: E) -> Piece:
+        return self.call(
+            Piece(self.notation.sign("𝔼") if self.notation.typeset else "E", before=Gap.SPACE),
+            mean.args,
+            "[]",
+        )
+
+    def _print_Characteristic(self, expr: Characteristic) -> Piece:
+        head = self.notation.below(self.glyph("φ"), self.piece(expr.args[0]).text)
+        return self.call(head, expr.args[1:])
+
+    def _print_Joint(self, joint: Joint) -> Piece:
+        _, member, (index, *ends), known = joint.args
+
+        def run(entry: sp.Basic) -> str:
+            written = []
+            for end in ends:
+                with self.showing({index: self.piece(end)}):
+                    written.append(self.piece(entry).text)
+            return f", {self.notation.sign('…')}, ".join(written)
+
+        bar = f" {self.notation.sign('∣')} " if known else ""
+        letter = next((name for name in "pPfq" if name not in self.stems), "p")
+        inside = run(member) + bar + ", ".join(map(run, known))
+        return Piece(letter + self.notation.fence(inside), before=Gap.SPACE, after=Gap.SPACE)
+
+    def _print_Law(self, law: Law) -> Piece:
+        density, variable, low, high = law.args
+        kind = "the law with mass " if variable.is_integer else "the law with density "
+        whole = low.is_infinite and high.is_infinite
+        ends = [] if whole else [" from ", self.piece(low), " to ", self.piece(high)]
+        return self.phrase(
+            kind, self.piece(density), " in ", self.piece(variable), *ends, level=Level.SUM
+        )
+
+    def _print_FiniteLaw(self, law: FiniteLaw) -> Piece:
+        rows = [
+            (self.piece(value).text, self.phrase("with probability ", self.piece(chance)).text)
+            for value, chance in law.args
+        ]
+        return self.notation.cases(rows)
+
+    def _print_Declaration(self, fact: Declaration) -> Piece:
+        return self.phrase(Piece(self.listed(fact.args)), " " + type(fact).__name__.lower())
+
+    def _print_Independent(self, fact: Independent) -> Piece:
+        blocks = Piece(self.listed(block if block[1:] else block[0] for block in fact.blocks))
+        arrays = "the entries of " if fact.blocks.has(sp.IndexedBase) else ""
+        quality = " independent" if type(fact) is Independent else " i.i.d."
+        known = [" given ", Piece(self.listed(fact.given))] if fact.given else []
+        return self.phrase(*[arrays] * bool(arrays), blocks, quality, *known)
+
+    def _print_Distributed(self, fact: Distributed) -> Piece:
+        variable, law = fact.args
+        each = ["each entry of "] * isinstance(variable, sp.IndexedBase)
+        return self.phrase(*each, self.piece(variable), " has ", self.piece(law))
+
+
+def _is_order(fact: sp.Basic) -> bool:
+    return isinstance(fact, Relational) and not isinstance(fact, sp.Eq | sp.Ne)
+
+
+def _chains(low: sp.Basic, high: sp.Basic) -> bool:
+    """Whether two facts read as ``a < x < b``."""
+    return _is_order(low) and _is_order(high) and low.gts == high.lts and not low.gts.is_number
+
+
+def _rising(fact: Relational) -> str:
+    return "≤" if "=" in fact.rel_op else "<"

@@ -1,0 +1,75 @@
+"""Results as HTML with MathML, which a browser shows with no script and no network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+from math_core import LatexToMathML
+
+from derive.render.outline import Formula, Outline, Remark, Row
+from derive.render.plain import MARKS
+
+_CONVERTER = LatexToMathML(fancy_error=False)
+
+
+@cache
+def style_sheet() -> str:
+    """The CSS that lays out what ``write`` returns."""
+    return files("derive.render").joinpath("derive.css").read_text(encoding="utf-8")
+
+
+def mathml(latex: str, *, block: bool = False) -> str:
+    """Typeset LaTeX. Raises ``math_core.LatexError`` if it is not valid."""
+    return _CONVERTER.convert_with_local_state(latex, displaystyle=block)
+
+
+def write(outline: Outline) -> str:
+    """The outline as a grid of steps that reflows on a narrow screen."""
+    header = ""
+    if outline.summary:
+        title = _tag("strong", "title", escape(outline.title))
+        header = _tag("div", "header", title + _badge(outline.status, outline.summary))
+    numbered = bool(outline.summary)
+    rows = "".join(_row(row, str(n) * numbered) for n, row in enumerate(outline.rows, 1))
+    parts = header, _remarks(outline.opening), rows, _remarks(outline.closing)
+    return f'<div class="derive">{"".join(parts)}</div>'
+
+
+def _tag(tag: str, kind: str, content: str) -> str:
+    return f'<{tag} class="derive-{kind}">{content}</{tag}>' if content else ""
+
+
+def _badge(status: str, words: str) -> str:
+    return _tag("span", f"status derive-{status}", f"{MARKS[status]} {escape(words)}")
+
+
+def _formula(parts: Formula, style: str = r"\displaystyle ") -> str:
+    # Browsers do not break a line inside MathML, so each term is a formula of its own. The empty
+    # group before a sign gives it the spacing that it has between two terms.
+    led = (("{}" if place else "") + part for place, part in enumerate(parts) if part)
+    return "<wbr>".join(mathml(style + part) for part in led)
+
+
+def _remarks(remarks: Sequence[Remark]) -> str:
+    lines = []
+    for remark in remarks:
+        items = (escape(i) if isinstance(i, str) else _formula(i) for i in remark.items)
+        listed = "".join(_tag("span", "item", item) for item in items)
+        label = _tag("span", "label", remark.label)
+        lines.append(_tag("div", "remark", label + _tag("span", "items", listed)))
+    return _tag("div", "remarks", "".join(lines))
+
+
+def _row(row: Row, number: str) -> str:
+    claim = _tag(
+        "div", "claim", _formula(("", *row.right) if not row.left else (*row.left, *row.right))
+    )
+    broken = _tag("strong", "break", "first break" * row.breaks)
+    verdict = f"{_badge(row.status, row.status)} {broken} {escape(row.reason)}"
+    why = _tag("div", "why", _tag("div", "note", escape(row.note)) + _tag("div", "reason", verdict))
+    kind = "step" + " derive-opens" * bool(row.left) + " derive-broken" * row.breaks
+    step = _tag("div", kind, _tag("span", "number", number) + claim + why + _remarks(row.remarks))
+    return _tag("div", "heading", escape(row.heading)) + _remarks(row.case) + step

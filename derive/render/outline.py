@@ -1,0 +1,225 @@
+"""What a result says, in reading order and in no particular format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.render.algebra import nodes
+from derive.render.facts import FactPrinter
+from derive.render.notation import Text
+from derive.terms.binding import free_variables
+
+if TYPE_CHECKING:
+    from derive.derivation import Derivation, Step
+    from derive.terms.claim import Claim
+    from derive.verdict import Counterexample, Verdict
+
+# A formula, in the parts between which a line may break.
+Formula = tuple[str, ...]
+_SIGNS = ("positive", "nonnegative", "negative", "nonpositive", "nonzero")
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A label, such as "given", and the formulas or sentences that it introduces."""
+
+    label: str
+    items: Sequence[Formula | str]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One claim and its verdict. ``left`` is empty if the row continues the one before."""
+
+    left: Formula
+    right: Formula
+    status: str
+    reason: str
+    note: str = ""
+    heading: str = ""
+    case: Sequence[Remark] = ()
+    remarks: Sequence[Remark] = ()
+    breaks: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A whole result: what is assumed, the rows, and what follows."""
+
+    title: str = ""
+    summary: str = ""
+    status: str = ""
+    opening: Sequence[Remark] = ()
+    rows: Sequence[Row] = ()
+    closing: Sequence[Remark] = ()
+
+
+def outline(shown: Any, notation: Text) -> Outline:
+    """The outline of a derivation, a step, a verdict or a counterexample."""
+    writer = _Writer(notation, list(_formulas(shown)), getattr(shown, "where", {}))
+    if hasattr(shown, "steps"):
+        return writer.derivation(shown)
+    if hasattr(shown, "verdict"):
+        return Outline(rows=[writer.step(shown, alone=True)])
+    if hasattr(shown, "claim"):
+        return writer.verdict(shown)
+    return Outline(closing=writer.witness(shown))
+
+
+def _formulas(shown: Any) -> Iterator[sp.Basic]:
+    """Every formula that will be printed, so that each name can be chosen once."""
+    if isinstance(shown, sp.Basic | sp.MatrixBase):
+        yield sp.ImmutableMatrix(shown) if isinstance(shown, sp.MatrixBase) else shown
+    elif isinstance(shown, list | tuple):
+        for item in shown:
+            yield from _formulas(item)
+    elif isinstance(shown, Mapping):
+        yield from _formulas([*shown.items(), getattr(shown, "lhs", 0), getattr(shown, "rhs", 0)])
+    elif hasattr(shown, "__dataclass_fields__"):
+        yield from _formulas(list(vars(shown).values()))
+
+
+def printer_for(shown: Any, notation: Text) -> FactPrinter:
+    """A printer that knows every name in ``shown``."""
+    return FactPrinter(notation, _formulas(shown), {})
+
+
+def _remarks(**items: Iterable[Formula | str]) -> list[Remark]:
+    listed = {label.replace("_", " "): list(found) for label, found in items.items()}
+    return [Remark(label, found) for label, found in listed.items() if found]
+
+
+class _Writer(FactPrinter):
+    def formula(self, expr: Any) -> Formula:
+        return tuple(self.terms(expr))
+
+    def equation(self, lhs: Any, relation: str, rhs: Any) -> Formula:
+        return (*self.formula(lhs), *self.after(relation, rhs))
+
+    def after(self, relation: str, rhs: Any) -> Formula:
+        first, *rest = self.formula(rhs)
+        space = self.notation.words(" ") if relation == "is" and self.notation.typeset else " "
+        return (self.relation(relation) + space + first, *rest)
+
+    def facts(self, facts: Iterable[sp.Basic]) -> list[Formula]:
+        return list(dict.fromkeys(self.formula(fact) for fact in facts))
+
+    def declared(self, claims: Iterable[Claim | None]) -> list[Formula]:
+        """The hypotheses that the symbols carry in their own assumptions."""
+        sides = [side for claim in claims if claim for side in (claim.lhs, claim.rhs)]
+        entries = (p for p in nodes(sides) if isinstance(p, sp.Indexed | MatrixElement))
+        indices = {index for entry in entries for index in entry.args[1:]}
+        variables = {v for side in sides for v in free_variables(side)} - indices
+        variables |= {
+            v for p in nodes(sides) if isinstance(p, sp.Set) for v in getattr(p, "variables", ())
+        }
+        groups: dict[str, list[sp.Basic]] = {}
+        for variable in sorted(variables, key=lambda v: self.piece(v).text):
+            known = variable.assumptions0
+            sign = next((word for word in _SIGNS if known.get(word)), "")
+            if kind := f"{sign} {'integer' * bool(known.get('integer'))}".strip():
+                groups.setdefault(kind, []).append(variable)
+        found = []
+        for kind, members in groups.items():
+            plural = "s" * (kind.endswith("integer") and len(members) > 1)
+            names = self.notation.words(", ").join(self.piece(member).text for member in members)
+            found.append((names + self.notation.words(f" {kind}{plural}"),))
+        return found
+
+    def witness(self, witness: Counterexample | None) -> list[Remark]:
+        if witness is None:
+            return []
+        point = [
+            self.equation(sp.Function(str(name))(*value.variables), "==", value.expr)
+            if isinstance(value, sp.Lambda) and isinstance(name, sp.FunctionClass)
+            else self.equation(name, "==", value)
+            for name, value in witness.items()
+        ]
+        sides = {"left_side": witness.lhs, "right_side": witness.rhs}
+        values = {
+            label: ["undefined" if v is None else self.formula(v)] for label, v in sides.items()
+        }
+        known = any(side is not None for side in sides.values())
+        return _remarks(witness=point, **(values if known else {}))
+
+    def findings(self, verdict: Verdict) -> list[Remark]:
+        hint = _remarks(hint=[verdict.hint] if verdict.hint else [])
+        conditions = _remarks(provided=self.facts(verdict.conditions))
+        return [*conditions, *self.witness(verdict.counterexample), *hint]
+
+    def sides(self, claim: Claim | Step) -> Formula:
+        right = self.after(claim.relation, claim.rhs)
+        if claim.order is None:
+            return right
+        limits = zip(claim.order.variables, claim.order.at, strict=True)
+        moves = ", ".join(self.related(variable, "→", point).text for variable, point in limits)
+        gap = r"\quad " if self.notation.typeset else " "
+        return (*right, gap + self.phrase("up to ", self.piece(claim.order), " as ").text + moves)
+
+    def verdict(self, verdict: Verdict) -> Outline:
+        claim = verdict.claim
+        left, right = (self.formula(claim.lhs), self.sides(claim)) if claim else ((), ())
+        stated = [fact for fact in claim.given if fact not in claim.implied] if claim else []
+        remarks = [
+            *_remarks(given=[*self.declared([claim]), *self.facts(stated)]),
+            *self.findings(verdict),
+            *_remarks(using=verdict.theorems),
+        ]
+        return Outline(rows=[Row(left, right, verdict.status, verdict.reason, remarks=remarks)])
+
+    def step(self, step: Step, *, alone: bool = False, breaks: bool = False) -> Row:
+        opens = alone or not step.continues
+        return Row(
+            self.formula(step.lhs) if opens else (),
+            self.sides(step),
+            step.status,
+            step.reason,
+            step.note,
+            step.heading,
+            _remarks(when=self.facts(step.case) if opens else []),
+            self.findings(step.verdict),
+            breaks,
+        )
+
+    def derivation(self, derivation: Derivation) -> Outline:
+        steps, failure = derivation.steps, derivation.first_failure
+        count = f"{len(steps)} step{'s' * (len(steps) != 1)}"
+        place = next((n for n, step in enumerate(steps, 1) if step is failure), None)
+        declared = self.declared(step.verdict.claim for step in steps)
+        return Outline(
+            derivation.title,
+            f"{derivation.status}, {count}"
+            if place is None
+            else f"{derivation.status} at step {place} of {len(steps)}",
+            derivation.status,
+            _remarks(
+                given=[*declared, *self.facts(derivation.given)],
+                where=[
+                    self.equation(name, "==", value) for name, value in derivation.where.items()
+                ],
+            ),
+            [self.step(step, breaks=step is failure) for step in steps],
+            _remarks(
+                result=self.result(derivation),
+                provided=self.facts(derivation.conditions),
+                using=derivation.theorems,
+            ),
+        )
+
+    def result(self, derivation: Derivation) -> list[Formula]:
+        """The result as the steps wrote it, unless it is plainly the end of a single line."""
+        result, steps = derivation.result, derivation.steps
+        if isinstance(result, Mapping):
+            return [self.equation(name, "==", value) for name, value in result.items()]
+        if result is None or isinstance(result, bool) or not derivation.status:
+            return []
+        for step in reversed(steps):
+            if step.verdict.claim and step.verdict.claim.rhs == result:
+                single = step is steps[-1] and all(later.continues for later in steps[1:])
+                return [] if single or step.relation == "is" else [self.formula(step.rhs)]
+        return [self.formula(result)]
