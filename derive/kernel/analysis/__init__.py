@@ -1,0 +1,196 @@
+"""Limits, orders of approximation, integrals and infinite series.
+
+``cases`` splits on the parameters. ``scales``, ``series`` and ``expansion`` compute asymptotic
+series, from which ``limits`` and ``approximation`` read their answers. ``totals`` evaluates
+integrals and sums by checking an oracle's ``moves`` against the formulas in ``standard``, and
+``linear`` treats those that stay unevaluated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from derive.kernel.analysis.approximation import close, next_term, split_remainder
+from derive.kernel.analysis.cases import INFINITIES, Case, Rule, by_cases, tentatively
+from derive.kernel.analysis.limits import limit
+from derive.kernel.analysis.linear import Pieces, merged
+from derive.kernel.analysis.moves import binder, outermost
+from derive.kernel.analysis.smoothness import regular_at, regularity
+from derive.kernel.analysis.totals import orientation, total
+from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.theorems import Theorem
+from derive.terms.binding import free_variables, substitute
+from derive.terms.claim import Claim
+
+if TYPE_CHECKING:
+    from derive.kernel.context import Context
+
+
+def resolve(node: sp.Expr, context: Context) -> sp.Expr | None:
+    """A closed form of a limit, integral, sum, product, or derivative of an integral.
+
+    It may be a ``Piecewise`` in the parameters, and it or a branch may be ±∞. What convergence
+    needs is passed to ``context.require``.
+    """
+    return _attempt(evaluate, node, context)
+
+
+def evaluate(node: sp.Expr, case: Case) -> sp.Expr:
+    """The value of ``node`` in one case."""
+    if isinstance(node, sp.Limit):
+        return _limit(node, case)
+    if isinstance(node, sp.Derivative):
+        return _leibniz(node, case)
+    if isinstance(node, sp.Product):
+        span = outermost(node)
+        inside = case.context.assuming(*span.facts)
+        if span.high != sp.oo or not inside.compare(span.body, ">", sp.S.Zero):
+            raise GaveUp("only an infinite product of positive factors is evaluated")
+        return sp.exp(total(span._replace(kind=sp.Sum, body=sp.log(span.body)).node, case))
+    return total(node, case)
+
+
+def approximates(claim: Claim, context: Context) -> bool:
+    """Whether ``lhs − rhs`` is of the claim's order."""
+    stated = sp.Tuple(claim.lhs, claim.rhs, claim.order)
+    return _attempt(within_order(claim, context), stated, _near(claim, context)) is not None
+
+
+def within_order(claim: Claim, context: Context) -> Rule:
+    """The rule for ``(lhs, rhs, order)``, on each side of the point that the hypotheses allow."""
+    x, a = claim.order.variables[0], claim.order.at[0]
+    allowed = [1, -1, 0]
+    signed = x.is_nonnegative or x.is_nonpositive or x.is_zero is False
+    if not x.is_Matrix and (signed or x in free_variables(sp.Tuple(*claim.given))):
+        stated = context.varying(x).assuming(*claim.given)
+        barred = {1: "<=", -1: ">=", 0: "!="}
+        allowed = [side for side in allowed if not stated.compare(x, barred[side], a)]
+    return _proof(lambda node, case: close(*node, allowed, case))
+
+
+def lagrange(claim: Claim, context: Context) -> bool:
+    """Whether ``lhs`` is its Taylor polynomial plus Lagrange's remainder, as ``rhs`` says."""
+    polynomial, _ = split_remainder(claim.rhs)
+    truncated = Claim(claim.lhs, "~", polynomial, claim.given, claim.rhs.order)
+    rule = _proof(lambda node, case: next_term(*node, case))
+    stated = sp.Tuple(claim.lhs, claim.rhs)
+    return approximates(truncated, context) and _attempt(rule, stated, context) is not None
+
+
+def cancels(difference: sp.Expr, context: Context) -> bool:
+    """Whether ``difference`` is 0 by the linearity of its integrals and infinite sums."""
+
+    def rule(node: sp.Expr, case: Case) -> None:
+        pieces = Pieces(case)
+        known = [pieces.split(fact) for fact in context.given if isinstance(fact, sp.Eq)]
+        if not case.context.assuming(*known).equal(pieces.split(node), sp.S.Zero):
+            raise GaveUp("the pieces do not cancel")
+        case.context.note("linearity")
+
+    return _attempt(_proof(rule), difference, context) is not None
+
+
+def nonnegative(expr: sp.Expr, context: Context) -> bool:
+    """Whether a limit, or a combination of integrals or sums, has a body that is not negative."""
+
+    def rule(node: sp.Expr, case: Case) -> None:
+        if isinstance(node, sp.Limit):
+            x = sp.Dummy("x", real=True)
+            body, facts = substitute(node.args[0], {node.args[1]: x}), []
+        else:
+            span = merged(node)
+            if span.kind is sp.Integral and orientation(span, case) < 0:
+                span = span._replace(body=-span.body, low=span.high, high=span.low)
+            body, facts = span.body, span.facts
+        if not case.context.assuming(*facts).compare(body, ">=", sp.S.Zero):
+            raise GaveUp("the body is not shown to be nonnegative")
+        case.context.cite(Theorem.COMPARISON)
+
+    return _attempt(_proof(rule), expr, context) is not None
+
+
+def _near(claim: Claim, context: Context) -> Context:
+    return context.varying(*claim.order.variables)
+
+
+def _proof(check: Callable[[sp.Basic, Case], None]) -> Rule:
+    """A check as a rule, whose value is the same in every case."""
+
+    def rule(node: sp.Basic, case: Case) -> sp.Expr:
+        check(node, case)
+        return sp.S.One
+
+    return rule
+
+
+def _attempt(rule: Rule, node: sp.Basic, context: Context) -> sp.Expr | None:
+    try:
+        value, condition = by_cases(rule, node, Case(context))
+    except OutOfWork:
+        raise
+    except GaveUp:
+        return None
+    for fact in sp.And.make_args(condition):
+        context.require(fact)
+    return value
+
+
+def _limit(node: sp.Limit, case: Case) -> sp.Expr:
+    body, bound, point, direction = node.args
+    growing = [
+        p for p in body.atoms(sp.Sum, sp.Integral) if bound in free_variables(sp.Tuple(*p.limits))
+    ]
+    if not growing or point not in INFINITIES:
+        return limit(node, case)
+    if growing == [body] and body.limits[-1][2] == bound and point == sp.oo:
+        span = outermost(body)._replace(high=point)
+        if bound not in free_variables(span.node):
+            with tentatively():
+                return total(span.node, case)
+    x = sp.Dummy(
+        bound.name,
+        integer=bound.is_integer or isinstance(growing[0], sp.Sum) or None,
+        positive=True,
+    )
+    closed = case.context.normal(substitute(body, {bound: sp.sign(point) * x}))
+    return limit(sp.Limit(closed, x, sp.oo), case)
+
+
+def _leibniz(node: sp.Derivative, case: Case) -> sp.Expr:
+    """Differentiate an integral once, in a scalar."""
+    (variable, count), *later = node.variable_count
+    if not (
+        isinstance(node.expr, sp.Integral) and variable.is_Symbol and count.is_Integer and count
+    ):
+        raise GaveUp("only an integral is differentiated here, in a scalar")
+    if node.expr.limits[-1] == (variable,):
+        inner = node.expr.limits[:-1]
+        slope = binder(sp.Integral, node.expr.function, *inner) if inner else node.expr.function
+    else:
+        slope = _slope(node.expr, variable, case)
+    counts = [(variable, count - 1)] * (count != 1) + later
+    return sp.Derivative(slope, *counts) if counts else slope
+
+
+def _slope(integral: sp.Integral, variable: sp.Symbol, case: Case) -> sp.Expr:
+    span = outermost(integral)
+    ends = [
+        (sign, end)
+        for sign, end in ((1, span.high), (-1, span.low))
+        if variable in free_variables(end)
+    ]
+    terms = [
+        sign * substitute(span.body, {span.x: end}) * sp.Derivative(end, variable)
+        for sign, end in ends
+    ]
+    if variable in free_variables(span.body):
+        case.need(*regularity(integral, {variable}))
+        case.context.cite(Theorem.LEIBNIZ)
+        return sp.Add(*terms, span._replace(body=sp.Derivative(span.body, variable)).node)
+    for _, end in ends:
+        case.need(*regularity(end, {variable}), *regular_at(span.body, {span.x: end}))
+    case.context.cite(Theorem.CALCULUS)
+    return sp.Add(*terms)

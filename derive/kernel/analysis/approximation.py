@@ -1,0 +1,176 @@
+"""Orders of approximation, and Lagrange's form of the remainder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.kernel.analysis.cases import Case, Undefined
+from derive.kernel.analysis.expansion import Expansion, T, partial
+from derive.kernel.analysis.limits import refining
+from derive.kernel.analysis.moves import outermost
+from derive.kernel.analysis.scales import exponent
+from derive.kernel.analysis.series import ONE, Imprecise
+from derive.kernel.analysis.smoothness import for_all, regular_at, regularity
+from derive.kernel.budget import GaveUp
+from derive.kernel.theorems import Theorem
+from derive.terms.between import Between
+from derive.terms.binding import free_variables, fresh, substitute
+from derive.terms.calculus import LittleO
+
+MAX_ORDER = 200
+_SIGNS = {"positive", "negative", "zero", "integer", "rational"}
+
+
+class TooLarge(GaveUp):
+    """The error of an approximation has a term that is not shown to vanish."""
+
+    def __init__(self, term: sp.Expr, power: object, side: int) -> None:
+        super().__init__(f"the error has a term {term} of order {power}")
+        self.term, self.power, self.side = term, power, side
+
+
+def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
+    """The point that the variables tend to."""
+    if order.at.has(sp.oo, -sp.oo) or free_variables(order.at + (order.power,)) & {
+        *order.variables
+    }:
+        raise GaveUp("the point and the power must be finite and free of the variables")
+    return {
+        x: sp.ZeroMatrix(*x.shape) if x.is_Matrix and a == 0 else a
+        for x, a in zip(order.variables, order.at, strict=True)
+    }
+
+
+def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: Case) -> None:
+    """Return only if ``lhs − rhs`` is of this order. One variable moves on the ``allowed`` sides."""
+    point, both = centre(order), sp.Tuple(lhs, rhs)
+    if lhs.is_Matrix or rhs.is_Matrix:
+        for left, right, facts in _entries(lhs, rhs):
+            close(left, right, order, allowed, case.assuming(*facts))
+    elif not order.power.is_Rational:
+        _general(lhs, rhs, order, case)
+    elif len(point) > 1 or order.variables[0].is_Matrix:
+        # Smooth functions agree to an order if they do so along every ray.
+        case.need(*regular_at(both, point))
+        case.context.cite(Theorem.TAYLOR)
+        rays = {
+            x: a + T * _direction(x, [both, order, *case.context.given]) for x, a in point.items()
+        }
+        _small(lhs, rhs, order.power, rays, 1, case)
+    else:
+        ((x, a),) = point.items()
+        with suppress(GaveUp):
+            if all(map(case.holds, regular_at(both, point))):
+                allowed = allowed[:1]
+        defined = False
+        for side in allowed:
+            with suppress(Undefined):
+                _small(lhs, rhs, order.power, {x: a + side * T}, side, case)
+                defined = defined or side != 0
+        if not defined:
+            raise Undefined("the two sides are not both defined near the point")
+
+
+def _direction(x: sp.Basic, avoid: list[sp.Basic]) -> sp.Basic:
+    return fresh(x, avoid) if x.is_Matrix else sp.Dummy(x.name, real=True)
+
+
+def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, list[sp.Basic]]]:
+    shape, other = (getattr(side, "shape", (1, 1)) for side in (lhs, rhs))
+    if shape != other:
+        raise GaveUp("the two sides differ in shape")
+    if isinstance(lhs, sp.MatrixBase) and isinstance(rhs, sp.MatrixBase):
+        yield from ((left, right, []) for left, right in zip(lhs, rhs, strict=True))
+        return
+    indices = [
+        sp.S.Zero if n == 1 else sp.Dummy("i", integer=True, nonnegative=True) for n in shape
+    ]
+    left, right = (
+        sp.Expr.__new__(MatrixElement, s, *indices) if s.is_Matrix else s for s in (lhs, rhs)
+    )
+    yield left, right, [i < n for i, n in zip(indices, shape, strict=True) if i != 0]
+
+
+def _small(
+    lhs: sp.Expr, rhs: sp.Expr, power: sp.Rational, paths: dict, side: int, case: Case
+) -> None:
+    if abs(power) > MAX_ORDER:
+        raise GaveUp(f"orders above {MAX_ORDER} are not checked")
+    order = exponent([(1, power)], case)
+
+    def read(series: Expansion) -> None:
+        error = series.add(series.of(lhs), series.scale(series.of(rhs), -ONE))
+        for degree, coefficient in error.terms:
+            if degree > order:
+                return
+            if not case.holds(sp.Eq(value := series.value(coefficient), 0, evaluate=False)):
+                raise TooLarge(value, degree, side)
+        if not error.error > order:
+            raise Imprecise
+
+    size = max(int(power), 0) + 1
+    refining(read, paths, case, (size, size + 2, 2 * size + 6))
+
+
+def taylor_term(function: sp.Expr, order: LittleO, k: sp.Expr, where: list[sp.Basic]) -> sp.Expr:
+    """The k-th term of the Taylor polynomial, with its derivative taken at ``where``."""
+    point = centre(order)
+    moved = dict(zip(point, where, strict=True))
+    if len(point) > 1 or order.variables[0].is_Matrix:
+        t = sp.Dummy("t", real=True)
+        ray = substitute(function, {x: moved[x] + t * (x - a) for x, a in point.items()})
+        return substitute(sp.Derivative(ray, (t, k)), {t: 0}) / sp.factorial(k)
+    ((x, a),) = point.items()
+    slope = substitute(sp.Derivative(function, (x, k)), moved)
+    shifted = isinstance(function, AppliedUndef) and len(function.args) == 1
+    if shifted and x not in free_variables(function.args[0] - x):
+        slope = partial(function.func, (k,), (substitute(function.args[0], moved),))
+    return slope * (x - a) ** k / sp.factorial(k)
+
+
+def _general(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, case: Case) -> None:
+    """Taylor's theorem itself, for an order that is a symbol."""
+    if not isinstance(rhs, sp.Sum) or rhs.limits[-1][1:] != (0, order.power):
+        raise GaveUp("for a symbolic order, the approximation must be one sum from 0 to that order")
+    span, point = outermost(rhs), centre(order)
+    case.need(*regular_at(lhs, point), order.power >= 0)
+    term = taylor_term(lhs, order, span.x, [*point.values()])
+    if term != span.body and not case.context.assuming(*span.facts).equal(term, span.body):
+        raise GaveUp("the terms are not shown to be those of the Taylor polynomial")
+    case.context.cite(Theorem.TAYLOR)
+
+
+def split_remainder(between: Between) -> tuple[sp.Expr, sp.Expr]:
+    """The terms without and with the intermediate point."""
+    parts = sp.Add.make_args(between.expr)
+    moving = [part for part in parts if free_variables(part) & {*between.bound_symbols}]
+    return sp.Add(*(part for part in parts if part not in moving)), sp.Add(*moving)
+
+
+def next_term(function: sp.Expr, between: Between, case: Case) -> None:
+    """Return only if an approximation of this order is the Taylor polynomial, plus its next term."""
+    order, where = between.order, between.bound_symbols
+    point, (polynomial, term) = centre(order), split_remainder(between)
+    if free_variables(sp.Tuple(function, order, *case.context.given)) & {*where}:
+        raise GaveUp("the intermediate point needs a name of its own")
+    if not order.power.is_integer or any(w.assumptions0.keys() & _SIGNS for w in where):
+        raise GaveUp("the order must be whole, and the intermediate point any real number")
+    moved = dict(zip(point, where, strict=True))
+    smooth = [*regular_at(sp.Tuple(function, polynomial), moved), *regularity(term, {*where})]
+    share = sp.Dummy("θ", real=True)
+    segment = {moved[x]: a + share * (x - a) for x, a in point.items()}
+    along = [substitute(fact, segment) for fact in smooth]
+    case.need(order.power >= 0, *for_all(share, along, (share >= 0) & (share <= 1)))
+    context = case.context.assuming(*smooth)
+    if order.power.is_Integer and not context.equal(
+        taylor_term(polynomial, order, order.power + 1, where), sp.S.Zero
+    ):
+        raise GaveUp("the approximation is not a polynomial of that order")
+    if not context.equal(term, taylor_term(function, order, order.power + 1, where)):
+        raise GaveUp("the remainder is not shown to be the next term")
+    case.context.cite(Theorem.TAYLOR)

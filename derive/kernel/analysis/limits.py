@@ -1,0 +1,75 @@
+"""Limits, read off the leading term of a series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+import sympy as sp
+
+from derive.kernel.analysis.cases import INFINITIES, Case, Undefined
+from derive.kernel.analysis.expansion import Expansion, T
+from derive.kernel.analysis.series import Imprecise
+from derive.terms.binding import substitute
+
+Answer = TypeVar("Answer")
+_SIZES = (1, 3, 6, 12, 24)
+
+
+def refining(
+    read: Callable[[Expansion], Answer],
+    paths: Mapping[sp.Basic, sp.Basic],
+    case: Case,
+    sizes: Iterable[int] = _SIZES,
+) -> Answer:
+    """Keep more and more terms until ``read`` has its answer."""
+    for size in sizes:
+        with suppress(Imprecise):
+            return read(Expansion(paths, case, size))
+    raise Imprecise
+
+
+def _path(x: sp.Symbol, point: sp.Expr, side: int) -> dict[sp.Basic, sp.Basic]:
+    return {x: sp.sign(point) / T if point in INFINITIES else point + side * T}
+
+
+def one_sided(body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, case: Case) -> sp.Expr:
+    """The limit from the right (``side`` 1) or from the left (−1); it may be ±∞."""
+    return refining(lambda series: series.limit(series.of(body))[0], _path(x, point, side), case)
+
+
+def sides(node: sp.Limit, case: Case) -> dict[int, sp.Expr]:
+    """The limit from each side that is asked for, and on which the body is defined."""
+    body, bound, point, direction = node.args
+    x = sp.Dummy(bound.name, real=True)
+    wanted = [side for side, mark in ((1, "+"), (-1, "-")) if mark in str(direction)]
+    if len(wanted) == 2 and (point in INFINITIES or (point == 0 and bound.is_nonnegative)):
+        wanted = [1]
+    found = {}
+    for side in wanted:
+        with suppress(Undefined):
+            found[side] = one_sided(substitute(body, {bound: x}), x, point, side, case)
+    return found
+
+
+def limit(node: sp.Limit, case: Case) -> sp.Expr:
+    """The value of a limit. If it is two-sided, the sides must agree."""
+    values = list(sides(node, case).values())
+    if not values:
+        raise Undefined("the formula is not defined near the point")
+    if values[0] != values[-1] and (
+        {*values} & {*INFINITIES} or not case.vanishes(values[0] - values[1])
+    ):
+        raise Undefined(f"the limit is {values[0]} from the right and {values[1]} from the left")
+    return values[0]
+
+
+def divergence(body: sp.Expr, x: sp.Symbol, end: sp.Expr, side: int, case: Case) -> int:
+    """The sign of ``body`` near ``end`` if it is at least as large as 1/x is there, and else 0."""
+
+    def read(series: Expansion) -> int:
+        found = series.stripped(series.of(body))
+        return 0 if found.bound > (1 if end in INFINITIES else -1) else series.sign(found)
+
+    return refining(read, _path(x, end, side), case)
