@@ -184,7 +184,7 @@ class Names:
         return len(sp.Add.make_args(part)) > 2 and len(free_variables(part)) > 3
 
     def _name(self, part: sp.Basic, letters: list[str], order: list[sp.Basic]) -> sp.Basic:
-        """The name of ``part``. It carries the part's indices: free ones, then those in ``order``."""
+        """The name of ``part``, with its indices: the free ones, then those in ``order``."""
         for name, value in self.where.items():
             if value == part:
                 return name

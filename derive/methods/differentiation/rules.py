@@ -203,7 +203,9 @@ class Rules:
             slots = [self.names.slot(position) for position in range(len(point))]
         result = sp.S.Zero
         for position, arg in enumerate(point):
-            orders = [(s, n + (p == position)) for p, (s, n) in enumerate(zip(slots, counts))]
+            orders = [
+                (s, n + (p == position)) for p, (s, n) in enumerate(zip(slots, counts, strict=True))
+            ]
             partial = sp.Derivative(call(*slots), *orders)
             value = partial if slots == list(point) else at(partial, slots, point)
             result += value * self.linear(arg)

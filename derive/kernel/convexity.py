@@ -1,0 +1,333 @@
+"""Proofs that a function is convex, and that the set it is defined on is.
+
+Every rule yields a continuous function, so the values that a convex part takes form an interval.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.kernel.context import Context
+from derive.kernel.shape import derivative, signed, surely
+from derive.kernel.theorems import Theorem
+from derive.terms.binding import DERIVATIVES, free_variables, fresh, rebuild, substitute
+from derive.terms.calculus import Hessian
+from derive.terms.claim import Claim
+from derive.terms.logic import ForAll
+from derive.terms.matrices import Semidefinite
+from derive.terms.optimum import Convex, Landscape, Optimum, landscape
+
+_ZERO = sp.S.Zero
+_T = sp.Symbol("t", real=True)
+_CLOSED = (
+    ExprWithLimits,
+    sp.MatrixExpr,
+    sp.Indexed,
+    MatrixElement,
+    sp.Subs,
+    sp.Limit,
+    *DERIVATIVES,
+)
+_CONES = (sp.Q.symmetric, sp.Q.positive_definite)
+
+
+def convex(claim: Claim, context: Context) -> bool:
+    """Whether the claim ``expr is Convex(variables, domain)`` is established."""
+    if not isinstance(claim.rhs, Convex) or not isinstance(claim.lhs, sp.Expr):
+        return False
+    found = survey(claim.lhs, claim.rhs, claim, frozenset(), context)
+    if found is None:
+        return False
+    land, outer = found
+    return convex_set(land, outer) and Curvature.of(land, outer).convex(land.expr)
+
+
+def survey(
+    expr: sp.Expr, over: Optimum | Convex, claim: Claim, free: frozenset, context: Context
+) -> tuple[Landscape, Context] | None:
+    """``expr`` on the points where it is defined, and the context that is not about them."""
+    found = landscape(expr, over, context.given, free)
+    if found is None or claim.integers & set(over.variables):
+        return None
+    land, outer = found[0], context.varying(*(set(over.variables) - free))
+    facts = list(land.facts)
+    sides = (side for fact in land.facts if isinstance(fact, Relational) for side in fact.args)
+    for part in (*sides, land.expr):
+        for condition in outer.domain(part):
+            if free_variables(condition) & set(land.variables):
+                facts.append(condition)
+            else:
+                context.require(condition)
+                outer = outer.assuming(condition)
+    flat = (part for fact in facts for part in sp.And.make_args(fact))
+    return replace(land, facts=tuple(dict.fromkeys(flat))), outer
+
+
+def convex_set(land: Landscape, context: Context) -> bool:
+    """Whether each fact, in some order, cuts a convex piece out of what the earlier ones left."""
+    shape, pending = Curvature(land.variables, context), list(land.facts)
+    while pending:
+        fact = next(filter(shape.convex_fact, pending), None)
+        if fact is None:
+            fact = next((f for f in pending if _implied(f, shape.context)), None)
+        if fact is None:
+            return False
+        pending.remove(fact)
+        shape = shape.assuming(fact)
+    return True
+
+
+def _implied(fact: Boolean, context: Context) -> bool:
+    sides = fact.args if isinstance(fact, Relational) else ()
+    return not any(map(context.domain, sides)) and context.holds(fact)
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """Questions about functions of ``variables``, which range over a convex set.
+
+    Each function must be defined on all of that set.
+    """
+
+    variables: tuple[sp.Basic, ...]
+    context: Context
+
+    @classmethod
+    def of(cls, land: Landscape, context: Context) -> Curvature:
+        return cls(land.variables, context.assuming(*land.facts))
+
+    def assuming(self, *facts: Boolean) -> Curvature:
+        return replace(self, context=self.context.assuming(*facts))
+
+    def varies(self, expr: sp.Basic) -> bool:
+        return not free_variables(expr).isdisjoint(self.variables)
+
+    def factors(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """The part of a product that varies, and the part that does not."""
+        varying, constant = sp.sift(sp.Mul.make_args(expr), self.varies, binary=True)
+        return sp.Mul(*varying), sp.Mul(*constant)
+
+    def convex_fact(self, fact: Boolean) -> bool:
+        """Whether the points that also meet ``fact`` form a convex set."""
+        if not self.varies(fact):
+            return True
+        if isinstance(fact, sp.And):
+            return all(map(self.convex_fact, fact.args))
+        if isinstance(fact, ForAll):
+            indices = {v: self._new(v, fact) for v in fact.bound_symbols}
+            guard, body = (substitute(part, indices) for part in (fact.guard, fact.fact))
+            return not self.varies(guard) and self.assuming(guard).convex_fact(body)
+        if isinstance(fact, sp.Eq | Semidefinite):
+            return all(map(self.affine, fact.args))
+        if isinstance(fact, sp.AppliedPredicate):
+            return fact.function in _CONES and self.affine(fact.arguments[0])
+        if isinstance(fact, Relational) and not isinstance(fact, sp.Ne):
+            return not any(map(self.context.domain, fact.args)) and self.convex(fact.lts - fact.gts)
+        return False
+
+    def affine(self, expr: sp.Basic) -> bool:
+        if not self.varies(expr) or expr in self.variables:
+            return True
+        if isinstance(expr, sp.Indexed | MatrixElement | sp.Sum):
+            return self.affine(expr.args[0]) and not self.varies(sp.Tuple(*expr.args[1:]))
+        if isinstance(expr, sp.Add | sp.Trace | sp.Transpose):
+            return all(map(self.affine, expr.args))
+        if isinstance(expr, sp.Mul | sp.HadamardProduct):
+            return sum(map(self.varies, expr.args)) == 1 and all(map(self.affine, expr.args))
+        return False
+
+    def convex(self, expr: sp.Expr) -> bool:
+        self.context.spend(50)
+        if self.affine(expr):
+            return True
+        if self._by_form(expr):
+            self.context.note("the rules of composition for convex functions")
+            return True
+        return self._by_composition(expr) or self._by_hessian(expr)
+
+    def _by_form(self, expr: sp.Expr) -> bool:
+        if expr.is_Add:
+            return all(map(self.convex, expr.args))
+        core, scale = self.factors(expr)
+        signs = (s for s in (1, -1) if self.context.compare(s * scale, ">=", _ZERO))
+        if (sign := next(signs, None)) is None:
+            return False
+        if core.is_Add or isinstance(core, sp.Max if sign > 0 else sp.Min):
+            return all(self.convex(sign * part) for part in core.args)
+        if isinstance(core, sp.Sum):
+            return any(shape.convex(sign * term) for shape, term in self._terms(core))
+        if isinstance(core, sp.log) and isinstance(inner := core.args[0], sp.Determinant):
+            definite = self.affine(inner.arg) and self.context.holds(
+                sp.Q.positive_definite(inner.arg)
+            )
+            return sign < 0 and definite
+        if isinstance(core, sp.log):
+            return sign > 0 and self._log_convex(core.args[0])
+        return sign > 0 and core.is_Pow and self._norm_power(core)
+
+    def _terms(self, total: sp.Expr) -> Iterator[tuple[Curvature, sp.Expr]]:
+        """The general term of a finite sum, with its indices in range; nothing for other sums."""
+        index, low, high = total.limits[-1]
+        if not self.varies(sp.Tuple(low, high)) and not sp.Tuple(low, high).has(sp.oo, -sp.oo):
+            body = total.function
+            if total.limits[:-1]:
+                body = sp.Expr.__new__(sp.Sum, *total.args[:-1])
+                body.is_commutative = True
+            new = self._new(sp.Symbol(index.name, integer=True), total)
+            yield self.assuming(sp.Ge(new, low), sp.Le(new, high)), substitute(body, {index: new})
+
+    def _log_convex(self, expr: sp.Expr) -> bool:
+        """Whether ``expr`` is 0 throughout, or the exponential of a convex function."""
+        if not self.varies(expr):
+            return self.context.compare(expr, ">=", _ZERO)
+        if isinstance(expr, sp.Sum):
+            return any(shape._log_convex(term) for shape, term in self._terms(expr))
+        if isinstance(expr, sp.exp):
+            return self.convex(expr.exp)
+        return (expr.is_Add or expr.is_Mul) and all(map(self._log_convex, expr.args))
+
+    def _norm_power(self, power: sp.Pow) -> bool:
+        """Whether ``power`` is a p-norm of affine parts, to an exponent of at least 1."""
+        if self.varies(power.exp):
+            return False
+        inner = (
+            n.exp for n in sp.preorder_traversal(power.base) if n.is_Pow and self.varies(n.base)
+        )
+        p = next(inner, sp.Integer(2))
+        if self.varies(p) or not free_variables(p) <= free_variables(power):
+            return False
+        large = all(self.context.compare(e, ">=", sp.S.One) for e in (p, p * power.exp))
+        return large and self._sum_of_powers(power.base, p)
+
+    def _sum_of_powers(self, expr: sp.Expr, p: sp.Expr) -> bool:
+        if expr.is_Add:
+            return all(self._sum_of_powers(term, p) for term in expr.args)
+        core, scale = self.factors(expr)
+        if not self.context.compare(scale, ">=", _ZERO):
+            return False
+        if isinstance(core, sp.Sum):
+            return any(shape._sum_of_powers(term, p) for shape, term in self._terms(core))
+        if isinstance(core, sp.Trace) and isinstance(core.arg, sp.MatMul) and p == 2:
+            args = core.arg.args
+            half = sp.MatMul(*args[len(args) // 2 :])
+            square = half.is_Matrix and half.cols == core.arg.cols and self.affine(half)
+            return square and self.context.equal(
+                core, sp.Trace(sp.MatMul(sp.Transpose(half), half))
+            )
+        if core.is_Pow and core.exp == p:
+            absolute = isinstance(core.base, sp.Abs)
+            return (
+                self.affine(core.base.args[0]) if absolute else p.is_even and self.affine(core.base)
+            )
+        return core == 1
+
+    def _by_composition(self, expr: sp.Expr) -> bool:
+        """``g(u)`` is convex if ``g`` is, and ``u`` is affine or bends the way that ``g`` runs."""
+        t = self._new(_T, expr)
+        for inner in self._inner_parts(expr):
+            outer = _through(expr, inner, t)
+            if self.varies(outer) or self.context.domain(inner):
+                continue
+            signs = [1] if self.affine(inner) else [s for s in (1, -1) if self.convex(s * inner)]
+            if not signs:
+                continue
+            # Each of these holds when t is the value of the inner part.
+            known = (_through(fact, inner, t) for fact in self.context.given if self.varies(fact))
+            there = self.context.assuming(*(fact for fact in known if not self.varies(fact)))
+            for relation, bound in ((">", sp.Gt), (">=", sp.Ge), ("<", sp.Lt), ("<=", sp.Le)):
+                if self.context.compare(inner, relation, _ZERO):
+                    there = there.assuming(bound(t, 0))
+                    break
+            there = there.assuming(*there.domain(outer))
+            monotone = self.affine(inner) or signed(signs[0] * outer, t, 1, ">=", there)
+            if monotone and signed(outer, t, 2, ">=", there):
+                return True
+        return False
+
+    def _inner_parts(self, expr: sp.Basic) -> list[sp.Expr]:
+        """The varying scalar parts of ``expr``, the affine and then the larger ones first."""
+        found, level = [], [expr]
+        while level:
+            level = [
+                a for n in level if not isinstance(n, _CLOSED) for a in n.args if self.varies(a)
+            ]
+            found += [n for n in level if isinstance(n, sp.Expr) and not n.is_Matrix]
+        parts = dict.fromkeys(part.as_coeff_Mul()[1] for part in found)
+        return sorted(parts, key=lambda part: not self.affine(part))
+
+    def _by_hessian(self, expr: sp.Expr) -> bool:
+        """The second derivative along any direction is not negative."""
+        used = tuple(v for v in self.variables if v in free_variables(expr))
+        if len(used) == 1 and not expr.has(*_CLOSED):
+            return False
+        land = Landscape(expr, used, ())
+        direction = land.copy(self.context.given).variables
+        bend = self.along(land, used, [(sp.S.One, direction)], 2)
+        if bend is None or not self.context.compare(bend, ">=", _ZERO):
+            hessian = _hessian(expr, used)
+            if bend is None or hessian is None or not self.context.holds(Semidefinite(hessian)):
+                return False
+        self.context.cite(Theorem.SECOND_ORDER)
+        return True
+
+    def strictly_convex(self, expr: sp.Expr) -> bool:
+        """Whether ``expr``, or a term of it beside a convex rest, has a definite Hessian."""
+        for term in dict.fromkeys([expr, *sp.Add.make_args(expr)]):
+            hessian = _hessian(term, self.variables)
+            if hessian is None or not self.varies(term) or self.context.domain(hessian):
+                continue
+            if hessian.shape == (1, 1):
+                definite = surely(self.context, sp.Trace(hessian), ">", _ZERO)
+            else:
+                definite = self.context.holds(sp.Q.positive_definite(hessian))
+            if definite and self.convex(expr - term):
+                self.context.cite(Theorem.SECOND_ORDER)
+                return True
+        return False
+
+    def along(
+        self, land: Landscape, start: tuple, direction: Iterable[tuple], order: int
+    ) -> sp.Expr | None:
+        """A derivative at ``start``, along a sum of weighted points, if it surely exists."""
+        t = self._new(_T, sp.Tuple(land.expr, *start))
+        moved = land.mixed((sp.S.One, start), *((weight * t, place) for weight, place in direction))
+        slope = derivative(moved.expr, t, order)
+        if not all(
+            _implied(substitute(c, {t: 0}), self.context) for c in self.context.domain(slope)
+        ):
+            return None
+        return substitute(self.context.normal(slope), {t: 0})
+
+    def _new(self, variable: sp.Basic, beside: sp.Basic) -> sp.Basic:
+        return fresh(variable, [beside, *self.variables, *self.context.given])
+
+
+def _hessian(expr: sp.Expr, variables: tuple[sp.Basic, ...]) -> Hessian | None:
+    if all(isinstance(variable, sp.Symbol) for variable in variables):
+        return Hessian(expr, variables)
+    column = len(variables) == 1 and variables[0].is_Matrix and variables[0].cols == 1
+    return Hessian(expr, variables[0]) if column else None
+
+
+def _through(expr: sp.Basic, inner: sp.Expr, t: sp.Symbol) -> sp.Basic:
+    """``expr`` with ``t`` for ``inner``, where that or a multiple of it occurs."""
+    if expr == inner:
+        return t
+    if isinstance(expr, (*_CLOSED, ForAll, sp.AppliedPredicate, Semidefinite)) or not expr.args:
+        return expr
+    if expr.is_Mul and inner.is_Mul and set(inner.args) <= set(expr.args):
+        return t * sp.Mul(*(_through(f, inner, t) for f in expr.args if f not in inner.args))
+    if expr.is_Add and inner.is_Add:
+        weight, term = inner.args[-1].as_coeff_Mul()
+        multiple = expr.as_coefficients_dict().get(term, _ZERO) / weight
+        rest = expr - multiple * inner
+        if multiple and len(sp.Add.make_args(rest)) < len(expr.args):
+            return multiple * t + _through(rest, inner, t)
+    return rebuild(expr, [_through(arg, inner, t) for arg in expr.args])

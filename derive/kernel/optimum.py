@@ -1,0 +1,187 @@
+"""Proofs about ``ArgMin`` and ``ArgMax``. A maximum is a minimum of the negative."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from derive.kernel.context import Context
+from derive.kernel.convexity import Curvature, convex_set, survey
+from derive.kernel.functions import FUNCTIONS
+from derive.kernel.shape import KINKS, signed, surely
+from derive.kernel.theorems import Theorem
+from derive.terms.binding import free_variables
+from derive.terms.claim import Claim
+from derive.terms.optimum import Landscape, Optimum
+
+Point = tuple[sp.Basic, ...]
+_ZERO, _ONE = sp.S.Zero, sp.S.One
+
+
+def establish(claim: Claim, context: Context) -> bool:
+    """Whether a claim with an ``ArgMin`` or ``ArgMax`` side is established."""
+    free = free_variables(claim.lhs) | free_variables(claim.rhs)
+    optimum, other = claim.rhs, claim.lhs
+    if claim.relation == "==" and not isinstance(optimum, Optimum):
+        optimum, other = other, optimum
+    if claim.relation not in ("==", "in") or not isinstance(optimum, Optimum):
+        return False
+    found = survey(optimum.sign * optimum.expr, optimum, claim, free, context)
+    if found is None:
+        return False
+    land, outer = found
+    if claim.relation == "==" and isinstance(other, Optimum):
+        second = survey(other.sign * other.expr, other, claim, free, context)
+        bound = {*optimum.variables, *other.variables} - free
+        return second is not None and _same(
+            land, second[0], outer.assuming(*second[1].given).varying(*bound)
+        )
+    unique = claim.relation == "=="
+    if unique and not (isinstance(other, sp.FiniteSet) and len(other.args) == 1):
+        return False
+    point = land.coordinates(other.args[0] if unique else other)
+    if point is None:
+        return False
+    for value in point:
+        for condition in (
+            () if isinstance(value, sp.Lambda | sp.IndexedBase) else outer.domain(value)
+        ):
+            context.require(condition)
+            outer = outer.assuming(condition)
+    return _least(land, point, unique, outer)
+
+
+def _same(first: Landscape, second: Landscape, context: Context) -> bool:
+    """Two functions on one set, each a strictly increasing map of the other, have one argmin."""
+    if first.coordinates(sp.Tuple(*second.variables)) is None:
+        return False
+    first = first.copy([second.expr, *second.facts, *context.given])
+    second = second.at(first.variables)
+    for one, other in ((first, second), (second, first)):
+        if not _admitted(other, context.assuming(*one.facts)):
+            return False
+    elsewhere = first.copy([second.expr, *second.facts, *context.given])
+    both = context.assuming(*first.facts, *elsewhere.facts)
+    rises = [
+        [core.expr - core.at(elsewhere.variables).expr for core in _equivalents(land, context)]
+        for land in (first, second)
+    ]
+    for a in rises[0]:
+        for b in rises[1]:
+            scale = _ONE if both.equal(a, b) else both.normal(a / b)
+            if free_variables(scale) & {*first.variables, *elsewhere.variables}:
+                continue
+            if surely(both, scale, ">", _ZERO) and both.equal(a, scale * b):
+                context.note("a strictly monotone map keeps the optimum")
+                return True
+    return False
+
+
+def _admitted(land: Landscape, context: Context) -> bool:
+    """Whether the facts hold, and the function is defined."""
+    sides = (side for fact in land.facts if isinstance(fact, Relational) for side in fact.args)
+    defined = not any(map(context.domain, (land.expr, *sides)))
+    return defined and all(map(context.holds, land.facts))
+
+
+def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:
+    """The function, and some of which it is a strictly increasing map."""
+    yield land
+    shape = Curvature.of(land, context)
+    varying = [term for term in sp.Add.make_args(land.expr) if shape.varies(term)]
+    if len(varying) != 1:
+        return
+    core, scale = shape.factors(varying[0])
+    sign = next((s for s in (1, -1) if shape.context.compare(s * scale, ">", _ZERO)), 0)
+    function = FUNCTIONS.get(type(core))
+    if sign and function and function.monotone and not function.beyond:
+        yield from _equivalents(
+            replace(land, expr=sign * function.monotone * core.args[0]), context
+        )
+    elif sign and core.is_Pow and not shape.varies(core.exp):
+        for turn in (1, -1):
+            compare = shape.context.compare
+            if compare(turn * core.exp, ">", _ZERO) and compare(core.base, ">=", _ZERO):
+                yield from _equivalents(replace(land, expr=sign * turn * core.base), context)
+    elif (
+        sign
+        and isinstance(core, sp.Mul | sp.Pow | sp.Product)
+        and shape.context.compare(core, ">", _ZERO)
+    ):
+        yield replace(land, expr=sign * sp.log(core, evaluate=False))
+
+
+def _least(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
+    """Whether the function is least at ``point``; and nowhere else, if ``unique``."""
+    if not _admitted(land.at(point), context):
+        return False
+    kinked = land.expr.has(*KINKS)
+    if kinked and _by_inequality(land, point, unique, context):
+        return True
+    if convex_set(land, context):
+        for form in reversed(list(_equivalents(land, context))):
+            if any(rule(form, point, unique, context) for rule in (_by_tangent, _by_slope)):
+                return True
+    if _in_turn(land, point, unique, context):
+        return True
+    return not kinked and _by_inequality(land, point, unique, context)
+
+
+def _by_inequality(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
+    inside = context.assuming(*land.facts)
+    if unique:
+        if not all(isinstance(variable, sp.Symbol) for variable in land.variables):
+            return False
+        pairs = zip(land.variables, point, strict=True)
+        inside = inside.assuming(sp.Or(*(sp.Ne(v, value, evaluate=False) for v, value in pairs)))
+    if not inside.compare(land.expr, ">" if unique else ">=", land.at(point).expr):
+        return False
+    context.note("no other point is better")
+    return True
+
+
+def _by_tangent(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
+    """A convex function is least at a point from which it falls towards no other."""
+    shape = Curvature.of(land, context)
+    slope = shape.along(land, point, [(_ONE, land.variables), (-_ONE, point)], 1)
+    if slope is None or not shape.context.compare(slope, ">=", _ZERO):
+        return False
+    if not (shape.strictly_convex if unique else shape.convex)(land.expr):
+        return False
+    context.cite(Theorem.FIRST_ORDER)
+    context.note("a convex function is least where it is stationary")
+    return True
+
+
+def _by_slope(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
+    """A function on an interval that falls up to a point, and rises after it, is least there."""
+    if len(point) > 1 or not isinstance(t := land.variables[0], sp.Symbol):
+        return False
+    inside = context.assuming(*land.facts)
+    for sign, side, never in ((-1, sp.Le, ">="), (1, sp.Ge, "<=")):
+        half = inside.assuming(side(t, point[0], evaluate=False))
+        relation = ">" if unique else ">="
+        if not inside.compare(t, never, point[0]) and not signed(
+            sign * land.expr, t, 1, relation, half
+        ):
+            return False
+    context.note("the derivative changes sign once")
+    return True
+
+
+def _in_turn(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
+    """One coordinate is best whatever the others are, and the others are best once it is set."""
+    if len(point) == 1:
+        return False
+    for n, variable in enumerate(land.variables):
+        own, shared = sp.sift(land.facts, lambda f, v=variable: v in free_variables(f), binary=True)
+        alone = Landscape(land.expr, (variable,), tuple(own))
+        if _least(alone, point[n : n + 1], unique, context.assuming(*shared)):
+            others = (*land.variables[:n], *land.variables[n + 1 :])
+            rest = Landscape(alone.at(point[n : n + 1]).expr, others, tuple(shared))
+            if _least(rest, (*point[:n], *point[n + 1 :]), unique, context):
+                return True
+    return False

@@ -1,0 +1,104 @@
+"""Whether a function of one variable rises, or bends upwards, on an interval.
+
+The interval is whatever the context says of the variable. The caller vouches that it is one, and
+that the function is defined on all of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from derive.kernel.context import Context
+from derive.kernel.theorems import Theorem
+from derive.terms.binding import free_variables, substitute
+from derive.terms.claim import walk
+
+KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise)
+_STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.KroneckerDelta, sp.atan2, sp.acot, sp.arg)
+_ENDLESS = (sp.Integral, sp.Limit, sp.Derivative, sp.Subs)
+_MOST_CUTS = 6
+
+
+def derivative(expr: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
+    return sp.Expr.__new__(sp.Derivative, expr, sp.Tuple(variable, order))
+
+
+def surely(context: Context, a: sp.Expr, relation: str, b: sp.Expr) -> bool:
+    """Whether both sides are defined, and stand in ``relation``, wherever the hypotheses hold."""
+    return not context.domain(a) and not context.domain(b) and context.compare(a, relation, b)
+
+
+def signed(
+    expr: sp.Expr, t: sp.Symbol, order: int, relation: str, context: Context, cuts: int = 0
+) -> bool:
+    """Whether ``expr`` is continuous, and rises (``order`` 1) or is convex (``order`` 2).
+
+    It does so strictly if ``relation`` is ``>``, and weakly if it is ``>=``.
+    """
+    cut = next(_joins(expr, t, context), None) if cuts < _MOST_CUTS else None
+    if cut is None:
+        inside = _interior(t, context) if _continuous(expr, t, context) else context
+        if not surely(inside, derivative(expr, t, order), relation, sp.S.Zero):
+            return False
+        context.cite(Theorem.MEAN_VALUE if order == 1 else Theorem.SECOND_ORDER)
+        return True
+    join, pieces = context.assuming(sp.Eq(t, cut, evaluate=False)), []
+    for beside, up_to, never in ((sp.Lt, sp.Le, ">="), (sp.Gt, sp.Ge, "<=")):
+        if context.compare(t, never, cut):
+            continue
+        piece = context.assuming(beside(t, cut, evaluate=False)).normal(expr)
+        half = context.assuming(up_to(t, cut, evaluate=False))
+        if half.domain(piece) or not join.equal(piece, expr):
+            return False
+        if not signed(piece, t, order, relation, half, cuts + 1):
+            return False
+        pieces.append(derivative(piece, t))
+    return order == 1 or len(pieces) < 2 or surely(join, pieces[0], "<=", pieces[1])
+
+
+def _joins(expr: sp.Expr, t: sp.Symbol, context: Context) -> Iterator[sp.Expr]:
+    """Points at which ``expr`` may pass from one piece to another. Any point would be sound."""
+    for node in walk(expr):
+        if isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
+            switch = node.args[0]
+        elif isinstance(node, sp.Max | sp.Min | Relational):
+            switch = node.args[0] - node.args[1]
+        else:
+            continue
+        if t in free_variables(switch) <= free_variables(expr) and not switch.has(*KINKS):
+            slope = context.normal(derivative(switch, t))
+            if t not in free_variables(slope) and slope != 0:
+                point = -substitute(switch, {t: 0}) / slope
+                if not context.domain(point):
+                    yield point
+
+
+def _continuous(expr: sp.Expr, t: sp.Symbol, context: Context) -> bool:
+    """Whether ``expr`` is built only from what is continuous wherever it is defined."""
+    for node in walk(expr):
+        if t not in free_variables(node):
+            continue
+        if isinstance(node, (sp.sign, sp.Heaviside, sp.Piecewise, *_STEPS, *_ENDLESS)):
+            return False
+        if isinstance(node, sp.Sum | sp.Product) and node.has(sp.oo, -sp.oo):
+            return False
+        varying_power = node.is_Pow and t in free_variables(node.exp)
+        if varying_power and not context.compare(node.base, ">", sp.S.Zero):
+            return False
+    return True
+
+
+def _interior(t: sp.Symbol, context: Context) -> Context:
+    """The context without the ends of the interval, where a derivative need not exist."""
+    strict = []
+    for fact in context.given:
+        if isinstance(fact, sp.Ge | sp.Le) and t in free_variables(fact):
+            slack = fact.gts - fact.lts
+            slope, bend = (derivative(slack, t, order) for order in (1, 2))
+            # A slack that is strictly monotone or strictly concave is 0 only at an end.
+            if surely(context, slope, "!=", sp.S.Zero) or surely(context, bend, "<", sp.S.Zero):
+                strict.append(sp.Gt(slack, 0, evaluate=False))
+    return context.assuming(*strict)

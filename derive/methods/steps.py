@@ -1,0 +1,139 @@
+"""The steps of gradient descent and of Newton's method, from the models that they minimise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.derivation import Derivation
+from derive.methods.differentiation import pose
+from derive.methods.differentiation.problem import derivative
+from derive.methods.differentiation.products import Algebra, times
+from derive.methods.differentiation.tidy import tidy
+from derive.methods.differentiation.trees import is_matrix
+from derive.methods.expansion import Expansion, dot, expand
+from derive.methods.linear import assuming, follows, positive, solution
+from derive.terms.calculus import Gradient
+from derive.terms.claim import term
+from derive.terms.optimum import ArgMax, ArgMin
+
+
+def gradient_step(
+    expr: object,
+    wrt: object,
+    rate: object,
+    *,
+    given: Iterable[Boolean] = (),
+    where: Mapping[sp.Basic, sp.Basic] | None = None,
+) -> Derivation:
+    """Derive the step ``Δ = −rate · ∇expr`` from the expansion of first order.
+
+    The steps show that the model falls. ``expr`` itself falls if the gradient is not 0 and the
+    rate is small enough.
+
+    Args:
+        expr: The objective. It may hold undefined functions.
+        wrt: A symbol, an entry ``w[k]``, a list of these, or a ``MatrixSymbol``.
+        rate: The learning rate: a positive number or a symbol.
+        given: Hypotheses.
+        where: Names that ``expr`` uses, as for ``gradient``.
+
+    Returns:
+        A derivation whose ``result`` is the step, not the new point.
+    """
+    size = term(rate, "rate")
+    if not isinstance(size, sp.Expr) or is_matrix(size) or size.is_nonpositive:
+        raise ValueError(f"rate must be a positive number or a symbol: got {rate}")
+    model = expand(pose(expr, wrt, given, where), 1, size)
+    g, slope = model.slope, model.meaning(model.slope)
+    step = slope * -size if isinstance(slope, sp.MatrixBase) else _scaled(-size, slope)
+    derivation = assuming(model.expanded(), positive(size))
+    chosen = derivation.then(_unmultiplied(g, -size * g), "Step against the gradient")
+    falls = chosen.eq(-size * dot(g, g), "the change that the model predicts")
+    falls = falls.le(0, "a square is never negative, and is 0 only where the gradient is")
+    return falls.then(-size * g, "The step").eq(step).conclude(step)
+
+
+def _scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
+    return Algebra().collected(times(scalar, value)) if is_matrix(value) else tidy(scalar * value)
+
+
+def _unmultiplied(slope: sp.Expr, step: sp.Expr) -> sp.Expr:
+    """The inner product with the step left in its bracket."""
+    if is_matrix(slope):
+        return sp.Trace(sp.MatMul(slope.T, step))
+    return sp.Mul(slope, step, evaluate=False)
+
+
+def newton_step(
+    expr: object,
+    wrt: object,
+    *,
+    given: Iterable[Boolean] = (),
+    where: Mapping[sp.Basic, sp.Basic] | None = None,
+) -> Derivation:
+    """Derive the step ``Δ = −H⁻¹g`` from the expansion of second order.
+
+    The step minimises the quadratic model where ``H ≻ 0``, which is listed as a condition unless
+    it follows. If ``H`` cannot be positive, the steps say what the step is instead: the model's
+    maximum, or just its stationary point. It need not lower ``expr`` itself.
+
+    Args:
+        expr: The objective. It may hold undefined functions.
+        wrt: A symbol, an entry ``w[k]``, a list of these, or a column ``MatrixSymbol``.
+        given: Hypotheses.
+        where: Names that ``expr`` uses, as for ``gradient``.
+
+    Returns:
+        A derivation whose ``result`` is the step, not the new point.
+    """
+    problem = pose(expr, wrt, given, where)
+    if problem.general:
+        raise TypeError(
+            "Newton's step in a whole array needs a matrix inverse: write the formula with a "
+            "MatrixSymbol, or pass one entry such as w[k] to move only that"
+        )
+    model = expand(problem, 2)
+    g, h = model.slope, model.curvature
+    step = solution(model.meaning(h), _scaled_by_minus_one(model.meaning(g)), problem.names)
+    short = -sp.Inverse(h) * g if is_matrix(h) else -g / h
+    change = model.change(model.step)
+    slope = Gradient(change, model.moves) if problem.several else derivative(change, model.step)
+    derivation = model.expanded().then(slope, "Where the model is flat")
+    derivation = derivation.eq(g + h * model.step, "the model is a quadratic in the step")
+    derivation = derivation.then(g + _applied(h, short)).eq(0 * g, "so this step makes it 0")
+    point = sp.Tuple(*(short[n, 0] for n in range(g.rows))) if problem.several else short
+    if isinstance(step, sp.MatrixBase):
+        point = sp.Tuple(*step)
+    derivation = _optimal(derivation, model, point)
+    return derivation.then(short, "The step").eq(step).conclude(step)
+
+
+def _scaled_by_minus_one(value: sp.Expr) -> sp.Expr:
+    return -value if isinstance(value, sp.MatrixBase) else _scaled(sp.S.NegativeOne, value)
+
+
+def _applied(curvature: sp.Expr, step: sp.Expr) -> sp.Expr:
+    return (
+        sp.MatMul(curvature, step) if is_matrix(step) else sp.Mul(curvature, step, evaluate=False)
+    )
+
+
+def _optimal(derivation: Derivation, model: Expansion, point: sp.Expr) -> Derivation:
+    """Add that ``point`` is the model's one minimum or, failing that, its one maximum."""
+    h, change = model.curvature, model.change(model.step)
+    kinds = [(ArgMin, h, "a bowl has one lowest point"), (ArgMax, -h, "a dome has one top")]
+    if follows(derivation, positive(-h)):
+        kinds.reverse()
+    for kind, bend, note in kinds:
+        try:
+            line = assuming(derivation, positive(bend)).then(kind(change, model.moves))
+            longer = line.eq(sp.FiniteSet(point), note)
+        except ValueError:
+            # The Hessian cannot have this sign.
+            continue
+        if longer.steps[-1].status:
+            return longer
+    return derivation
