@@ -200,7 +200,8 @@ class AlgebraPrinter(Printer):
             later = (v for other in terms[place + 1 :] for v in free_variables(other))
             # In (Σᵢ aᵢ) + bᵢ the second i is free, and the brackets say so.
             captures = piece.open and not set(_bound(term)).isdisjoint(later)
-            piece = self.notation.bracket(piece, Level.ENTRYWISE, closed=captures)
+            cases = place < len(terms) - 1 and any(part.is_Piecewise for part in factors(term))
+            piece = self.notation.bracket(piece, Level.ENTRYWISE, closed=captures or cases)
             sign = self.notation.sign("−" if negative else "+")
             written.append(f"{sign} {piece}" if place else sign * negative + piece.text)
         self.small = outer

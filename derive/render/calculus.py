@@ -15,6 +15,7 @@ from derive.render.notation import Gap, Level, Piece
 from derive.render.order import increments
 from derive.terms.binding import MatrixSubs, free_variables
 from derive.terms.calculus import Gradient, Hessian, LittleO
+from derive.terms.extremes import Extreme
 
 
 class CalculusPrinter(AlgebraPrinter):
@@ -34,6 +35,12 @@ class CalculusPrinter(AlgebraPrinter):
         return piece
 
     _print_Product = _print_Sum
+
+    def _print_Extreme(self, expr: Extreme) -> Piece:
+        index, low, high = map(self.piece, expr.limits[0])
+        script = self.infix("≤", [low, index, high], Level.RELATION).text
+        head = self.notation.under(expr.operation.__name__.lower(), script)
+        return self.operator(head, self.piece(expr.function), Level.SUM)
 
     def _print_Integral(self, expr: sp.Integral) -> Piece:
         piece, write = self.piece(expr.function), self.notation

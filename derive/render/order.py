@@ -54,6 +54,7 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
             sum(powers[base] for base in rising),
             [-powers[base] for base in rising],
             sum(map(_derivative_order, parts)),
+            any(part.is_Piecewise for part in parts),
             is_negative(term),
             bool(term.is_number) == (simple or term != 1),
             any(map(_is_step, powers)),

@@ -1,0 +1,63 @@
+site_name: derive-math
+site_description: Machine-learning mathematics that checks itself.
+# Pages link to files, so that the built site also opens with no server.
+use_directory_urls: false
+
+theme:
+  name: material
+  # Material would fetch its fonts from the network.
+  font: false
+  icon:
+    logo: material/check-decagram
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - navigation.top
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      toggle:
+        icon: material/weather-night
+        name: Switch to dark
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      toggle:
+        icon: material/weather-sunny
+        name: Switch to light
+
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+markdown_extensions:
+  - derive.site
+  - admonition
+  - pymdownx.details
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            members_order: source
+            separate_signature: false
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            docstring_section_style: list
+            docstring_options:
+              warn_missing_types: false
+
+nav:
+  - Home: index.md
