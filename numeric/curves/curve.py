@@ -1,0 +1,90 @@
+"""A symbolic model with its data: weighted residuals and their derived derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from derive.methods.differentiation import differentiate
+from derive.terms.binding import free_variables
+from numeric.codegen import lambdify
+from numeric.solvers.outcome import Array
+
+
+@lru_cache(maxsize=128)
+def derivatives(
+    model: sp.Expr, parameters: tuple[sp.Basic, ...], order: int
+) -> tuple[sp.Expr, ...]:
+    """The model, its first derivatives, or the upper triangle of its second ones."""
+    if order < 2:
+        return tuple(differentiate(model, p) for p in parameters) if order else (model,)
+    first = derivatives(model, parameters, 1)
+    pairs = combinations_with_replacement(range(len(parameters)), 2)
+    return tuple(
+        differentiate(first[a], parameters[b])
+        if parameters[b] in free_variables(first[a])
+        else sp.S.Zero
+        for a, b in pairs
+    )
+
+
+@lru_cache(maxsize=128)
+def _function(formulas: tuple[sp.Expr, ...], symbols: tuple[sp.Basic, ...]) -> Callable[..., Any]:
+    return lambdify(list(symbols), list(formulas))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Every array has one entry for each observation, and the known numbers have none."""
+
+    model: sp.Expr
+    parameters: tuple[sp.Basic, ...]
+    data: dict[sp.Basic, Array]
+    target: Array
+    weights: Array
+
+    @property
+    def linear(self) -> bool:
+        """Whether the model is linear in its parameters."""
+        slopes = derivatives(self.model, self.parameters, 1)
+        return free_variables(sp.Tuple(*slopes)).isdisjoint(self.parameters)
+
+    def _columns(self, formulas: tuple[sp.Expr, ...], point: Array) -> Array:
+        function = _function(formulas, (*self.parameters, *self.data))
+        values = np.array(function(*point.tolist(), *self.data.values())).reshape(len(formulas), -1)
+        return np.broadcast_to(values, (len(formulas), len(self.target))).T
+
+    def errors(self, point: Array) -> Array:
+        """The model minus the target."""
+        return self._columns((self.model,), point)[:, 0] - self.target
+
+    def residuals(self, point: Array) -> Array:
+        """The errors, times the roots of the weights."""
+        return self.errors(point) * np.sqrt(self.weights)
+
+    def slopes(self, point: Array) -> Array:
+        """The Jacobian of the errors."""
+        return self._columns(derivatives(self.model, self.parameters, 1), point)
+
+    def jacobian(self, point: Array) -> Array:
+        """The Jacobian of the residuals."""
+        return self.slopes(point) * np.sqrt(self.weights)[:, None]
+
+    def bending(self, point: Array, residuals: Array) -> Array:
+        """The part of the Hessian of half the sum of squares that JᵀJ leaves out."""
+        matrix = np.zeros((len(point), len(point)))
+        if not self.linear:
+            formulas = derivatives(self.model, self.parameters, 2)
+            kept = [k for k, formula in enumerate(formulas) if formula != 0] or [0]
+            columns = self._columns(tuple(formulas[k] for k in kept), point)
+            rows, across = (index[kept] for index in np.triu_indices(len(point)))
+            matrix[rows, across] = matrix[across, rows] = (
+                residuals * np.sqrt(self.weights)
+            ) @ columns
+        return matrix

@@ -1,0 +1,45 @@
+"""Newton's step for a curve in 256-bit arithmetic, for when rounding limits a float's digits."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from derive.evaluator.scope import Run, Scope
+from numeric.curves.curve import Curve, derivatives
+from numeric.solvers.outcome import Array
+
+# The normal equations square a condition number of up to 2^50, and the answer needs 53 bits.
+_BITS = 256
+_BLOCK = 4096
+
+
+def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Array, Array]:
+    """Newton's step, the inverse of JᵀJ, and the model's errors, taking the data as exact."""
+    formulas = (*derivatives(curve.model, curve.parameters, 1), curve.model)
+    size, count = len(point), len(curve.target)
+    columns = {symbol: np.broadcast_to(data, count) for symbol, data in curve.data.items()}
+    errors = np.empty(count)
+    with ctx.workprec(_BITS):
+        scope = Scope.at(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
+        sums = arb_mat(size + 1, size + 1)
+        for first in range(0, count, _BLOCK):
+            rows = []
+            for k in range(first, min(first + _BLOCK, count)):
+                scope.values.update((symbol, arb(data[k])) for symbol, data in columns.items())
+                row = [arb(scope.scalar(formula)) for formula in formulas]
+                row[-1] -= curve.target[k]
+                errors[k], root = float(row[-1]), arb(curve.weights[k]).sqrt()
+                rows.append([root * entry for entry in row])
+            block = arb_mat(rows)
+            sums += block.transpose() * block
+        entries = sums.mid().tolist()[:size]
+        gram, slope = (
+            arb_mat([row[:size] for row in entries]),
+            arb_mat([row[size:] for row in entries]),
+        )
+        step = (gram + arb_mat(bending.tolist())).solve(-slope, algorithm="approx")
+        inverse = gram.solve(arb_mat(np.eye(size).tolist()), algorithm="approx")
+        return np.array(step.entries(), float), np.array(inverse.tolist(), float), errors

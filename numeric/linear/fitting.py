@@ -1,0 +1,170 @@
+"""``fit`` and ``fit_path``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from numeric.linear.conditioning import variances
+from numeric.linear.inputs import read, strength
+from numeric.linear.problem import Problem, kernel_for
+from numeric.linear.results import Fit, Path
+from numeric.linear.solver import Solver
+from numeric.linear.subsets import Subsets
+from numeric.solvers.arrays import check_limits
+from numeric.solvers.outcome import Array, Ending
+from numeric.solvers.progress import Progress
+
+if TYPE_CHECKING:
+    from numeric.loss import Loss
+
+_TOLERANCE = 1e-12
+_MAX_STEPS = 500
+
+
+def fit(
+    loss: Loss,
+    X: Any,
+    ys: Any,
+    *,
+    l2: float = 0,
+    l1: float = 0,
+    l0: float = 0,
+    weights: Any = None,
+    intercept: bool = True,
+    tolerance: float = _TOLERANCE,
+    max_steps: int = _MAX_STEPS,
+) -> Fit:
+    """Minimise mean loss(Xw + b, y) + l2/2·‖w‖² + l1·‖w‖₁ + l0·‖w‖₀ over w and b.
+
+    Args:
+        loss: Any ``Loss``, smooth or kinked. If it is not convex, the minimum is a local one.
+        X: One row for each observation: an array, data frame, SciPy sparse matrix or Dask array.
+        ys: One target for each row.
+        l2: The strength of the ridge penalty.
+        l1: The strength of the lasso penalty.
+        l0: The price of each column that is used. The search is exact for up to 15 columns, and
+            is by hard thresholding beyond; ``Fit.method`` says which.
+        weights: One for each row; the mean is then a weighted one.
+        intercept: Whether to fit b, which is never penalised.
+        tolerance: Stop when the objective can fall by no more than this share of the rows'
+            dispersion, the mean squared slope of the loss over its mean curvature.
+        max_steps: The most Newton steps to take.
+
+    Warns:
+        ConvergenceWarning: If the result is not a minimum, as when the classes are separable.
+    """
+    check_limits(tolerance, max_steps)
+    l2, l1, l0 = strength(l2, "l2"), strength(l1, "l1"), strength(l0, "l0")
+    rows, names = read(loss, X, ys, weights, intercept)
+    problem = Problem(loss, kernel_for(loss, rows), rows, l2, l1, tolerance, max_steps)
+    with np.errstate(all="ignore"), rows.threads(), Progress("fit") as progress:
+        if l0:
+            subsets = Subsets(problem, progress)
+            ending, method = subsets.best(l0), subsets.method
+        else:
+            ending, method = Solver(problem, progress).solve(l2, l1), "Newton"
+    ending.announce("fit")
+    return _result(problem, names, ending, method, l0)
+
+
+def fit_path(
+    loss: Loss,
+    X: Any,
+    ys: Any,
+    *,
+    penalty: Literal["l1", "l2", "l0"] = "l1",
+    strengths: Iterable[float] | None = None,
+    count: int = 50,
+    l2: float = 0,
+    l1: float = 0,
+    weights: Any = None,
+    intercept: bool = True,
+    tolerance: float = _TOLERANCE,
+    max_steps: int = _MAX_STEPS,
+) -> Path:
+    """Fit at each of a falling sequence of penalties, each from the one before.
+
+    Args:
+        loss: As for ``fit``.
+        X: As for ``fit``.
+        ys: As for ``fit``.
+        penalty: Which penalty varies.
+        strengths: Its values. By default they fall geometrically, from one at which the slopes
+            are zero (for ``"l2"``, nearly zero).
+        count: How many default strengths there are.
+        l2: A ridge penalty that is held fixed, which makes an ``"l1"`` path the elastic net's.
+        l1: A lasso penalty that is held fixed.
+        weights: As for ``fit``.
+        intercept: As for ``fit``.
+        tolerance: As for ``fit``.
+        max_steps: As for ``fit``, at each strength.
+    """
+    check_limits(tolerance, max_steps)
+    fixed = {"l2": strength(l2, "l2"), "l1": strength(l1, "l1"), "l0": 0.0}
+    if penalty not in fixed:
+        raise ValueError(f"penalty must be 'l1', 'l2' or 'l0': got {penalty!r}")
+    if fixed[penalty]:
+        raise ValueError(f"{penalty} varies along this path: pass its values as strengths")
+    rows, names = read(loss, X, ys, weights, intercept)
+    problem = Problem(loss, kernel_for(loss, rows), rows, l2, l1, tolerance, max_steps)
+    fits: list[Fit] = []
+    with np.errstate(all="ignore"), rows.threads(), Progress("fit_path") as progress:
+        subsets, solver = Subsets(problem, progress), Solver(problem, progress)
+        if strengths is None:
+            strengths = _default_strengths(problem, subsets, penalty, count)
+        falling = sorted((strength(value, "a strength") for value in strengths), reverse=True)
+        if not falling:
+            raise ValueError("a path needs at least one strength")
+        start = None
+        for value in falling:
+            now = fixed | {penalty: value}
+            if now["l0"]:
+                kept = frozenset(np.flatnonzero(fits[-1].coef).tolist() if fits else ())
+                ending, method = subsets.best(value, kept), subsets.method
+            else:
+                ending, method = solver.solve(now["l2"], now["l1"], start), "Newton"
+            start = ending.point if ending.status else None
+            ending.announce(f"fit_path at {penalty} = {value:g}")
+            member = replace(problem, l2=now["l2"], l1=now["l1"])
+            fits.append(_result(member, names, ending, method, now["l0"]))
+    return Path(penalty, np.array(falling), tuple(fits))
+
+
+def _default_strengths(problem: Problem, subsets: Subsets, penalty: str, count: int) -> Array:
+    rows = problem.rows
+    here = problem.expand(subsets.fit(frozenset()).point)
+    if penalty == "l1":
+        # The margin covers the tolerance of the constant fit.
+        highest, span = (1 + 1e-6) * np.abs(here.gradient[: rows.width]).max(initial=0), 1e-3
+    elif penalty == "l0":
+        highest, span = (subsets.scores(frozenset())[1] ** 2).max(initial=0), 1e-4
+    else:
+        curvature = here.curvature or here.squares / (2 * abs(here.value) or 1.0)
+        highest, span = 1e2 * curvature * variances(rows).max(initial=0), 1e-6
+    if rows.width >= len(rows):
+        span = span ** (2 / 3)
+    return (highest or 1.0) * np.geomspace(1, span, count)
+
+
+def _result(
+    problem: Problem, names: tuple[str, ...] | None, ending: Ending, method: str, l0: float
+) -> Fit:
+    width = problem.rows.width
+    return Fit(
+        status=ending.status,
+        reason=ending.reason,
+        coef=ending.point[:width],
+        intercept=float(ending.point[-1]) if problem.rows.intercept else 0.0,
+        objective=ending.value,
+        method=method,
+        steps=ending.steps,
+        l2=problem.l2,
+        l1=problem.l1,
+        l0=l0,
+        _problem=problem,
+        _names=names,
+    )

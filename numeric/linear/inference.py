@@ -1,0 +1,97 @@
+"""The sampling covariance of fitted coefficients, from the derived slope and curvature."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from numeric.linear.blocks import Block
+from numeric.linear.conditioning import conditioned
+from numeric.linear.problem import Problem
+from numeric.solvers.curvature import Curvature
+from numeric.solvers.outcome import Array
+
+if TYPE_CHECKING:
+    from numeric.linear.blocks import Kernel
+
+Errors = Literal["information", "dispersion", "sandwich"]
+
+
+def natural_errors(problem: Problem) -> Errors:
+    """The classical kind of error where the loss justifies one, and else the sandwich."""
+    if problem.loss.quadratic:
+        return "dispersion"
+    return "information" if _is_log_probability(problem) else "sandwich"
+
+
+def _target_kinds(block: Block) -> tuple[float, float, bool]:
+    return -block.y.min(), block.y.max(), bool((block.y % 1).any())
+
+
+def _is_log_probability(problem: Problem) -> bool:
+    """Whether exp(−loss) has the same total over the possible labels or counts at every z."""
+    negated, highest, fractional = problem.rows.select([]).total(_target_kinds, max)
+    counts = np.arange(2000.0)
+    supports = [(np.array([-negated, highest]), 0.0), (counts[:2], 0.0)]
+    if not fractional and negated <= 0:
+        # The log y! of a count's probability is often left out of its loss.
+        supports += [(counts, 0.0), (counts, gammaln(counts + 1))]
+    for outcomes, omitted in supports:
+        totals = []
+        for z in (0.2, 0.45, 0.7):
+            terms = np.empty((3, len(outcomes)))
+            problem.kernel(np.full(len(outcomes), z), outcomes, *terms)
+            totals.append(logsumexp(-terms[0] - omitted))
+        if highest <= outcomes[-1] + 1e300 * (len(outcomes) > 2) and np.ptp(totals) < 1e-9:
+            return True
+    return False
+
+
+def _scatter(kernel: Kernel, point: Array, block: Block) -> tuple[Any, ...]:
+    """The Gram matrix of the scores; Pearson's statistic; the number of rows that count."""
+    _, slopes, curvatures = block.terms(kernel, point)
+    squares = block.weighted(slopes) ** 2
+    pearson = block.weighted(slopes**2 / curvatures).sum()
+    count = len(block.y) if block.weights is None else np.count_nonzero(block.weights)
+    return block.gram(squares, squares.min()), pearson, count
+
+
+def covariance(
+    problem: Problem, coefficients: Array, value: float, kind: Errors
+) -> tuple[Array, int]:
+    """The covariance of the slopes and intercept, and the residual degrees of freedom.
+
+    A coefficient that the data leave open has NaN in its row and column.
+    """
+    if kind not in Errors.__args__:
+        raise ValueError(f"kind must be one of {', '.join(Errors.__args__)}: got {kind!r}")
+    plain = problem.expand(coefficients)
+    scale = abs(value) + plain.squares / (plain.curvature or 1.0)
+    if not abs(plain.value - value) <= max(1e-5, problem.tolerance) * scale + 1e-18 * (
+        coefficients @ coefficients
+    ):
+        raise ValueError("the data have changed since the fit: fit again to get standard errors")
+    problem, undetermined = conditioned(problem, plain.curvature or 1.0)
+    # Whitening each block keeps the digits that forming the Gram matrix would lose.
+    if isinstance(problem.rows.X, np.ndarray):
+        problem = replace(problem, rows=replace(problem.rows, transform=problem.basis))
+    point, mass = problem.locate(coefficients), problem.rows.mass
+    hessian = problem.expand(point, True).hessian
+    scores, pearson, count = problem.rows.total(
+        partial(_scatter, problem.kernel, problem.inward(point))
+    )
+    curvature = Curvature(problem.ridged(hessian))
+    inverse = curvature.inverse() * (np.nan if curvature.flat.size else 1.0)
+    used = 2 * inverse @ hessian - np.linalg.matrix_power(inverse @ hessian, 2)
+    freedom = count - np.nan_to_num(np.trace(used))
+    middle = problem.outward(scores) if kind == "sandwich" else hessian
+    if kind == "dispersion":
+        middle = middle * (pearson / freedom if freedom > 1e-6 else np.nan)
+    outer = problem.coefficients(inverse)
+    matrix = outer @ middle @ outer.T / mass
+    matrix[undetermined] = matrix[:, undetermined] = np.nan
+    return matrix, round(freedom)

@@ -1,0 +1,72 @@
+"""Recognising data on which the loss falls for ever, as it does when the classes are separable."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from numeric.linear.blocks import Block
+from numeric.linear.problem import Problem
+from numeric.solvers.curvature import Curvature
+from numeric.solvers.outcome import EPSILON, Array
+
+if TYPE_CHECKING:
+    from numeric.linear.blocks import Kernel
+
+REASON = (
+    "no finite coefficients minimise the loss: it keeps falling as they grow, as it does when the "
+    "columns separate the targets (wholly, or for one group of rows)"
+)
+
+
+def faded_directions(point: Array, start: Array, now: Array) -> list[Array]:
+    """The parts of ``point`` along which the Hessian ``start`` has faded away to ``now``."""
+    metric = Curvature(start + now)
+    values, vectors = np.linalg.eigh(metric.root.T @ now @ metric.root)
+    directions = metric.root @ vectors
+    shares = directions.T @ metric.definite() @ point
+    counts = {int((values < limit).sum()) for limit in (1e-3, 1e-6, 1e-9)} - {0}
+    return [directions[:, :count] @ shares[:count] for count in sorted(counts)]
+
+
+def runs_away(problem: Problem, point: Array, direction: Array, slack: float) -> bool:
+    """Whether no row's loss rises along ``direction``, however far it is followed.
+
+    A row that moves less than ``slack`` times the most that any does is taken to stand still.
+    """
+    if problem.l1 or problem.l2:
+        if not problem.rows.intercept:
+            return False
+        # Only the intercept can grow for free.
+        return any(
+            problem.rows.total(partial(_rises, problem.kernel, problem.inward(point), None, s, 0.0))
+            == (0,)
+            for s in (1e3, -1e3)
+        )
+    point, direction = problem.inward(point), problem.inward(direction)
+    size, move = problem.rows.total(partial(_reach, point, direction), max)
+    if not 0 < move < np.inf:
+        return False
+    visit = partial(_rises, problem.kernel, point, direction / move, 1e3 * (1 + size), slack)
+    return problem.rows.total(visit) == (0,)
+
+
+def _reach(point: Array, direction: Array, block: Block) -> tuple[float, ...]:
+    return tuple(float(np.abs(block.times(vector)).max()) for vector in (point, direction))
+
+
+def _rises(
+    kernel: Kernel, point: Array, direction: Array | None, far: float, slack: float, block: Block
+) -> tuple[int]:
+    predictions = block.times(point)
+    moves = np.ones_like(predictions) if direction is None else block.times(direction)
+    moves[np.abs(moves) < slack] = 0
+    losses = []
+    for length in (0, far * 1e-3, far):
+        terms = np.empty((3, len(moves)))
+        kernel(predictions + length * moves, block.y, *terms)
+        losses.append(block.weighted(terms[0]))
+    limit = losses[0] + 8 * EPSILON * np.abs(losses[0])
+    return (int(np.count_nonzero(~(np.maximum(losses[1], losses[2]) <= limit))),)

@@ -1,0 +1,111 @@
+"""A descent method is a direction times a step rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from numeric.solvers.curvature import Curvature
+from numeric.solvers.line_search import backtrack
+from numeric.solvers.outcome import EPSILON, Array
+from numeric.solvers.region import Confined
+
+
+class State:
+    """A point with its value and gradient, and its curvature once that is asked for."""
+
+    def __init__(self, function: Confined, point: Array, steps: int = 0) -> None:
+        self.function, self.point, self.steps = function, point, steps
+        self.value, self.gradient = function.slope(point)
+        self.norm = float(np.linalg.norm(self.gradient))
+        self.defined = math.isfinite(self.value) and bool(np.isfinite(self.gradient).all())
+
+    def moved(self, step: Array, count: int = 1) -> State:
+        return State(self.function, self.point + step, self.steps + count)
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        # An infinite curvature, as of |x|^1.5 at 0, is left to the line search and the probes.
+        return Curvature(np.nan_to_num(self.function.hessian(self.point), posinf=0, neginf=0))
+
+    @cached_property
+    def newton(self) -> Array:
+        return -self.curvature.solve(self.gradient)
+
+
+Method = Callable[[State], State | None]
+Direction = Callable[[State], Array]
+Rate = Callable[[int], float]
+
+
+def steepest(state: State) -> Array:
+    """Minus the gradient."""
+    return -state.gradient
+
+
+def safeguarded_newton(state: State) -> Array:
+    """Newton's step, with negative curvature reflected so that it always leads downhill."""
+    return state.newton
+
+
+def pure_newton(state: State) -> Array:
+    """The step to the stationary point of the quadratic model, which may be its maximum."""
+    curvature = state.curvature
+    if curvature.falling is None:
+        return state.newton
+    return -np.linalg.lstsq(curvature.matrix, state.gradient)[0]
+
+
+def secant_scaled() -> Direction:
+    """Minus the gradient, over the curvature seen on the last step (Barzilai and Borwein)."""
+    last: State | None = None
+
+    def direction(state: State) -> Array:
+        nonlocal last
+        rate = 1 / (state.norm or 1.0)
+        if last is not None:
+            move, change = state.point - last.point, state.gradient - last.gradient
+            rate = (
+                move @ change / (change @ change)
+                if move @ change > 0
+                else np.linalg.norm(move) * rate
+            )
+        last = state
+        return -rate * state.gradient
+
+    return direction
+
+
+def fixed_rate(direction: Direction, rate: Rate) -> Method:
+    """Always go ``rate`` times the direction."""
+    return lambda state: state.moved(rate(state.steps) * direction(state))
+
+
+def line_search(direction: Direction) -> Method:
+    """Shorten a step until it lowers the objective; lengthen one that ends on a steep slope."""
+
+    def advance(state: State) -> State | None:
+        step = direction(state)
+        slope = float(state.gradient @ step)
+
+        def trial(length: float) -> tuple[float, float, State]:
+            there = state.moved(length * step)
+            return there.value, float(there.gradient @ step), there
+
+        noise = 64 * EPSILON * (abs(state.value) + np.abs(state.gradient) @ np.abs(state.point))
+        found = backtrack(trial, state.value, slope, noise) if slope < 0 else None
+        if found is None or np.array_equal(found[1].point, state.point):
+            return None
+        length, best = found
+        while length >= 1 and best.gradient @ step < 0.6 * slope and best.value > -1e200:
+            length *= max(2, length**0.25)
+            longer = trial(length)[2]
+            if not (longer.defined and longer.value < best.value):
+                break
+            best = longer
+        return best
+
+    return advance

@@ -1,0 +1,207 @@
+"""``minimize``: any symbolic objective, on its derived gradient and Hessian."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.terms.binding import free_variables
+from derive.terms.claim import term
+from numeric.solvers import methods, stochastic
+from numeric.solvers.arrays import check_limits
+from numeric.solvers.descent import Descent
+from numeric.solvers.layout import Layout, Values, read_values
+from numeric.solvers.objective import Objective
+from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace
+from numeric.solvers.progress import Progress
+from numeric.solvers.region import Confined, Region
+from numeric.solvers.smoothing import WIDTH, piecewise_polynomial, rounded, vanish
+from numeric.solvers.table import table
+
+_STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
+MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
+_PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Outcome):
+    """Where ``minimize`` stopped.
+
+    Attributes:
+        params: The value of each symbol of ``start``.
+        value: The objective there.
+        trace: The points on the way.
+    """
+
+    params: Values
+    value: float
+    trace: Trace
+
+    def __repr__(self) -> str:
+        point = table({"": self.trace.names, "value": self.trace.points[-1]})
+        facts = f"objective {self.value:.10g} after {self.trace.steps[-1]} steps"
+        return f"{self.status}: {self.reason}\n{facts}\n{point}"
+
+
+def minimize(
+    objective: sp.Expr,
+    start: Mapping[sp.Basic, Any],
+    data: Mapping[sp.Basic, Any] | None = None,
+    *,
+    method: Literal["newton", "gradient", "sgd"] = "newton",
+    rate: float | Callable[[int], float] | None = None,
+    batch_size: int | None = None,
+    given: Iterable[Boolean] = (),
+    tolerance: float = 1e-8,
+    max_steps: int | None = None,
+    seed: int = 0,
+) -> Solution:
+    """Find a local minimum of a formula.
+
+    Args:
+        objective: One number, written with symbols, sums over ``IndexedBase`` entries or matrices.
+        start: The first value of each parameter: a number for a ``Symbol``, else an array.
+        data: The value of every other symbol. Sizes are read from the shapes.
+        method: The direction: Newton's step, minus the gradient, or minus a batch's gradient.
+        rate: By default the method is safeguarded: by a line search, or for ``"sgd"`` by variance
+            reduction. With a number, or a function of the step number, it is the textbook method.
+        batch_size: The rows in a batch of ``"sgd"``; 32 by default.
+        given: Inequalities and linear equations that the parameters must meet, beside their
+            assumptions such as ``positive=True``.
+        tolerance: How far from the minimum a parameter may be, relative to its size. With 0, all of
+            ``max_steps`` are taken, and reaching that limit is no cause for a warning.
+        max_steps: The most steps to take: by default 1,000 of Newton's or 20,000 of the others.
+        seed: Fixes the order of the batches.
+
+    Warns:
+        ConvergenceWarning: If the result is not a minimum.
+    """
+    if method not in _STEPS:
+        raise ValueError(f"method must be 'newton', 'gradient' or 'sgd': got {method!r}")
+    if batch_size is not None and method != "sgd":
+        raise ValueError("batch_size goes with method='sgd'")
+    max_steps = _STEPS[method] if max_steps is None else max_steps
+    check_limits(tolerance, max_steps)
+    function = pose(objective, Layout(start), read_values(data or {}, "data"), given, "objective")
+    advance = _method(function.objective, method, rate, batch_size, max_steps, seed)
+    ending, trace = solve(function, advance, max_steps, tolerance, method == "newton", rate is None)
+    if tolerance or ending.status is not Status.STEP_LIMIT:
+        ending.announce("minimize")
+    params = function.objective.layout.by_symbol(ending.point)
+    return Solution(
+        status=ending.status, reason=ending.reason, params=params, value=ending.value, trace=trace
+    )
+
+
+def pose(
+    formula: object, layout: Layout, data: Values, given: Iterable[Boolean], name: str
+) -> Confined:
+    """Check a formula against its values, and confine it to its constraints."""
+    expr = term(formula, name)
+    if isinstance(expr, sp.MatrixExpr) and expr.shape == (1, 1):
+        expr = sp.Trace(expr)
+    if not isinstance(expr, sp.Expr) or isinstance(expr, sp.MatrixExpr):
+        raise TypeError(f"the {name} must be a scalar formula: got {expr}")
+    if len(layout.start) > MAX_PARAMETERS:
+        raise ValueError(
+            f"there are {len(layout.start)} parameters, over the limit of {MAX_PARAMETERS}"
+        )
+    layout.check(expr, data, name)
+    used = {symbol: value for symbol, value in data.items() if symbol in free_variables(expr)}
+    return Confined(Objective(expr, layout, used), Region(expr, layout, data, given))
+
+
+def _method(
+    objective: Objective, name: str, rate: Any, batch_size: int | None, max_steps: int, seed: int
+) -> methods.Method:
+    if not (rate is None or callable(rate) or 0 < rate < math.inf):
+        raise ValueError(f"rate must be above zero, or a function of the step number: got {rate}")
+    schedule = rate if callable(rate) else lambda _: float(rate)
+    if name == "sgd":
+        objective.slope(objective.layout.start)  # Reports shapes that do not fit.
+        batches = stochastic.Batches(objective, batch_size, seed)
+        if rate is None:
+            return stochastic.variance_reduced(batches, max_steps)
+        return stochastic.plain(batches, schedule, max_steps)
+    if rate is not None:
+        return methods.fixed_rate(
+            methods.pure_newton if name == "newton" else methods.steepest, schedule
+        )
+    return methods.line_search(
+        methods.safeguarded_newton if name == "newton" else methods.secant_scaled()
+    )
+
+
+def solve(
+    function: Confined,
+    method: methods.Method = methods.line_search(methods.safeguarded_newton),  # noqa: B008
+    max_steps: int = _STEPS["newton"],
+    tolerance: float = 1e-8,
+    newton: bool = True,
+    safeguarded: bool = True,
+) -> tuple[Ending, Trace]:
+    """Run a method. Safeguarded Newton goes on to minima that lie on kinks and edges."""
+    objective, region = function.objective, function.region
+    expr, symbols = objective.expr, objective.layout.symbols
+    smooth = rounded(expr, symbols)
+    joined = smooth != expr
+    with np.errstate(all="ignore"), Progress("minimize") as progress:
+        start = region.inside(objective.layout.start)
+        if not methods.State(function, start).defined:
+            raise ValueError("the objective or its gradient is undefined or infinite at the start")
+        attained = piecewise_polynomial(expr, symbols)
+        descent = Descent(
+            method, max_steps, tolerance, newton, safeguarded, attained, joined, progress
+        )
+        rough = newton and safeguarded and tolerance and (joined or region.facts)
+        if rough and max_steps > _PLAIN_STEPS:
+            first = replace(descent, max_steps=_PLAIN_STEPS, visits=descent.visits)
+            ending = first.run(function, start)
+            if ending.status in (Status.STALLED, Status.STEP_LIMIT):
+                descent = replace(descent, joined=False, visits=[])
+                ending = _by_continuation(descent, function, smooth, start, ending)
+        else:
+            ending = descent.run(function, start)
+        shrunk = region.margins(ending.point) < 1e-9 * region.margins(start)
+        if ending.status in (Status.STALLED, Status.STEP_LIMIT, Status.UNBOUNDED) and shrunk.any():
+            reason = f"the objective falls towards the edge of {region.facts[shrunk.argmax()]}"
+            ending = ending._replace(status=Status.BOUNDARY, reason=reason)
+    return ending, Trace.of(objective.layout.names(expr), descent.visits)
+
+
+def _by_continuation(
+    descent: Descent, function: Confined, smooth: sp.Expr, start: Array, plain: Ending
+) -> Ending:
+    """Round the kinks and put a barrier along the edges, and let both shrink away."""
+    objective, region = function.objective, function.region
+    widest = max(1.0, float(np.abs(plain.point).max()))
+    weight = (
+        1e-3 * (function.slope(start)[0] - plain.value or 1.0) / widest / max(len(region.facts), 1)
+    )
+    margins = []
+
+    def solve_at(width: float, point: Array) -> Ending:
+        member = replace(objective, expr=smooth, data=objective.data | {WIDTH: width})
+        ending = descent.run(Confined(member, region, weight * width), point)
+        margins.append(region.margins(ending.point))
+        return ending
+
+    ending = vanish(solve_at, lambda point: function.slope(point)[0], start, widest)
+    last = methods.State(function, ending.point)
+    descent.visits.append((ending.steps, last.point, last.value, last.norm))
+    if not ending.status:
+        return ending
+    # A margin that shrinks with the barrier is held open by the barrier alone.
+    active = [region.facts[k] for k in np.flatnonzero(margins[-1] < 0.5 * margins[-3])]
+    for fact in active:
+        if isinstance(fact, sp.Gt | sp.Lt):
+            reason = f"the best point is on the edge of {fact}, which that inequality excludes"
+            return ending._replace(status=Status.BOUNDARY, reason=reason)
+    where = f"on the edge of {active[0]}" if active else "as the limit of smooth problems' minima"
+    return ending._replace(reason=f"a minimum, found {where}")

@@ -1,0 +1,138 @@
+"""Kinks rounded off over a width, and the path of minimisers as that width goes to zero.
+
+Each kink becomes a parabola that joins its two sides with matching slopes, so a convex formula
+stays convex. Once the same terms sit on their kinks from one width to the next, the minimiser is
+linear in the width, and extrapolation lands on the kinks themselves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from itertools import pairwise
+
+import sympy as sp
+
+import derive
+from derive.terms.binding import free_variables, rebuild
+from numeric.solvers.outcome import Array, Ending, Status
+
+WIDTH = sp.Symbol("rounding_width", positive=True)
+JOINS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside)
+_ORDERS = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
+
+
+def piecewise_polynomial(expr: sp.Basic, variables: Collection[sp.Basic]) -> bool:
+    """Whether ``expr`` is made of polynomial pieces, so has no tail that only nears its bound."""
+    if free_variables(expr).isdisjoint(variables):
+        return True
+    if isinstance(expr, sp.Pow | sp.MatPow) and not (expr.exp.is_Integer and expr.exp > 0):
+        return False
+    if isinstance(expr, sp.Function) and not isinstance(expr, JOINS):
+        return False
+    return all(piecewise_polynomial(arg, variables) for arg in expr.args)
+
+
+def rounded(expr: sp.Basic, variables: Collection[sp.Basic]) -> sp.Basic:
+    """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``; it is unchanged elsewhere."""
+    if not expr.args or free_variables(expr).isdisjoint(variables):
+        return expr
+    if isinstance(expr, sp.sign | sp.Heaviside | sp.Mul) and not expr.has(sp.Sum, sp.MatrixExpr):
+        # A step that multiplies a term, as in r·(τ − [r < 0]), may be a kink and not a jump.
+        expr = _folded(expr)
+    if isinstance(expr, sp.Piecewise):
+        return _rounded_cases(expr, variables)
+    if isinstance(expr, sp.Pow) and expr.exp is sp.S.Half and expr.base.as_base_exp()[1] == 2:
+        return rounded(sp.Abs(expr.base.base, evaluate=False), variables)
+    args = [rounded(arg, variables) for arg in expr.args]
+    if isinstance(expr, sp.Abs):
+        return _larger(args[0], -args[0])
+    if isinstance(expr, sp.Max | sp.Min):
+        sign = 1 if isinstance(expr, sp.Max) else -1
+        largest = sign * args[0]
+        for arg in args[1:]:
+            largest = _larger(largest, sign * arg)
+        return sign * largest
+    return rebuild(expr, args)
+
+
+def _folded(expr: sp.Expr) -> sp.Expr:
+    steps = expr.replace(sp.sign, lambda u: sp.Piecewise((1, u > 0), (-1, True))).replace(
+        sp.Heaviside, lambda u, *_: sp.Piecewise((1, u > 0), (0, True))
+    )
+    return sp.piecewise_fold(steps) if len(steps.atoms(sp.Piecewise)) == 1 else steps
+
+
+def _across(switch: sp.Expr, above: sp.Expr, below: sp.Expr, between: sp.Expr) -> sp.Expr:
+    outside = [sp.Gt(side, WIDTH, evaluate=False) for side in (switch, -switch)]
+    return sp.Piecewise((above, outside[0]), (below, outside[1]), (between, True), evaluate=False)
+
+
+def _larger(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return _across(a - b, a, b, b + (a - b + WIDTH) ** 2 / (4 * WIDTH))
+
+
+def _rounded_cases(cases: sp.Piecewise, variables: Collection[sp.Basic]) -> sp.Expr:
+    (value, condition), *others = cases.args
+    if not others:
+        return rounded(value, variables) if condition is sp.true else cases
+    hinges = _as_hinges(cases)
+    if hinges is not None:
+        return rounded(hinges, variables)
+    first = rounded(value, variables)
+    rest = _rounded_cases(sp.Piecewise(*others, evaluate=False), variables)
+    if not isinstance(condition, _ORDERS) or free_variables(condition).isdisjoint(variables):
+        return sp.Piecewise((first, condition), (rest, True), evaluate=False)
+    switch = condition.gts - condition.lts
+    share = (2 + 3 * switch / WIDTH - (switch / WIDTH) ** 3) / 4
+    return _across(switch, first, rest, share * first + (1 - share) * rest)
+
+
+def _as_hinges(cases: sp.Piecewise) -> sp.Expr | None:
+    """The last branch plus a multiple of max(u, 0) for each condition u > 0, if that is equal."""
+    total, otherwise = cases.args[-1]
+    for (value, condition), (following, _) in pairwise(cases.args):
+        if otherwise is not sp.true or not isinstance(condition, _ORDERS):
+            return None
+        switch = condition.gts - condition.lts
+        slope = sp.cancel((value - following) / switch)
+        if not sp.denom(slope).free_symbols.isdisjoint(switch.free_symbols):
+            return None
+        total += slope * sp.Max(switch, 0, evaluate=False)
+    return total if len(cases.args) == 2 or derive.check(cases, total) else None
+
+
+def vanish(
+    solve: Callable[[float, Array], Ending],
+    exact: Callable[[Array], float],
+    start: Array,
+    widest: float,
+) -> Ending:
+    """Follow the minimisers of a family of objectives as its width shrinks to nothing.
+
+    Args:
+        solve: Minimises the objective of a width, from a point.
+        exact: The objective of width zero.
+        start: Where to begin.
+        widest: The first width, on the scale of the problem.
+    """
+    width, last = widest, solve(widest, start)
+    drift, steps, shrink = 0 * start, last.steps, 10.0
+    first_gap = gap = abs(last.value - exact(last.point))
+    while last.status and width > 1e-30 * widest:
+        if width < 2e-11 * widest and gap <= 1e-11 * abs(last.value):
+            break
+        narrower = width / shrink
+        guess = last.point + (narrower - width) * drift
+        ending = solve(narrower, guess if exact(guess) <= exact(last.point) else last.point)
+        steps += ending.steps
+        if not ending.status and gap <= 1e-9 * first_gap and width < 2e-8 * widest:
+            break  # The width has reached the rounding error of the formula.
+        drift = (ending.point - last.point) / (narrower - width)
+        shrink = 100.0 if ending.steps <= 2 else 10.0
+        width, last, gap = narrower, ending, abs(ending.value - exact(ending.point))
+    point = min(last.point, last.point - width * drift, key=exact) if last.status else last.point
+    ending = last._replace(point=point, value=exact(point), steps=steps)
+    if last.status and gap > 1e-8 * max(first_gap, abs(last.value)):
+        reason = "the objective jumps at the point that was reached"
+        return ending._replace(status=Status.STALLED, reason=reason)
+    return ending
