@@ -13,7 +13,16 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import DERIVATIVES, VARIABLES, free_variables, fresh, rebuild, substitute
+from derive.terms.binding import (
+    DERIVATIVES,
+    VARIABLES,
+    fold,
+    free_variables,
+    fresh,
+    opened,
+    rebuild,
+    substitute,
+)
 from derive.terms.claim import walk
 
 Block = sp.Basic | Sequence[sp.Basic]
@@ -248,18 +257,13 @@ NODES = (Moment, Characteristic, Joint)
 
 
 def over(kind: type, body: sp.Expr, limit: Sequence[sp.Basic]) -> sp.Expr:
-    """A sum, product or integral, without the constructor that moves a Piecewise out of it."""
-    node = sp.Expr.__new__(kind, body, sp.Tuple(*limit))
-    node.is_commutative = True
-    return node
+    """A sum, product or integral in one variable."""
+    return fold(kind, body, [limit])
 
 
-def opened(binder: sp.Sum | sp.Product, *outside: sp.Basic) -> tuple[sp.Expr, sp.Tuple]:
+def unbound(binder: sp.Sum | sp.Product, *outside: sp.Basic) -> tuple[sp.Expr, sp.Tuple]:
     """The body and the outermost limit, under an index that nothing ``outside`` uses."""
-    *inner, (old, low, high) = binder.limits
-    body = binder.function
-    for limit in inner:
-        body = over(type(binder), body, limit)
+    body, old, (low, high) = opened(binder)
     clashes = old.name in {v.name for v in free_variables(sp.Tuple(low, high, *outside))}
     index = fresh(old, [binder, *outside]) if clashes else old
     return substitute(body, {old: index}), sp.Tuple(index, low, high)
@@ -322,8 +326,3 @@ def renamed(expr: sp.Basic, names: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     if isinstance(expr, (Moment, *VARIABLES)):
         return expr
     return rebuild(expr, [renamed(arg, names) for arg in expr.args])
-
-
-def whole(entry: sp.Basic) -> sp.Basic:
-    """The array of an entry; a symbol is its own."""
-    return entry.base if isinstance(entry, sp.Indexed) else entry

@@ -18,7 +18,7 @@ from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, fresh, rebuild
 from derive.terms.claim import COMPARISONS, Claim, walk
 from derive.terms.logic import ForAll
-from derive.terms.probability import IID, Characteristic, E, Law, Var, declared, entries, opened
+from derive.terms.probability import IID, Characteristic, E, Law, Var, declared, entries, unbound
 
 if TYPE_CHECKING:
     from derive.kernel.context import Context
@@ -71,25 +71,15 @@ class _Rules:
 
     def _summand(self, angle: sp.Expr) -> Power:
         """``angle`` as ``count`` independent terms with one law: then the function is a power."""
-        scale, shift, core = self._affine(angle)
+        scale, shift, core = self.averager.affine(angle)
         if self.averager.fixed_length(core, sp.Sum):
-            body, (index, low, high) = opened(core, scale, shift)
+            body, (index, low, high) = unbound(core, scale, shift)
             count = high - low + 1
             if self.averager.one_row(body, index, IID) and self._counts(count):
                 term = self.averager.representative(scale * body + shift / count)
                 if index not in free_variables(term):
                     return Power(term, count)
         return Power(angle, sp.S.One)
-
-    def _affine(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
-        """Constants ``scale`` and ``shift``, and the ``core`` in ``scale·core + shift``."""
-        constant, factors = self.averager.split(expr)
-        core = sp.Mul(*factors)
-        random, fixed = sp.sift(sp.Add.make_args(core), self.averager.varies, binary=True)
-        if not fixed or not random:
-            return constant, sp.S.Zero, core
-        scale, shift, core = self._affine(sp.Add(*random))
-        return constant * scale, constant * (shift + sp.Add(*fixed)), core
 
     def same(self, lhs: sp.Expr, rhs: sp.Expr) -> bool:
         if isinstance(lhs, sp.Limit) and isinstance(rhs, sp.Limit):
@@ -115,7 +105,7 @@ class _Rules:
         raise GaveUp("a characteristic function is not shown to be real")
 
     def _by_law(self, power: Power) -> sp.Expr | None:
-        scale, shift, core = self._affine(power.angle)
+        scale, shift, core = self.averager.affine(power.angle)
         sine, cosine = (
             self.averager.against_law(wave(scale * core + shift, evaluate=False))
             for wave in (sp.sin, sp.cos)
@@ -150,7 +140,7 @@ class _Rules:
             return False
         context, t = self.context.varying(*order.variables), order.variables[0]
         variable = power.angle / t
-        if t in free_variables(variable) or not self._finite(self._affine(variable)[2], 2):
+        if t in free_variables(variable) or not self._finite(self.averager.affine(variable)[2], 2):
             return False
         context.cite(Theorem.CHARACTERISTIC)
         mean, variance = resolved(E(variable), context), resolved(Var(variable), context)
@@ -167,7 +157,7 @@ class _Rules:
         the function may give way to its expansion of order ``k``, whose error is ``o(scaleᵏ)``.
         """
         context = self.context
-        scale, _, core = self._affine(power.angle)
+        scale, _, core = self.averager.affine(power.angle)
         steady = power.count == size and size not in free_variables(core)
         for order in (1, 2) if steady else ():
             if self._stays_bounded(size * scale**order, size) and self._finite(core, order):

@@ -21,7 +21,7 @@ _MOST_PAIRS = 10
 
 
 def bounded(claim: Claim, context: Context) -> bool:
-    """Whether the inequality ``claim``, as its author wrote it, follows from the rules for means."""
+    """Whether the inequality ``claim``, as its author wrote it, holds between means."""
     if claim.relation not in ("<=", "<", ">=", ">"):
         return False
     gap = claim.rhs - claim.lhs if claim.relation[0] == "<" else claim.lhs - claim.rhs

@@ -13,7 +13,7 @@ import sympy as sp
 
 from derive.kernel.budget import GaveUp
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import free_variables, rebuild
+from derive.terms.binding import free_variables, rebuild, whole_variable
 from derive.terms.probability import (
     IID,
     Distributed,
@@ -24,11 +24,10 @@ from derive.terms.probability import (
     declared,
     entries,
     exposed,
-    opened,
     over,
     renamed,
+    unbound,
     undeclared,
-    whole,
 )
 
 if TYPE_CHECKING:
@@ -92,6 +91,16 @@ class Averager:
         random, constant = sp.sift(sp.Mul.make_args(product), self.varies, binary=True)
         return sp.Mul(*constant), random
 
+    def affine(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        """Constants ``scale`` and ``shift``, and the ``core`` in ``scale·core + shift``."""
+        constant, factors = self.split(expr)
+        core = sp.Mul(*factors)
+        random, fixed = sp.sift(sp.Add.make_args(core), self.varies, binary=True)
+        if not fixed or not random:
+            return constant, sp.S.Zero, core
+        scale, shift, core = self.affine(sp.Add(*random))
+        return constant * scale, constant * (shift + sp.Add(*fixed)), core
+
     def fixed_length(self, expr: sp.Expr, kind: type) -> bool:
         """Whether ``expr`` is a sum or product of a finite number of terms that is not random."""
         if not isinstance(expr, kind):
@@ -121,7 +130,7 @@ class Averager:
             if base.is_Add:
                 return sp.Add(*(self.mean(term * rest, apart) for term in base.args))
             if self.fixed_length(base, sp.Sum):
-                body, limit = opened(base, rest, *(row for pair in apart for row in pair))
+                body, limit = unbound(base, rest, *(row for pair in apart for row in pair))
                 return over(sp.Sum, self.mean(body * rest, apart), limit)
             parts = self._exponential(base)
             if parts != base:
@@ -136,14 +145,14 @@ class Averager:
         if len(random) == 1 and random[0].is_Add:
             return sp.Mul(*(sp.exp(constant * term) for term in random[0].args))
         if len(random) == 1 and self.fixed_length(random[0], sp.Sum):
-            body, limit = opened(random[0], constant)
+            body, limit = unbound(random[0], constant)
             return over(sp.Product, sp.exp(constant * body), limit)
         return factor
 
     def _independent(self, factors: list[sp.Expr], apart: Apart) -> sp.Expr:
         product = sp.Mul(*factors)
         if self.fixed_length(product, sp.Product):
-            body, limit = opened(product)
+            body, limit = unbound(product)
             if self.one_row(body, limit[0]):
                 return over(sp.Product, self.mean(body), limit)
         for fact in self.facts:
@@ -167,10 +176,13 @@ class Averager:
         """Where each entry lies among the parts of ``fact``; nothing if one lies outside."""
         rows = entries(expr, self.random)
         blocks = {variable: block for block in fact.blocks for variable in block}
-        if not all(whole(entry) in blocks for entry in rows):
+        if not all(whole_variable(entry) in blocks for entry in rows):
             return {}
         unsplit = None in rows.values()
-        return {entry: (blocks[whole(entry)], None if unsplit else rows[entry]) for entry in rows}
+        return {
+            entry: (blocks[whole_variable(entry)], None if unsplit else rows[entry])
+            for entry in rows
+        }
 
     def _groups(self, factors: list[sp.Expr], cells: dict[sp.Basic, Cell]) -> list[sp.Expr]:
         """The factors, multiplied together wherever they share a cell."""
@@ -215,7 +227,7 @@ class Averager:
         """``E[expr]`` as an integral or series, if it has one random variable of known law."""
         (entry, row), *others = entries(expr, self.random).items()
         for fact in self.context.given:
-            if isinstance(fact, Distributed) and fact.args[0] == whole(entry):
+            if isinstance(fact, Distributed) and fact.args[0] == whole_variable(entry):
                 law = fact.args[1]
                 if not others and row is not None and not free_variables(law) & self.random:
                     if not self.context.equal(law.average(sp.S.One, entry), sp.S.One):

@@ -1,0 +1,1 @@
+"""The parts that the methods of estimation share: samples, signs, statistics and scores."""

@@ -1,0 +1,159 @@
+"""Probabilities that sum to 1, estimated through a Lagrange multiplier."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.methods.estimation.model import Model, Names, listed
+from derive.methods.estimation.peak import Estimate, sampled
+from derive.methods.estimation.signs import for_each
+from derive.terms.binding import free_variables, fresh, substitute
+from derive.terms.claim import walk
+from derive.terms.probability import over, renamed, unbound
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Probabilities and their counts: several symbols, or the entry of an array at ``limit``."""
+
+    counts: dict[sp.Expr, sp.Expr]
+    limit: sp.Tuple | None
+
+    def total(self, term: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> sp.Expr:
+        """The sum of ``term(probability, count)`` over the categories."""
+        body = sp.Add(*(term(p, count) for p, count in self.counts.items()))
+        if self.limit is None:
+            return body
+        index, *ends = self.limit
+        other = fresh(index, [body, self.limit])
+        return over(sp.Sum, substitute(body, {index: other}), (other, *ends))
+
+    def each(self, fact: Boolean) -> Boolean:
+        return fact if self.limit is None else for_each(fact, self.limit)
+
+
+def constraint(parameters: list[sp.Basic], facts: tuple[Boolean, ...]) -> Boolean | None:
+    """The hypothesis that the parameters sum to 1, if there is one."""
+    for fact in facts:
+        if isinstance(fact, sp.Eq):
+            total = (fact.lhs - fact.rhs + 1, fact.rhs - fact.lhs + 1)
+            summands = [
+                getattr(side.function, "base", None) for side in total if isinstance(side, sp.Sum)
+            ]
+            if sp.Add(*parameters) in total or summands == parameters:
+                return fact
+    return None
+
+
+def on_simplex(
+    density: sp.Expr, x: object, parameters: list[sp.Basic], facts: tuple[Boolean, ...]
+) -> Estimate:
+    """The estimate for a density whose logarithm is ``Σ count·log(probability)``."""
+    total = constraint(parameters, facts)
+    facts = tuple(fact for fact in facts if fact != total)
+    product, ranges = _as_product(density, listed(x, "x"), parameters, total)
+    model = Model(product, x, parameters, (*facts, *ranges))
+    summands, limit, rest = _summands(model)
+    if limit is None:
+        counts = {p: model.names.real(f"n_{number}") for number, p in enumerate(summands, 1)}
+    else:
+        counts = dict.fromkeys(
+            summands, sp.IndexedBase(model.names.take("n c"), real=True)[limit[0]]
+        )
+    categories = Categories(counts, limit)
+    start = sampled(model, "Maximum likelihood")
+    start = start.define({counts[p]: model.total(summand) for p, summand in summands.items()})
+    start = start.require(*(categories.each(count > 0) for count in counts.values()))
+    if product != density:
+        start = start.then(model.at_index(density), "The density", case=model.inside)
+        start = start.eq(model.at_index(product), "only the observed category has the exponent 1")
+    height = categories.total(lambda p, count: count * sp.log(p))
+    start = (
+        start.then(sp.log(model.joint), "The log-likelihood")
+        .eq(sp.log(model.joint.product), "the observations are independent")
+        .eq(model.total(model.logarithm), "the log of a product is the sum of the logs")
+        .eq(height + (model.total(rest) if rest != 0 else 0), "gather the terms of each category")
+    )
+    start, mass = _multiplier(start, model, categories, height)
+    start = _highest(start, categories, height, mass)
+    return start.conclude({p: start.unfold(count / mass) for p, count in counts.items()})
+
+
+def _as_product(
+    density: sp.Expr, observed: list[sp.Basic], parameters: list[sp.Basic], total: Boolean | None
+) -> tuple[sp.Expr, list[Boolean]]:
+    """``p[x]`` as ``Π p[k]**δ(x, k)``, and the range of ``x`` in which the two agree."""
+    x, p = observed[0], parameters[0]
+    if not isinstance(p, sp.IndexedBase) or not isinstance(x, sp.Symbol) or not density.has(p[x]):
+        return density, []
+    names = Names(density, *([total] if total is not None else []))
+    k = sp.Symbol(names.take("k c"), integer=True)
+    if total is None:
+        low, high = 1, sp.Symbol(names.take("K C"), integer=True, positive=True)
+    else:
+        _, low, high = next(node for node in walk(total) if isinstance(node, sp.Sum)).limits[0]
+    product = over(sp.Product, p[k] ** sp.KroneckerDelta(x, k), (k, low, high))
+    whole = [] if x.is_integer else [sp.Q.integer(x)]
+    return renamed(density, {p[x]: product}), [x >= low, x <= high, *whole]
+
+
+def _summands(model: Model) -> tuple[dict[sp.Expr, sp.Expr], sp.Tuple | None, sp.Expr]:
+    """What multiplies each log probability, the range of categories, and the terms left over."""
+    moving, fixed = sp.sift(sp.Add.make_args(model.logarithm), model.involves, binary=True)
+    body, limit, probabilities = sp.Add(*moving), None, model.parameters
+    if isinstance(body, sp.Sum):
+        body, limit = unbound(body)
+        probabilities = [p[limit[0]] for p in model.parameters if isinstance(p, sp.IndexedBase)]
+    body = sp.expand_mul(body)
+    summands = {p: body.coeff(sp.log(p)) for p in probabilities}
+    rest = sp.expand_mul(body - sp.Add(*(count * sp.log(p) for p, count in summands.items())))
+    if not summands or 0 in summands.values() or model.involves(sp.Tuple(rest, *summands.values())):
+        raise ValueError(
+            "an array of parameters, or parameters that sum to 1, must be probabilities that the "
+            "density raises to powers; for other models, use numeric.maximum_likelihood"
+        )
+    inner = over(sp.Sum, rest, limit) if limit is not None and rest != 0 else rest
+    return summands, limit, sp.Add(*fixed, inner)
+
+
+def _multiplier(
+    start: Estimate, model: Model, categories: Categories, height: sp.Expr
+) -> tuple[Estimate, sp.Expr]:
+    """The stationary point of the Lagrangian, and the multiplier that makes it sum to 1."""
+    multiplier, limit = model.names.real("lambda nu"), categories.limit
+    lagrangian = height - multiplier * (categories.total(lambda p, _: p) - 1)
+    inside = [] if limit is None else [limit[0] >= limit[1], limit[0] <= limit[2]]
+    heading, equations = "A Lagrange multiplier for the constraint", []
+    for p, count in categories.counts.items():
+        start = start.then(sp.Derivative(lagrangian, p), heading, case=inside)
+        start = start.eq(
+            count / p - multiplier, "0 when the probability is the count over the multiplier"
+        )
+        heading, equations = "", [*equations, sp.Eq(start.result, 0, evaluate=False)]
+    mass = categories.total(lambda _, count: count)
+    start = start.then(categories.total(lambda _, count: count / multiplier))
+    note = "the probabilities sum to 1, so the multiplier is this numerator"
+    if model.shows(sp.Eq(start.unfold(mass), model.size)):
+        start, mass = start.eq(mass / multiplier, "a common denominator"), model.size
+    return replace(start.eq(mass / multiplier, note), equations=tuple(equations)), mass
+
+
+def _highest(start: Estimate, categories: Categories, height: sp.Expr, mass: sp.Expr) -> Estimate:
+    if mass.free_symbols & free_variables(sp.Tuple(*categories.counts.values())) or mass.has(
+        sp.Sum
+    ):
+        name = Names(*start.where, *start.where.values(), height).real("M C")
+        start, mass = start.define({name: mass}), name
+    total, counts = categories.total(lambda p, _: p), categories.total(lambda _, count: count)
+    best = categories.total(lambda _, count: count * sp.log(count / mass))
+    return (
+        start.then(height - best, "No other probabilities do better", case=[sp.Eq(total, 1)])
+        .eq(categories.total(lambda p, n: n * sp.log(p * mass / n)), "one logarithm")
+        .le(categories.total(lambda p, n: n * (p * mass / n - 1)), "log u ≤ u − 1")
+        .eq(mass * total - counts, "multiply out")
+        .eq(0, "the probabilities sum to 1")
+    )

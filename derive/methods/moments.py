@@ -1,0 +1,63 @@
+"""Means, variances and biases, by linearity and independence or from a density."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.derivation import Derivation, chain
+from derive.methods.estimation.averages import Lecturer
+from derive.methods.integrate import integrate
+from derive.terms.claim import hypotheses, term
+from derive.terms.probability import E, Law, Var, over
+
+
+def expectation(expr: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+    """Work out ``E[expr]``, as far as the hypotheses allow.
+
+    Args:
+        expr: A formula in random variables, such as an estimator or its squared error.
+        given: What is random (``Random``, ``Independent``, ``IID``, ``Distributed``), and any
+            known moments, such as ``Eq(Var(x[i]), sigma**2)``.
+    """
+    return _worked_out(E(term(expr)), given, "The mean")
+
+
+def variance(expr: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+    """Work out ``Var(expr)``; the arguments are those of ``expectation``."""
+    return _worked_out(Var(term(expr)), given, "The variance")
+
+
+def bias(estimator: sp.Expr, target: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+    """Work out ``E[estimator] − target``, by which the estimator misses on average."""
+    return _worked_out(E(term(estimator, "estimator")) - term(target, "target"), given, "The bias")
+
+
+def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
+    """Derive the total mass, the mean and the variance of a law; ``result`` holds the three.
+
+    Args:
+        law: A density and its range, such as ``Law(lam * exp(-lam * x), x, 0, oo)``.
+        given: Hypotheses about its parameters.
+    """
+    if not isinstance(law, Law):
+        raise TypeError(f"law must be a Law(density, x, low, high): got {law!r}")
+    facts, x, values = hypotheses(given), law.variable, []
+    kind = sp.Sum if x.is_integer else sp.Integral
+    derivation = Derivation(title="Moments of a law", given=facts)
+    for power, heading in enumerate(["The total mass", "The mean", "The variance"]):
+        weight = (x - values[1]) ** 2 if power == 2 else x**power
+        part = integrate(over(kind, weight * law.density, law.args[1:]), given=facts)
+        derivation = derivation.include(part, heading)
+        values.append(part.result)
+    return derivation.conclude(sp.Tuple(*values))
+
+
+def _worked_out(start: sp.Expr, given: Iterable[Boolean], title: str) -> Derivation:
+    facts = hypotheses(given)
+    derivation = chain(start, given=facts, title=title)
+    for expr, note in Lecturer(start, facts).steps(start):
+        derivation = derivation.eq(expr, note)
+    return derivation if derivation.steps else derivation.eq(start, "the hypotheses say no more")

@@ -1,0 +1,111 @@
+"""A likelihood as a loss, and a prior as a penalty."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.derivation import Derivation
+from derive.methods.estimation.model import Model, Variables
+from derive.methods.estimation.signs import positive
+from derive.terms.claim import term
+from derive.terms.optimum import ArgMax, ArgMin
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Risk(Derivation):
+    """A derivation of what maximum likelihood, or MAP, minimises.
+
+    Attributes:
+        result: The objective: the mean of ``loss`` over the sample, plus ``strength * penalty``.
+        loss: The loss of one observation.
+        strength: The weight λ of the penalty; 0 without a prior.
+        penalty: The penalty J.
+    """
+
+    loss: sp.Expr = sp.S.Zero
+    strength: sp.Expr = sp.S.Zero
+    penalty: sp.Expr = sp.S.Zero
+
+
+def empirical_risk(
+    density: sp.Expr,
+    observed: Variables,
+    parameters: Variables,
+    prior: sp.Expr | None = None,
+    *,
+    given: Iterable[Boolean] = (),
+) -> Risk:
+    """Derive the mean loss whose minimisers are exactly the maximum-likelihood estimates.
+
+    With a prior, the mean loss gains a penalty, and its minimisers are the MAP estimates.
+
+    Args:
+        density: The density of one target given its inputs; it may be an undefined function.
+        observed: The target, then any inputs: symbols, or an ``IndexedBase`` for a feature vector.
+        parameters: Symbols, arrays or matrix symbols.
+        prior: A density in the parameters.
+        given: Hypotheses about the observation, the parameters and any known constants.
+    """
+    model = Model(
+        density, observed, parameters, given, term(1 if prior is None else prior, "prior")
+    )
+    belief, log_prior, size, unknowns = model.prior, model.log_prior, model.size, model.parameters
+    start = Risk(**vars(model.begin("Likelihood as risk")))
+    product, logs = model.joint.product * belief, model.total(sp.log(model.formula))
+    logs += sp.log(belief)
+    if prior is None:
+        start = start.then(ArgMax(model.joint, unknowns), "Maximum likelihood")
+    else:
+        evidence = sp.Symbol(model.names.take("Z C"), positive=True)
+        posterior = ArgMax(model.joint * belief / evidence, unknowns)
+        start = start.then(posterior, "The mode of the posterior, by Bayes' rule")
+        note = f"the evidence {evidence} is the same for all parameters"
+        start = start.eq(ArgMax(model.joint * belief, unknowns), note)
+    start = (
+        start.eq(ArgMax(product, unknowns), "the observations are independent")
+        .eq(ArgMax(sp.log(product, evaluate=False), unknowns), "log is strictly increasing")
+        .eq(ArgMax(logs, unknowns), "the log of a product is the sum of the logs")
+    )
+
+    def risk(loss: sp.Expr, penalty: sp.Expr) -> sp.Expr:
+        scale, summand = _constant_factor(loss, model)
+        return scale / size * model.total(summand) + penalty / size
+
+    loss, penalty = _moving(-model.logarithm, model), _moving(-log_prior, model)
+    scale, loss = _constant_factor(loss, model)
+    weight, penalty = _constant_factor(penalty, model)
+    strength = weight / (scale * size) if penalty != 0 else sp.S.Zero
+    log_loss = -sp.log(model.formula)
+    total = model.total(log_loss) - sp.log(belief)
+    lines = [
+        (total, "a change of sign turns the largest into the least"),
+        (
+            risk(log_loss, -sp.log(belief)),
+            "a positive factor moves no minimiser: the mean log loss",
+        ),
+        (risk(-model.logarithm, -log_prior), "write out the logarithms"),
+        (risk(scale * loss, weight * penalty), "drop the terms that are free of the parameters"),
+        (risk(loss, 0) + strength * penalty, "multiply by a positive constant"),
+    ]
+    shown = set()
+    for objective, note in lines:
+        if objective not in shown:
+            start, shown = start.eq(ArgMin(objective, unknowns), note), shown | {objective}
+    parts = {"loss": loss, "strength": strength, "penalty": penalty}
+    return Risk(**{**vars(start.conclude(lines[-1][0])), **parts})
+
+
+def _moving(expr: sp.Expr, model: Model) -> sp.Expr:
+    return sp.Add(*filter(model.involves, sp.Add.make_args(expr)))
+
+
+def _constant_factor(expr: sp.Expr, model: Model) -> tuple[sp.Expr, sp.Expr]:
+    """A positive factor that is free of the data and the parameters, and the rest."""
+    scale, rest = expr.as_independent(*model.parameters, *model.observed, as_Add=False)
+    if scale.could_extract_minus_sign():
+        scale, rest = -scale, -rest
+    return (scale, rest) if model.signs.shows(positive(scale)) else (sp.S.One, expr)

@@ -1,0 +1,178 @@
+"""Counterexamples to claims about random variables.
+
+Each random variable is given a law with two or three values, so that every moment becomes a
+finite sum and the ordinary search applies. None of the kernel's rules is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice, product
+from random import Random as Generator
+
+import sympy as sp
+
+from derive.search.hunt import hunt
+from derive.search.worlds import Unsupported, World, worlds
+from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
+from derive.terms.claim import COMPARISONS, Claim, integers, state, walk
+from derive.terms.logic import ForAll
+from derive.terms.probability import (
+    Characteristic,
+    Declaration,
+    Distributed,
+    Independent,
+    Joint,
+    Moment,
+    declared,
+    unbound,
+    undeclared,
+)
+from derive.verdict import Counterexample, Status, Verdict
+
+_SIZES = (2, 1, 3, 4, 5, 0)
+_SIZINGS = 4
+_LONGEST = 8
+_SHARE = 0.1  # of a whole search, for each family of laws
+
+
+def refute(claim: Claim, effort: float = 1.0) -> Verdict:
+    """Search for a counterexample to a claim that has moments or hypotheses about chance."""
+    nodes = list(walk(claim.lhs, claim.rhs, *claim.given))
+    try:
+        if claim.relation == "->" or any(isinstance(node, Characteristic) for node in nodes):
+            raise Unsupported("no finite law can test a limit law or a characteristic function")
+        if any(isinstance(node, Moment | Distributed) for node in nodes):
+            verdict = _search(_changed(claim, _multiplied), effort)
+        else:
+            verdict = hunt(without_chance(claim), effort)
+    except Unsupported as obstacle:
+        verdict = Verdict(Status.UNKNOWN, str(obstacle))
+    if verdict.status is not Status.REFUTED and (advice := _advice(nodes, claim)):
+        verdict = Verdict(Status.UNKNOWN, advice)
+    return replace(verdict, claim=claim)
+
+
+def without_chance(claim: Claim) -> Claim:
+    """A claim with no moments, for an independent sample and at any one outcome."""
+    facts = tuple(fact for fact in claim.given if not isinstance(fact, Declaration))
+    return _changed(replace(claim, given=facts), _multiplied)
+
+
+def _advice(nodes: list[sp.Basic], claim: Claim) -> str:
+    """The hypothesis that the claim's author seems to have left out."""
+    unclear = {
+        v for node in nodes if isinstance(node, Moment) for v in undeclared(node, claim.given)
+    }
+    if unclear:
+        names = ", ".join(sorted(map(str, unclear)))
+        return f"nothing says whether {names} is random: add Random(…) or Constant(…) to given"
+    independent = declared(fact for fact in claim.given if isinstance(fact, Independent))
+    for node in nodes:
+        if isinstance(node, Joint) and node.args[1].base not in independent:
+            return f"nothing says that the entries of {node.args[1].base} are independent"
+    return ""
+
+
+def _changed(claim: Claim, change: Callable[[sp.Basic], sp.Basic]) -> Claim:
+    facts = tuple(change(fact) for fact in claim.given)
+    return replace(claim, lhs=change(claim.lhs), rhs=change(claim.rhs), given=facts)
+
+
+def _multiplied(expr: sp.Basic) -> sp.Basic:
+    """``expr`` for an independent sample, which no hypothesis can rule out."""
+    if not expr.has(Joint):
+        return expr
+    expr = rebuild(expr, [_multiplied(arg) for arg in expr.args])
+    return expr.product if isinstance(expr, Joint) else expr
+
+
+def _search(claim: Claim, effort: float) -> Verdict:
+    if claim.relation not in COMPARISONS:
+        raise Unsupported("finite laws test only equations and inequalities between moments")
+    for fact in claim.given:
+        if isinstance(fact, Distributed):
+            total = fact.args[1].average(sp.S.One, fact.args[0])
+            if hunt(state(total, 1)).status is not Status.TESTED:
+                raise Unsupported(f"the law of {fact.args[0]} does not seem to have mass 1")
+    tried = 0
+    for sizes, sized in islice(_sized(claim), _SIZINGS):
+        for world in worlds(sized):
+            verdict = hunt(world.instance(sized), effort * _SHARE)
+            if verdict.status is Status.REFUTED and verdict.counterexample is not None:
+                witness = _witness(verdict.counterexample, world, sizes)
+                return Verdict(Status.REFUTED, "the sides differ for these laws", None, (), witness)
+            tried += verdict.status is Status.TESTED
+    if not tried:
+        raise Unsupported("no small law was found that meets the hypotheses")
+    return Verdict(Status.TESTED, f"no counterexample among {tried} families of small laws")
+
+
+def _witness(found: Counterexample, world: World, sizes: dict) -> Counterexample:
+    others = {key: value for key, value in found.items() if key not in world.parameters}
+    return Counterexample({**sizes, **world.laws(found), **others}, found.lhs, found.rhs)
+
+
+def _sized(claim: Claim) -> Iterator[tuple[dict, Claim]]:
+    """The claim with small numbers for the sizes and indices of its random arrays."""
+    random = declared(claim.given)
+    everything = sp.Tuple(claim.lhs, claim.rhs, *claim.given)
+    places = [node for node in walk(everything) if free_variables(node) & random]
+    positions = [node.indices for node in places if isinstance(node, sp.Indexed)]
+    positions += [node.limits for node in places if isinstance(node, sp.Sum | sp.Product)]
+    wanted = free_variables(sp.Tuple(*positions)) & free_variables(everything)
+    if wanted & random or not all(isinstance(symbol, sp.Symbol) for symbol in wanted):
+        raise Unsupported("finite laws cannot test a size or an index that is itself random")
+    symbols = sorted(wanted, key=str)
+    choices = list(islice(product(_SIZES, repeat=len(symbols)), 2000))
+    Generator(0).shuffle(choices)
+    for values in sorted(choices, key=lambda values: max(map(_SIZES.index, values), default=0)):
+        sizes = dict(zip(symbols, map(sp.Integer, values), strict=True))
+        allowed = all(sp.check_assumptions(value, symbol) for symbol, value in sizes.items())
+        if allowed and (sized := _at(claim, sizes, random)):
+            yield sizes, sized
+
+
+def _at(claim: Claim, sizes: dict, random: frozenset[sp.Basic]) -> Claim | None:
+    """The claim at these sizes, with its sums written out; ``None`` if a hypothesis fails."""
+    sized = _changed(claim, lambda part: _unrolled(substitute(part, sizes), random))
+    arrays = [node for node in walk(sized.lhs, sized.rhs, *sized.given) if node.is_Indexed]
+    rows = {k for node in arrays if node.args[0] in random for k in node.args[1:] if k.is_Integer}
+    facts = [one for fact in sized.given for one in _instances(fact, random, sorted(rows or {1}))]
+    if any(_settled(fact) == sp.false for fact in facts):
+        return None
+    whole = integers(walk(sized.lhs, sized.rhs, *facts))
+    return replace(sized, given=tuple(facts), integers=whole | claim.integers, implied=())
+
+
+def _unrolled(expr: sp.Basic, random: frozenset[sp.Basic]) -> sp.Basic:
+    if isinstance(expr, (ForAll, *VARIABLES)) or not free_variables(expr) & random:
+        return expr
+    if isinstance(expr, sp.Sum | sp.Product):
+        body, (index, low, high) = unbound(expr)
+        if not (low.is_Integer and high.is_Integer and high - low < _LONGEST):
+            raise Unsupported(f"finite laws test sums of at most {_LONGEST} random terms")
+        terms = [_unrolled(substitute(body, {index: k}), random) for k in range(low, high + 1)]
+        return (sp.Add if isinstance(expr, sp.Sum) else sp.Mul)(*terms)
+    return rebuild(expr, [_unrolled(arg, random) for arg in expr.args])
+
+
+def _instances(fact: sp.Basic, random: frozenset[sp.Basic], rows: list) -> Iterator[sp.Basic]:
+    """A hypothesis about all rows, at the rows in use."""
+    if not isinstance(fact, ForAll) or not free_variables(fact) & random:
+        yield fact
+        return
+    bound = set(fact.bound_symbols)
+    indices = {k for node in walk(fact) if isinstance(node, sp.Indexed) for k in node.indices}
+    if not bound <= indices or any(free_variables(k) & bound for k in indices - bound):
+        raise Unsupported("finite laws cannot test a hypothesis that links each row to others")
+    for values in product(rows, repeat=len(bound)):
+        place = dict(zip(fact.bound_symbols, values, strict=True))
+        if _settled(substitute(fact.guard, place)) != sp.false:
+            yield _unrolled(substitute(fact.fact, place), random)
+
+
+def _settled(fact: sp.Basic) -> sp.Basic:
+    """True or false for a relation between numbers, which ``substitute`` leaves unevaluated."""
+    return fact if free_variables(fact) else fact.doit()
