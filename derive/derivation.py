@@ -122,7 +122,9 @@ class Derivation(Displayed):
         line.admit(relation)
         rhs = term(expr, "the step")
         facts = [self.unfold(fact) for fact in (*self.given, *self.requires, *line.case)]
-        verdict = check(self.unfold(line.last), self.unfold(rhs), relation, given=facts, order=order)
+        verdict = check(
+            self.unfold(line.last), self.unfold(rhs), relation, given=facts, order=order
+        )
         continues = bool(line.relations)
         heading = "" if continues else line.heading
         step = Step(line.last, relation, rhs, verdict, note, order, continues, heading, line.case)

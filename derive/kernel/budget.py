@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 # A unit is about a microsecond.
 WORK = 4_000_000
 
@@ -19,8 +22,21 @@ class Budget:
 
     def __init__(self, work: int = WORK) -> None:
         self.left = work
+        self.ran_out = False
 
     def spend(self, work: int) -> None:
         self.left -= work
         if self.left < 0:
+            self.ran_out = True
             raise OutOfWork("the proof search used up its work budget")
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Let a block use part of what is left. If it runs out, carry on after it."""
+        held = int(self.left * (1 - fraction))
+        self.left -= held
+        try:
+            with suppress(OutOfWork):
+                yield
+        finally:
+            self.left += held

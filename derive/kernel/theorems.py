@@ -54,6 +54,20 @@ class Theorem(Enum):
         "The geometric, exponential, logarithmic and binomial series converge to their functions "
         "inside their radius, and may be differentiated term by term there.",
     )
+    ASYMPTOTIC = (
+        "the standard asymptotic series",
+        "Stirling's series for log Γ and its derivatives, and the series for the tail of erf, "
+        "are right to the order of the first term that is left out.",
+    )
+    ZETA = (
+        "the series of ζ and ψ",
+        "Over k ≥ 0, Σ (k + a)⁻ˢ = ζ(s, a) and Σ (1/(k + 1) − 1/(k + a)) = ψ(a) + γ, "
+        "for s > 1 and a > 0.",
+    )
+    COMPARISON = (
+        "the comparison test",
+        "A series or an integral converges if its size is bounded by that of one that does.",
+    )
     BINOMIAL = ("the binomial theorem", "Σ C(n, k) aᵏ bⁿ⁻ᵏ = (a + b)ⁿ, over k from 0 to n.")
     SECOND_ORDER = (
         "the second-order test of convexity",
@@ -71,6 +85,11 @@ class Theorem(Enum):
     INDEPENDENCE = (
         "the product rule for independent variables",
         "The joint density, and the expectation of a product, of independent variables factorise.",
+    )
+    CHARACTERISTIC = (
+        "the expansion of a characteristic function",
+        "If X has mean 0, then φ(t) = 1 + o(t); with a finite variance too, "
+        "φ(t) = 1 − t² Var(X)/2 + o(t²).",
     )
     LEVY = (
         "Lévy's continuity theorem",

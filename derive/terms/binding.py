@@ -14,6 +14,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
+from sympy.utilities.iterables import iterable
 
 from derive.terms.calculus import Gradient, Hessian
 
@@ -58,19 +59,53 @@ def fresh(variable: sp.Basic, avoid: Iterable[sp.Basic]) -> sp.Basic:
     return type(variable)(name, **variable.assumptions0)
 
 
+def undeclared(variable: sp.Basic, integer: bool = False) -> sp.Basic:
+    """A variable like this one that occurs nowhere else, and is declared to have no sign."""
+    dummy = sp.Dummy(variable.name, **{"integer" if integer else "real": True})
+    if isinstance(variable, sp.MatrixSymbol):
+        return sp.MatrixSymbol(f"{variable.name}′{dummy.dummy_index}", *variable.shape)
+    return sp.IndexedBase(dummy, real=True) if isinstance(variable, sp.IndexedBase) else dummy
+
+
+def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
+    """The body, outermost variable and ends of a sum, product, integral or limit.
+
+    The variable is renamed if its declaration could claim more, or less, than its range does.
+    """
+    if isinstance(binder, sp.Limit):
+        body, variable, ends = binder.args[0], binder.args[1], [binder.args[2]]
+    else:
+        *inner, (variable, *ends) = binder.limits
+        body = fold(type(binder), binder.function, inner) if inner else binder.function
+    integer = isinstance(binder, sp.Sum | sp.Product)
+    signed = any(sign in variable.assumptions0 for sign in ("positive", "negative", "zero"))
+    if signed or bool(variable.is_integer) != integer or variable in _union(ends):
+        new = undeclared(variable, integer)
+        return substitute(body, {variable: new}), new, ends
+    return body, variable, ends
+
+
+def fold(kind: type, body: sp.Basic, limits: Iterable[Sequence[sp.Basic]]) -> sp.Expr:
+    """A sum, product or integral. SymPy's constructors would rearrange a Piecewise in the body."""
+    node = sp.Expr.__new__(kind, body, *(sp.Tuple(*limit) for limit in limits))
+    node.is_commutative = body.is_commutative
+    return node
+
+
 def rebuild(expr: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
     """``expr`` with new arguments, and without the evaluation that SymPy gets wrong."""
     if all(new is old for new, old in zip(args, expr.args, strict=True)):
         return expr
     if isinstance(expr, ExprWithLimits):
-        # The constructor would move a Piecewise condition across the binder.
-        node = sp.Expr.__new__(type(expr), *args)
-        node.is_commutative = args[0].is_commutative
-        return node
-    if isinstance(expr, sp.Piecewise | sp.core.relational.Relational):
+        return fold(type(expr), args[0], args[1:])
+    if isinstance(expr, sp.core.relational.Relational):
+        return sp.Basic.__new__(type(expr), *args)
+    if isinstance(expr, sp.Piecewise):
         return expr.func(*args, evaluate=False)
     if isinstance(expr, sp.functions.elementary.piecewise.ExprCondPair):
         return sp.Tuple.__new__(type(expr), *args)
+    if isinstance(expr, sp.Subs):
+        return Subs(*args)
     if isinstance(expr, MatrixElement):
         return sp.Expr.__new__(MatrixElement, *args)
     if isinstance(expr, ElementwiseApplyFunction):
@@ -119,6 +154,23 @@ def apply(function: sp.Lambda, arguments: Sequence[sp.Basic]) -> sp.Basic:
     return substitute(function.expr, dict(zip(function.variables, arguments, strict=True)))
 
 
+class Subs(sp.Subs):
+    """SymPy's ``Subs``, without the unsafe substitution by which that one builds and compares."""
+
+    def __new__(cls, expr: sp.Basic, variables: object, point: object) -> Subs:
+        listed = (
+            sp.Tuple(*part) if iterable(part) else sp.Tuple(part) for part in (variables, point)
+        )
+        return sp.Expr.__new__(cls, expr, *listed)
+
+    @property
+    def _expr(self) -> sp.Basic:
+        return self.expr
+
+    def _hashable_content(self) -> tuple[sp.Basic, ...]:
+        return self.args
+
+
 class MatrixSubs(sp.MatrixExpr):
     """``Subs`` for a matrix expression, so that it can take part in matrix arithmetic."""
 
@@ -138,9 +190,7 @@ class MatrixSubs(sp.MatrixExpr):
 
 def at(expr: sp.Basic, variables: Sequence[sp.Basic], point: Sequence[sp.Basic]) -> sp.Basic:
     """The unevaluated value of ``expr`` where ``variables`` equal ``point``."""
-    node = sp.Expr.__new__(sp.Subs, expr, sp.Tuple(*variables), sp.Tuple(*point))
-    # Subs compares by this attribute, which its constructor fills by an unsafe substitution.
-    node._expr = sp.Tuple(*node.args)
+    node = Subs(expr, variables, point)
     return MatrixSubs(node) if isinstance(expr, sp.MatrixExpr) else node
 
 
@@ -172,8 +222,12 @@ def differentiated(expr: sp.Basic) -> list[sp.Basic]:
         listed = [variable for variable, _ in expr.variable_count]
     else:
         listed = list(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
-    whole = [v.args[0] if isinstance(v, sp.Indexed | MatrixElement) else v for v in listed]
-    return list(dict.fromkeys(whole))
+    return list(dict.fromkeys(map(whole_variable, listed)))
+
+
+def whole_variable(variable: sp.Basic) -> sp.Basic:
+    """The array or matrix of an entry; any other variable itself."""
+    return variable.args[0] if isinstance(variable, sp.Indexed | MatrixElement) else variable
 
 
 def _substitute_derivative(expr: sp.Basic, live: Replacements) -> sp.Basic:
@@ -198,6 +252,34 @@ def _evaluated_after(expr: sp.Basic, held: list[sp.Basic], live: Replacements) -
     return at(substitute(expr, inner), variables, [live.get(v, v) for v in held])
 
 
+def anonymous(expr: sp.Basic, depth: int = 0) -> sp.Basic:
+    """``expr`` with its bound variables named by depth, so that their names no longer matter."""
+
+    def renamed(body: sp.Basic, old: sp.Basic, level: int) -> tuple[sp.Basic, sp.Basic]:
+        new = _placeholder(level)
+        return substitute(body, {old: new}), new
+
+    while _placeholder(depth) in free_variables(expr):
+        depth += 1
+    if isinstance(expr, ExprWithLimits) and all(len(limit) == 3 for limit in expr.limits):
+        *inner, (index, low, high) = expr.limits
+        body = fold(type(expr), expr.function, inner) if inner else expr.function
+        body, index = renamed(body, index, depth)
+        ends = anonymous(low, depth), anonymous(high, depth)
+        return fold(type(expr), anonymous(body, depth + 1), [(index, *ends)])
+    if isinstance(expr, sp.Limit):
+        body, variable = renamed(*expr.args[:2], depth)
+        return sp.Limit(anonymous(body, depth + 1), variable, *expr.args[2:])
+    if isinstance(expr, (*VARIABLES, sp.Subs)) or not expr.args:
+        return expr
+    return rebuild(expr, [anonymous(arg, depth) for arg in expr.args])
+
+
+@lru_cache
+def _placeholder(level: int) -> sp.Dummy:
+    return sp.Dummy("stuv"[level % 4] + "′" * (level // 4), real=True)
+
+
 def unfold(expr: sp.Basic, definitions: Replacements) -> sp.Basic:
     """Replace names by what they stand for.
 
@@ -220,6 +302,4 @@ def _unfold_one(expr: sp.Basic, name: sp.Basic, value: sp.Basic) -> sp.Basic:
         return substitute(value, dict(zip(name.args, args, strict=True)))
     if isinstance(name, sp.Indexed) and isinstance(expr, sp.Indexed) and expr.base == name.base:
         return substitute(value, dict(zip(name.indices, args[1:], strict=True)))
-    if isinstance(expr, sp.Subs):
-        return at(*args)
     return rebuild(expr, args)

@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import at, free_variables, rebuild
+from derive.terms.binding import free_variables, rebuild
 from derive.terms.calculus import LittleO
 from derive.terms.logic import ForAll
 
@@ -146,8 +146,7 @@ def _exact(expr: sp.Basic) -> sp.Basic:
         return sp.Rational(repr(float(expr)) if expr._prec <= 53 else str(expr))
     if isinstance(expr, sp.Idx):
         return expr.label
-    args = [_exact(arg) for arg in expr.args]
-    return at(*args) if isinstance(expr, sp.Subs) else rebuild(expr, args)
+    return rebuild(expr, [_exact(arg) for arg in expr.args])
 
 
 def _refuse_namesakes(variables: Iterable[sp.Basic]) -> None:

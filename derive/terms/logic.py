@@ -37,3 +37,9 @@ class ForAll(Boolean):
     @property
     def free_symbols(self) -> set[sp.Basic]:
         return (self.fact.free_symbols | self.guard.free_symbols) - set(self.args[0])
+
+
+def between(index: sp.Basic, low: sp.Basic, high: sp.Basic) -> Boolean:
+    """``low ≤ index ≤ high``, unevaluated."""
+    ends = sp.Ge(index, low, evaluate=False), sp.Le(index, high, evaluate=False)
+    return sp.And(*ends, evaluate=False)

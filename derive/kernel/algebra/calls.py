@@ -1,0 +1,257 @@
+"""Calls of the functions in the table, of ``floor``, and of undefined functions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
+from math import factorial, floor
+from typing import TYPE_CHECKING, Any
+
+import flint
+import sympy as sp
+
+from derive.kernel.algebra.forms import (
+    ANY,
+    NEG,
+    NIL,
+    NONNEG,
+    ONE,
+    POS,
+    ZERO,
+    Atom,
+    Form,
+    Names,
+    Number,
+    flip,
+    number,
+    ratio,
+    spend,
+    total,
+)
+from derive.kernel.algebra.leaves import Constant
+from derive.kernel.algebra.powers import enclosure
+from derive.kernel.algebra.quotients import apart, canonical, raised, reciprocal
+from derive.kernel.budget import GaveUp
+from derive.kernel.functions import FUNCTIONS
+from derive.terms import binding
+
+if TYPE_CHECKING:
+    from derive.kernel.algebra.change import Change, Direction
+    from derive.kernel.algebra.scope import Scope
+
+_PLACES = sp.Dummy("n", integer=True), sp.Dummy("u", real=True)
+_MAX_SHIFT = 64
+_MAX_MULTIPLE = 16
+
+
+@cache
+def _slope(function: type, arity: int) -> sp.Expr:
+    return FUNCTIONS[function].derivative(*_PLACES[-arity:])
+
+
+class Special(Atom):
+    """A function from the table."""
+
+    @property
+    def settled(self) -> bool:  # type: ignore[override]
+        return not FUNCTIONS[self.data].beyond
+
+    @property
+    def ceiling(self) -> int | None:  # type: ignore[override]
+        return 2 if self.data is sp.cos else None
+
+    def carry(self, exponent: Number) -> Form:
+        square = 1 - Special.of(sp.sin, *self.args).form ** 2
+        return square ** int(exponent // 2) * self.form ** int(exponent % 2)
+
+    def remade(self, change: Change) -> Form:
+        return special(self.data, [change(arg) for arg in self.args], change.scope)
+
+    def slope(self, along: Direction) -> Form:
+        if any(map(along, self.args[:-1])):
+            raise GaveUp("the order of a function cannot be differentiated")
+        places = dict(zip(_PLACES[-len(self.args) :], self.args, strict=True))
+        return along.scope.read(_slope(self.data, len(self.args)), places) * along(self.args[-1])
+
+    def _inside(self, scope: Scope, signs: int = POS) -> bool:
+        low, high = FUNCTIONS[self.data].domain
+        return all(scope.shows(gap, signs) for gap in _gaps(self.args[-1], low, high, scope))
+
+    def sign(self, scope: Scope) -> int:
+        facts, order = FUNCTIONS[self.data], self.args[0].constant
+        if facts.monotone == 1 and facts.parity == -1:
+            return scope.sign(self.args[-1])
+        if self.data is sp.polygamma and order and self._inside(scope):
+            return POS if order % 2 else NEG
+        return POS if facts.values[0] == 0 and self._inside(scope) else ANY
+
+    def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
+        facts = FUNCTIONS[self.data]
+        gaps = [] if facts.beyond else _gaps(self.form, *facts.values, scope)
+        return [(gap, NONNEG if facts.attains else POS) for gap in gaps]
+
+    def ball(self) -> flint.arb | None:
+        argument = enclosure(self.args[-1]) if len(self.args) == 1 else None
+        return None if argument is None else getattr(argument, self.data.__name__)()
+
+    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+        signs = NONNEG if FUNCTIONS[self.data].closed and not smooth else POS
+        return self._inside(scope, signs) and super().defined(scope, moving, smooth)
+
+    def express(self, names: Names) -> sp.Basic:
+        return self.data(*(arg.express(names) for arg in self.args))
+
+
+def _gaps(u: Form, low: sp.Expr, high: sp.Expr, scope: Scope) -> list[Form]:
+    """The distances from ``u`` to the finite ends of an interval."""
+    ends = ((low, 1), (high, -1))
+    return [(u - scope.read(end)) * side for end, side in ends if end not in (sp.oo, -sp.oo)]
+
+
+def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
+    *orders, u = args
+    if function in (sp.sin, sp.cos):
+        return _sine_and_cosine(u)[function is sp.cos]
+    u = canonical(u)
+    if all(arg.constant is not None and abs(arg.constant) <= 1000 for arg in (*orders, u)):
+        # SymPy's table of exact values: the one that it applied when the claim was typed.
+        spend(1000)
+        value = function(*(sp.Rational(arg.constant) for arg in (*orders, u)))
+        if not value.has(function):
+            return scope.read(value)
+    if FUNCTIONS[function].beyond and abs(u.offset) < _MAX_SHIFT:
+        # The argument's constant is brought to [0, 1), but never across a pole.
+        if u.offset >= 1 and scope.shows(u - 1, POS):
+            lower = special(function, [*orders, u - 1], scope)
+            return _step(function, orders, u - 1, lower, 1) or Special.of(function, *orders, u).form
+        if u.offset < 0:
+            higher = special(function, [*orders, u + 1], scope)
+            return _step(function, orders, u, higher, -1) or Special.of(function, *orders, u).form
+    if FUNCTIONS[function].parity and u.primitive[0] < 0:
+        return Special.of(function, -u).form * FUNCTIONS[function].parity
+    return Special.of(function, *orders, u).form
+
+
+def _step(function: type, orders: list[Form], u: Form, value: Form, way: int) -> Form | None:
+    """The recurrence between ``u`` and ``u + 1``, taken upward or downward from ``value``."""
+    if function is sp.gamma:
+        return value * raised(u, way)
+    n = orders[0].constant
+    if not isinstance(n, int) or not 0 <= n <= _MAX_SHIFT:
+        return None
+    return value + reciprocal(u) ** (n + 1) * (way * (-1) ** n * factorial(n))
+
+
+def _sine_and_cosine(u: Form) -> tuple[Form, Form]:
+    """Both, by the addition formulas, over the terms of the angle."""
+    sine, cosine = NIL, ONE
+    for monomial, c in apart(u).key:
+        angle = Form({monomial: 1})
+        if angle == Constant.of(sp.pi).form and (2 * c).denominator == 1:
+            s, k, count = ONE, NIL, int(2 * c % 4)
+        else:
+            count = abs(c.numerator) if abs(c.numerator) <= _MAX_MULTIPLE and monomial else 1
+            unit = angle * ratio(abs(c), count)
+            s = Special.of(sp.sin, unit).form * (1 if c > 0 else -1)
+            k = Special.of(sp.cos, unit).form
+        for _ in range(count):
+            sine, cosine = sine * k + cosine * s, cosine * k - sine * s
+    return sine, cosine
+
+
+class Floor(Atom):
+    """The greatest integer that is not above its argument."""
+
+    def is_integer(self) -> bool:
+        return True
+
+    def remade(self, change: Change) -> Form:
+        return floor_of(change(self.args[0]))
+
+    def sign(self, scope: Scope) -> int:
+        below_one = scope.sign(self.args[0] - 1) & NEG
+        signs = scope.sign(self.args[0]) & NEG | (ZERO if below_one else 0)
+        return signs | (POS if flip(scope.sign(self.args[0] - 1)) != POS else 0)
+
+    def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
+        return [(self.args[0] - self.form, NONNEG), (self.form + 1 - self.args[0], POS)]
+
+    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+        return not smooth and super().defined(scope, moving, smooth)
+
+    def express(self, names: Names) -> sp.Basic:
+        return sp.floor(self.args[0].express(names))
+
+
+def floor_of(u: Form) -> Form:
+    steps = {m: floor(c) for m, c in u.terms.items() if Form({m: 1}).is_integer and floor(c)}
+    whole = Form(dict(steps))
+    return (
+        whole
+        if (u - whole).constant is not None
+        else whole + Floor.of(None, canonical(u - whole)).form
+    )
+
+
+class Call(Atom):
+    """A partial derivative of an undefined function. The arguments come first, then the orders."""
+
+    @property
+    def arity(self) -> int:
+        return len(self.args) // 2
+
+    def own_slots(self) -> Iterable[tuple[Hashable, Form]]:
+        places = enumerate(self.args[: self.arity])
+        return [((self.data, place), arg) for place, arg in places if isinstance(arg, Form)]
+
+    def value(self) -> Any:
+        return self.form
+
+    def remade(self, change: Change) -> Any:
+        changed = [change(arg) for arg in self.args]
+        args = (canonical(arg) if isinstance(arg, Form) else arg for arg in changed)
+        return type(self).of(self.data, *args).value()
+
+    def raised_order(self, place: int, count: Form = ONE) -> list[Any]:
+        """The arguments of the call's derivative in one place."""
+        args = list(self.args)
+        args[self.arity + place] += count
+        return args
+
+    def slope(self, along: Direction) -> Any:
+        if any(map(along, self.args[self.arity :])):
+            raise GaveUp("the order of a derivative cannot be differentiated")
+        return total(
+            Call.of(self.data, *self.raised_order(place)).form * along(arg)
+            if isinstance(arg, Form)
+            else along.scope.chain_rule(self, place, along)
+            for place, arg in enumerate(self.args[: self.arity])
+            if along.variable in arg.inner
+        )
+
+    def sign(self, scope: Scope) -> int:
+        declared = self.data.default_assumptions
+        if any(self.args[self.arity :]) or not declared.get("nonnegative"):
+            return ANY
+        return POS if declared.get("positive") else NONNEG
+
+    def express(self, names: Names) -> sp.Basic:
+        args = [arg.express(names) for arg in self.args]
+        values, orders = args[: self.arity], args[self.arity :]
+        places = list(values)
+        for place, value in enumerate(values):
+            others = binding.free_variables(sp.Tuple(*args[:place], *args[place + 1 :]))
+            if orders[place] and (not value.is_Symbol or value in others):
+                places[place] = sp.Dummy("u", real=True)
+        call = self.data(*places)
+        pairs = [(place, order) for place, order in zip(places, orders, strict=True) if order]
+        call = sp.Derivative(call, *pairs) if pairs else call
+        held = [
+            (place, value) for place, value in zip(places, values, strict=True) if place != value
+        ]
+        return binding.at(call, *zip(*held, strict=True)) if held else call
+
+
+def call(function: type, args: Sequence[Any]) -> Form:
+    plain = (canonical(arg) if isinstance(arg, Form) else arg for arg in args)
+    return Call.of(function, *plain, *[number(0)] * len(args)).form

@@ -1,0 +1,100 @@
+"""The two passes over a form: building it again after a change, and differentiating it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from derive.kernel.algebra.forms import Atom, Form, Number, number, product, spend, total
+from derive.kernel.algebra.quotients import raised
+
+if TYPE_CHECKING:
+    from derive.kernel.algebra.scope import Scope
+
+
+class Change:
+    """Replaces atoms by values, and builds what holds them again under the facts of ``scope``.
+
+    A thorough change also rebuilds everything else that the facts could simplify.
+    """
+
+    def __init__(self, scope: Scope, values: Mapping[Atom, Any], thorough: bool = False) -> None:
+        self.scope = scope
+        self.values = values
+        self.thorough = thorough
+        self._images: dict[tuple[Atom, Number], Form] = {}
+
+    def touches(self, part: Any) -> bool:
+        if self.thorough and (part.sensitive or self.scope.rewrites):
+            return True
+        return not part.inner.isdisjoint(self.values)
+
+    def __call__(self, form: Any) -> Any:
+        if not self.touches(form):
+            return form
+        if not isinstance(form, Form):
+            return form.changed(self)
+        spend(5 * len(form.terms))
+        terms = []
+        for monomial, c in form.terms.items():
+            images = [(factor, self._image(*factor)) for factor in monomial]
+            kept = Form({tuple(factor for factor, image in images if image is None): c})
+            terms.append(product((kept, *(image for _, image in images if image is not None))))
+        return self.scope.solve(total(terms)) if self.thorough else total(terms)
+
+    def _image(self, atom: Atom, exponent: Number) -> Form | None:
+        if not self.touches(atom):
+            return None
+        if (atom, exponent) not in self._images:
+            self._images[atom, exponent] = (
+                self.power(self.values[atom], exponent)
+                if atom in self.values
+                else atom.remade_power(self, exponent)
+            )
+        return self._images[atom, exponent]
+
+    @staticmethod
+    def power(form: Form, exponent: Number) -> Form:
+        return raised(form, exponent.__index__())  # type: ignore[union-attr]
+
+    def under(self, scope: Scope, values: Mapping[Atom, Any]) -> Change:
+        """The same change inside a binder."""
+        return Change(scope, {**self.values, **values}, self.thorough)
+
+
+class Direction:
+    """Differentiates in one variable. At a kink it follows the branch that the point is on.
+
+    ``leaf`` gives the derivative of the variable itself or, for an array, of one of its entries.
+    """
+
+    def __init__(self, scope: Scope, variable: Atom, leaf: Callable[[Any, Scope], Any]) -> None:
+        self.scope = scope
+        self.variable = variable
+        self.leaf = leaf
+        self._slopes: dict[tuple[Atom, Number], Form] = {}
+
+    def __call__(self, form: Any) -> Any:
+        if not isinstance(form, Form):
+            return form.differentiated(self)
+        terms = []
+        for monomial, c in form.terms.items():
+            for position, factor in enumerate(monomial):
+                if self.variable in factor[0].inner:
+                    if factor not in self._slopes:
+                        self._slopes[factor] = factor[0].power_slope(self, factor[1])
+                    others = Form({monomial[:position] + monomial[position + 1 :]: c})
+                    terms.append(others * self._slopes[factor])
+        return total(terms)
+
+    def under(self, scope: Scope) -> Direction:
+        return Direction(scope, self.variable, self.leaf)
+
+
+def substitute(form: Any, values: Mapping[Atom, Any], scope: Scope) -> Any:
+    return Change(scope, values)(form)
+
+
+def derivative(form: Any, variable: Atom, scope: Scope) -> Any:
+    """The derivative in a scalar variable."""
+    return Direction(scope, variable, lambda atom, scope: number(1))(form)

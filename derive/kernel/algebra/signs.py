@@ -1,0 +1,209 @@
+"""What can be seen of a sign, or of a matrix's definiteness, without a search for a proof."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from derive.kernel.algebra.factors import Inverse, determinant, diagonal_of
+from derive.kernel.algebra.forms import (
+    ANY,
+    NEG,
+    NONNEG,
+    NONZERO,
+    POS,
+    ZERO,
+    Atom,
+    Form,
+    Monomial,
+    Number,
+    flip,
+    plus,
+    ratio,
+    sign_of,
+    spend,
+    term,
+    times,
+)
+from derive.kernel.algebra.matrices import Matrix, Word, mirrored, spelled
+from derive.kernel.algebra.powers import Exp, enclosure, log
+from derive.kernel.algebra.quotients import Polynomial, Radical, factor, reciprocal
+
+if TYPE_CHECKING:
+    from derive.kernel.algebra.scope import Scope
+
+DECIDED = (NEG, ZERO, POS)
+_DEPTH, _TRIES = 5, 24  # of the search that subtracts facts
+_MAX_SQUARE_TERMS = 30
+
+
+def sign(form: Form, scope: Scope) -> int:
+    spend(10 + 2 * len(form.terms))
+    signs = form.atom.sign(scope) if form.atom else _termwise(form, scope)
+    for rule in (stated, _numeric, _by_facts, _by_factors, _by_logarithms, _by_squares):
+        if signs in DECIDED:
+            break
+        signs &= rule(form, scope)
+    # No sign at all means that the facts are contradictory, which is for others to find.
+    return signs or ANY
+
+
+def power_sign(atom: Atom, exponent: Number, scope: Scope) -> int:
+    signs = POS if isinstance(atom, Exp) else scope.sign(atom.base())
+    if exponent % 2 != 1:
+        signs = signs & ZERO | POS
+    return signs & NONZERO or ANY if exponent < 0 else signs
+
+
+def _term_sign(monomial: Monomial, c: Number, scope: Scope) -> int:
+    return reduce(times, (power_sign(atom, e, scope) for atom, e in monomial), sign_of(c))
+
+
+def _termwise(form: Form, scope: Scope) -> int:
+    signs = ZERO
+    for monomial, c in form.terms.items():
+        signs = plus(signs, _term_sign(monomial, c, scope))
+        if signs == ANY:
+            break
+    return signs
+
+
+def stated(form: Form, scope: Scope) -> int:
+    content, rest = form.primitive
+    signs = ANY
+    for fact, allowed in scope.facts_about(form):
+        scale, other = fact.primitive
+        if other == rest:
+            signs &= allowed if scale * content > 0 else flip(allowed)
+    return signs
+
+
+def _numeric(form: Form, scope: Scope) -> int:
+    ball = enclosure(form)
+    return ANY if ball is None else POS if ball > 0 else NEG if ball < 0 else ANY
+
+
+def _by_facts(form: Form, scope: Scope) -> int:
+    below = _lower(form, scope, _DEPTH, [_TRIES])
+    return below if below == POS else below & flip(_lower(-form, scope, _DEPTH, [_TRIES]))
+
+
+def _lower(form: Form, scope: Scope, depth: int, tries: list[int]) -> int:
+    """Write the form as multiples of facts plus terms, none of them negative."""
+    signs = {m: _term_sign(m, c, scope) for m, c in form.terms.items()}
+    best = reduce(plus, signs.values(), ZERO)
+    best = ANY if best & NEG else best | POS
+    if best == POS or not depth or not form:
+        return best
+    doubtful = [m for m in signs if signs[m] & NEG] or list(signs)
+    target = max(doubtful)
+    powers = dict(target)
+    own = (bound for atom in powers or form.atoms for bound in atom.bounds(scope))
+    for fact, allowed in (*scope.facts_about(form), *own):
+        if allowed == NONZERO:
+            continue
+        for monomial, c in fact.terms.items():
+            if monomial == target:
+                related = bool(monomial) or not set(form.atoms).isdisjoint(fact.atoms)
+            else:
+                related = bool(monomial) and all(0 < e <= powers.get(a, 0) for a, e in monomial)
+            if not related:
+                continue
+            left = {atom: e - dict(monomial).get(atom, 0) for atom, e in target}
+            multiple = term(ratio(form.terms[target], c), left)
+            taken = times(_termwise(multiple, scope), allowed)
+            if taken & NEG or tries[0] <= 0:
+                continue
+            tries[0] -= 1
+            rest = _lower(form - multiple * fact, scope, depth - 1, tries)
+            if rest != ANY:
+                best &= POS if POS in (taken, rest) else NONNEG
+                if best == POS:
+                    return POS
+    return best
+
+
+def _by_factors(form: Form, scope: Scope) -> int:
+    if len(form.terms) < 2:
+        return ANY
+    content, powers = factor(form)
+    if [*powers.values()] == [1] and isinstance(next(iter(powers)), Polynomial):
+        if next(iter(powers)).base() == form.primitive[1]:
+            return ANY
+    return _term_sign(tuple(powers.items()), content, scope)
+
+
+def logarithmic(form: Form, scope: Scope) -> Form | None:
+    """``log a − log b``, which has the sign of ``a − b``, where that is the simpler of the two."""
+    if len(form.terms) != 2 or not any(isinstance(a, Exp | Radical) for a in form.atoms):
+        return None
+    parts = {_term_sign(m, c, scope): Form({m: c}) for m, c in form.terms.items()}
+    if parts.keys() != {POS, NEG}:
+        return None
+    return log(parts[POS], scope) - log(parts[NEG], scope)
+
+
+def _by_logarithms(form: Form, scope: Scope) -> int:
+    gap = logarithmic(form, scope)
+    return ANY if gap is None else scope.sign(gap)
+
+
+def _by_squares(form: Form, scope: Scope) -> int:
+    """Complete the square: ``4a(ax² + bx + c) = (2ax + b)² + 4ac − b²``."""
+    if not 2 < len(form.terms) <= _MAX_SQUARE_TERMS:
+        return ANY
+    for atom in form.atoms:
+        split = form.powers_of(atom)
+        top = max(split)
+        if atom.ceiling is None and top % 2 == 0 and split.keys() == {top, top // 2, 0}:
+            a, b, c = split[top], split[top // 2], split[0]
+            if (leading := scope.sign(a)) in (POS, NEG):
+                rest = scope.sign(a * c * 4 - b * b)
+                return ANY if rest & NEG else times(leading, rest | POS)
+    return ANY
+
+
+def definite(matrix: Matrix, scope: Scope) -> int:
+    """The possible signs of ``vᵀ·matrix·v`` for ``v ≠ 0``; ``ANY`` unless it is symmetric."""
+    signs = _wordwise(matrix, scope)
+    for fact, allowed in scope.definite_facts:
+        word, c = max(fact.terms.items(), key=lambda item: item[0])
+        if word in matrix.terms and scope.shows(c, NONZERO):
+            scale = matrix.terms[word] * reciprocal(c)
+            rest = _wordwise(matrix - fact * scale, scope)
+            signs &= plus(times(scope.sign(scale), allowed), rest)
+    return signs or ANY
+
+
+def _wordwise(matrix: Matrix, scope: Scope) -> int:
+    if diagonal := diagonal_of(matrix, scope):
+        signs = scope.within(diagonal[:1]).sign(diagonal[1])
+        return ANY if signs & NONZERO == NONZERO else signs
+    signs = ZERO
+    for word, c in matrix.terms.items():
+        found = _word_definite(word, scope)
+        if found == ANY:
+            return ANY
+        signs = plus(signs, times(scope.sign(c), found))
+    return signs
+
+
+def _word_definite(word: Word, scope: Scope) -> int:
+    if word != mirrored(word):
+        return ANY
+    if not word:
+        return POS
+    if len(word) == 1:
+        inverted = word[0][0].args[0] if isinstance(word[0][0], Inverse) else None
+        return ANY if inverted is None else _strict(scope.definite(inverted))
+    # BᵀCB is as definite as C, and strictly so if B has independent columns.
+    middle = scope.definite(spelled(word[1:-1], scope)) if word[2:] else POS
+    if middle == ANY:
+        return ANY
+    gram = spelled((word[0], word[-1]), scope)
+    independent = scope.stated(determinant(gram, scope))
+    return middle if not independent & ZERO else middle | ZERO
+
+
+def _strict(signs: int) -> int:
+    return signs if signs == ANY else signs & NONZERO or ANY

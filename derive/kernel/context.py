@@ -1,0 +1,285 @@
+"""The prover as its callers see it: hypotheses, and questions that are answered under them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from typing import Any, TypeVar
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel import analysis
+from derive.kernel.algebra.forms import WORKSPACE, Names, Workspace
+from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.budget import Budget, GaveUp, OutOfWork
+from derive.kernel.domain import Condition, Domain, Need
+from derive.kernel.evident import with_squares
+from derive.kernel.hypotheses import assume
+from derive.kernel.joins import smooth_across_kinks
+from derive.kernel.questions import Question, instantiated
+from derive.kernel.resolution import is_analytic, resolved
+from derive.kernel.rules.goal import Ledger
+from derive.kernel.theorems import Theorem
+from derive.terms.binding import free_variables
+from derive.terms.claim import hypotheses, term, walk
+from derive.terms.claim import integers as whole_symbols
+from derive.terms.logic import ForAll
+from derive.terms.probability import Declaration
+
+DEPTH = 5  # How many rules may be stacked for a claim.
+SIDE_DEPTH = 3  # And for a question that a rule asks on the way.
+_MAX_DIRECTIONS = 6
+T = TypeVar("T")
+
+
+class Context:
+    """Hypotheses and a work budget. An answer of ``False`` means "not shown", never "false".
+
+    Every question is about the points at which the hypotheses hold and its terms are defined.
+
+    Attributes:
+        given: The hypotheses.
+        oracle: Makes untrusted proposals, which the rules check.
+        ledger: What the answers so far rest on.
+    """
+
+    def __init__(
+        self,
+        given: Iterable[Boolean] = (),
+        *,
+        integers: frozenset[sp.Symbol] = frozenset(),
+        oracle: Any = None,
+        budget: Budget | None = None,
+    ) -> None:
+        facts = hypotheses(given)
+        self.oracle, self.ledger = oracle, Ledger()
+        self._space = Workspace(budget or Budget(), integers or whole_symbols(walk(*facts)))
+        self._bound: frozenset[sp.Basic] = frozenset()
+        self.given: tuple[Boolean, ...] = ()
+        # The scope holds the first so many hypotheses, and is brought up to date when needed.
+        self._known: tuple[Scope | None, int] = Scope(), 0
+        vars(self).update(vars(self.assuming(*facts)))
+
+    @property
+    def budget(self) -> Budget:
+        return self._space.budget
+
+    def extended(self, *facts: Boolean) -> Context:
+        """The context with more hypotheses, taken as they stand."""
+        longer = copy(self)
+        longer.given = (*self.given, *(fact for fact in facts if fact not in self.given))
+        return longer
+
+    def assuming(self, *facts: Boolean) -> Context:
+        """The context with more hypotheses, and with what their being defined implies."""
+        context = self
+        for fact in sorted(
+            facts, key=lambda f: (not isinstance(f, Declaration), sum(1 for _ in walk(f)))
+        ):
+            if fact is not sp.true and fact is not True:
+                fact = resolved(sp.sympify(fact, strict=True), context)
+                domain = Domain(context, helpful=False).region(fact)
+                # A derivative at a kink could be misread, so such a hypothesis is not used.
+                if all(condition.need is Need.EXACT for condition in domain.conditions):
+                    context = domain.context.extended(fact)
+                else:
+                    context = context.extended(
+                        sp.Implies(sp.And(*(c.fact for c in domain.conditions)), fact)
+                    )
+        return context
+
+    def without(self, *variables: sp.Basic) -> Context:
+        """The context without the hypotheses that mention ``variables``."""
+        kept = [
+            f
+            for f in self.given
+            if isinstance(f, Declaration) or free_variables(f).isdisjoint(variables)
+        ]
+        shorter = copy(self)
+        if len(kept) < len(self.given):
+            shorter.given, shorter._known = tuple(kept), (Scope(), 0)
+        return shorter
+
+    def varying(self, *variables: sp.Basic) -> Context:
+        """The context under a binder of ``variables``: no hypothesis or condition mentions them."""
+        inside = self.without(*variables)
+        inside._bound = self._bound | set(variables)
+        return inside
+
+    def _scope(self) -> Scope:
+        scope, count = self._known
+        try:
+            for fact in self.given[count:]:
+                scope = scope and assume(scope, fact)
+        except Contradiction:
+            scope = None
+        self._known = scope, len(self.given)
+        if scope is None:
+            raise Contradiction
+        return scope
+
+    def _run(self, work: Callable[[Scope], T], impossible: T, failed: T) -> T:
+        """Work in the scope. ``impossible`` is the answer if no point meets the hypotheses."""
+        token = WORKSPACE.set(self._space)
+        try:
+            return self.ledger.attempt(lambda: work(self._scope()))
+        except Contradiction:
+            return impossible if self._known[0] is None else failed
+        except OutOfWork:
+            raise
+        except GaveUp as obstacle:
+            self._space.obstacle = str(obstacle)
+            return failed
+        finally:
+            WORKSPACE.reset(token)
+
+    @property
+    def obstacle(self) -> str:
+        """What last stopped a question short of an answer."""
+        return self._space.obstacle
+
+    @property
+    def contradictory(self) -> bool:
+        """Whether the hypotheses plainly cannot all hold."""
+        return self._run(lambda scope: False, True, False)
+
+    def sees(self, fact: Boolean) -> bool:
+        """Whether the fact, known to be defined, can be seen with no search."""
+        return fact in self.given or self._run(
+            lambda scope: Question(scope, -1, Ledger()).holds(fact), True, False
+        )
+
+    def evidently(self, fact: Boolean, depth: int = 0, ledger: Ledger | None = None) -> bool:
+        """Whether a fact, resolved and known to be defined, follows by rules up to ``depth``."""
+        if isinstance(fact, ForAll):
+            body, guard = instantiated(fact)
+            return self.extended(guard).evidently(body, depth, ledger)
+
+        def work(scope: Scope) -> bool:
+            if not isinstance(fact, sp.Eq):
+                for side in fact.args:
+                    scope = with_squares(scope, side)
+            return Question(scope, depth, ledger or Ledger()).holds(fact)
+
+        return self._run(work, True, False)
+
+    def smooth(self, expr: sp.Basic, directions: Sequence[sp.Basic]) -> bool:
+        """Whether the formula is differentiable across its kinks, once in each direction."""
+        few = len(directions) <= _MAX_DIRECTIONS
+        return few and self._run(
+            lambda scope: smooth_across_kinks(expr, directions, scope), True, False
+        )
+
+    def prepared(self, expr: sp.Basic, helpful: bool) -> tuple[sp.Basic, Context, list[Condition]]:
+        """``expr`` resolved, the context where it is defined, and the conditions for that."""
+        self._space.integers |= whole_symbols(walk(expr))
+        start = len(self.ledger.entries)
+        before = Domain(self, helpful=helpful).region(expr)
+        exact = [c for c in before.conditions if c.need is not Need.RELIED_ON]
+        value = resolved(
+            expr,
+            before.context
+            if exact == before.conditions
+            else self.extended(*(c.fact for c in exact)),
+        )
+        if value == expr:
+            return expr, before.context, before.conditions
+        required = (entry for entry in self.ledger.entries[start:] if isinstance(entry, Boolean))
+        after = Domain(self.extended(*(c.fact for c in exact), *required), helpful=helpful).region(
+            value
+        )
+        # A closed form's own conditions need not be those of what it replaced.
+        later = [
+            Condition(c.fact, max(c.need, Need.HELPFUL if helpful else c.need))
+            for c in after.conditions
+        ]
+        return value, after.context, exact + later
+
+    def establishes(self, fact: Boolean, depth: int) -> bool:
+        """Whether a prepared fact follows, by the rules of algebra or else by those of analysis."""
+        if self.evidently(fact, depth, self.ledger):
+            return True
+        if not isinstance(fact, Relational) or not any(map(is_analytic, walk(fact))) or depth < 2:
+            return False
+        rule = {"==": analysis.cancels, "<=": analysis.nonnegative, ">=": analysis.nonnegative}.get(
+            fact.rel_op
+        )
+        gap = fact.rhs - fact.lhs if fact.rel_op == "<=" else fact.lhs - fact.rhs
+        return bool(rule and self.ledger.attempt(lambda: rule(gap, self)))
+
+    def holds(self, fact: Boolean) -> bool:
+        """Whether a relation, a logical combination, a ForAll or a matrix's property holds."""
+        fact = sp.sympify(fact, strict=True)
+        if fact is sp.true or fact in self.given:
+            return True
+        if isinstance(fact, ForAll):
+            body, guard = instantiated(fact)
+            return (
+                self.varying(*free_variables(body) - free_variables(fact))
+                .assuming(guard)
+                .holds(body)
+            )
+        if isinstance(fact, sp.And):
+            return all(map(self.holds, fact.args))
+        if isinstance(fact, sp.Implies):
+            return self.assuming(fact.args[0]).holds(fact.args[1])
+
+        def work() -> bool:
+            value, context, conditions = self.prepared(fact, helpful=False)
+            relied = (c.fact for c in conditions if c.need is Need.RELIED_ON)
+            exact = self.extended(*(c.fact for c in conditions if c.need is Need.EXACT))
+            return all(exact.evidently(c, 2) for c in relied) and context.establishes(
+                value, SIDE_DEPTH
+            )
+
+        with self.budget.share(0.25):
+            return self.ledger.attempt(work)
+        self.spend(0)
+        return False
+
+    def compare(self, a: object, relation: str, b: object) -> bool:
+        """Whether ``a relation b``."""
+        return self.holds(comparison(term(a), relation, term(b)))
+
+    def equal(self, a: object, b: object) -> bool:
+        """Whether ``a = b``."""
+        return self.compare(a, "==", b)
+
+    def domain(self, expr: sp.Basic, exact: bool = False) -> tuple[Boolean, ...]:
+        """Further conditions under which ``expr`` is defined; if ``exact``, only necessary ones."""
+        found = Domain(self, helpful=not exact).region(term(expr)).conditions
+        return tuple(c.fact for c in found if not exact or c.need is Need.EXACT)
+
+    def normal(self, expr: sp.Basic) -> sp.Basic:
+        """``expr`` in normal form, or as it is if it has none. Equal to it wherever it is defined."""
+        value, context, conditions = self.prepared(term(expr), helpful=False)
+        if any(condition.need is Need.RELIED_ON for condition in conditions):
+            return value
+        return context._run(lambda scope: scope.read(value).express(Names(scope)), value, value)
+
+    def require(self, condition: Boolean) -> None:
+        """List a hypothesis of a named theorem among the verdict's conditions, unless it holds."""
+        if self.holds(condition):
+            return
+        if not self._bound.isdisjoint(free_variables(condition)):
+            raise GaveUp(f"the proof needs {condition}, which is about a bound variable")
+        self.ledger.entries.append(condition)
+
+    def cite(self, theorem: Theorem) -> None:
+        """Record the use of a classical theorem."""
+        self.ledger.entries.append(theorem)
+
+    def note(self, rule: str) -> None:
+        """Record a rule's name, for the verdict's reason."""
+        self.ledger.entries.append(rule)
+
+    def spend(self, work: int) -> None:
+        """Count work; raises ``GaveUp`` past the budget."""
+        self.budget.spend(work)
+
+
+def comparison(a: sp.Basic, relation: str, b: sp.Basic) -> Relational:
+    """The relation as a tree, with none of the evaluation or checks of SymPy's constructors."""
+    return sp.Basic.__new__(Relational.ValidRelationOperator[relation], a, b)

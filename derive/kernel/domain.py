@@ -1,0 +1,276 @@
+"""The conditions under which an expression is defined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS
+from derive.kernel.hypotheses import negation
+from derive.terms import binding
+from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import Hessian
+from derive.terms.logic import ForAll, between
+from derive.terms.probability import NODES
+
+if TYPE_CHECKING:
+    from derive.kernel.context import Context
+
+KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise, sp.KroneckerDelta)
+_MAX_DIRECTIONS = 6
+
+
+class Need(IntEnum):
+    """Why a condition is there. All but the first may leave out a few points that do have values."""
+
+    EXACT = 0  # Without it, the expression has no value.
+    HELPFUL = 1  # It keeps to the usual domain, such as a positive base for a real power.
+    RELIED_ON = 2  # The normal form may be wrong without it, as a derivative is at a kink.
+
+
+@dataclass(frozen=True)
+class Condition:
+    fact: Boolean
+    need: Need
+
+
+def _compare(a: sp.Basic, relation: str, b: sp.Basic = sp.S.Zero) -> Boolean:
+    return Relational(a, b, relation, evaluate=False)
+
+
+class Domain:
+    """Collects conditions, innermost first. ``context`` assumes those found so far.
+
+    ``directions`` are the variables of the enclosing derivatives, once for each order.
+    """
+
+    def __init__(
+        self, context: Context, directions: Sequence[sp.Basic] = (), helpful: bool = True
+    ) -> None:
+        self.context = context
+        self.directions = directions
+        self.helpful = helpful
+        self.conditions: list[Condition] = []
+        self._moving = set(map(binding.whole_variable, directions))
+        self._seen: set[sp.Basic] = set()
+        self._joins: list[Boolean] = []
+
+    def need(self, fact: Boolean, need: Need = Need.EXACT) -> None:
+        if (
+            fact is sp.true
+            or (need is Need.HELPFUL and not self.helpful)
+            or self.context.sees(fact)
+        ):
+            return
+        if not self.context.evidently(fact):
+            self.conditions.append(Condition(fact, need))
+        self.context = self.context.extended(fact)
+
+    def region(self, expr: sp.Basic) -> Domain:
+        """Visit an expression, then rule out its kinks unless it is differentiable across them."""
+        self.visit(expr)
+        joins, self._joins = self._joins, []
+        if not all(map(self.context.sees, joins)) and not self.context.smooth(
+            expr, self.directions
+        ):
+            for join in joins:
+                self.need(join, Need.RELIED_ON)
+        return self
+
+    def _moves(self, expr: sp.Basic) -> bool:
+        return not self._moving.isdisjoint(free_variables(expr))
+
+    def _inner(self, context: Context, more: Sequence[sp.Basic] = ()) -> Domain:
+        return Domain(context, [*self.directions, *more], self.helpful)
+
+    def _adopt(self, inner: Domain, wrap: Callable[[Condition], Condition | None]) -> None:
+        for condition in filter(None, map(wrap, inner.conditions)):
+            self.need(condition.fact, condition.need)
+
+    def visit(self, expr: sp.Basic) -> None:
+        if expr.is_Atom or isinstance(expr, (sp.IndexedBase, *NODES)) or expr in self._seen:
+            return
+        self._seen.add(expr)
+        if isinstance(expr, sp.MatrixSymbol | sp.Identity):
+            for size in expr.shape:
+                self.need(_compare(size, ">=", sp.S.One))
+        elif type(expr) in DEFINITIONS:
+            self.visit(sp.Tuple(*expr.args, DEFINITIONS[type(expr)](*expr.args)))
+        elif isinstance(expr, sp.Piecewise):
+            self._piecewise(expr)
+        elif isinstance(expr, binding.DERIVATIVES):
+            self._adopt(self._inner(self.context, _directions(expr)).region(expr.expr), lambda c: c)
+        elif isinstance(expr, sp.Subs):
+            self._subs(expr)
+        elif isinstance(expr, sp.Sum | sp.Product | sp.Integral | sp.Limit):
+            self._binder(expr)
+        elif isinstance(expr, ElementwiseApplyFunction | sp.HadamardPower | sp.FunctionMatrix):
+            self._entrywise(expr)
+        elif not hasattr(expr, "bound_symbols"):
+            for arg in expr.args:
+                self.visit(arg)
+            self._own(expr)
+
+    def _own(self, expr: sp.Basic) -> None:
+        moves = bool(self._moving) and self._moves(expr)
+        if isinstance(expr, sp.MatPow):
+            if not expr.exp.is_nonnegative:
+                self.need(sp.Q.invertible(expr.base))
+        elif isinstance(expr, sp.Determinant) and moves:
+            self.need(sp.Q.invertible(expr.arg), Need.RELIED_ON)
+        elif isinstance(expr, MatrixElement):
+            for index, size in zip(expr.args[1:], expr.parent.shape, strict=True):
+                self.need(_compare(index, ">="))
+                self.need(_compare(index, "<", size))
+        elif isinstance(expr, sp.Pow):
+            self._power(expr.base, expr.exp, moves)
+        elif isinstance(expr, KINKS) and moves:
+            self._joins += [_compare(a, "!=", b) for a, b in _meetings(expr) if self._moves(a - b)]
+        elif facts := FUNCTIONS.get(type(expr)):
+            for end, relation in zip(facts.domain, "><", strict=True):
+                if not end.is_finite:
+                    continue
+                inside = _compare(expr.args[-1], relation, end)
+                if facts.beyond:
+                    outside = self.context.sees(inside.negated)
+                    self.need(sp.Q.finite(expr) if outside else inside, Need.HELPFUL)
+                else:
+                    self.need(
+                        _compare(expr.args[-1], relation + "=", end) if facts.closed else inside
+                    )
+                    self.need(inside if moves else sp.true, Need.RELIED_ON)
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr, moves: bool) -> None:
+        if exponent.is_Integer:
+            self.need(_compare(base, "!=") if exponent < 0 else sp.true)
+            return
+        if exponent.is_Rational:
+            self.need(_compare(base, ">" if exponent < 0 else ">="))
+        elif self.context.sees(sp.Q.integer(exponent)) and not self._moves(exponent):
+            natural = _compare(exponent, ">=")
+            if not self.context.sees(natural):
+                self.need(sp.Implies(natural.negated, _compare(base, "!="), evaluate=False))
+            return
+        elif not all(self.context.sees(_compare(part, ">=")) for part in (base, exponent)):
+            self.need(_compare(base, ">"), Need.HELPFUL)
+        self.need(_compare(base, ">") if moves else sp.true, Need.RELIED_ON)
+
+    def _piecewise(self, expr: sp.Piecewise) -> None:
+        passed: list[Boolean] = []
+        for value, condition in expr.args:
+            for part, guard in ((condition, passed), (value, [*passed, condition])):
+                guard = [fact for fact in guard if fact is not sp.true]
+                inner = self._inner(self.context.extended(*guard))
+                inner.visit(part)
+                self._joins += inner._joins
+                chosen = sp.And(*guard) if inner.conditions else sp.true
+                self._adopt(
+                    inner, lambda c, chosen=chosen: replace(c, fact=_implies(chosen, c.fact))
+                )  # type: ignore[misc]
+            relations = sorted(condition.atoms(Relational), key=sp.default_sort_key)
+            self._joins += [_compare(r.lhs, "!=", r.rhs) for r in relations if self._moves(r)]
+            passed.append(negation(condition))
+        if condition is not sp.true:
+            self.need(sp.Or(*(condition for _, condition in expr.args)))
+
+    def _subs(self, expr: sp.Subs) -> None:
+        self.visit(expr.point)
+        if not all(isinstance(variable, binding.VARIABLES) for variable in expr.variables):
+            return
+        if not any(expr.expr.has(kind) for kind in (*binding.DERIVATIVES, sp.Integral)):
+            self.visit(substitute(expr.expr, dict(zip(expr.variables, expr.point, strict=True))))
+            return
+        names = {variable: binding.undeclared(variable) for variable in expr.variables}
+        point = dict(zip(names.values(), expr.point, strict=True))
+        carried = [
+            name for name, value in point.items() if self._moves(value) for _ in self.directions
+        ]
+        inner = self._inner(self.context, carried).region(substitute(expr.expr, names))
+        self._adopt(inner, lambda c: replace(c, fact=substitute(c.fact, point)))
+
+    def _binder(self, expr: sp.Basic) -> None:
+        body, variable, ends = binding.opened(expr)
+        self.visit(sp.Tuple(*ends))
+        context = self.context.varying(variable)
+        if isinstance(expr, sp.Integral | sp.Limit) or any(end.is_infinite for end in ends):
+            # Its own rules look after its variable.
+            inner = Domain(context, (), self.helpful).region(body)
+            self._adopt(inner, lambda c: None if variable in free_variables(c.fact) else c)
+            return
+        inner = self._inner(context.extended(*between(variable, *ends).args))
+        inner.region(body)
+        if isinstance(expr, sp.Product) and self._moves(body):
+            inner.need(_compare(body, "!="), Need.RELIED_ON)
+        self._over(inner, [(variable, *ends)])
+
+    def _entrywise(self, expr: sp.MatrixExpr) -> None:
+        i, j = sp.Dummy("i", integer=True), sp.Dummy("j", integer=True)
+        limits = [
+            (index, sp.S.Zero, n - 1) for index, n in zip((i, j), expr.shape, strict=True) if n != 1
+        ]
+        at = [sp.S.Zero if n == 1 else index for index, n in zip((i, j), expr.shape, strict=True)]
+        entries = [
+            MatrixElement(a, *at) if a.is_Matrix else a
+            for a in expr.args
+            if not isinstance(a, sp.Lambda)
+        ]
+        if isinstance(expr, sp.FunctionMatrix):
+            body = binding.apply(expr.lamda, at)
+        else:
+            body = (
+                sp.Pow(*entries)
+                if isinstance(expr, sp.HadamardPower)
+                else binding.apply(expr.function, entries)
+            )
+        self.visit(sp.Tuple(*(arg for arg in expr.args if arg.is_Matrix)))
+        ranges = (fact for limit in limits for fact in between(*limit).args)
+        self._over(self._inner(self.context.extended(*ranges)).region(body), limits)
+
+    def _over(self, inner: Domain, limits: Sequence[tuple[sp.Basic, ...]]) -> None:
+        """Adopt conditions that hold at every index."""
+        for condition in inner.conditions:
+            used = [limit for limit in limits if limit[0] in free_variables(condition.fact)]
+            filled = (self.context.sees(_compare(low, "<=", high)) for _, low, high in limits)
+            if used:
+                guard = sp.And(*(between(*limit) for limit in used))
+                self.need(
+                    ForAll([limit[0] for limit in used], condition.fact, guard), condition.need
+                )
+            else:
+                self.need(condition.fact, condition.need if all(filled) else Need.RELIED_ON)
+
+
+def _implies(guard: Boolean, fact: Boolean) -> Boolean:
+    return fact if guard is sp.true else sp.Implies(guard, fact, evaluate=False)
+
+
+def _directions(expr: sp.Basic) -> list[sp.Basic]:
+    if isinstance(expr, sp.Derivative):
+        counts = [
+            (wrt, count if count.is_Integer else _MAX_DIRECTIONS + 1)
+            for wrt, count in expr.variable_count
+        ]
+    else:
+        listed = expr.wrt if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
+        counts = [(wrt, 1 + isinstance(expr, Hessian)) for wrt in listed]
+    return [wrt for wrt, count in counts for _ in range(min(count, _MAX_DIRECTIONS + 1))]
+
+
+def _meetings(kink: sp.Basic) -> Iterator[tuple[sp.Basic, sp.Basic]]:
+    """Pairs of expressions that are equal where two branches meet."""
+    if isinstance(kink, sp.Max | sp.Min | sp.KroneckerDelta):
+        yield from (
+            (b, a) if a.is_number else (a, b)
+            for k, a in enumerate(kink.args)
+            for b in kink.args[:k]
+        )
+    else:
+        yield kink.args[0], sp.S.Zero

@@ -1,0 +1,76 @@
+"""Signs that the way an expression is written makes plain, and that expanding it would hide."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+import sympy as sp
+
+from derive.kernel.algebra.forms import ANY, NEG, NONNEG, NONZERO, POS, ZERO, Form, plus, times
+from derive.kernel.algebra.leaves import fresh_index
+from derive.kernel.algebra.matrices import Matrix, trace
+from derive.kernel.algebra.reading import Reader
+from derive.kernel.algebra.scope import Scope
+from derive.terms.binding import DERIVATIVES, fold
+
+
+def with_squares(scope: Scope, expr: sp.Basic) -> Scope:
+    """The scope, knowing the sign of each square, sum of squares or ``BᵀB`` in ``expr``."""
+    if not isinstance(expr, sp.Expr) or isinstance(expr, (*DERIVATIVES, sp.Piecewise)):
+        return scope
+    if not hasattr(expr, "bound_symbols") and not isinstance(expr, sp.Limit):
+        scope = reduce(with_squares, expr.args, scope)
+    if isinstance(expr, sp.MatMul) and (signs := _definite(expr, Reader(scope, {}))) != ANY:
+        matrix = scope.read(expr)
+        if matrix.scalar is None and matrix:
+            scope = scope.having(definite_facts=(*scope.definite_facts, (matrix, signs)))
+        return (
+            scope.assuming(trace(matrix, scope), signs) if matrix.rows == matrix.columns else scope
+        )
+    if isinstance(expr, sp.Sum) or (expr.is_Pow and expr.base.is_Add and expr.exp.is_even):
+        form = scope.read(expr)
+        return (
+            scope.assuming(form, _sign(expr, Reader(scope, {})))
+            if isinstance(form, Form)
+            else scope
+        )
+    return scope
+
+
+def _sign(expr: sp.Basic, reader: Reader) -> int:
+    scope = reader.scope
+    signs = scope.sign(reader.scalar(expr))
+    if signs in (POS, NEG, ZERO):
+        return signs
+    if expr.is_Add or expr.is_Mul:
+        found = reduce(plus if expr.is_Add else times, (_sign(arg, reader) for arg in expr.args))
+    elif expr.is_Pow:
+        base = _sign(expr.base, reader)
+        found = base & ZERO | POS if expr.exp.is_even or not base & NEG else ANY
+    elif isinstance(expr, sp.Sum) and not any(end.is_infinite for end in expr.limits[-1]):
+        *inner, (index, *ends) = expr.limits
+        low, high = map(reader.scalar, ends)
+        limit = fresh_index(), low, high
+        body = fold(sp.Sum, expr.function, inner) if inner else expr.function
+        found = _sign(body, reader.under(scope.within([limit]), {index: limit[0].form}))
+        found |= ZERO if found & NONZERO == NONZERO or not scope.shows(high - low, NONNEG) else 0
+    else:
+        found = ANY
+    return signs & found or ANY
+
+
+def _definite(expr: sp.MatMul, reader: Reader) -> int:
+    """A product that reads the same transposed is as definite as its middle."""
+    parts = [reader(arg) for arg in expr.args]
+    matrices = [part for part in parts if isinstance(part, Matrix)]
+    scale = reduce(times, (reader.scope.sign(p) for p in parts if isinstance(p, Form)), POS)
+    for cut in range(1, len(matrices)):
+        for width in (0, 1):
+            sides = matrices[:cut], matrices[cut + width :]
+            if not sides[1]:
+                continue
+            left, right = (reduce(lambda a, b: a.dot(b, reader.scope), side) for side in sides)
+            middle = reader.scope.definite(matrices[cut]) if width else POS
+            if left == right.T and middle != ANY:
+                return times(scale, middle | ZERO)
+    return ANY

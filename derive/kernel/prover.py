@@ -1,0 +1,98 @@
+"""The kernel's entry point, and the only place where a proof is made.
+
+What is trusted for a proof is this package, ``derive.terms``, python-flint, z3, and the
+simplification that SymPy does as it builds an expression. In reading order:
+
+- ``functions.py`` and ``theorems.py``: what is taken as given.
+- ``algebra/``: the normal form, in which most identities are simply equal.
+- ``domain.py`` and ``joins.py``: where a claim is defined.
+- ``rules/``: what to do with a goal that the normal form does not settle.
+- ``analysis/``, ``probability/``, ``optimum.py``, ``convexity.py``: statements of other kinds,
+  which they reduce to questions for a ``Context``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel import analysis, convexity, optimum, probability
+from derive.kernel.context import DEPTH, Context, comparison
+from derive.kernel.domain import Need
+from derive.kernel.resolution import is_analytic
+from derive.kernel.theorems import Theorem
+from derive.terms.between import Between
+from derive.terms.claim import COMPARISONS, Claim, walk
+from derive.terms.optimum import Convex, Optimum
+from derive.terms.probability import Characteristic, Moment
+
+
+@dataclass(frozen=True)
+class Proof:
+    """That a claim holds wherever its hypotheses and ``conditions`` do.
+
+    ``narrowed`` says that the conditions may leave out points at which both sides have values.
+    """
+
+    conditions: tuple[Boolean, ...]
+    narrowed: bool
+    rules: tuple[str, ...]
+    theorems: tuple[Theorem, ...]
+
+
+def own_rule(claim: Claim) -> Callable[[Claim, Context], bool] | None:
+    """The rule for a claim that is not a comparison of two real values."""
+    sides = claim.lhs, claim.rhs
+    if claim.relation == "~":
+        return analysis.approximates
+    if any(isinstance(side, Optimum) for side in sides):
+        return optimum.establish
+    if claim.relation == "is" and isinstance(claim.rhs, Convex):
+        return convexity.convex
+    if claim.relation == "in" and isinstance(claim.rhs, Between):
+        return analysis.lagrange
+    if claim.relation == "->" or any(isinstance(node, Characteristic) for node in walk(*sides)):
+        return probability.converges
+    return None
+
+
+def prove(claim: Claim, context: Context, depth: int = DEPTH) -> Proof | None:
+    """A proof of the claim, in a context that holds its hypotheses. May raise ``GaveUp``."""
+    return context.ledger.attempt(lambda: _prove(claim, context, depth))
+
+
+def _prove(claim: Claim, context: Context, depth: int) -> Proof | None:
+    defining: list[Boolean] = []
+    narrowed = False
+    if rule := own_rule(claim):
+        if not rule(claim, context):
+            return None
+    elif claim.relation in COMPARISONS:
+        statement = comparison(claim.lhs, claim.relation, claim.rhs)
+        fact, inside, conditions = context.prepared(statement, helpful=True)
+        if not inside.establishes(fact, depth):
+            moments = claim.relation != "==" and depth == DEPTH and statement.has(Moment)
+            if not (moments and probability.bounded(claim, inside)):
+                return None
+        stated = set(walk(*claim.given))
+        unsolved = [node for node in _outermost(fact) if node not in stated]
+        defining = [*(condition.fact for condition in conditions), *map(sp.Q.finite, unsolved)]
+        narrowed = bool(unsolved) or any(c.need is not Need.EXACT for c in conditions)
+    else:
+        return None
+    ledger = context.ledger
+    required = ledger.of_kind(Boolean)
+    listed = tuple(dict.fromkeys((*defining, *required)))
+    return Proof(listed, narrowed, ledger.of_kind(str), ledger.of_kind(Theorem))
+
+
+def _outermost(expr: sp.Basic) -> list[sp.Basic]:
+    """The limits, series and improper integrals that may fail to exist, for all that is known."""
+    if is_analytic(expr):
+        return [expr] if isinstance(expr, sp.Limit) or expr.has(sp.oo, -sp.oo) else []
+    return (
+        [] if hasattr(expr, "bound_symbols") else [n for arg in expr.args for n in _outermost(arg)]
+    )

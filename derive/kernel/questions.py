@@ -1,0 +1,145 @@
+"""From a statement to goals for the rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel.algebra.factors import MatrixVariable, determinant
+from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, ZERO, Form, number
+from derive.kernel.algebra.matrices import Matrix, chained, entry, lone, span, trace
+from derive.kernel.algebra.reading import SIGNS
+from derive.kernel.algebra.reading_matrices import as_matrix, combine
+from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.budget import GaveUp
+from derive.kernel.hypotheses import assume, cells, negation, property_of, spelled_out
+from derive.kernel.rules.goal import Goal, Ledger
+from derive.kernel.rules.order import prove
+from derive.kernel.rules.words import multiplied_through
+from derive.terms import binding
+from derive.terms.claim import integers, walk
+from derive.terms.logic import ForAll
+from derive.terms.matrices import Semidefinite
+
+
+@dataclass(frozen=True)
+class Question:
+    """Asks whether statements follow from the facts of ``scope``, stacking rules up to ``depth``."""
+
+    scope: Scope
+    depth: int
+    ledger: Ledger
+
+    def sign(self, form: Form, allowed: int) -> bool:
+        # A short proof is found long before a deep search would reach it.
+        depths = range(min(self.depth, 1), self.depth + 1)
+        return any(prove(Goal(form, allowed, self.scope, d, self.ledger, prove)) for d in depths)
+
+    def compare(self, a: sp.Basic, relation: str, b: sp.Basic) -> bool:
+        infinite = [side in (sp.oo, -sp.oo) for side in (a, b)]
+        if any(infinite):
+            for side, endless in zip((a, b), infinite, strict=True):
+                if not endless:
+                    self.scope.read(side)  # It is finite if it can be read.
+            ends = (
+                side if endless else sp.S.Zero
+                for side, endless in zip((a, b), infinite, strict=True)
+            )
+            return Relational(*ends, relation) is sp.true
+        left, right = self.scope.read(a), self.scope.read(b)
+        if isinstance(left, Form) and isinstance(right, Form):
+            return self.sign(left - right, SIGNS[relation])
+        # The number 0 stands for a zero matrix of any shape.
+        parts = [part for side, part in ((a, left), (b, right * -ONE)) if side != 0]
+        gap = combine(parts, True, self.scope)
+        if gap.scalar is not None:
+            return self.sign(gap.scalar, SIGNS[relation])
+        if relation == "!=":
+            return self.sign(trace(gap.T.dot(gap, self.scope), self.scope), POS)
+        if relation != "==":
+            raise GaveUp("matrices have no order: ask whether their difference is Semidefinite")
+        return self.zero(gap)
+
+    def zero(self, matrix: Matrix) -> bool:
+        matrix = self.scope.reduce(matrix)
+        versions = dict.fromkeys((multiplied_through(matrix, self.scope), matrix))
+        return not matrix or any(map(self._zero_entries, versions))
+
+    def _zero_entries(self, matrix: Matrix) -> bool:
+        if places := cells(matrix, self.scope):
+            return all(self.sign(entry(matrix, i, j, self.scope), ZERO) for i, j in places)
+        limits = [span(n, self.scope) for n in (matrix.rows, matrix.columns)]
+        inside = self.scope.within(limits)
+        return replace(self, scope=inside).sign(
+            entry(matrix, *(i.form for i, _, _ in limits), inside), ZERO
+        )
+
+    def definite(self, matrix: Matrix, allowed: int) -> bool:
+        scope = self.scope
+        if matrix.scalar is not None:
+            return self.sign(matrix.scalar, allowed)
+        if not scope.definite(matrix) & ~allowed:
+            return True
+        if self.depth < 1 or not self.zero(matrix - matrix.T):
+            return False
+        if allowed == POS and scope.shows(determinant(matrix, scope), NONZERO):
+            allowed = NONNEG
+        v = lone(
+            MatrixVariable.named(sp.MatrixSymbol("v", 1, 1), matrix.rows, ONE, new=True), scope
+        )
+        scope = scope.assuming(trace(v.T.dot(v, scope), scope), POS)
+        return replace(self, scope=scope).sign(
+            trace(chained([v.T, matrix, v], scope), scope), allowed
+        )
+
+    def supposing(self, hypothesis: Boolean, fact: Boolean) -> bool:
+        try:
+            scope = assume(self.scope, hypothesis)
+        except Contradiction:
+            return True
+        return replace(self, scope=scope).holds(fact)
+
+    def holds(self, fact: Boolean) -> bool:
+        fact, scope = spelled_out(fact), self.scope
+        kind, subject = property_of(fact)
+        if isinstance(fact, Relational):
+            return self.compare(fact.lhs, fact.rel_op, fact.rhs)
+        if isinstance(fact, sp.And):
+            return all(map(self.holds, fact.args))
+        if isinstance(fact, sp.Or):
+            first, *others = fact.args
+            return self.holds(first) or self.supposing(negation(first), sp.Or(*others))
+        if isinstance(fact, sp.Implies):
+            return self.supposing(*fact.args)
+        if isinstance(fact, sp.Not):
+            opposite = negation(fact.args[0])
+            return not isinstance(opposite, sp.Not) and self.holds(opposite)
+        if isinstance(fact, ForAll):
+            body, guard = instantiated(fact)
+            return self.supposing(guard, body)
+        if kind == sp.Q.integer:
+            return scope.bare.read(subject).is_integer
+        if kind in (sp.Q.symmetric, sp.Q.invertible, sp.Q.positive_definite, Semidefinite):
+            matrix = as_matrix(scope.read(subject))
+            if scope.reduce(matrix.rows - matrix.columns):
+                return False
+            if kind == sp.Q.symmetric:
+                return self.zero(matrix - matrix.T)
+            if kind == sp.Q.invertible:
+                return self.sign(determinant(matrix, scope), NONZERO)
+            return self.definite(matrix, NONNEG if kind == Semidefinite else POS)
+        return fact is sp.true or (fact is sp.false and self.sign(number(-1), POS))
+
+
+def instantiated(fact: ForAll) -> tuple[Boolean, Boolean]:
+    """The fact and its guard, at new variables of which only what was declared is known."""
+    whole, names = integers(walk(fact)), {}
+    for variable in fact.bound_symbols:
+        sort = {**variable.assumptions0, **({"integer": True} if variable in whole else {})}
+        names[variable] = (
+            sp.Dummy(variable.name, **sort) if variable.is_Symbol else binding.undeclared(variable)
+        )
+    return binding.substitute(fact.fact, names), binding.substitute(fact.guard, names)

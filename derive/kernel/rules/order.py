@@ -1,0 +1,74 @@
+"""The order in which the rules are tried."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from derive.kernel.algebra.forms import NEG, NONNEG, NONPOS, NONZERO, POS, WORKSPACE, ZERO, flip
+from derive.kernel.algebra.quotients import vanishes
+from derive.kernel.algebra.scope import Contradiction
+from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.rules import calculus, cases, ranges, smt, words
+from derive.kernel.rules.goal import Goal
+
+_EITHER, _EQUAL, _UNEQUAL = (ZERO, POS, NONNEG), (ZERO,), (POS, NONNEG)
+
+# A rule, its name in a verdict, the goals that it is for, and the depth that it needs.
+RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
+    (words.by_relations, "matrix relations", _EITHER, 1),
+    (ranges.by_aligning, "splitting ranges", _EITHER, 1),
+    (words.by_entries, "writing out entries", _EITHER, 0),
+    (cases.by_kinks, "cases", _EITHER, 0),
+    (cases.by_factors, "factoring", _EITHER, 1),
+    (ranges.by_terms, "comparing term by term", _EITHER, 1),
+    (calculus.by_logarithms, "monotonicity of log", _EITHER, 1),
+    (cases.by_congruence, "equal arguments", _EITHER, 1),
+    (cases.by_alternatives, "cases", _EITHER, 1),
+    (ranges.by_pairs, "comparing terms in pairs", _EITHER, 1),
+    (calculus.by_log_tangents, "the tangent to log", _UNEQUAL, 1),
+    (ranges.by_one_term, "keeping one term", _UNEQUAL, 1),
+    (calculus.by_squaring, "squaring", _EITHER, 1),
+    (ranges.by_induction, "induction", _EITHER, 2),
+    (ranges.by_tangents, "convexity", _UNEQUAL, 2),
+    (cases.by_a_hypothesis, "a hypothesis", _UNEQUAL, 2),
+    (smt.by_arithmetic, "real arithmetic (z3)", (*_EITHER, NONZERO), 2),
+    (calculus.by_monotonicity, "the sign of a derivative", _EITHER, 2),
+]
+
+
+def prove(goal: Goal) -> bool:
+    """Whether the rules, stacked no deeper than the goal allows, establish it."""
+    form = goal.scope.reduce(goal.form)
+    if goal.allowed & ZERO and vanishes(form):
+        return True
+    known = goal.scope.sign(form)
+    if not known & ~goal.allowed:
+        goal.ledger.entries.append("signs")
+        return True
+    if goal.depth < 0 or (goal.depth < 2 and not known & goal.allowed):
+        return False
+    turned = goal.allowed in (NEG, NONPOS)
+    goal = replace(
+        goal, form=-form if turned else form, allowed=flip(goal.allowed) if turned else goal.allowed
+    )
+    if goal.allowed == NONZERO and any(goal.reduces_to(form, s, cost=0) for s in (POS, NEG)):
+        return True
+    for rule, name, kinds, depth in RULES:
+        if goal.allowed in kinds and goal.depth >= depth and _applies(rule, goal):
+            goal.ledger.entries.append(name)
+            return True
+    return False
+
+
+def _applies(rule: Callable[[Goal], bool], goal: Goal) -> bool:
+    # No one rule may starve those after it.
+    with WORKSPACE.get().budget.share(0.6):
+        try:
+            return goal.ledger.attempt(lambda: rule(goal))
+        except OutOfWork:
+            raise
+        except (GaveUp, Contradiction):
+            return False
+    WORKSPACE.get().budget.spend(0)
+    return False

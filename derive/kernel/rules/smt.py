@@ -1,0 +1,168 @@
+"""Real arithmetic by z3, with each atom an unknown of which some things are known."""
+
+from __future__ import annotations
+
+from functools import reduce
+from itertools import combinations
+from math import lcm
+from operator import mul
+from typing import Any
+
+from derive.kernel.algebra.calls import Call, Special
+from derive.kernel.algebra.forms import ANY, NEG, NONNEG, POS, ZERO, Atom, Form, Number, spend
+from derive.kernel.algebra.kinks import STATES, Kink
+from derive.kernel.algebra.leaves import Entry
+from derive.kernel.algebra.powers import Exp, Log, enclosure
+from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, denominator_free
+from derive.kernel.algebra.scope import Scope
+from derive.kernel.budget import GaveUp
+from derive.kernel.functions import FUNCTIONS
+from derive.kernel.rules.goal import Goal
+
+_STEPS = 150_000  # z3's own count of work
+_MAX_TERMS, _MAX_DEGREE, _MAX_ATOMS = 150, 16, 30
+# z3 does not count all of its work with algebraic numbers. This is only ever a last resort.
+_MILLISECONDS = 4_000
+
+
+class Problem:
+    """The facts of a scope, and more, in z3's terms. Integers are relaxed to reals."""
+
+    def __init__(self, scope: Scope, forms: list[Form]) -> None:
+        import z3
+
+        self.z3, self.scope = z3, scope
+        self.context = z3.Context()
+        self.known: list[Any] = []
+        self.unknowns: dict[Atom, Any] = {}
+        self.steps: dict[Atom, int] = {}
+        for form in forms:
+            self._find_steps(form)
+
+    def _find_steps(self, form: Form) -> None:
+        """An atom with fractional exponents is a power of an unknown with whole ones."""
+        for monomial in form.terms:
+            for atom, exponent in monomial:
+                self.steps[atom] = lcm(self.steps.get(atom, 1), exponent.denominator)
+        for atom in form.atoms:
+            for arg in atom.args if not atom.height else ():
+                if isinstance(arg, Form):
+                    self._find_steps(arg)
+
+    def number(self, value: Number) -> Any:
+        return self.z3.RealVal(str(value), self.context)
+
+    def has(self, value: Any, signs: int) -> Any:
+        tests = value < 0, value == 0, value > 0
+        if signs in (NONNEG, NEG | ZERO):
+            return value >= 0 if signs == NONNEG else value <= 0
+        return self.z3.Or(
+            *(t for state, t in zip(STATES, tests, strict=True) if signs & state), self.context
+        )
+
+    def literal(self, form: Form, signs: int) -> Any:
+        above, below = denominator_free(form)
+        plain = self.scope.shows(below, NONNEG)
+        return self.has(
+            self.value(above) if plain else self.value(above) * self.value(below), signs
+        )
+
+    def value(self, form: Form) -> Any:
+        spend(300 * len(form.terms))
+        terms = (
+            reduce(mul, (self.power(*factor) for factor in m), self.number(c))
+            for m, c in form.terms.items()
+        )
+        return sum(terms, self.number(0))
+
+    def power(self, atom: Atom, exponent: Number) -> Any:
+        count = exponent * self.steps.setdefault(atom, exponent.denominator)
+        if count.denominator != 1 or abs(count) > _MAX_DEGREE:
+            raise GaveUp("the degree is too high for z3")
+        value = reduce(mul, [self.unknown(atom)] * abs(int(count)))
+        return value if count > 0 else 1 / value
+
+    def unknown(self, atom: Atom) -> Any:
+        if atom in self.unknowns:
+            return self.unknowns[atom]
+        if isinstance(atom, Polynomial):
+            return self.value(atom.base())
+        if isinstance(atom, Kink):
+            u, (below, at, above) = self.value(atom.args[0]), map(self.value, atom.branches())
+            self.unknowns[atom] = self.z3.If(u < 0, below, self.z3.If(u > 0, above, at))
+            return self.unknowns[atom]
+        x = self.unknowns[atom] = self.z3.Real(f"x{len(self.unknowns)}_{int(atom)}", self.context)
+        if isinstance(atom, Radical):
+            base = self.value(atom.base())
+            self.known += [x >= 0, self.z3.Implies(base >= 0, self.power(atom, 1) == base)]
+        else:
+            self.known.append(
+                self.has(x, POS if isinstance(atom, Exponential) else self.scope.sign(atom.form))
+            )
+            self.known += [self.literal(*bound) for bound in atom.bounds(self.scope)]
+            self._describe(atom)
+        return x
+
+    def _describe(self, atom: Atom) -> None:
+        """A number's enclosure, or a function's tangent at 0 or 1."""
+        x, ball = self.unknowns[atom], enclosure(atom.form)
+        if ball is not None and ball.is_finite() and abs(ball) < 2**64:
+            ends = ((ball * 2**40).lower().floor(), (ball * 2**40).upper().ceil())
+            low, high = (self.number(int(end.unique_fmpz())) / 2**40 for end in ends)
+            self.known += [low <= self.power(atom, 1), self.power(atom, 1) <= high]
+        elif isinstance(atom, Exp):
+            u = self.value(atom.args[0]) / self.steps[atom]
+            self.known += [x >= 1 + u, (u > 0) == (x > 1), (u == 0) == (x == 1)]
+        elif isinstance(atom, Log):
+            u = self.value(atom.args[0])
+            self.known.append(self.z3.Implies(u > 0, self.z3.And(x <= u - 1, u * x >= u - 1)))
+
+    def relate(self) -> None:
+        """A function has one value at one point, and an increasing one keeps the order."""
+        for a, b in combinations(list(self.unknowns), 2):
+            alike = (type(a), a.data, len(a.args)) == (type(b), b.data, len(b.args))
+            if not alike or not all(isinstance(arg, Form) for arg in a.args + b.args):
+                continue
+            x, y = self.unknowns[a], self.unknowns[b]
+            rising = isinstance(a, Special) and FUNCTIONS[a.data].monotone == 1
+            if isinstance(a, Exp | Log) or rising:
+                u, v = (self.value(c.args[0]) / self.steps[c] for c in (a, b))
+                order = self.z3.And((u < v) == (x < y), (u == v) == (x == y))
+                self.known.append(
+                    self.z3.Implies(self.z3.And(u > 0, v > 0), order)
+                    if isinstance(a, Log)
+                    else order
+                )
+            elif isinstance(a, Call | Special) or (isinstance(a, Entry) and a.args[0] == b.args[0]):
+                same = (self.value(u - v) == 0 for u, v in zip(a.args, b.args, strict=True))
+                self.known.append(self.z3.Implies(self.z3.And(*same), x == y))
+
+
+def by_arithmetic(goal: Goal) -> bool:
+    """The facts and the goal's negation have no real solution."""
+    scope = goal.scope
+    clauses = [(fact,) for fact in scope.facts]
+    for form in (goal.form, *(fact for fact, _ in scope.facts)):
+        clauses += scope.instances(form)
+    # Only facts that are linked to the goal, through shared atoms, can bear on it.
+    linked, chosen = set(goal.form.inner), {}
+    for _ in range(3):
+        for clause in clauses:
+            if not goal.form.atoms or any(not linked.isdisjoint(form.inner) for form, _ in clause):
+                chosen[clause] = None
+                linked.update(*(form.inner for form, _ in clause))
+    forms = [goal.form, *(form for clause in chosen for form, _ in clause)]
+    if sum(len(form.terms) for form in forms) > _MAX_TERMS or len(linked) > _MAX_ATOMS:
+        return False
+    spend(40_000)
+    problem = Problem(scope, forms)
+    z3 = problem.z3
+    stated = [z3.Or(*(problem.literal(*literal) for literal in clause)) for clause in chosen]
+    stated.append(problem.literal(goal.form, ANY - goal.allowed))
+    problem.relate()
+    solver = z3.Tactic("qfnra-nlsat", problem.context).solver()
+    solver.set(rlimit=_STEPS, timeout=_MILLISECONDS)
+    solver.add(*stated, *problem.known)
+    answer = solver.check()
+    spend(400_000 if answer == z3.unknown else 0)
+    return answer == z3.unsat

@@ -1,0 +1,208 @@
+"""``check``: try to prove a claim, try to refute it, and say what came of both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel.budget import WORK, Budget, GaveUp
+from derive.kernel.context import DEPTH, Context
+from derive.kernel.prover import Proof, own_rule, prove
+from derive.kernel.resolution import is_analytic, resolved
+from derive.render.formula import text
+from derive.search import approximation, laws, optima
+
+hint = lambda *a: None  # TEMP
+from derive.search.hunt import hunt
+from derive.search.oracle import Oracle
+from derive.search.points import find_point
+from derive.terms.calculus import LittleO
+from derive.terms.claim import COMPARISONS, Claim, TooLarge, state, walk
+from derive.terms.logic import ForAll
+from derive.terms.optimum import Convex, Optimum
+from derive.terms.probability import NODES, Declaration
+from derive.terms.stats import adopt
+from derive.verdict import Status, Verdict
+
+# Most claims are settled by a first, short look for a proof and for a counterexample.
+_FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
+_CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
+
+
+def check(
+    lhs: object,
+    rhs: object,
+    relation: str = "==",
+    *,
+    given: Iterable[Boolean] = (),
+    order: LittleO | None = None,
+) -> Verdict:
+    """Decide whether ``lhs relation rhs`` holds, at all sizes and all real values.
+
+    The claim is about every point that meets the symbols' assumptions and ``given``, and at which
+    both sides are defined. Numbers are exact: ``0.1`` is 1/10.
+
+    Args:
+        lhs: A SymPy expression, a matrix expression or a number.
+        rhs: Likewise.
+        relation: ``"=="``, ``"<="``, ``"<"``, ``">="``, ``">"`` or ``"!="``; ``"~"`` with an
+            ``order``; ``"in"`` an ``ArgMin``; ``"is"`` ``Convex``; or ``"->"`` a ``Law``.
+        given: Hypotheses. One with an index that the claim lacks holds at every index.
+        order: The order of an approximation, such as ``LittleO(h, 2)``.
+
+    Returns:
+        A verdict, which is truthy only if the claim is proved.
+
+    Raises:
+        ValueError: If the assumptions are contradictory.
+        TypeError: If a side is not an expression. Text is never evaluated.
+    """
+    try:
+        lhs, rhs, given = adopt(lhs, rhs, given)
+        claim = state(lhs, rhs, relation, given, order)
+    except TooLarge as limit:
+        return Verdict(Status.UNKNOWN, str(limit))
+    return replace(_decide(claim), claim=claim)
+
+
+def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boolean] = ()) -> bool:
+    """Whether the kernel proves the claim wherever it is defined. No counterexample is sought."""
+    return _is_proved(state(lhs, rhs, relation, given), WORK // 4)
+
+
+def context_of(claim: Claim, work: int = WORK) -> Context:
+    """The kernel's context for a claim's hypotheses."""
+    context = Context(claim.given, integers=claim.integers, oracle=Oracle(), budget=Budget(work))
+    if claim.given and context.contradictory:
+        raise ValueError(_CONTRADICTORY + text(claim.given))
+    return context
+
+
+def _decide(claim: Claim) -> Verdict:
+    staged = own_rule(claim) is None and not any(map(is_analytic, walk(claim.lhs, claim.rhs)))
+    proof, obstacle = _attempt(claim, *((_FIRST_DEPTH, _FIRST_WORK) if staged else (DEPTH, WORK)))
+    if proof is None and staged:
+        if (found := _search(claim, _FIRST_EFFORT)).status is Status.REFUTED:
+            return _with_hint(claim, found)
+        proof, obstacle = _attempt(claim, DEPTH, WORK)
+    if proof is not None:
+        return _accept(claim, proof)
+    found = _search(claim)
+    if found.status is Status.REFUTED:
+        return _with_hint(claim, found)
+    if found.status is Status.UNKNOWN and (impossible := _without_points(claim, ())) is not None:
+        return impossible
+    return replace(found, reason=f"{found.reason}; not proved: {obstacle}")
+
+
+def _attempt(claim: Claim, depth: int, work: int) -> tuple[Proof | None, str]:
+    """A proof, or what stood in its way."""
+    try:
+        context = context_of(claim, work)
+        proof = prove(claim, context, depth)
+    except GaveUp as obstacle:
+        return None, str(obstacle)
+    except RecursionError:
+        return None, "the formula is nested too deeply"
+    spent = "the proof search used up its work budget" if context.budget.ran_out else ""
+    return proof, spent or context.obstacle or "no rule of the kernel applies"
+
+
+def _is_proved(claim: Claim, work: int = _FIRST_WORK) -> bool:
+    proof, _ = _attempt(claim, 3, work)
+    return proof is not None and not proof.narrowed
+
+
+def _accept(claim: Claim, proof: Proof) -> Verdict:
+    """A proof counts once the claim is known to be about something, and its conditions are fair."""
+    if proof.narrowed and (found := _search(claim, 0.3)).status is Status.REFUTED:
+        return _with_hint(claim, found)
+    if (claim.given or proof.conditions) and not _has_point(claim, proof.conditions):
+        if (impossible := _without_points(claim, proof.conditions)) is not None:
+            return impossible
+        if proof.conditions and not _has_point(claim, proof.conditions, plain=True):
+            needs = text(proof.conditions)
+            return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found")
+    rules = [rule for rule in reversed(proof.rules) if rule != "signs"]
+    plain = "both sides have the same normal form" if claim.relation == "==" else "signs of terms"
+    return Verdict(
+        Status.PROVED,
+        ", ".join(rules) or plain,
+        conditions=(*claim.implied, *proof.conditions),
+        theorems=tuple(theorem.title for theorem in proof.theorems),
+    )
+
+
+def _has_point(claim: Claim, conditions: tuple[Boolean, ...], plain: bool = False) -> bool:
+    """Whether a point meets the hypotheses; if ``plain``, those that a point can be held to."""
+    facts = (*claim.given, *conditions)
+    kept = tuple(
+        fact for fact in facts if not _about_chance(fact) and not (plain and _intangible(fact))
+    )
+    return not kept or find_point(Claim(sp.S.Zero, "==", sp.S.Zero, kept, None, claim.integers))
+
+
+def _intangible(fact: Boolean) -> bool:
+    every_real = isinstance(fact, ForAll) and fact.has(sp.core.function.AppliedUndef)
+    return every_real or any(map(is_analytic, walk(fact)))
+
+
+def _about_chance(*parts: sp.Basic) -> bool:
+    return any(isinstance(node, (*NODES, Declaration)) for node in walk(*parts))
+
+
+def _without_points(claim: Claim, conditions: tuple[Boolean, ...]) -> Verdict | None:
+    """The verdict on a claim that is shown to be about no point at all."""
+    try:
+        context = context_of(claim, WORK // 2)
+        if context.evidently(sp.false, 2):
+            raise ValueError(_CONTRADICTORY + text(claim.given))
+        if claim.relation in COMPARISONS and own_rule(claim) is None:
+            needed = context.domain(sp.Tuple(claim.lhs, claim.rhs), exact=True)
+            if needed and context.extended(*needed).evidently(sp.false, 2):
+                return Verdict(Status.REFUTED, f"it is defined nowhere: it needs {text(needed)}")
+        if conditions and context.extended(*conditions).evidently(sp.false, 2):
+            return Verdict(Status.UNKNOWN, f"the proof needs {text(conditions)}, which cannot hold")
+    except GaveUp:
+        pass
+    return None
+
+
+def _search(claim: Claim, effort: float = 1.0) -> Verdict:
+    """The outcome of the search for a counterexample that suits the claim."""
+    sides = claim.lhs, claim.rhs
+    found = None
+    if any(isinstance(side, Optimum | Convex) for side in sides):
+        found = optima.refute(claim)
+    elif claim.relation == "->" or _about_chance(*sides, *claim.given):
+        found = laws.refute(claim)
+    elif any(map(is_analytic, walk(*sides))) or claim.order is not None:
+        found = _search_closed_forms(claim, effort)
+    if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
+        found = hunt(claim, effort)
+    return Verdict(Status.UNKNOWN, "no point could be tried") if found is None else found
+
+
+def _search_closed_forms(claim: Claim, effort: float) -> Verdict | None:
+    """Search with each limit and integral replaced by the value that the kernel proves for it."""
+    try:
+        if (found := approximation.refute(claim, context_of(claim))) is not None or claim.order:
+            return found
+        context = context_of(claim)
+        left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)
+    except GaveUp:
+        return None
+    if any(map(is_analytic, walk(left, right))):
+        return None
+    given = (*claim.given, *context.ledger.of_kind(Boolean))
+    found = hunt(replace(claim, lhs=left, rhs=right, given=given), effort)
+    return None if found.status is Status.UNKNOWN else found
+
+
+def _with_hint(claim: Claim, found: Verdict) -> Verdict:
+    if found.hint or claim.relation not in COMPARISONS or own_rule(claim):
+        return found
+    return replace(found, hint=hint(claim, _is_proved))
