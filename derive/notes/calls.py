@@ -1,0 +1,347 @@
+"""Functions: a note's own, the standard ones, probabilities and expectations, and unknown ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from derive.notes import derivatives, symbols
+from derive.notes.arrays import is_array
+from derive.notes.labels import Label, label_of, labels_in
+from derive.notes.limits import Senseless, Unsupported
+from derive.notes.numbers import exponential, small
+from derive.notes.scope import PROBABILITIES, Definition, bases_in
+from derive.notes.structure import INDICATORS
+from derive.notes.tree import Node, show
+from derive.notes.vocabulary import is_bold, plain
+from derive.terms.binding import free_variables
+from derive.terms.probability import Cov, E, Var
+
+if TYPE_CHECKING:
+    from derive.notes.meaning import Meaning
+
+
+def _sigmoid(z: sp.Expr) -> sp.Expr:
+    return 1 / (1 + exponential(-z))
+
+
+def _normal(x: sp.Expr, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
+    return exponential(-((x - mean) ** 2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
+
+
+def _gamma(x: sp.Expr) -> sp.Expr:
+    return sp.gamma(small(x, 1000))
+
+
+_STANDARD: dict[str, Callable[[sp.Expr], sp.Expr]] = {
+    "exp": exponential, "sin": sp.sin, "cos": sp.cos, "tan": sp.tan, "cot": sp.cot, "sec": sp.sec,
+    "csc": sp.csc, "sinh": sp.sinh, "cosh": sp.cosh, "tanh": sp.tanh, "coth": sp.coth,
+    "arcsin": sp.asin, "arccos": sp.acos, "arctan": sp.atan, "artanh": sp.atanh, "erf": sp.erf,
+    "sqrt": sp.sqrt, "abs": sp.Abs, "sign": sp.sign,
+}  # fmt: skip
+# Names that have a usual meaning, which a note's own definition overrides. Each has its number of
+# arguments, and the topic that the prose must raise before that meaning can refute a step.
+USUAL: dict[str, tuple[Callable[..., sp.Expr], int, str]] = {
+    "sigmoid": (_sigmoid, 1, ""),
+    "σ": (_sigmoid, 1, "sigmoid"),
+    "relu": (lambda z: sp.Max(z, 0), 1, ""),
+    "softplus": (lambda z: sp.log(1 + exponential(z)), 1, ""),
+    "logit": (lambda p: sp.log(p / (1 - p)), 1, ""),
+    "Γ": (_gamma, 1, ""),
+    "ψ": (lambda x: sp.digamma(small(x, 1000)), 1, "digamma"),
+    "B": (lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b), 2, "beta"),
+    "Φ": (lambda z: (1 + sp.erf(z / sp.sqrt(2))) / 2, 1, "normal"),
+    "𝒩": (_normal, 3, ""),
+}
+MOMENTS = {"E": E, "𝔼": E, "𝐄": E, "var": Var, "𝕍": Var, "cov": Cov}
+
+
+def usual_name(base: str) -> str:
+    """``base`` as the tables above spell it."""
+    return base.lower() if len(base) > 2 else base
+
+
+def standard(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
+    """log, sin, tr, max and the like."""
+    text, below = operator.core.text, operator.script("sub")
+    powers = [script for script in operator.scripts if script.kind != "sub"]
+    inner = operand.args[0] if operand.kind == "bracket" and operand.args[0].is_list else operand
+    if any(item.kind == "dots" for item in inner.items) or (below and text != "log"):
+        raise Unsupported(f"{text} over a set is not checked")
+    values = [m.value(item) for item in inner.items]
+    if text in ("max", "min") and len(values) > 1:
+        result = m.arrays.entrywise(sp.Max if text == "max" else sp.Min, *values)
+    elif len(values) > 1 or any(show(script.args[-1]) == "−1" for script in powers):
+        raise Unsupported(f"this form of {text} is not checked")
+    elif text in ("log", "ln", "lg"):
+        result = _logarithm(m, text, below, values[0])
+    elif text in _STANDARD:
+        result = m.arrays.entrywise(lambda v: _STANDARD[text](small(v)), values[0])
+    elif text in ("tr", "det", "diag"):
+        if not is_array(values[0]) and not values[0].has(sp.MatrixSymbol, sp.Sum):
+            m.arrays.promote(values[0])
+        result = _of_matrix(m, text, values[0])
+    else:
+        raise Unsupported(f"{text} over a set is not checked")
+    return (
+        m.operate(result, powers)
+        if not any(p.text == "'" for p in powers)
+        else _slope(m, operator, operand)
+    )
+
+
+def _slope(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
+    return derivatives.slope(m, lambda at: standard(m, operator.args[0], at), operand, sp.S.One)
+
+
+def _logarithm(m: Meaning, text: str, below: Node | None, value: sp.Basic) -> sp.Basic:
+    if value.is_number and not value.is_positive:
+        raise Senseless("it takes the logarithm of a number that is not positive")
+    if below:
+        base = m.arrays.number(m.written(below), "a base")
+    elif text == "lg":
+        base = m.choices.among("lg", (10, 2))
+    elif text == "log" and (value.is_number or "bits" in m.scope.topics):
+        base = m.choices.among("log", (sp.E, 2, 10))
+    else:
+        base = sp.E
+    if not is_array(value):
+        m.trace.needs[sp.Gt(value, 0, evaluate=False)] = value
+    return m.arrays.entrywise(lambda v: sp.log(v) / sp.log(base), value)
+
+
+def _of_matrix(m: Meaning, text: str, value: sp.Basic) -> sp.Basic:
+    if text == "tr":
+        return m.arrays.trace(value)
+    if text == "det":
+        return determinant(m, value)
+    if not is_array(value) or value.cols != 1:
+        raise Unsupported("diag of anything but a column is not checked")
+    return m.arrays.tabulate(
+        (value.rows, value.rows), lambda i, j: sp.KroneckerDelta(i, j) * m.arrays.entry(value, i, 0)
+    )
+
+
+def determinant(m: Meaning, value: sp.Basic) -> sp.Basic:
+    return sp.Determinant(m.arrays.square(value, "a determinant")) if is_array(value) else value
+
+
+def norm(m: Meaning, value: sp.Basic, kind: Node | None) -> sp.Basic:
+    if not is_array(value):
+        m.arrays.promote(value)
+        return sp.Abs(value)
+    order = show(kind) if kind else "2"
+    if 1 not in value.shape and order != "F":
+        m.trace.doubts.append("the norm of a matrix is read as the Frobenius norm")
+    if order in ("2", "F"):
+        return sp.sqrt(m.arrays.inner(value, value))
+    if kind is None or order not in ("1", "p", "q") or 1 not in value.shape:
+        raise Unsupported(f"the norm ‖·‖_{order} is not checked")
+    column, power = value if value.cols == 1 else m.arrays.transpose(value), m.written(kind)
+    total = m.arrays.total(column.rows, lambda i: sp.Abs(m.arrays.entry(column, i, 0)) ** power)
+    return total ** (1 / power)
+
+
+def magnitude(m: Meaning, inner: Node, label: Label | None) -> sp.Basic:
+    """|·|: the size of a set, a determinant, a length, or an absolute value."""
+    if label and plain(label.base)[0].isupper() and not is_bold(label.base):
+        if m.knows("set", label.base) or plain(label.base) != label.base or label.base == "D":
+            return symbols.cardinality(m, inner)
+    value = m.value(inner)
+    if not is_array(value):
+        return sp.Abs(value)
+    if 1 in value.shape:
+        whole = m.choices.whether(("length", inner), True)
+        return norm(m, value, None) if whole else m.arrays.entrywise(sp.Abs, value)
+    return determinant(m, value)
+
+
+def call(m: Meaning, head: Node, bracket: Node) -> sp.Basic:
+    """The value of ``head(…)``."""
+    label, operations = symbols.split(m, head)
+    inner = bracket.args[0]
+    if any(show(script.args[-1]) == "−1" for script in operations):
+        raise Unsupported(f"the inverse function of {label.text} is not checked")
+    function, order = _differentiated(m, label)
+    if order == 0 or symbols.definitions(m, label):
+        return m.operate(_call(m, label, head, inner), operations)
+    first, *others = inner.items
+
+    def at(point: Node) -> sp.Basic:
+        return _call(m, function, head, inner.replaced({first: point}) if others else point)
+
+    if others:
+        m.trace.doubts.append("a prime on a function of several variables names no variable")
+    return m.operate(derivatives.slope(m, at, first, order), operations)
+
+
+def _differentiated(m: Meaning, label: Label) -> tuple[Label, sp.Expr]:
+    """The function that f'' or f^{(n)} is a derivative of, and the order."""
+    function = label._replace(base=label.base.rstrip("'"))
+    if function != label:
+        return function, sp.Integer(len(label.base) - len(function.base))
+    plain_one = label._replace(samples=())
+    if len(label.samples) == 1 and not symbols.definitions(m, label):
+        if (label.base in "fg" or symbols.definitions(m, plain_one)) and m.choices.whether(
+            label, True
+        ):
+            return plain_one, m.count(label.samples[0])
+    return label, sp.S.Zero
+
+
+def _call(m: Meaning, label: Label, head: Node, inner: Node) -> sp.Basic:
+    arguments = inner.items
+    for known, places in symbols.definitions(m, label):
+        matched = _matched(m, known, arguments)
+        if matched is not None:
+            values = {parameter: m.value(node) for parameter, node in matched.items()}
+            if (found := symbols.unfold(m, known, places, values)) is not None:
+                return found
+            break
+    text = usual_name(label.base)
+    if inner.kind in ("relation", "logic") and (text in INDICATORS or text in ("I", "𝐈", "δ")):
+        return m.value(inner)
+    if text in MOMENTS:
+        return _moment(m, MOMENTS[text], head.script("sub"), inner)
+    if text == "softmax" and len(arguments) == 1:
+        return _softmax(m, m.value(inner))
+    if text in USUAL and len(arguments) == USUAL[text][1] and not label.positions:
+        function, _, topic = USUAL[text]
+        values = {Label(str(n)): m.value(argument) for n, argument in enumerate(arguments)}
+        if len(values) > 1 and any(map(is_array, values.values())):
+            raise Unsupported(f"{label.text} of vectors is not checked")
+        if topic and topic not in m.scope.topics:
+            m.trace.doubts.append(f"{label.text} is taken for the usual {topic} function")
+        return m.arrays.entrywise(function, *values.values())
+    if label.base in PROBABILITIES:
+        return _probability(m, label, inner)
+    return _unknown(m, label, label.text, [_argument(m, argument) for argument in arguments])
+
+
+def _matched(m: Meaning, known: Definition, arguments: list[Node]) -> dict[Label, Node] | None:
+    """What each parameter of a definition is bound to in a call."""
+    used = m.scope.reachable(bases_in(known.bodies[0]))
+    letters = {plain(base) for base in used}
+    if known.head.arguments is None:
+        labels = [label_of(argument) for argument in arguments]
+        return {} if all(label and plain(label.base) in letters for label in labels) else None
+    if len(known.head.arguments) != len(arguments):
+        return None
+    matched: dict[Label, Node] = {}
+    for written, argument in zip(known.head.arguments, arguments, strict=True):
+        pattern = m.structure.resolve(written)
+        if pattern.kind == argument.kind == "relation" and pattern.args[:-1] == argument.args[:-1]:
+            pattern, argument = pattern.args[-1], argument.args[-1]
+        if pattern.kind == "sup" and pattern.args[1].text == "2" and pattern != argument:
+            root = Node("fraction", "root", (argument, pattern.args[1]))
+            squared = argument.kind == "sup" and argument.args[1] == pattern.args[1]
+            pattern, argument = pattern.args[0], argument.args[0] if squared else root
+        parameter, given = label_of(pattern), label_of(argument)
+        if pattern == argument:
+            continue
+        if parameter is None or argument.kind in ("relation", "dots"):
+            return None
+        renamed = given and plain(given.base)[0] != plain(parameter.base)[0]
+        if known.head.label.base in PROBABILITIES and renamed and given not in m.bound:
+            return None
+        if parameter.base not in used:
+            if plain(parameter.base) not in letters and len(arguments) == 1:
+                return None
+            if plain(parameter.base) in letters:
+                m.trace.doubts.append(f"line {known.line} writes {parameter.text} in two ways")
+        matched[parameter] = argument
+    return matched
+
+
+def _argument(m: Meaning, node: Node) -> sp.Basic:
+    if node.kind == "dots":
+        raise Unsupported("a function of a list with dots is not checked")
+    return m.value(node)
+
+
+def _unknown(m: Meaning, label: Label, text: str, inputs: list[sp.Basic]) -> sp.Basic:
+    members = [i for i in label.positions if any(Label(n) in m.bound for n in i.names())]
+    if members:
+        m.learn("members", label.kind)
+    if m.knows("members", label.kind):
+        inputs = [*map(m.written, label.positions), *inputs]
+        text = text.replace(label.text, label.base + "_·", 1)
+    if any(free_variables(value) & set(m.totalled) for value in inputs[len(members) :]):
+        if plain(label.base)[0] in "pPqQfDπ":
+            m.trace.doubts.append(f"{label.text} may be a density, whose total is 1")
+    if is_bold(label.base):
+        m.arrays.ranks.setdefault(text, 2 if plain(label.base).isupper() else 1)
+    return symbols.unknown(m, text, inputs)
+
+
+def _probability(m: Meaning, label: Label, inner: Node) -> sp.Basic:
+    """p(x) and p(y) are different functions, and P(A | B) is P(A, B) / P(B)."""
+    groups = (
+        [part for part in inner.args if part.kind != "sign"] if inner.kind == "given" else [inner]
+    )
+    events = [[e for item in group.items for e in _events(m, item)] for group in groups]
+
+    def joint(listed: Sequence[tuple[str, list[sp.Basic]]], condition: str = "") -> sp.Basic:
+        text = f"{label.text}({', '.join(name for name, _ in listed)}{condition})"
+        return _unknown(m, label, text, [value for _, values in listed for value in values])
+
+    ordered = [sorted(group, key=str) for group in events]
+    if len(events) == 2 and m.choices.whether("conditional probabilities are ratios", False):
+        return joint(sorted(events[0] + events[1], key=str)) / joint(ordered[1])
+    return joint(
+        [e for group in ordered for e in group], f" | {len(events[0])}" * (len(events) > 1)
+    )
+
+
+def _events(m: Meaning, node: Node) -> list[tuple[str, list[sp.Basic]]]:
+    """Each event of a probability, as the kind of event and the values that it depends on."""
+    if node.kind == "logic" and node.args[1].text == "∧" or node[:2] == ("product", "∩"):
+        return [event for part in node.args if part.kind != "sign" for event in _events(m, part)]
+    if node.kind == "relation":
+        sides = node.args[::2]
+        subject = label_of(sides[0])
+        if subject and subject not in m.bound:
+            signs = "".join(sign.text for sign in node.args[1::2])
+            values = [*map(m.count, subject.positions), *(_argument(m, side) for side in sides[1:])]
+            return [(subject.base + signs, values)]
+        raise Unsupported("the probability of this event is not checked")
+    letters = sorted({plain(label.base)[0] for label in labels_in(node)})
+    return [("".join(letters), [_argument(m, node)])]
+
+
+def _moment(m: Meaning, kind: type, over: Node | None, inner: Node) -> sp.Basic:
+    body, *condition = inner.args if inner.kind == "given" else [inner]
+    m.trace.measures.add((over, *condition))
+    if len(m.trace.measures) > 1:
+        m.learn("several measures")
+    if m.knows("several measures"):
+        raise Unsupported("expectations over different variables are not compared")
+    if over or condition:
+        m.trace.random |= bases_in(
+            over.args[0] if over and over.kind == "relation" else over or Node("")
+        )
+    values = [m.value(item) for item in body.items]
+    if len(values) == 1 and kind is not E and (kind is Cov or is_array(values[0])):
+        kind, values = Cov, values * 2
+    if len(values) != 1 + (kind is Cov):
+        raise Unsupported(f"{kind.__name__} of {len(values)} arguments is not checked")
+    if kind is E or not any(map(is_array, values)):
+        return m.arrays.entrywise(kind, *values, by_entry=True)
+    if not all(is_array(value) and value.cols == 1 for value in values):
+        raise Unsupported("the covariance of anything but columns is not checked")
+    first, second = values
+    return m.arrays.tabulate(
+        (first.rows, second.rows),
+        lambda i, j: Cov(m.arrays.entry(first, i, 0), m.arrays.entry(second, j, 0)),
+    )
+
+
+def _softmax(m: Meaning, value: sp.Basic) -> sp.Basic:
+    if not is_array(value) and not value.has(sp.Indexed):
+        m.arrays.promote(value, 1)
+    if not is_array(value) or value.cols != 1:
+        raise Unsupported("softmax of anything but a column is not checked")
+    total = m.arrays.total(value.rows, lambda i: sp.exp(m.arrays.entry(value, i, 0)))
+    return m.arrays.entrywise(lambda v: sp.exp(v) / total, value, by_entry=True)

@@ -1,0 +1,205 @@
+"""The hypotheses of a step: what the note has said about the variables in it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from derive.notes import conditions
+from derive.notes.labels import INDEX_LETTERS, Label
+from derive.notes.limits import TooBig, Unsupported
+from derive.notes.meaning import Meaning
+from derive.notes.scope import Fact
+from derive.notes.tree import Node, show
+from derive.notes.vocabulary import ACCENTS, plain
+from derive.terms.binding import free_variables
+from derive.terms.claim import walk
+from derive.terms.logic import ForAll
+from derive.terms.matrices import Semidefinite
+from derive.terms.probability import Constant, Distributed, E, Independent, Law, Moment, Random, Var
+
+_MAX_FACTS = 12
+_TRAITS = {
+    "symmetric": sp.Q.symmetric,
+    "positive definite": sp.Q.positive_definite,
+    "semidefinite": Semidefinite,
+    "invertible": sp.Q.invertible,
+    "orthonormal": lambda a: sp.Eq(
+        sp.MatMul(sp.Transpose(a), a), sp.Identity(a.cols), evaluate=False
+    ),
+}
+
+
+def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dict[Fact, Boolean]]:
+    """The conditions on the variables of a step and, apart from them, the equations among them."""
+    step = sp.Tuple(lhs, rhs)
+    mentioned = _unknowns(step)
+    given = [fact for fact in m.trace.given if fact is not sp.true]
+    moments = step.has(Moment)
+    stated: dict[Fact, Boolean] = {}
+    for fact in m.scope.facts_about(m.bases | m.trace.counts)[:_MAX_FACTS]:
+        if fact.relation == "∼" and not moments:
+            continue
+        if fact.section == m.scope.section or fact.relation != "=" or fact.bases <= m.bases:
+            if (found := _converted(m, fact)) is not None and _unknowns(found) & mentioned:
+                stated[fact] = found
+    # A fact with an unknown of its own constrains that unknown, and not the step.
+    uses = Counter(unknown for found in stated.values() for unknown in _unknowns(found))
+    equations = {}
+    for fact, found in stated.items():
+        if fact.relation == "=" and not (moments and found.has(Moment)):
+            if all(
+                u in mentioned or uses[u] > 1 or str(u) in m.trace.counts for u in _unknowns(found)
+            ):
+                equations[fact] = found
+        else:
+            given.append(found)
+    given += _traits(m, step)
+    partial = any(
+        fact.relation == "∼" and not found.has(Distributed) for fact, found in stated.items()
+    )
+    if partial and not all(map(_is_quadratic, step.atoms(Moment))):
+        m.trace.doubts.append("only the mean and the variance of a stated law are used")
+    if moments:
+        given += _randomness(m, step, given)
+    return given, equations
+
+
+def _is_quadratic(moment: Moment) -> bool:
+    """Whether means and variances settle an expectation."""
+    body = sp.Mul(*moment.args) ** (2 if isinstance(moment, Var) else 1)
+    powers = [power.exp for power in body.atoms(sp.Pow)]
+    return not body.has(sp.Function) and all(p.is_Integer and p <= 2 for p in powers)
+
+
+def _unknowns(expr: sp.Basic) -> set[sp.Basic]:
+    calls = {node.func for node in walk(expr) if isinstance(node, AppliedUndef)}
+    return {*free_variables(expr), *calls}
+
+
+def _converted(m: Meaning, fact: Fact) -> Boolean | None:
+    doubts, needs, unfolded = m.trace.doubts, dict(m.trace.needs), dict(m.trace.unfolded)
+    m.trace.doubts, asked = [], dict(m.choices.met)
+    try:
+        left, right = (m.structure.resolve(side) for side in (fact.left, fact.right))
+        if fact.relation == "∼":
+            found = _distributed(m, left, right)
+        else:
+            found = conditions.relation(m, left, fact.relation, right)
+        problem = next(iter(m.trace.doubts), "")
+    except TooBig:
+        raise
+    except (Unsupported, TypeError, ValueError) as error:
+        found, problem = None, str(error)
+    finally:
+        m.trace.doubts, m.trace.needs, m.trace.unfolded, m.choices.met = (
+            doubts,
+            needs,
+            unfolded,
+            asked,
+        )
+    current = fact.section == m.scope.section and fact.relation in "=∼"
+    if problem and current and (fact.relation == "∼" or fact.bases - {"𝐈", "I"} <= m.bases):
+        doubts.append(f"it may rest on line {fact.line}, where {problem}")
+    if found is None or found in (sp.true, sp.false):
+        return None
+    indices = {
+        index
+        for entry in walk(found)
+        if isinstance(entry, sp.Indexed) and fact.relation != "∼"
+        for index in entry.indices
+        if index in free_variables(found) and str(index) in tuple("ijkl")
+    }
+    return ForAll(sorted(indices, key=str), found) if indices else found
+
+
+def _distributed(m: Meaning, left: Node, right: Node) -> Boolean:
+    """X ∼ N(μ, σ²) and the like, as the mean and the variance that they give."""
+    law = plain(right.args[0].core.text).lower() if right.kind == "call" else ""
+    variable = m.arrays.number(m.value(left), "a random variable")
+    values = [m.value(item) for item in right.args[1].args[0].items] if law else []
+    match law[:4], values:
+        case ("n" | "norm", [mean, variance]):
+            z = sp.Symbol("outcome")
+            density = sp.exp(-((z - mean) ** 2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
+            if isinstance(variable, sp.Symbol):
+                return sp.And(Distributed(variable, Law(density, z)), sp.Gt(variance, 0))
+        case ("bern" | "ber", [mean]):
+            variance = mean * (1 - mean)
+        case ("bin" | "bino", [trials, chance]):
+            mean, variance = trials * chance, trials * chance * (1 - chance)
+        case ("pois" | "poi", [mean]):
+            variance = mean
+        case ("u" | "unif", [low, high]):
+            mean, variance = (low + high) / 2, (high - low) ** 2 / 12
+        case _:
+            raise Unsupported(f"the law {show(right)} is not known")
+    return sp.And(
+        sp.Eq(E(variable), mean, evaluate=False), sp.Eq(Var(variable), variance, evaluate=False)
+    )
+
+
+def _traits(m: Meaning, step: sp.Basic) -> Iterator[Boolean]:
+    for variable in sorted(free_variables(step), key=str):
+        for trait in sorted(m.scope.traits.get(variable.name, ())):
+            if isinstance(variable, sp.MatrixSymbol) and trait in _TRAITS:
+                if trait == "orthonormal" or variable.rows == variable.cols:
+                    yield _TRAITS[trait](variable)
+            elif trait == "positive" and variable.is_Symbol:
+                yield sp.Gt(variable, 0)
+            elif trait in ("diagonal", "orthonormal", "special"):
+                m.trace.doubts.append(
+                    f"the prose gives {variable.name} a property that is not read"
+                )
+
+
+def _outside(expr: sp.Basic) -> set[sp.Basic]:
+    """The variables that occur outside every expectation, or as a size or an index."""
+    if isinstance(expr, Moment):
+        nodes = list(walk(expr))
+        counts = [node.indices for node in nodes if isinstance(node, sp.Indexed)]
+        counts += [node.shape for node in nodes if isinstance(node, sp.MatrixSymbol)]
+        counts += [limit for node in nodes if isinstance(node, sp.Sum) for limit in node.limits]
+        return {variable for parts in counts for part in parts for variable in free_variables(part)}
+    if not expr.has(Moment):
+        return set(free_variables(expr))
+    return set().union(*map(_outside, expr.args))
+
+
+def _randomness(m: Meaning, step: sp.Basic, given: list[Boolean]) -> Iterator[Boolean]:
+    """Which variables under an expectation are random, and which of those are independent."""
+    traits = m.scope.traits
+    fixed = _outside(step).union(*(_outside(fact) for fact in given if fact.has(Moment)))
+    inside = {v for node in walk(step) if isinstance(node, Moment) for v in free_variables(node)}
+    inside &= free_variables(step)
+    declared = {v for fact in given for law in fact.atoms(Distributed) for v in law.random}
+    declared |= {
+        v for v in inside if "random" in traits.get(v.name, ()) or v.name in m.trace.random
+    }
+    possible = {v for v in inside - fixed if "constant" not in traits.get(v.name, ())} | declared
+    likely = {v for v in possible if v in declared or _looks_random(m, v)}
+    options = [frozenset(likely or possible), frozenset(possible)]
+    random = sorted(m.choices.among("random", options), key=str)
+    if not random:
+        m.trace.doubts.append("nothing under its expectations is known to be random")
+        return
+    yield Random(*random)
+    if constants := sorted(inside - set(random), key=str):
+        yield Constant(*constants)
+    if "independent" in m.scope.topics:
+        yield Independent(*random)
+    else:
+        m.trace.unsaid.append(("its random variables are independent", [Independent(*random)]))
+
+
+def _looks_random(m: Meaning, variable: sp.Basic) -> bool:
+    text = variable.name
+    if isinstance(variable, sp.MatrixSymbol):
+        return plain(text)[0] in "xyzεXYZ"
+    declared = m.scope.shape_of(Label(text))
+    marked = text[0].isupper() or ACCENTS[r"\hat"] in text or text[0] == "ε"
+    return marked and text[0] not in INDEX_LETTERS and not declared

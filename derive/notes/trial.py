@@ -1,0 +1,185 @@
+"""Put every reading of a step to the checker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.notes.arrays import Misfit
+from derive.notes.leniency import lenient
+from derive.notes.limits import TooBig, Unsupported
+from derive.notes.readings import Reading, readings
+from derive.notes.scope import Fact, Scope
+from derive.notes.tree import Node
+from derive.search.check import check
+from derive.terms.binding import DERIVATIVES, free_variables
+from derive.terms.calculus import LittleO
+from derive.terms.optimum import Optimum
+from derive.terms.probability import Moment
+from derive.verdict import Status, Verdict
+
+_RELATIONS = {"=": "==", "≈": "==", "≤": "<=", "≥": ">=", "<": "<", ">": ">", "≠": "!="}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A verdict, with the reading that it is about and the earlier equations that it used."""
+
+    verdict: Verdict
+    reading: Reading | None = None
+    premises: tuple[Fact, ...] = ()
+
+
+def holds(verdict: Verdict) -> bool:
+    return verdict.status in (Status.PROVED, Status.TESTED)
+
+
+def undecided(reason: str, reading: Reading | None = None) -> Outcome:
+    return Outcome(Verdict(Status.UNKNOWN, reason), reading)
+
+
+def ask(
+    lhs: sp.Basic,
+    sign: str,
+    rhs: sp.Basic,
+    given: Iterable[Boolean] = (),
+    order: LittleO | None = None,
+) -> Verdict:
+    """The checker's verdict. A claim that it refuses to take is unknown."""
+    relation = "~" if order else _RELATIONS[sign]
+    if isinstance(lhs, Optimum) != isinstance(rhs, Optimum):
+        lhs, rhs, relation = (rhs, lhs, "in") if isinstance(lhs, Optimum) else (lhs, rhs, "in")
+    try:
+        return check(lhs, rhs, relation, given=list(given), order=order)
+    except (TypeError, ValueError) as error:
+        return Verdict(Status.UNKNOWN, str(error).split(". ")[0])
+
+
+class Trial:
+    """The readings of one step, and what the checker says of each."""
+
+    def __init__(self, scope: Scope, left: Node, sign: str, right: Node) -> None:
+        self.scope, self.sides, self.sign = scope, (left, right), sign
+        self.readings: list[Reading] = []
+        self.errors: list[Unsupported] = []
+        self.verdicts: dict[tuple, Verdict] = {}
+        self._pending = readings(scope, left, sign, right)
+
+    def each(self) -> Iterator[Reading]:
+        """The readings, worked out only as far as they are asked for."""
+        yield from list(self.readings)
+        for found in self._pending:
+            if isinstance(found, Unsupported):
+                self.errors.append(found)
+            elif all(_claim(found) != _claim(known) for known in self.readings):
+                self.readings.append(found)
+                yield found
+
+    def verdict(self, reading: Reading, extra: Sequence[Boolean] = ()) -> Verdict:
+        key = (*_claim(reading), *extra)
+        if key not in self.verdicts:
+            self.verdicts[key] = ask(reading.lhs, self.sign, reading.rhs, [*reading.given, *extra])
+        return self.verdicts[key]
+
+    def in_context(self, reading: Reading, extra: Sequence[Boolean] = ()) -> Verdict:
+        """The verdict, given every equation that the note has stated about the variables."""
+        return self.verdict(reading, [*reading.equations.values(), *extra])
+
+    @property
+    def misfit(self) -> Outcome | None:
+        """A refutation, if declared shapes leave the step no meaning."""
+        starred = any(node[:2] == ("sign", "*") for side in self.sides for node in side.walk())
+        if next(self.each(), None) is None and isinstance(self.errors[0], Misfit) and not starred:
+            return Outcome(Verdict(Status.REFUTED, f"the shapes do not fit: {self.errors[0]}"))
+        return None
+
+    def confirmation(self) -> Outcome | None:
+        """The first reading under which the step holds, with as few suppositions as may be."""
+        for reading in self.each():
+            if is_comparable(reading) and holds(verdict := self.verdict(reading)):
+                return _confirmed(verdict, reading)
+        for reading in self.readings:
+            if reading.equations and holds(verdict := self.in_context(reading)):
+                return _confirmed(verdict, reading, tuple(reading.equations))
+        for reading in filter(is_comparable, self.readings):
+            if self.verdict(reading).status is Status.REFUTED:
+                for leniency in lenient(self.scope, reading, self.sign):
+                    if leniency.usual and holds(
+                        verdict := self.in_context(reading, leniency.facts)
+                    ):
+                        conditions = (*verdict.conditions, *leniency.facts)
+                        return _confirmed(replace(verdict, conditions=conditions), reading)
+        return self._without_definitions()
+
+    def _without_definitions(self) -> Outcome | None:
+        """A step may hold whatever its names stand for, or a name may have been reused."""
+        if self.readings and not self.readings[0].trace.unfolded:
+            return None
+        first = next(readings(self.scope, self.sides[0], self.sign, self.sides[1], unfold=False))
+        if isinstance(first, Unsupported) or not is_comparable(first):
+            return None
+        if sp.Tuple(first.lhs, first.rhs).has(*DERIVATIVES, sp.Integral, sp.Limit, Optimum, Moment):
+            return None  # what a name hides may be the very variable that these act on
+        return _confirmed(verdict, first) if holds(verdict := self.verdict(first)) else None
+
+    def refutation(self, claimed: Reading) -> Outcome:
+        """Refuted, if the step fails however it is read; else unknown, with the cause."""
+        for error in self.errors:
+            if isinstance(error, TooBig):
+                return undecided(str(error), claimed)
+        for reading in [
+            claimed,
+            *(r for r in self.readings if r is not claimed and is_comparable(r)),
+        ]:
+            verdict = self.in_context(reading)
+            if verdict.status is not Status.REFUTED:
+                other = "" if reading is claimed else f"read as {reading.text}, "
+                return undecided(other + verdict.reason, claimed)
+            if reading is claimed and reading.trace.doubts:
+                return undecided(f"it fails as read, but {reading.trace.doubts[0]}", claimed)
+            for leniency in lenient(self.scope, reading, self.sign):
+                verdict = self.in_context(reading, leniency.facts)
+                if verdict.status is not Status.REFUTED and "contradictory" not in verdict.reason:
+                    may = "holds" if holds(verdict) else "may hold"
+                    return undecided(f"it fails in general, but {may} if {leniency.text}", claimed)
+        return Outcome(self.in_context(claimed), claimed, tuple(claimed.equations))
+
+
+def _claim(reading: Reading) -> tuple:
+    return reading.lhs, reading.rhs, tuple(reading.given)
+
+
+def is_comparable(reading: Reading) -> bool:
+    """Whether the sides could be equal: if each has an unknown of its own, they are not."""
+    facts = any(fact.has(Moment) for fact in reading.given)
+    return (
+        not (reading.only_left and reading.only_right) or facts or isinstance(reading.lhs, Optimum)
+    )
+
+
+def _confirmed(verdict: Verdict, reading: Reading, premises: tuple[Fact, ...] = ()) -> Outcome:
+    """The outcome, with the conditions that were lost when SymPy cancelled x/x and the like."""
+    step = sp.Tuple(reading.lhs, reading.rhs)
+    kept = {node.args[0] for node in step.atoms(sp.log, sp.Pow) if not _is_total(node)}
+    bound = {*reading.trace.ranges, *reading.trace.locals}
+    lost = [
+        need
+        for need, term in reading.trace.needs.items()
+        if term not in kept and not term.is_number and not free_variables(term) & bound
+        if not (step.has(sp.Pow) and term.is_Mul)
+        if not ask(
+            need.lhs,
+            {"!=": "≠", ">=": "≥", ">": ">"}[need.rel_op],
+            need.rhs,
+            [*reading.given, *verdict.conditions],
+        )
+    ]
+    conditions = tuple(dict.fromkeys((*verdict.conditions, *lost)))
+    return Outcome(replace(verdict, conditions=conditions), reading, premises)
+
+
+def _is_total(node: sp.Basic) -> bool:
+    return isinstance(node, sp.Pow) and node.exp.is_Integer and node.exp > 0
