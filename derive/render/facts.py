@@ -11,6 +11,7 @@ from sympy.core.relational import Relational
 from derive.render.matrices import MatrixPrinter
 from derive.render.notation import Gap, Level, Piece
 from derive.render.order import mirrored
+from derive.terms.between import Between
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
 from derive.terms.optimum import Convex, Optimum
@@ -149,16 +150,25 @@ class FactPrinter(MatrixPrinter):
         head = self.notation.under("argmin" if best.sign > 0 else "argmax", script)
         return self.operator(head, self.piece(best.expr), Level.SUM)
 
+    def for_some(self, values: Between) -> Piece:
+        """Where the unknown point of a remainder lies."""
+        point, start, end = (
+            self.piece(listed if listed[1:] else listed[0])
+            for listed in (values.args[1], values.order.at, values.order.variables)
+        )
+        return self.phrase("for some ", point, " between ", start, " and ", end)
+
+    def _print_Between(self, values: Between) -> Piece:
+        inside = self.phrase(self.piece(values.expr), " ", self.for_some(values))
+        return Piece(self.notation.fence(inside.text, "{", "}"))
+
     def _print_Convex(self, shape: Convex) -> Piece:
         domain = [] if shape.domain == sp.true else [" on ", self.piece(shape.domain)]
         return self.phrase("convex in ", Piece(self.listed(shape.variables)), *domain)
 
     def _print_E(self, mean: E) -> Piece:
-        return self.call(
-            Piece(self.notation.sign("𝔼") if self.notation.typeset else "E", before=Gap.SPACE),
-            mean.args,
-            "[]",
-        )
+        letter = r"\mathbb{E}" if self.notation.typeset else "E"
+        return self.call(Piece(letter, before=Gap.SPACE), mean.args, "[]")
 
     def _print_Characteristic(self, expr: Characteristic) -> Piece:
         head = self.notation.below(self.glyph("φ"), self.piece(expr.args[0]).text)

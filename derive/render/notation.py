@@ -68,7 +68,9 @@ _COMBINING = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "dot": "\u030
 
 def _shifted(text: str, table: dict[str, str]) -> str | None:
     tight = text.replace(" ", "")
-    return "".join(table[c] for c in tight) if set(tight) <= table.keys() else None
+    # Whole words are hard to read in these small letters.
+    fits = set(tight) <= table.keys() and not re.search(r"[a-z]{3}\(|[a-z]{4}", tight)
+    return "".join(table[c] for c in tight) if fits else None
 
 
 class Text:
@@ -109,13 +111,15 @@ class Text:
         small = _shifted(script, _RAISED)
         if small:
             return Piece(base.text + small, Level.POWER, base.before, min(base.after, Gap.SPACE))
-        return Piece(f"{base}^{self._grouped(script)}", Level.POWER, base.before, Gap.DOT)
+        script = script if len(script) == 1 else f"({script})"
+        return Piece(f"{base}^{script}", Level.POWER, base.before, Gap.DOT)
 
     def below(self, base: Piece, script: str) -> Piece:
         small = _shifted(script, _LOWERED)
         if small:
             return replace(base, text=base.text + small)
-        return replace(base, text=f"{base}_{self._grouped(script)}", after=Gap.DOT)
+        script = script if script.isalpha() else f"({script})"
+        return replace(base, text=f"{base}_{script}", after=Gap.DOT)
 
     def entry(self, base: Piece, indices: Sequence[str]) -> Piece:
         single = len(indices) == 1 or all(len(index) == 1 for index in indices)
@@ -154,56 +158,16 @@ class Text:
     def matrix(self, rows: Sequence[Sequence[str]]) -> Piece:
         return Piece("[" + "; ".join(", ".join(row) for row in rows) + "]", before=Gap.SPACE)
 
-    def _grouped(self, script: str) -> str:
-        return (
-            script if script.isalnum() and (script.isalpha() or script.isdigit()) else f"({script})"
-        )
 
-
+_COMMANDS = (
+    "≤le ≥ge ≠ne ≈approx ≻succ ⪰succeq ∈in →to ↦mapsto ⇒Rightarrow ⇔Leftrightarrow ∣mid …dots "
+    "∪cup ∩cap ∖setminus ∅emptyset ×times ⊙odot ⊗otimes ∞infty ∂partial ∇nabla ∫int ᵀtop "
+    "⌊lfloor ⌋rfloor ⌈lceil ⌉rceil {{ }} ‖| ℝmathbb{R} ℤmathbb{Z} 𝟏mathbf{1}"
+)
 _SIGNS = {
     **{glyph: rf"\{word}" for word, glyph in GREEK.items()},
-    **dict(zip("−½′″‴ᵀ", ["-", r"\tfrac{1}{2}", "'", "''", "'''", r"\top"], strict=True)),
-    "{": r"\{",
-    "}": r"\}",
-    "‖": r"\|",
-    "|": "|",
-    "∣": r"\mid",
-    "…": r"\dots",
-    " ": r"\,",
-    "≤": r"\le",
-    "≥": r"\ge",
-    "≠": r"\ne",
-    "≈": r"\approx",
-    "∼": r"\sim",
-    "≻": r"\succ",
-    "⪰": r"\succeq",
-    "∈": r"\in",
-    "∉": r"\notin",
-    "→": r"\to",
-    "↦": r"\mapsto",
-    "⇒": r"\Rightarrow",
-    "⇔": r"\Leftrightarrow",
-    "∪": r"\cup",
-    "∩": r"\cap",
-    "∅": r"\emptyset",
-    "∖": r"\setminus",
-    "×": r"\times",
-    "⊙": r"\odot",
-    "⊗": r"\otimes",
-    "∘": r"\circ",
-    "∞": r"\infty",
-    "∂": r"\partial",
-    "∇": r"\nabla",
-    "∫": r"\int",
-    "·": r"\cdot",
-    "⌊": r"\lfloor",
-    "⌋": r"\rfloor",
-    "⌈": r"\lceil",
-    "⌉": r"\rceil",
-    "ℝ": r"\mathbb{R}",
-    "ℤ": r"\mathbb{Z}",
-    "𝔼": r"\mathbb{E}",
-    "𝟏": r"\mathbf{1}",
+    **{entry[0]: "\\" + entry[1:] for entry in _COMMANDS.split()},
+    **dict(zip("−′″‴ ", ["-", "'", "''", "'''", r"\,"], strict=True)),
 }
 _ESCAPES = {
     **{c: "\\" + c for c in "#$%&_{}"},

@@ -11,7 +11,8 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.render.algebra import nodes
 from derive.render.facts import FactPrinter
-from derive.render.notation import Text
+from derive.render.notation import Piece, Text
+from derive.terms.between import Between
 from derive.terms.binding import free_variables
 
 if TYPE_CHECKING:
@@ -153,13 +154,16 @@ class _Writer(FactPrinter):
         return [*conditions, *self.witness(verdict.counterexample), *hint]
 
     def sides(self, claim: Claim | Step) -> Formula:
-        right = self.after(claim.relation, claim.rhs)
+        """The relation and the right side, with any words that qualify them."""
+        gap = r"\quad " if self.notation.typeset else " "
+        if claim.relation == "in" and isinstance(claim.rhs, Between):
+            return (*self.after("==", claim.rhs.expr), gap + self.for_some(claim.rhs).text)
         if claim.order is None:
-            return right
+            return self.after(claim.relation, claim.rhs)
         limits = zip(claim.order.variables, claim.order.at, strict=True)
         moves = ", ".join(self.related(variable, "→", point).text for variable, point in limits)
-        gap = r"\quad " if self.notation.typeset else " "
-        return (*right, gap + self.phrase("up to ", self.piece(claim.order), " as ").text + moves)
+        error = self.phrase("up to ", self.piece(claim.order), " as ", Piece(moves))
+        return (*self.after(claim.relation, claim.rhs), gap + error.text)
 
     def verdict(self, verdict: Verdict) -> Outline:
         claim = verdict.claim
