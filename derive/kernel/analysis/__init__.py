@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.kernel.analysis.approximation import close, next_term, split_remainder
-from derive.kernel.analysis.cases import INFINITIES, Case, Rule, by_cases, tentatively
+from derive.kernel.analysis.cases import Case, Rule, by_cases, tentatively
 from derive.kernel.analysis.limits import limit
 from derive.kernel.analysis.linear import Pieces, merged
-from derive.kernel.analysis.moves import binder, outermost
+from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.smoothness import regular_at, regularity
 from derive.kernel.analysis.totals import orientation, total
 from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import free_variables, substitute
+from derive.terms.binding import fold, free_variables, substitute
 from derive.terms.claim import Claim
 
 if TYPE_CHECKING:
@@ -139,24 +139,14 @@ def _attempt(rule: Rule, node: sp.Basic, context: Context) -> sp.Expr | None:
 
 
 def _limit(node: sp.Limit, case: Case) -> sp.Expr:
-    body, bound, point, direction = node.args
-    growing = [
-        p for p in body.atoms(sp.Sum, sp.Integral) if bound in free_variables(sp.Tuple(*p.limits))
-    ]
-    if not growing or point not in INFINITIES:
-        return limit(node, case)
-    if growing == [body] and body.limits[-1][2] == bound and point == sp.oo:
-        span = outermost(body)._replace(high=point)
-        if bound not in free_variables(span.node):
+    """A limit of partial sums or integrals is the infinite one, by definition."""
+    body, bound, point, _ = node.args
+    if isinstance(body, sp.Sum | sp.Integral) and body.limits[-1][2:] == (bound,) and point == sp.oo:
+        whole = outermost(body)._replace(high=point).node
+        if bound not in free_variables(whole):
             with tentatively():
-                return total(span.node, case)
-    x = sp.Dummy(
-        bound.name,
-        integer=bound.is_integer or isinstance(growing[0], sp.Sum) or None,
-        positive=True,
-    )
-    closed = case.context.normal(substitute(body, {bound: sp.sign(point) * x}))
-    return limit(sp.Limit(closed, x, sp.oo), case)
+                return total(whole, case)
+    return limit(node, case)
 
 
 def _leibniz(node: sp.Derivative, case: Case) -> sp.Expr:
@@ -168,7 +158,7 @@ def _leibniz(node: sp.Derivative, case: Case) -> sp.Expr:
         raise GaveUp("only an integral is differentiated here, in a scalar")
     if node.expr.limits[-1] == (variable,):
         inner = node.expr.limits[:-1]
-        slope = binder(sp.Integral, node.expr.function, *inner) if inner else node.expr.function
+        slope = fold(sp.Integral, node.expr.function, inner) if inner else node.expr.function
     else:
         slope = _slope(node.expr, variable, case)
     counts = [(variable, count - 1)] * (count != 1) + later

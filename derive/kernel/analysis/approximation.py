@@ -9,13 +9,14 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.analysis.cases import Case, Undefined
+from derive.kernel.analysis.cases import INFINITIES, Case, Undefined, tentatively
 from derive.kernel.analysis.expansion import Expansion, T, partial
-from derive.kernel.analysis.limits import refining
+from derive.kernel.analysis.limits import NEAR, refining
 from derive.kernel.analysis.moves import outermost
-from derive.kernel.analysis.scales import exponent
+from derive.kernel.analysis.scales import Exponent, exponent
 from derive.kernel.analysis.series import ONE, Imprecise
 from derive.kernel.analysis.smoothness import for_all, regular_at, regularity
+from derive.kernel.analysis.totals import total
 from derive.kernel.budget import GaveUp
 from derive.kernel.theorems import Theorem
 from derive.terms.between import Between
@@ -29,9 +30,9 @@ _SIGNS = {"positive", "negative", "zero", "integer", "rational"}
 class TooLarge(GaveUp):
     """The error of an approximation has a term that is not shown to vanish."""
 
-    def __init__(self, term: sp.Expr, power: object, side: int) -> None:
-        super().__init__(f"the error has a term {term} of order {power}")
-        self.term, self.power, self.side = term, power, side
+    def __init__(self, term: sp.Expr, power: Exponent, series: Expansion) -> None:
+        super().__init__("the error is not shown to be of that order")
+        self.term, self.power, self.series = term, power, series
 
 
 def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
@@ -49,10 +50,11 @@ def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
 def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: Case) -> None:
     """Return only if ``lhs − rhs`` is of this order. One variable moves on the ``allowed`` sides."""
     point, both = centre(order), sp.Tuple(lhs, rhs)
+    case.context.note("both sides have the same series to this order")
     if lhs.is_Matrix or rhs.is_Matrix:
         for left, right, facts in _entries(lhs, rhs):
             close(left, right, order, allowed, case.assuming(*facts))
-    elif not order.power.is_Rational:
+    elif not order.power.is_number and isinstance(rhs, sp.Sum):
         _general(lhs, rhs, order, case)
     elif len(point) > 1 or order.variables[0].is_Matrix:
         # Smooth functions agree to an order if they do so along every ray.
@@ -61,7 +63,7 @@ def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: 
         rays = {
             x: a + T * _direction(x, [both, order, *case.context.given]) for x, a in point.items()
         }
-        _small(lhs, rhs, order.power, rays, 1, case)
+        _small(lhs, rhs, order.power, rays, case)
     else:
         ((x, a),) = point.items()
         with suppress(GaveUp):
@@ -70,14 +72,14 @@ def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: 
         defined = False
         for side in allowed:
             with suppress(Undefined):
-                _small(lhs, rhs, order.power, {x: a + side * T}, side, case)
+                _small(lhs, rhs, order.power, {x: a + side * T}, case)
                 defined = defined or side != 0
         if not defined:
             raise Undefined("the two sides are not both defined near the point")
 
 
 def _direction(x: sp.Basic, avoid: list[sp.Basic]) -> sp.Basic:
-    return fresh(x, avoid) if x.is_Matrix else sp.Dummy(x.name, real=True)
+    return fresh(x, avoid) if x.is_Matrix else sp.Dummy(f"Δ{x.name}", real=True)
 
 
 def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, list[sp.Basic]]]:
@@ -97,9 +99,10 @@ def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, lis
 
 
 def _small(
-    lhs: sp.Expr, rhs: sp.Expr, power: sp.Rational, paths: dict, side: int, case: Case
+    lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case
 ) -> None:
-    if abs(power) > MAX_ORDER:
+    size = max(int(power), 0) + 1 if power.is_Rational else 1
+    if size > MAX_ORDER + 1:
         raise GaveUp(f"orders above {MAX_ORDER} are not checked")
     order = exponent([(1, power)], case)
 
@@ -109,11 +112,10 @@ def _small(
             if degree > order:
                 return
             if not case.holds(sp.Eq(value := series.value(coefficient), 0, evaluate=False)):
-                raise TooLarge(value, degree, side)
+                raise TooLarge(value, degree, series)
         if not error.error > order:
             raise Imprecise
 
-    size = max(int(power), 0) + 1
     refining(read, paths, case, (size, size + 2, 2 * size + 6))
 
 
@@ -133,16 +135,25 @@ def taylor_term(function: sp.Expr, order: LittleO, k: sp.Expr, where: list[sp.Ba
     return slope * (x - a) ** k / sp.factorial(k)
 
 
-def _general(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, case: Case) -> None:
+def _general(lhs: sp.Expr, rhs: sp.Sum, order: LittleO, case: Case) -> None:
     """Taylor's theorem itself, for an order that is a symbol."""
-    if not isinstance(rhs, sp.Sum) or rhs.limits[-1][1:] != (0, order.power):
-        raise GaveUp("for a symbolic order, the approximation must be one sum from 0 to that order")
     span, point = outermost(rhs), centre(order)
+    if span.high != order.power or free_variables(span.high) & free_variables(sp.Tuple(lhs, span.body, span.low)):
+        raise GaveUp("for a symbolic order, the approximation must be a sum up to that order")
     case.need(*regular_at(lhs, point), order.power >= 0)
-    term = taylor_term(lhs, order, span.x, [*point.values()])
-    if term != span.body and not case.context.assuming(*span.facts).equal(term, span.body):
-        raise GaveUp("the terms are not shown to be those of the Taylor polynomial")
     case.context.cite(Theorem.TAYLOR)
+    inside, term = case.context.assuming(*span.facts), taylor_term(lhs, order, span.x, [*point.values()])
+    if span.low == 0 and (term == span.body or (lhs.has(AppliedUndef) and inside.equal(term, span.body))):
+        return
+    # Or the sum is the start of a power series that converges to the function, just right of a.
+    (x, a), r = next(iter(point.items())), sp.Dummy("r", positive=True)
+    near, body = case.assuming(r < NEAR), substitute(span.body, {x: a + r})
+    if not (len(point) == 1 and span.low in (0, 1) and inside.equal(body, substitute(body, {r: 1}) * r**span.x)):
+        raise GaveUp("the terms are not those of a power series")
+    with tentatively():
+        value = total(span._replace(body=body, high=sp.oo).node, near)
+    if value in INFINITIES or not near.context.equal(value, substitute(lhs, {x: a + r})):
+        raise GaveUp("the terms are not shown to be those of the Taylor polynomial")
 
 
 def split_remainder(between: Between) -> tuple[sp.Expr, sp.Expr]:
@@ -167,7 +178,8 @@ def next_term(function: sp.Expr, between: Between, case: Case) -> None:
     along = [substitute(fact, segment) for fact in smooth]
     case.need(order.power >= 0, *for_all(share, along, (share >= 0) & (share <= 1)))
     context = case.context.assuming(*smooth)
-    if order.power.is_Integer and not context.equal(
+    general = isinstance(polynomial, sp.Sum) and not order.power.is_number
+    if not general and not context.equal(
         taylor_term(polynomial, order, order.power + 1, where), sp.S.Zero
     ):
         raise GaveUp("the approximation is not a polynomial of that order")

@@ -93,25 +93,30 @@ class Case:
         """Go on only where ``expr`` is defined."""
         if expr in (sp.nan, sp.zoo, *INFINITIES) or expr.has(sp.nan, sp.zoo, sp.I):
             raise Undefined(f"{expr} is not a real number")
-        if not expr.is_Atom:
-            self.need(*self.context.domain(expr), otherwise=Undefined)
+        if not expr.is_Atom and (usual := self.context.domain(expr)):
+            self.need(*self.context.domain(expr, exact=True), otherwise=Undefined)
+            self.need(*usual)
 
     def vanishes(self, value: sp.Expr) -> bool:
-        return value == 0 if value.is_Rational else self.decide(sp.Eq(value, 0, evaluate=False))
+        if value.is_Rational:
+            return value == 0
+        zero = sp.Eq(value, 0, evaluate=False)
+        return not self.context.sees(~zero) and self.decide(zero)
 
     def sign(self, value: sp.Expr) -> int:
         if value.is_Rational or value in INFINITIES:
             return int(sp.sign(value))
         kinds = {1: sp.Gt, -1: sp.Lt, 0: sp.Eq}
         facts = {sign: kind(value, 0, evaluate=False) for sign, kind in kinds.items()}
-        for settled in (self.known.get, self.holds):
+        for settled in (self.known.get, self.context.sees):
             for sign, fact in facts.items():
                 if settled(fact):
+                    self.known[fact] = True
                     return sign
-        possible = [fact for fact in facts.values() if not self.holds(~fact)]
-        if not possible:
-            raise Excluded("the case is impossible")
-        raise Split(*possible)
+        possible = [sign for sign, fact in facts.items() if not self.holds(~fact)]
+        if len(possible) == 1:
+            return possible[0]
+        raise Split(*map(facts.get, possible)) if possible else Excluded("the case is impossible")
 
 
 Rule = Callable[[sp.Expr, Case], sp.Expr]

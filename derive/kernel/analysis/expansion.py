@@ -100,13 +100,13 @@ class Expansion(Arithmetic):
         kind, first = type(expr), expr.args[0]
         if kind is sp.Piecewise:
             for value, condition in expr.args:
-                if self._true(condition):
+                if self.true(condition):
                     return value
             raise Undefined("no branch applies")
         if kind in (sp.Max, sp.Min):
             beats = sp.Gt if kind is sp.Max else sp.Lt
             return reduce(
-                lambda a, b: a if self._true(beats(a, b, evaluate=False)) else b, expr.args
+                lambda a, b: a if self.true(beats(a, b, evaluate=False)) else b, expr.args
             )
         if kind is sp.floor:
             centre, small = self.limit(self.of(first))
@@ -118,11 +118,11 @@ class Expansion(Arithmetic):
             return sp.Integer(sign > 0) if sign else expr.args[1]
         return sign * first if kind is sp.Abs else sp.Integer(sign)
 
-    def _true(self, condition: Boolean) -> bool:
+    def true(self, condition: Boolean) -> bool:
         if self._fixed(condition):
             return self.case.decide(condition)
         if isinstance(condition, sp.And | sp.Or):
-            return (all if isinstance(condition, sp.And) else any)(map(self._true, condition.args))
+            return (all if isinstance(condition, sp.And) else any)(map(self.true, condition.args))
         if not condition.is_Relational:
             raise GaveUp(f"the condition {condition} is not a comparison")
         gap = self.add(self.of(condition.lhs), self.scale(self.of(condition.rhs), -ONE))

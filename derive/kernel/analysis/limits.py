@@ -7,13 +7,15 @@ from contextlib import suppress
 from typing import TypeVar
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Undefined
 from derive.kernel.analysis.expansion import Expansion, T
 from derive.kernel.analysis.series import Imprecise
-from derive.terms.binding import substitute
+from derive.terms.binding import free_variables, substitute
 
 Answer = TypeVar("Answer")
+NEAR = sp.Rational(1, 1024)
 _SIZES = (1, 3, 6, 12, 24)
 
 
@@ -36,7 +38,19 @@ def _path(x: sp.Symbol, point: sp.Expr, side: int) -> dict[sp.Basic, sp.Basic]:
 
 def one_sided(body: sp.Expr, x: sp.Symbol, point: sp.Expr, side: int, case: Case) -> sp.Expr:
     """The limit from the right (``side`` 1) or from the left (−1); it may be ±∞."""
+    if any(_needs_closed_form(part, x) for part in body.atoms(ExprWithLimits, sp.Limit)):
+        gap = side * (x - point)
+        near = [sp.sign(point) * x > 1 / NEAR] if point in INFINITIES else [gap > 0, gap < NEAR]
+        body = case.context.varying(x).assuming(*near).normal(body)
     return refining(lambda series: series.limit(series.of(body))[0], _path(x, point, side), case)
+
+
+def _needs_closed_form(node: sp.Expr, x: sp.Symbol) -> bool:
+    """All but a finite sum over a fixed range, which is expanded term by term."""
+    if isinstance(node, sp.Sum):
+        ends = sp.Tuple(*node.limits)
+        return x in free_variables(node) and ends.has(x, *INFINITIES)
+    return x in free_variables(node)
 
 
 def sides(node: sp.Limit, case: Case) -> dict[int, sp.Expr]:
@@ -62,6 +76,7 @@ def limit(node: sp.Limit, case: Case) -> sp.Expr:
         {*values} & {*INFINITIES} or not case.vanishes(values[0] - values[1])
     ):
         raise Undefined(f"the limit is {values[0]} from the right and {values[1]} from the left")
+    case.context.note("the leading term of the series")
     return values[0]
 
 

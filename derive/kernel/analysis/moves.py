@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.analysis.cases import Case
 from derive.kernel.analysis.standard import Formula
 from derive.kernel.budget import GaveUp
-from derive.terms.binding import rebuild, substitute
+from derive.terms.binding import fold, substitute
 
 
 class Span(NamedTuple):
@@ -25,7 +25,7 @@ class Span(NamedTuple):
 
     @property
     def node(self) -> sp.Expr:
-        return binder(self.kind, self.body, sp.Tuple(self.x, self.low, self.high))
+        return fold(self.kind, self.body, [self[2:]])
 
     @property
     def facts(self) -> list[Boolean]:
@@ -45,16 +45,11 @@ class Span(NamedTuple):
         return self._replace(body=substitute(self.body, {self.x: x}), x=x)
 
 
-def binder(kind: type, body: sp.Expr, *limits: sp.Tuple) -> sp.Expr:
-    """``kind(body, *limits)``, without the rewriting that SymPy's constructor does."""
-    return rebuild(kind(sp.Dummy(), *limits), [body, *limits])
-
-
 def outermost(node: sp.Expr) -> Span:
     if any(len(limit) != 3 for limit in node.limits) or isinstance(node.function, sp.MatrixExpr):
         raise GaveUp("only a scalar between two limits is evaluated")
     *inner, (x, low, high) = node.limits
-    body = binder(type(node), node.function, *inner) if inner else node.function
+    body = fold(type(node), node.function, inner) if inner else node.function
     return Span(type(node), body, x, low, high).renamed()
 
 

@@ -224,4 +224,4 @@ def _binomials(power: Coefficient) -> Iterator[Coefficient]:
 
 
 def _rational(number: fmpq) -> sp.Rational:
-    return sp.Rational(int(number.p), int(number.q), 1)
+    return sp.Rational.from_coprime_ints(int(number.p), int(number.q))

@@ -45,20 +45,21 @@ def total(node: sp.Expr, case: Case) -> sp.Expr:
             case.defined(end)
     if span.kind is sp.Sum:
         _check(span.low not in INFINITIES and span.high != -sp.oo)
-    elif (orientation := orientation(span, case)) <= 0:
+    elif (direction := orientation(span, case)) <= 0:
         reverse = span._replace(low=span.high, high=span.low)
-        return -total(reverse.node, case) if orientation else sp.S.Zero
+        return -total(reverse.node, case) if direction else sp.S.Zero
     if isinstance(span.body, sp.Integral) or len(node.limits) > 1:
         with tentatively():
             inner, condition = by_cases(total, span.body, case.assuming(*span.facts))
         _check(span.x not in free_variables(condition) and not inner.has(*INFINITIES))
         case.need(condition)
         span = span._replace(body=inner)
-    return _Total(span, case, 0).value()
+    case.context.note(f"evaluating the {span.kind.__name__.lower()}")
+    return Total(span, case).value()
 
 
-class _Total:
-    def __init__(self, span: Span, case: Case, depth: int) -> None:
+class Total:
+    def __init__(self, span: Span, case: Case, depth: int = 0) -> None:
         _check(depth < _MOST_MOVES_DEEP)
         self.span, self.case, self.depth = span, case, depth
         self.inside = case.assuming(*span.facts)
@@ -68,7 +69,7 @@ class _Total:
         for move in self.case.context.oracle.moves(self.span, self.inside):
             self.case.context.spend(_MOVE_WORK)
             try:
-                return self._apply(move)
+                return self.apply(move)
             except Undefined:
                 raise
             except Excluded as excluded:
@@ -81,7 +82,7 @@ class _Total:
         except (GaveUp, Split):
             raise failure from None
 
-    def _apply(self, move: Move) -> sp.Expr:
+    def apply(self, move: Move) -> sp.Expr:
         if isinstance(move, Cut):
             return self._cut(move.point)
         self._throughout(*self.inside.context.domain(self.span.body))
@@ -102,7 +103,7 @@ class _Total:
                 return sp.Add(*values)
 
     def _next(self, span: Span) -> sp.Expr:
-        return _Total(span, self.case, self.depth + 1).value()
+        return Total(span, self.case, self.depth + 1).value()
 
     def _body_is(self, expr: sp.Expr) -> None:
         _check(expr == self.span.body or self.inside.context.equal(expr, self.span.body))
@@ -133,7 +134,7 @@ class _Total:
         span = proposed.renamed()
         image, new = (
             substitute(image, {proposed.x: span.x}),
-            _Total(span, self.case, self.depth + 1),
+            Total(span, self.case, self.depth + 1),
         )
         ends = new._ends(image)
         slope = new.inside.context.normal(sp.Derivative(image, span.x))
@@ -176,7 +177,7 @@ class _Total:
         self._constant(outer.low, outer.high)
         _check(outer.kind is sp.Sum and not {outer.low, outer.high} & {*INFINITIES})
         with tentatively(), self.case.within(outer.x, outer.facts) as case:
-            value = _Total(self.span._replace(body=outer.body), case, self.depth + 1).value()
+            value = Total(self.span._replace(body=outer.body), case, self.depth + 1).value()
         _check(not value.has(*INFINITIES))
         return outer._replace(body=value).node
 

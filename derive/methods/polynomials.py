@@ -1,0 +1,139 @@
+"""Taylor polynomials from series arithmetic, and how to write them in rising order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import factorial, prod
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel.analysis.approximation import centre
+from derive.kernel.analysis.cases import Case, Split, Undefined
+from derive.kernel.analysis.expansion import Expansion, T
+from derive.kernel.analysis.limits import refining
+from derive.kernel.analysis.series import Imprecise
+from derive.kernel.budget import GaveUp
+from derive.render.formula import text
+from derive.search.approximation import magnitude
+from derive.terms.calculus import LittleO
+
+# The variables of a monomial, each as often as its power: (x, x, y) is x²y.
+Index = tuple[sp.Symbol, ...]
+
+
+def repeats(index: Index) -> int:
+    """The factorials by which Taylor's formula divides this derivative."""
+    return prod(map(factorial, Counter(index).values()))
+
+
+@dataclass
+class Polynomial:
+    """A polynomial in the distances of the variables from ``point``."""
+
+    coefficients: Mapping[Index, sp.Expr]
+    point: Mapping[sp.Basic, sp.Basic]
+
+    @cached_property
+    def _terms(self) -> list[sp.Expr]:
+        distances = {x: x - a for x, a in self.point.items()}
+        terms = []
+        for index, coefficient in self.coefficients.items():
+            powers = [distances[x] ** n for x, n in Counter(index).items()]
+            if coefficient.is_Rational and coefficient != 1 and len(index) == 1 and powers[0].is_Add:
+                terms.append(sp.Mul(coefficient, *powers, evaluate=False))  # Or it is multiplied out.
+            else:
+                terms.append(sp.Mul(coefficient, *powers))
+        return [term for term, c in zip(terms, self.coefficients.values(), strict=True) if c != 0]
+
+    @property
+    def shown(self) -> sp.Expr:
+        return sp.Add(*self._terms, evaluate=False)
+
+    @property
+    def plain(self) -> sp.Expr:
+        return sp.Add(*(sp.Mul(*term.args) if term.is_Mul and len(term.args) == 2 and term.args[1].is_Add else term for term in self._terms))
+
+
+def expand(
+    formulas: list[sp.Expr], order: LittleO, case: Case, *, both_sides: bool
+) -> tuple[dict[sp.Expr, Polynomial], list[Boolean]]:
+    """The polynomial of the last formula and of those others that have one, and what they need."""
+    needed: list[Boolean] = []
+    while True:
+        try:
+            return _expand(formulas, order, case.assuming(*needed) if needed else case, both_sides), needed
+        except Split as split:
+            needed.append(next(fact for fact in split.facts if not isinstance(fact, sp.Eq)))
+        except GaveUp as failure:
+            where = ", ".join(f"{text(x)} = {text(a)}" for x, a in centre(order).items())
+            raise ValueError(
+                f"found no Taylor polynomial of order {order.power} for {text(formulas[-1])} "
+                f"at {where}: {failure}"
+            ) from None
+
+
+def _expand(formulas: list[sp.Expr], order: LittleO, case: Case, both_sides: bool) -> dict[sp.Expr, Polynomial]:
+    point, n = centre(order), int(order.power)
+    if len(point) > 1 and both_sides:
+        raise GaveUp("it has a kink or a singularity there")
+    directions = {x: sp.Dummy(real=True) if len(point) > 1 else sp.S.One for x in point}
+
+    def read(series: Expansion) -> dict[sp.Expr, Polynomial]:
+        found = {}
+        for formula in formulas:
+            try:
+                found[formula] = Polynomial(_coefficients(formula, series, n, directions), point)
+            except GaveUp:
+                if formula == formulas[-1]:
+                    raise
+        return found
+
+    def along() -> dict[sp.Expr, Polynomial]:
+        paths = {x: a + T * directions[x] for x, a in point.items()}
+        return refining(read, paths, case, (n + 1, n + 3, 2 * n + 8))
+
+    if not both_sides:
+        return along()
+    sides = []
+    for side in (sp.S.One, sp.S.NegativeOne):
+        directions = dict.fromkeys(point, side)
+        try:
+            sides.append(along())
+        except Undefined:
+            continue
+    if not sides:
+        raise GaveUp("it is not defined near that point")
+    right, left = sides[0], sides[-1]
+    agreed = {f: p for f, p in right.items() if f in left and case.context.equal(p.plain, left[f].plain)}
+    if formulas[-1] not in agreed:
+        first, second = (text(side[formulas[-1]].shown) for side in sides)
+        raise GaveUp(f"it has a kink or a jump, being {first} on the right and {second} on the left")
+    return agreed
+
+
+def _coefficients(
+    formula: sp.Expr, series: Expansion, order: int, directions: Mapping[sp.Symbol, sp.Expr]
+) -> dict[Index, sp.Expr]:
+    terms, error = series.of(formula)
+    found: dict[Index, sp.Expr] = {}
+    for power, coefficient in terms:
+        if power > order:
+            return found
+        value = series.value(coefficient)
+        if not isinstance(power, int) or power < 0:
+            if not series.case.vanishes(value):
+                size = text(value * magnitude(power, sp.Symbol("t", positive=True)))
+                raise GaveUp(f"at a distance t from that point it has a term {size}")
+        elif len(directions) == 1:
+            ((x, side),) = directions.items()
+            found[(x,) * power] = value * side**power
+        else:
+            for powers, share in sp.Poly(value, *directions.values(), domain="EXRAW").terms():
+                found[tuple(x for x, n in zip(directions, powers, strict=True) for _ in range(n))] = share
+    if not error > order:
+        raise Imprecise
+    return found

@@ -1,0 +1,259 @@
+"""Taylor polynomials, with their remainders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations_with_replacement as combinations
+from math import comb
+from numbers import Integral
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from derive.derivation import Derivation, chain
+from derive.kernel.analysis.approximation import MAX_ORDER, centre
+from derive.kernel.analysis.cases import Case
+from derive.kernel.analysis.smoothness import regular_at, regularity
+from derive.kernel.budget import GaveUp
+from derive.methods.differentiation import differentiate
+from derive.methods.differentiation.tidy import tidy
+from derive.methods.gradient import gradient
+from derive.methods.hessian import hessian
+from derive.methods.polynomials import Index, Polynomial, expand, repeats
+from derive.render.formula import text
+from derive.search.check import context_of
+from derive.terms.between import Between
+from derive.terms.binding import free_variables, fresh, substitute
+from derive.terms.binding import at as evaluated
+from derive.terms.calculus import Gradient, Hessian, LittleO, Variables
+from derive.terms.claim import hypotheses, state, term
+
+# Beyond these, a table of derivatives is longer than expanding the parts and multiplying out.
+_HIGHEST_TABULATED = 4
+_MOST_TABULATED = 10
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Taylor(Derivation):
+    """A Taylor polynomial, as ``result``, and what it leaves out.
+
+    Attributes:
+        function: The formula that was expanded.
+        remainder: The order of the error, ``o(‖x − a‖ⁿ)``.
+    """
+
+    function: sp.Expr
+    remainder: LittleO
+
+    @cached_property
+    def lagrange(self) -> Derivation:
+        """Lagrange's form: the error is the next term, taken at some ξ between a and x.
+
+        Its ``result`` is that term. Its conditions say that the function is smooth on the way.
+        """
+        order, point = self.remainder, centre(self.remainder)
+        if order.variables[0].is_Matrix:
+            raise ValueError("Lagrange's form is given for scalar variables only")
+        taken = [self.function, order, *self.given]
+        names = ["xi"] if len(point) == 1 else [f"xi_{x.name}" for x in point]
+        where = [fresh(sp.Symbol(name, real=True), taken) for name in names]
+        moved = dict(zip(point, where, strict=True))
+        slopes = {
+            index: substitute(_partial(self.function, index, self.given), moved) / repeats(index)
+            for index in combinations(point, order.power + 1)
+        }
+        last = Polynomial(slopes, point)
+        terms = (*sp.Add.make_args(self.steps[-1].rhs), *sp.Add.make_args(last.shown))
+        value = Between(self.unfold(sp.Add(*terms, evaluate=False)), where, order)
+        start = chain(self.function, given=self.given).require(*self.requires, *self._reach())
+        return start.step("in", value, "Lagrange's form of the remainder").conclude(last.plain)
+
+    def _reach(self) -> Iterator[Boolean]:
+        """Conditions that keep x on the point's side of every pole and kink."""
+        point = centre(self.remainder)
+        case = Case(context_of(state(0, 0, given=(*self.given, *self.requires))))
+        if any(case.holds(~fact) for fact in regular_at(self.function, point)):
+            raise ValueError(f"{text(self.function)} is not smooth at the point as it is written")
+        for fact in regularity(self.function, {*point}):
+            sides = [kind(*fact.args, evaluate=False) for kind in (sp.Gt, sp.Lt) if isinstance(fact, sp.Ne)]
+            if not case.holds(fact):
+                yield next((side for side in sides if case.holds(substitute(side, point))), fact)
+
+
+def taylor(
+    expr: sp.Expr,
+    var: Variables,
+    *,
+    at: Variables = 0,
+    order: int = 2,
+    given: Iterable[Boolean] = (),
+) -> Taylor:
+    """The Taylor polynomial of ``expr`` around ``at``, derived and checked.
+
+    Args:
+        expr: A scalar formula. It may hold undefined functions, which are taken to be smooth.
+        var: A symbol, several symbols, or a column ``MatrixSymbol`` (up to order 2).
+        at: The point: one value for all variables, or one for each.
+        order: The highest power that is kept.
+        given: Hypotheses.
+
+    Returns:
+        A derivation whose ``result`` is the polynomial. ``remainder`` is the order of the error,
+        and ``lagrange`` derives Lagrange's form of it.
+
+    Raises:
+        ValueError: If there is no such polynomial, as at a kink or a pole.
+    """
+    function, facts = term(expr, "expr"), hypotheses(given)
+    remainder = _order(function, var, at, order)
+    point = centre(remainder)
+    case = Case(context_of(state(function, 0, "~", facts, remainder)).varying(*point))
+    derivation = Taylor(function=function, remainder=remainder, given=facts)
+    try:
+        smooth = regular_at(function, point)
+    except GaveUp as failure:
+        raise ValueError(f"cannot expand {text(function)}: {failure}") from None
+    open_facts = [fact for fact in smooth if not case.holds(fact)]
+    singular = any(case.holds(~fact) for fact in open_facts)
+    if not singular:
+        derivation, case = derivation.require(*open_facts), case.assuming(*open_facts)
+    if remainder.variables[0].is_Matrix:
+        if singular:
+            raise ValueError(f"{text(function)} is not smooth at the point")
+        return _in_a_vector(derivation)
+    if singular or order > _HIGHEST_TABULATED or comb(order + len(point), order) > _MOST_TABULATED:
+        return _by_parts(derivation, case, singular=singular)
+    return _by_derivatives(derivation)
+
+
+def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> LittleO:
+    if isinstance(order, bool) or not isinstance(order, Integral) or not 0 <= order <= MAX_ORDER:
+        raise ValueError(f"order must be a whole number from 0 to {MAX_ORDER}: got {order!r}")
+    if not isinstance(function, sp.Expr) or (function.is_Matrix and function.shape != (1, 1)):
+        raise ValueError(f"expr must be a scalar formula: got {text(function)}")
+    variables = _listed(var)
+    vector = len(variables) == 1 and isinstance(variables[0], sp.MatrixSymbol)
+    if not variables or not (vector or all(isinstance(x, sp.Symbol) for x in variables)):
+        raise TypeError(f"var must be a symbol, several symbols or one MatrixSymbol: got {var!r}")
+    if len({*variables}) < len(variables):
+        raise ValueError(f"var names a symbol twice: {var}")
+    point = [term(value, "at") for value in ([at] if vector else _listed(at))]
+    if free_variables(sp.Tuple(*point)) & {*variables} or sp.Tuple(*point).has(sp.oo, -sp.oo):
+        raise ValueError(f"at must be finite and must not contain the variable: got {at}")
+    if vector and point[0] != 0 and getattr(point[0], "shape", None) != variables[0].shape:
+        raise ValueError(f"at must be 0 or have the shape of {variables[0]}: got {at}")
+    if vector and (order > 2 or variables[0].cols != 1):
+        raise ValueError("a MatrixSymbol must be a column, and is expanded up to order 2")
+    return LittleO(variables, order, [sp.ZeroMatrix(*variables[0].shape)] if vector and point[0] == 0 else point)
+
+
+def _listed(value: object) -> list:
+    several = isinstance(value, list | tuple | sp.Tuple | sp.MatrixBase)
+    return list(value) if several else [value]
+
+
+def _named(derivation: Taylor) -> tuple[Taylor, sp.Expr]:
+    """A short name for the function, unless it has one."""
+    function, variables = derivation.function, derivation.remainder.variables
+    if isinstance(function, AppliedUndef) and function.args == variables.args:
+        return derivation, function
+    parts = sp.Tuple(function, derivation.remainder, *derivation.given)
+    taken = {node.name for node in parts.atoms(AppliedUndef, sp.Symbol, sp.MatrixSymbol)}
+    names = ("f", "g", "F", *(f"f_{count}" for count in range(len(taken))))
+    name = sp.Function(next(name for name in names if name not in taken), real=True)(*variables)
+    return derivation.define({name: _scalar(function)}), name
+
+
+def _scalar(expr: sp.Expr) -> sp.Expr:
+    return sp.Trace(expr) if expr.is_Matrix else expr
+
+
+@lru_cache(maxsize=256)
+def _partial(function: sp.Expr, variables: Index, given: tuple[Boolean, ...]) -> sp.Expr:
+    if not variables:
+        return _scalar(function)
+    return differentiate(_partial(function, variables[:-1], given), variables[-1], given=given)
+
+
+def _by_derivatives(derivation: Taylor) -> Taylor:
+    """Tabulate the derivatives at the point, and put them into Taylor's formula."""
+    remainder, function = derivation.remainder, derivation.function
+    point = centre(remainder)
+    derivation, name = _named(derivation)
+    general, values = {}, {}
+    for index in (i for k in range(remainder.power + 1) for i in combinations(point, k)):
+        general[index] = substitute(sp.Derivative(name, *index) if index else name, point)
+        if name == function:
+            continue
+        formula = _partial(function, index, derivation.given)
+        values[index] = tidy(substitute(formula, point))
+        derivation = derivation.then(general[index], "" if index else "Derivatives at the point")
+        if index and free_variables(formula) & {*point} and not _renames(point):
+            derivation = derivation.eq(evaluated(formula, [*point], [*point.values()]), "differentiate")
+            derivation = derivation.eq(values[index], "put in the point")
+        else:
+            derivation = derivation.eq(values[index], "differentiate" if index else "")
+    theorem, polynomial = (
+        Polynomial({i: c / repeats(i) for i, c in slopes.items()}, point)
+        for slopes in (general, values or general)
+    )
+    derivation = derivation.then(name, "The polynomial" if values else "")
+    derivation = derivation.approx(theorem.shown, remainder, "Taylor's theorem")
+    if values:
+        derivation = derivation.eq(polynomial.shown, "put in the derivatives")
+    return derivation.conclude(polynomial.plain)
+
+
+def _renames(point: dict[sp.Basic, sp.Basic]) -> bool:
+    return all(value.is_Symbol for value in point.values())
+
+
+def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
+    """Expand the inner functions first, and then the whole."""
+    remainder, function = derivation.remainder, _scalar(derivation.function)
+    parts = list(dict.fromkeys(_inner_calls(function, {*remainder.variables})))
+    polynomials, needed = expand([*parts, function], remainder, case, both_sides=singular)
+    derivation = derivation.require(*needed)
+    heading = "The parts"
+    for part in parts:
+        if part in polynomials and part != function:
+            derivation = derivation.then(part, heading).approx(polynomials[part].shown, remainder)
+            heading = ""
+    note = "put in the parts, and collect the powers" if derivation.steps else "Taylor's theorem"
+    derivation = derivation.then(function, "The polynomial" if derivation.steps else "")
+    whole = polynomials[function]
+    return derivation.approx(whole.shown, remainder, note).conclude(whole.plain)
+
+
+def _inner_calls(expr: sp.Expr, variables: set[sp.Basic]) -> Iterator[sp.Expr]:
+    if isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function) and free_variables(expr) & variables:
+        for arg in expr.args:
+            yield from _inner_calls(arg, variables)
+        if expr.is_Function or (expr.is_Pow and not expr.exp.is_Integer):
+            yield expr
+
+
+def _in_a_vector(derivation: Taylor) -> Taylor:
+    """``f(a) + ∇fᵀd + ½ dᵀ∇²f d``, where ``d = w − a``."""
+    remainder, function = derivation.remainder, _scalar(derivation.function)
+    point = centre(remainder)
+    ((w, a),) = point.items()
+    step = w if a.is_ZeroMatrix else w - a
+    derivation, name = _named(derivation)
+    general, values = [substitute(name, point)], [substitute(function, point)]
+    for kind, method in [(Gradient, gradient), (Hessian, hessian)][: remainder.power]:
+        slope = formula = kind(name, w)
+        if name != function:
+            formula = method(function, w, given=derivation.given).result
+            derivation = derivation.then(substitute(slope, point)).eq(substitute(formula, point), "differentiate")
+        for terms, matrix in ((general, slope), (values, formula)):
+            there = substitute(matrix, point)
+            terms.append(sp.Trace(there.T * step) if kind is Gradient else sp.Trace(step.T * there * step) / 2)
+    derivation = derivation.then(name, "The polynomial" if derivation.steps else "")
+    derivation = derivation.approx(sp.Add(*general, evaluate=False), remainder, "Taylor's theorem")
+    if name != function:
+        derivation = derivation.eq(sp.Add(*values, evaluate=False), "put in the derivatives")
+    return derivation.conclude(sp.Add(*values))

@@ -1,0 +1,131 @@
+"""Refutations that come from analysis: an error that is too large, or a value that does not exist."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.kernel.analysis import evaluate, within_order
+from derive.kernel.analysis.approximation import TooLarge
+from derive.kernel.analysis.cases import Case, Split, Undefined, by_cases
+from derive.kernel.analysis.expansion import T
+from derive.kernel.analysis.scales import Exponent, weights
+from derive.kernel.budget import GaveUp
+from derive.render.formula import text
+from derive.search.hunt import hunt
+from derive.terms.binding import free_variables, rebuild, substitute
+from derive.terms.claim import Claim, state
+from derive.verdict import Counterexample, Status, Verdict
+
+if TYPE_CHECKING:
+    from derive.kernel.context import Context
+
+_ORDERS_TRIED = range(4)
+_SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+
+
+def refute(claim: Claim, context: Context) -> Verdict | None:
+    """A refutation of a false order, or of a claim about a limit or integral that has no value."""
+    if claim.order is None:
+        return _without_value(claim, context)
+    if not claim.order.power.is_Symbol:
+        return _too_large(claim, context)
+    n = claim.order.power
+    for value in map(sp.Integer, _ORDERS_TRIED):
+        facts = [*_assumed(n), *(fact for fact in claim.given if n in free_variables(fact))]
+        if all(context.varying(n).holds(substitute(fact, {n: value})) for fact in facts):
+            parts = substitute(sp.Tuple(claim.lhs, claim.rhs, claim.order), {n: value})
+            lhs, rhs, order = _unrolled(parts)
+            found = _too_large(replace(claim, lhs=lhs, rhs=rhs, order=order), context.varying(n))
+            if found is not None and found.counterexample is not None:
+                witness = Counterexample({n: value, **found.counterexample})
+                return replace(found, claim=claim, counterexample=witness)
+    return None
+
+
+def _too_large(claim: Claim, context: Context) -> Verdict | None:
+    variables = {*claim.order.variables}
+    stated = sp.Tuple(claim.lhs, claim.rhs, claim.order)
+    try:
+        by_cases(within_order(claim, context), stated, Case(context.varying(*variables)))
+    except TooLarge as error:
+        return _witness(claim, error)
+    except GaveUp:
+        pass
+    return None
+
+
+def _witness(claim: Claim, error: TooLarge) -> Verdict | None:
+    """Parameters at which the error's first term is not zero, along a path that is allowed."""
+    series, variables = error.series, claim.order.variables
+    limits = [fact for fact in claim.given if free_variables(fact) & {*variables}]
+    limits += [fact for x in variables for fact in _assumed(x)]
+    try:
+        if any(x.is_integer for x in variables) or not all(map(series.true, limits)):
+            return None
+    except (GaveUp, Split):
+        return None
+    found = hunt(state(error.term, 0, given=series.case.context.given))
+    if found.status is not Status.REFUTED or found.counterexample is None:
+        return None
+    if found.counterexample.lhs is None:
+        return None
+    t = sp.Symbol("t", positive=True)
+    path = ", ".join(f"{text(x)} = {text(substitute(p, {T: t}))}" for x, p in series.paths.items())
+    if any(T in free_variables(p) for p in series.paths.values()):
+        size = error.term * magnitude(error.power, t)
+        reason = f"along {path}, as t → 0⁺, the two sides differ by about {text(size)}"
+    else:
+        reason = f"at {path} itself the two sides differ by {text(error.term)}"
+    return Verdict(Status.REFUTED, reason, claim, counterexample=Counterexample(found.counterexample.point))
+
+
+def magnitude(order: Exponent, t: sp.Expr) -> sp.Expr:
+    """``t**order`` as a formula."""
+    factors = []
+    for large, weight in weights(order).items():
+        if isinstance(large, int) and large > 0:
+            factors.append(reduce(lambda u, _: sp.log(u), range(large - 1), 1 / t) ** -weight)
+        else:
+            factors.append(sp.exp(-weight * magnitude(large, t)))
+    return sp.Mul(*factors)
+
+
+def _assumed(x: sp.Basic) -> list[Boolean]:
+    signs = [kind for name, kind in _SIGNS.items() if getattr(x, f"is_{name}")]
+    return [kind(x, 0, evaluate=False) for kind in signs]
+
+
+def _unrolled(expr: sp.Basic) -> sp.Basic:
+    """``expr`` with each short sum written out."""
+    if isinstance(expr, sp.Sum) and len(expr.limits) == 1:
+        ((k, low, high),) = expr.limits
+        if low.is_Integer and high.is_Integer and high - low <= len(_ORDERS_TRIED):
+            return sp.Add(*(substitute(expr.function, {k: j}) for j in range(low, high + 1)))
+    algebraic = isinstance(expr, sp.Tuple | sp.Add | sp.Mul)
+    return rebuild(expr, [*map(_unrolled, expr.args)]) if algebraic else expr
+
+
+def _without_value(claim: Claim, context: Context) -> Verdict | None:
+    for node in (node for side in (claim.lhs, claim.rhs) for node in _needed(side)):
+        try:
+            by_cases(evaluate, node, Case(context))
+        except Undefined as undefined:
+            return Verdict(Status.REFUTED, f"{text(node)} does not exist: {undefined}", claim)
+        except GaveUp:
+            continue
+    return None
+
+
+def _needed(expr: sp.Basic) -> Iterator[sp.Expr]:
+    """The limits and integrals without which ``expr`` has no value."""
+    if isinstance(expr, sp.Limit | sp.Integral):
+        yield expr
+    elif isinstance(expr, sp.Add | sp.Mul | sp.Pow):
+        for part in expr.args:
+            yield from _needed(part)
