@@ -1,0 +1,153 @@
+"""Dense matrices of scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import add, mul
+from typing import Any
+
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from derive.evaluator.scalars import (
+    ONE,
+    ZERO,
+    Misshapen,
+    Scalar,
+    TooClose,
+    Undefined,
+    bounded,
+    reciprocal,
+    sign,
+    signs,
+)
+
+
+class Matrix:
+    """A matrix with at least one row and one column. It is never changed once it is built."""
+
+    def __init__(self, rows: list[list[Scalar]]) -> None:
+        self.rows = rows
+        self.shape = len(rows), len(rows[0])
+
+    @classmethod
+    def build(cls, shape: tuple[int, int], entry: Callable[[int, int], Scalar]) -> Matrix:
+        """The matrix with ``entry(i, j)`` in row ``i`` and column ``j``."""
+        return cls([[entry(i, j) for j in range(shape[1])] for i in range(shape[0])])
+
+    @classmethod
+    def identity(cls, size: int) -> Matrix:
+        return cls.build((size, size), lambda i, j: ONE if i == j else ZERO)
+
+    @property
+    def entries(self) -> list[Scalar]:
+        return [x for row in self.rows for x in row]
+
+    def __getitem__(self, position: tuple[int, ...]) -> Scalar:
+        i, j = position
+        if not (0 <= i < self.shape[0] and 0 <= j < self.shape[1]):
+            raise Undefined(f"a {self.outline} matrix has no entry [{i}, {j}]")
+        return self.rows[i][j]
+
+    @property
+    def outline(self) -> str:
+        return "{}×{}".format(*self.shape)
+
+    def replaced(self, position: tuple[int, ...], value: Scalar) -> Matrix:
+        """A copy with one entry changed."""
+        return Matrix.build(self.shape, lambda i, j: value if (i, j) == position else self[i, j])
+
+    def map(self, function: Callable[[Scalar], Scalar]) -> Matrix:
+        return Matrix([list(map(function, row)) for row in self.rows])
+
+    def entrywise(self, operation: Callable[[Scalar, Scalar], Scalar], other: Matrix) -> Matrix:
+        if self.shape != other.shape:
+            raise Misshapen(f"it combines a {self.outline} matrix with a {other.outline} one")
+        pairs = zip(self.rows, other.rows, strict=True)
+        return Matrix([list(map(operation, a, b)) for a, b in pairs])
+
+    def __add__(self, other: Matrix) -> Matrix:
+        return self.entrywise(add, other)
+
+    def __mul__(self, other: Matrix) -> Matrix:
+        if self.shape[1] != other.shape[0]:
+            if self.shape == (1, 1):
+                return other.scaled(self[0, 0])
+            if other.shape == (1, 1):
+                return self.scaled(other[0, 0])
+            raise Misshapen(f"it multiplies a {self.outline} matrix by a {other.outline} one")
+        columns = other.transposed().rows
+        return Matrix([[bounded(sum(map(mul, r, c))) for c in columns] for r in self.rows])
+
+    def scaled(self, factor: Scalar) -> Matrix:
+        return self.map(lambda x: x * factor)
+
+    def transposed(self) -> Matrix:
+        return Matrix(list(map(list, zip(*self.rows, strict=True))))
+
+    def order(self, operation: str) -> int:
+        """The size of a square matrix."""
+        if self.shape[0] != self.shape[1]:
+            raise Misshapen(f"it takes the {operation} of a {self.outline} matrix")
+        return self.shape[0]
+
+    def trace(self) -> Scalar:
+        return sum(self.rows[i][i] for i in range(self.order("trace")))
+
+    def determinant(self) -> Scalar:
+        size = self.order("determinant")
+        packed = self._packed()
+        return (-1) ** size * self._characteristic()[0][-1] if packed is None else packed.det()
+
+    def inverse(self) -> Matrix:
+        self.order("inverse")
+        packed = self._packed()
+        if packed is None:
+            coefficients, adjugate = self._characteristic()
+            return adjugate.scaled(-reciprocal(coefficients[-1]))
+        if sign(packed.det()) == 0:
+            raise Undefined("it inverts a singular matrix")
+        try:
+            return Matrix(packed.inv().tolist()).map(bounded)
+        except ZeroDivisionError as error:
+            raise TooClose("a matrix is too close to singular to invert") from error
+
+    def is_symmetric(self) -> bool:
+        if self.shape[0] != self.shape[1]:
+            return False
+        below = ((i, j) for i in range(self.shape[0]) for j in range(i))
+        return all(self[i, j] is self[j, i] or sign(self[i, j] - self[j, i]) == 0 for i, j in below)
+
+    def is_definite(self, least: int) -> bool:
+        """Whether the matrix is symmetric, and its eigenvalues have sign ``least`` or more."""
+        if not self.is_symmetric():
+            return False
+        # Real eigenvalues are all positive exactly when their elementary symmetric functions are.
+        sums = [(-1) ** k * c for k, c in enumerate(self._characteristic()[0], 1)]
+        if any(signs(c)[1] < least for c in sums):
+            return False
+        return all(signs(c)[0] >= least or sign(c) >= least for c in sums)
+
+    def _packed(self) -> Any:
+        kinds = set(map(type, self.entries))
+        if kinds <= {fmpq, arb}:
+            return arb_mat(self.rows) if arb in kinds else fmpq_mat(self.rows)
+        return None
+
+    def _characteristic(self) -> tuple[list[Scalar], Matrix]:
+        """The coefficients of ``det(λI − A)`` after the first, and ``adj(−A)``.
+
+        Faddeev and LeVerrier's recurrence divides by integers only, so it needs no pivot.
+        """
+        size = self.shape[0]
+        adjugate = identity = Matrix.identity(size)
+        product, coefficients = self, [-self.trace()]
+        for k in range(2, size + 1):
+            adjugate = product + identity.scaled(coefficients[-1])
+            product = self * adjugate
+            coefficients.append(product.trace() * fmpq(-1, k))
+        return coefficients, adjugate
+
+
+def as_matrix(value: Scalar | Matrix) -> Matrix:
+    """A matrix as it is, and a scalar as a 1×1 matrix."""
+    return value if isinstance(value, Matrix) else Matrix([[value]])

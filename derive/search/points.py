@@ -1,0 +1,208 @@
+"""Points that meet a claim's hypotheses, and what its two sides come to there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+from flint import arb, ctx, fmpq
+
+from derive.evaluator import Matrix, NoValue, Unsupported
+from derive.evaluator.arrays import Array
+from derive.evaluator.exact import closed_forms, keeping_closed_forms, plain
+from derive.evaluator.linear import shape_of
+from derive.evaluator.logic import Truth, compare, differences, extended_value
+from derive.evaluator.matrices import as_matrix
+from derive.evaluator.point import without_forms
+from derive.evaluator.quantifiers import admits
+from derive.evaluator.scalars import Exhausted, Infinite, Scalar, TooClose
+from derive.evaluator.scope import Run, Scope, Value
+from derive.search.draws import DRAW_WORK, Draws, Style
+from derive.search.moves import Point, frozen, places, read
+from derive.search.repair import Repair, truth
+from derive.search.space import Kink, Space
+from derive.terms.claim import Claim
+from derive.terms.logic import ForAll
+
+PRECISION = 256
+FIND_WORK = 600_000
+FIND_TRIALS = 150
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The two sides at a point that meets the hypotheses.
+
+    Attributes:
+        holds: Whether the relation holds; ``None`` if the balls overlap.
+        gaps: The entries of ``lhs − rhs``.
+        estimated: Whether a value is a guess, which cannot refute.
+    """
+
+    point: Point
+    lhs: Value
+    rhs: Value
+    gaps: list[Scalar]
+    holds: Truth
+    estimated: bool
+
+    @property
+    def scale(self) -> arb:
+        """The size of the sides."""
+        sides = (side for side in (self.lhs, self.rhs) if not isinstance(side, Infinite))
+        return sum((abs(arb(plain(x))) for side in sides for x in as_matrix(side).entries), arb(0))
+
+    @property
+    def informative(self) -> bool:
+        """Whether a slip of any ordinary size would have shown."""
+        if self.holds is not None:
+            return True
+        allowed = max(self.scale.mid(), arb(1)) * 1e-7
+        return all(arb(plain(gap)).rad() < allowed for gap in self.gaps)
+
+
+class Points:
+    """Draws the points of one claim and evaluates it there, within one budget."""
+
+    def __init__(self, claim: Claim, run: Run) -> None:
+        self.claim, self.run = claim, run
+        self.space = Space(claim)
+        self.draws = Draws(self.space, run)
+        self.repair = Repair(self.draws, self.space.counts)
+
+    def draw(
+        self,
+        style: Style,
+        largest: int,
+        kinks: tuple[Kink, ...] = (),
+        start: Mapping[Any, Value] | None = None,
+    ) -> Point | None:
+        """A point that meets the hypotheses, aimed at ``kinks`` and keeping close to ``start``."""
+        space, draws, start = self.space, self.draws, start or {}
+        self.run.work -= DRAW_WORK * (4 + len(space.domains))
+        counts: Point = {}
+        for v in draws.random.sample(space.integers, len(space.integers)):
+            counts[v] = draws.count(space.domains[v], largest, list(counts.values()))
+        counts |= {v: start[v] for v in space.integers if v in start}
+        recount = Repair(draws, frozenset())
+        for kink in kinks:
+            if space.involved(sp.Tuple(kink.a, kink.b)) <= space.counts:
+                counts = self._aim(kink, counts, recount)
+        point = recount.meet_all(space.counting, counts)
+        if point is None:
+            return None
+        point |= {v: draws.within(space.domains[v], style) for v in space.reals}
+        point |= {v: draws.array(space.domains[v], style) for v in space.arrays}
+        scope = Scope.at(point, self.run)
+        for v in space.matrices:
+            rows, columns = shape = shape_of(v, scope)
+            scope.spend(rows * columns + rows**3)
+            point[v] = draws.matrix(shape, space.stated(v), style)
+        for function, call in space.calls.items():
+            shapes = tuple(shape_of(a, scope) if a.is_Matrix else None for a in call.args)
+            scope.spend(DRAW_WORK * sum((s[0] * s[1] if s else 1) ** 3 for s in shapes))
+            point[function] = draws.function(
+                shapes, style, len(space.given) > 0 and space.quantified
+            )
+        for v, value in start.items():
+            if isinstance(value, Array) and v in point:
+                point[v].entries.update(value.entries)
+            elif v in space.reals or (isinstance(value, Matrix) and value.shape == point[v].shape):
+                point[v] = value
+        if space.quantified and space.arrays:
+            # A hypothesis about every entry can be checked only once the entries are all chosen.
+            self.read_entries(point)
+            point = frozen(point)
+        for kink in kinks:
+            point = self._aim(kink, point, self.repair)
+        return self.repair.meet_all(space.given, point)
+
+    def read_entries(self, point: Point) -> None:
+        """Make the arrays of ``point`` list every entry that the claim names."""
+        for root in self.space.roots:
+            with suppress(NoValue):
+                if not root.has(ForAll):
+                    Scope.at(point, self.run).value(root)
+
+    def _aim(self, kink: Kink, point: Point, repair: Repair) -> Point:
+        """``point``, moved onto a kink or to one side of it."""
+        bound: Point = {}
+        with suppress(NoValue):
+            for index, *ends in kink.limits:
+                low, high = map(Scope.at({**point, **bound}, self.run).integer, ends)
+                bound[index] = fmpq(self.draws.random.randint(low, max(low, high)))
+            relation = self.draws.random.choice(("==", "==", "<", ">"))
+            return repair.reach(kink.a, kink.b, relation, point, bound) or point
+        return point
+
+    def is_declared(self, point: Point) -> bool:
+        """Whether the values of ``point`` are what its variables are declared to be."""
+        space = self.space
+        for place in places(point, [*space.integers, *space.reals, *space.arrays]):
+            value, domain = read(point, place), space.domains[place.variable]
+            if not admits([*domain.facts, *["integer"] * domain.integer], value):
+                return False
+        return all(admits(space.domains[v].facts, point[v].rest) for v in space.arrays)
+
+    def is_valid(self, point: Point) -> bool:
+        """Whether ``point`` certainly meets the declarations and every hypothesis."""
+        estimates, self.run.estimates = self.run.estimates, False
+        try:
+            met = (truth(fact, point, self.run) for fact in self.space.given)
+            return self.is_declared(point) and all(met)
+        finally:
+            self.run.estimates = estimates
+
+    def examine(self, point: Point) -> Outcome:
+        """Evaluate both sides at ``point``."""
+        try:
+            return self._examine(point)
+        except TooClose:
+            with closed_forms():
+                return self._examine(point)
+
+    def _examine(self, point: Point) -> Outcome:
+        self.run.estimated = False
+        scope = Scope.at(point if keeping_closed_forms() else _plain(point), self.run)
+        lhs, rhs = extended_value(self.claim.lhs, scope), extended_value(self.claim.rhs, scope)
+        infinite = [side for side in (lhs, rhs) if isinstance(side, Infinite)]
+        if infinite and not any(side.node.is_Atom for side in infinite):
+            raise infinite[0]
+        gaps = differences(lhs, rhs)
+        holds = compare(gaps, self.claim.relation)
+        self.run.work -= 30 + sum(len(point[v].entries) for v in self.space.arrays) / 2
+        return Outcome(point, lhs, rhs, gaps, holds, self.run.estimated)
+
+
+def _plain(point: Point) -> Point:
+    """``point`` with balls for closed forms, on which arithmetic is much quicker."""
+    return {
+        variable: _plain_array(value) if isinstance(value, Array) else without_forms(value)
+        for variable, value in point.items()
+    }
+
+
+def _plain_array(array: Array) -> Array:
+    entries = {position: plain(x) for position, x in array.entries.items()}
+    return Array(entries, plain(array.rest), array.fill and array.__getitem__)
+
+
+def find_point(claim: Claim) -> bool:
+    """Whether a point was found at which the hypotheses hold and both sides are defined."""
+    run = Run(FIND_WORK, accuracy=0)
+    styles = Style.PLAIN, Style.SHORT, Style.GENERIC, Style.PLAIN, Style.MIXED
+    with ctx.workprec(PRECISION), suppress(Exhausted, Unsupported):
+        points = Points(claim, run)
+        for trial in range(FIND_TRIALS):
+            try:
+                point = points.draw(styles[trial % len(styles)], 1 + min(3, (trial + 2) // 3))
+                if point is not None and points.examine(point) and points.is_valid(point):
+                    return True
+            except (Exhausted, Unsupported):
+                raise
+            except NoValue:
+                continue
+    return False
