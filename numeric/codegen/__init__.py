@@ -1,0 +1,5 @@
+"""``lambdify``: formulas with sums and matrices as NumPy functions."""
+
+from numeric.codegen.function import Lambdified, lambdify
+
+__all__ = ["Lambdified", "lambdify"]

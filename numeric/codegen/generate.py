@@ -1,0 +1,92 @@
+"""The source and the function for a list of results with sums or matrices in them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from derive.terms.binding import free_variables
+from numeric.codegen import arrays
+from numeric.codegen.layout import Array, Layout
+from numeric.codegen.translation import Scope, Translation
+from numeric.codegen.values import Values
+from numeric.program.listing import define
+
+
+@dataclass(frozen=True)
+class Result:
+    """One array to return.
+
+    Attributes:
+        expr: A scalar, a condition or a matrix expression.
+        indices: The free indices that are its axes, after a matrix's own.
+    """
+
+    expr: sp.Basic
+    indices: tuple[sp.Symbol, ...]
+
+
+class Generated:
+    """Code for one choice of which symbols are given arrays.
+
+    ``run`` takes the arguments, then the sizes, then the length that those arrays are flattened to.
+    Their one axis is the last of every result, and a matrix has no axis of declared length 1.
+
+    Args:
+        names: The parameter for each argument.
+        sizes: The sizes, in the order that they are passed.
+        batched: The symbols that are given arrays.
+    """
+
+    def __init__(
+        self,
+        results: Sequence[Result],
+        layout: Layout,
+        names: Mapping[sp.Basic, str],
+        sizes: Sequence[sp.Symbol],
+        batched: frozenset[sp.Basic],
+        stable: bool,
+    ) -> None:
+        values = Values(stable)
+        counts = [f"size{k}" for k in range(len(sizes) + 1)]
+        *lengths, points = map(values.whole, counts)
+        size_values = dict(zip(sizes, lengths, strict=True))
+        batch = (values.axis(sp.S.Zero, points - 1),) if batched else ()
+        symbols = {a: values.add(name, batch if a in batched else ()) for a, name in names.items()}
+        for index, ends in layout.indices.items():
+            if all(free_variables(end) <= size_values.keys() for end in ends):
+                symbols[index] = values.axis(*(end.xreplace(size_values) for end in ends))
+        scope = Scope({**symbols, **size_values})
+        held = {a: name for a, name in names.items() if isinstance(a, Array)}
+        formula = sp.Tuple(*(result.expr for result in results))
+        translation = Translation(
+            values, layout, held, size_values, stable and _divides_sums(formula)
+        )
+        returned = []
+        for result in results:
+            if isinstance(result.expr, sp.MatrixExpr):
+                at, axes = translation.positions(*result.expr.shape)
+                value = translation.entry(result.expr, at[0], at[1], scope)
+            else:
+                value, axes = translation.scalar(result.expr, scope), ()
+            returned.append(
+                values.full(value, (*axes, *(symbols[k] for k in result.indices), *batch))
+            )
+        self.source = values.listing.function(
+            "formula", [*names.values(), *counts], f"[{', '.join(returned)}]"
+        )
+        self.parts = {
+            name: part for part, name in values.parts.items() if f"{name}(" in self.source
+        }
+        self.run = define(self.source, {"arrays": arrays, **self.parts})
+
+
+def _divides_sums(formula: sp.Basic) -> bool:
+    """Whether a sum of exponentials may be in a log or a denominator, where its scale cancels."""
+    below = (node.args[0] for node in formula.atoms(sp.log, sp.Pow, sp.MatPow, sp.HadamardPower))
+    mapped = (node.expr for node in formula.atoms(sp.MatrixExpr) if hasattr(node, "function"))
+    return any(
+        part.has(sp.exp) and part.has(sp.Sum, sp.MatMul, sp.Trace) for part in (*below, *mapped)
+    )

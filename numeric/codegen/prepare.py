@@ -1,0 +1,50 @@
+"""Remove from a formula the calculus that floats cannot do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+import derive
+from derive.terms.binding import MatrixSubs, rebuild, substitute
+from derive.terms.calculus import Gradient, Hessian
+
+
+def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
+    """``expr`` with its derivatives derived, and its integrals, limits and series in closed form."""
+    if isinstance(expr, MatrixSubs):
+        return evaluated(expr.args[0], given)
+    if isinstance(expr, sp.Subs):
+        return substitute(
+            evaluated(expr.expr, given), dict(zip(expr.variables, expr.point, strict=True))
+        )
+    if isinstance(expr, Gradient | Hessian):
+        method = derive.gradient if isinstance(expr, Gradient) else derive.hessian
+        wrt = list(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else expr.wrt
+        return result_of(method(evaluated(expr.expr, given), wrt, given=given))
+    if isinstance(expr, sp.Derivative):
+        result = evaluated(expr.expr, given)
+        for variable, count in expr.variable_count:
+            if not count.is_Integer:
+                raise ValueError(f"the order of a derivative must be a number: got {count}")
+            for _ in range(count):
+                result = result_of(derive.gradient(result, variable, given=given))
+        return result
+    expr = rebuild(expr, [evaluated(arg, given) for arg in expr.args])
+    endless = isinstance(expr, sp.Sum | sp.Product) and sp.Tuple(*expr.limits).has(sp.oo, -sp.oo)
+    if endless or isinstance(expr, sp.Integral | sp.Limit):
+        closed = expr.doit()
+        if closed.has(type(expr)) or not derive.check(expr, closed, given=given):
+            raise ValueError(f"{expr} has no closed form that could be proved, so it has no code")
+        return closed
+    return expr
+
+
+def result_of(derivation: derive.Derivation) -> sp.Basic:
+    """The result of a derivation, unless one of its steps is false."""
+    if derivation.status is derive.Status.REFUTED:
+        step = derivation.first_failure
+        raise ValueError(f"the derivation has a refuted step, so its result has no code:\n{step}")
+    return derivation.result

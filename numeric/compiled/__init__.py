@@ -1,0 +1,1 @@
+"""Fused vector kernels, generated through LLVM from the same graphs that NumPy runs."""

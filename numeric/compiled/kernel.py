@@ -1,0 +1,48 @@
+"""Machine code for a cascade. It lives in memory only, so there is no cache to go stale."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import llvmlite.binding as llvm
+
+from numeric.compiled.loop import NotCompilable, module_source
+from numeric.compiled.threads import BUILDING
+from numeric.program.cascade import Cascade
+
+
+def compile_cascade(cascade: Cascade, varying: Sequence[bool]) -> Callable[..., int] | None:
+    """The kernel that ``module_source`` describes, or ``None`` if only NumPy can run the cascade.
+
+    The kernel releases the GIL, and checks nothing about its arguments.
+    """
+    with BUILDING:
+        target = _target()
+        try:
+            source = module_source(cascade, varying)
+        except NotCompilable:
+            return None
+        machine = target.create_target_machine(
+            cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
+        )
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
+        engine.finalize_object()
+        prototype = ctypes.CFUNCTYPE(
+            ctypes.c_int, *[ctypes.py_object] * (len(varying) + cascade.outputs)
+        )
+        kernel = prototype(engine.get_function_address("kernel"))
+    # The code is freed with its engine.
+    kernel.engine = engine  # type: ignore[attr-defined]
+    return kernel
+
+
+@cache
+def _target() -> llvm.Target:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    # Making an engine is what lets LLVM look up the C library's functions.
+    llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.create_target_machine())
+    return target

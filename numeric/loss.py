@@ -1,0 +1,272 @@
+"""A loss, with its derived gradient and Hessian, as accurate and fast functions of arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.logic.boolalg import Boolean
+
+import derive
+from derive.terms.binding import free_variables, substitute
+from derive.terms.claim import hypotheses, term
+from numeric.boosting import Objective
+from numeric.codegen.prepare import evaluated, result_of
+from numeric.program.listing import identifiers
+from numeric.stable.entrywise import entrywise, numbers
+from numeric.stable.report import Accuracy, measure
+
+_NAMES = ("value", "gradient", "hessian")
+_ALL = (0, 1, 2)
+_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.floor, sp.ceiling)
+# What each assumption on a symbol asks of its values.
+_ASSUMPTIONS: dict[str, Callable[[Any], Any]] = {
+    "positive": lambda x: x > 0,
+    "negative": lambda x: x < 0,
+    "nonnegative": lambda x: x >= 0,
+    "nonpositive": lambda x: x <= 0,
+    "nonzero": lambda x: x != 0,
+    "integer": lambda x: x == np.floor(x),
+}
+
+
+class Loss:
+    """A loss for one row, with its first two derivatives in the prediction.
+
+    Each result is within ``1e-13·(|f| + |z·f′|)`` of its true value ``f``. At a kink the gradient is
+    a subgradient: a value from one of the two slopes to the other. Where the loss is undefined its
+    value is NaN, or infinite at a pole.
+
+    Args:
+        expr: The loss. Any symbol in it but ``z`` and ``y`` is a hyperparameter, which is set by
+            ``bind`` or by name in a call.
+        z: The raw prediction, before any link function.
+        y: The target.
+        given: Hypotheses on the target and the hyperparameters.
+
+    Attributes:
+        parameters: The hyperparameters that are not yet bound.
+    """
+
+    def __init__(
+        self, expr: Any, z: sp.Symbol, y: sp.Symbol, *, given: Iterable[Boolean] = ()
+    ) -> None:
+        for name, symbol in (("z", z), ("y", y)):
+            if not isinstance(symbol, sp.Symbol):
+                raise TypeError(f"{name} must be a SymPy symbol: got {symbol!r}")
+        self.z, self.y, self.given = z, y, hypotheses(given)
+        expr = result_of(expr) if isinstance(expr, derive.Derivation) else expr
+        self._derived = _derived(term(expr, "the loss"), z, y, self.given)
+        self._bound: dict[sp.Symbol, np.ndarray] = {}
+        self.parameters = self._derived.parameters
+        self._settings: list[np.ndarray] | None = None if self.parameters else []
+
+    def __reduce__(self) -> tuple:
+        return _restore, (self._derived.formulas[0], self.z, self.y, self.given, self._bound)
+
+    def __repr__(self) -> str:
+        return f"Loss({self.expr}, {self.z}, {self.y})"
+
+    def bind(self, values: Mapping[Any, float] | None = None, /, **named: float) -> Loss:
+        """The loss with some hyperparameters set, by symbol or by name. Nothing is derived again."""
+        loss = object.__new__(Loss)
+        vars(loss).update(vars(self))
+        loss._bound = {**self._bound, **self._named({**(values or {}), **named})}
+        for symbol, value in loss._bound.items():
+            if value.ndim:
+                raise ValueError(f"{symbol} must be one number: pass an array by name in the call")
+        self._derived.refuse(loss._bound)
+        loss.parameters = tuple(p for p in self.parameters if p not in loss._bound)
+        loss._settings = None if loss.parameters else loss._values({})
+        return loss
+
+    def __call__(self, z: Any, y: Any, /, **parameters: Any) -> tuple[Any, Any, Any]:
+        """The value, the gradient and the Hessian in each row, as float64 arrays."""
+        return tuple(self._evaluate(_ALL, z, y, parameters))
+
+    def value(self, z: Any, y: Any, /, **parameters: Any) -> Any:
+        """The loss in each row."""
+        return self._evaluate((0,), z, y, parameters)[0]
+
+    def gradient(self, z: Any, y: Any, /, **parameters: Any) -> Any:
+        """The first derivative in ``z``, in each row."""
+        return self._evaluate((1,), z, y, parameters)[0]
+
+    def hessian(self, z: Any, y: Any, /, **parameters: Any) -> Any:
+        """The true second derivative in ``z``, in each row, even where it is zero or negative."""
+        return self._evaluate((2,), z, y, parameters)[0]
+
+    def derivatives(self, z: Any, y: Any, /, **parameters: Any) -> tuple[Any, Any]:
+        """The gradient and the Hessian together, without the value."""
+        return tuple(self._evaluate((1, 2), z, y, parameters))
+
+    @property
+    def objective(self) -> Objective:
+        """The objective to give LightGBM or XGBoost."""
+        self._values({})
+        return Objective(self)
+
+    @property
+    def expr(self) -> sp.Expr:
+        """The loss, with its bound hyperparameters put in."""
+        return self.formulas[0]
+
+    @property
+    def formulas(self) -> tuple[sp.Expr, ...]:
+        """The value, the gradient and the Hessian, with the bound hyperparameters put in."""
+        exact = {symbol: term(float(value)) for symbol, value in self._bound.items()}
+        return tuple(substitute(formula, exact) for formula in self._derived.formulas)
+
+    @property
+    def source(self) -> str:
+        """The stable forms that were chosen, as NumPy code."""
+        names = identifiers(symbol.name for symbol in self._derived.symbols)
+        return self._derived.function.source("loss", names, _NAMES)
+
+    def accuracy(self) -> Accuracy:
+        """The measured errors of the three results, beside those of the formulas as written."""
+        return Accuracy(tuple(measure(self._derived.function, _NAMES)))
+
+    @property
+    def kinked(self) -> bool:
+        """Whether the gradient may jump, as for the pinball loss but not for Huber's."""
+        return self._derived.kinked
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether the loss is a polynomial of degree at most 2 in ``z``."""
+        value, _, hessian = self._derived.formulas
+        return not hessian.has(self.z) and not any(k.has(self.z) for k in value.atoms(*_KINKS))
+
+    @property
+    def convex(self) -> bool:
+        """Whether the loss is proved convex in ``z``."""
+        return _convex(self.expr, self.z, tuple(f for f in self.given if not f.has(*self._bound)))
+
+    def check_targets(self, y: Any) -> None:
+        """Raise ``ValueError`` for a target that is not finite, or for which the loss is not meant."""
+        targets = np.asarray(numbers(y, self.y.name), float).reshape(-1)
+        if not targets.size:
+            return
+        ends = np.array([targets.min(), targets.max()])
+        if not np.isfinite(ends).all():
+            raise ValueError(f"the targets must be finite: got {ends[~np.isfinite(ends)][0]}")
+        self._derived.refuse({**self._bound, self.y: targets})
+        if self._settings is not None:
+            for target in ends.tolist():
+                if not _defined(self._derived, target, tuple(map(float, self._settings))):
+                    raise ValueError(f"the loss is undefined for the target {target:g}")
+
+    def block(self, rows: int) -> Callable[..., None]:
+        """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.
+
+        It is ``block(z, y, value, gradient, hessian)`` on contiguous float64 vectors of one length,
+        which it does not check. It fills the last three, in the calling thread.
+        """
+        function, settings = self._derived.function, self._values({})
+        varying = (True, True, *(False for _ in settings))
+        function.expect(rows)
+
+        def block(z: np.ndarray, y: np.ndarray, *outputs: np.ndarray) -> None:
+            function.expect(len(z))
+            function.fill(_ALL, varying, (z, y, *settings), outputs)
+
+        return block
+
+    def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
+        settings = self._values(named) if named or self._settings is None else self._settings
+        return self._derived.function(
+            numbers(z, "z"), numbers(y, "y"), *settings, wanted=wanted, names=self._derived.names
+        )
+
+    def _named(self, named: Mapping[Any, Any]) -> dict[sp.Symbol, np.ndarray]:
+        known = {key: p for p in self._derived.parameters for key in (p, p.name)}
+        if unknown := [str(key) for key in named if key not in known]:
+            listed = ", ".join(p.name for p in self._derived.parameters) or "none"
+            raise TypeError(f"the loss has no hyperparameter {unknown[0]}: it has {listed}")
+        return {
+            known[key]: np.array(numbers(value, str(key)), float) for key, value in named.items()
+        }
+
+    def _values(self, named: Mapping[str, Any]) -> list[np.ndarray]:
+        """The value of every hyperparameter."""
+        values = {**self._bound, **self._named(named)}
+        if missing := [p.name for p in self._derived.parameters if p not in values]:
+            raise ValueError(
+                f"the loss needs a value for {', '.join(missing)}: use loss.bind({missing[0]}=...)"
+            )
+        if named:
+            self._derived.refuse(values)
+        return [values[p] for p in self._derived.parameters]
+
+
+def _restore(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple, bound: dict) -> Loss:
+    return Loss(expr, z, y, given=given).bind(bound)
+
+
+class _Derived:
+    """What all losses with one formula share."""
+
+    def __init__(
+        self, expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple[Boolean, ...]
+    ) -> None:
+        if not isinstance(expr, sp.Expr) or expr.has(sp.Indexed, sp.MatrixExpr, ExprWithLimits):
+            raise ValueError(
+                "the loss must be a scalar formula for one row, without sums or arrays"
+            )
+        value = evaluated(expr, given)
+        if z == y or z not in free_variables(value):
+            raise ValueError(f"the loss must depend on the prediction {z}, a symbol apart from {y}")
+        self.parameters = tuple(sorted(free_variables(value) - {z, y}, key=str))
+        self.symbols, self._given = (z, y, *self.parameters), given
+        self.names = [symbol.name for symbol in self.symbols]
+        if twice := [name for name in self.names if self.names.count(name) > 1]:
+            raise ValueError(f"two different symbols are named {twice[0]}: declare it only once")
+        self._first = derive.gradient(value, z, given=given)
+        second = derive.hessian(value, z, given=given)
+        self.formulas = value, result_of(self._first), result_of(second)
+        self.function = entrywise(self.symbols, self.formulas, z)
+
+    @cached_property
+    def kinked(self) -> bool:
+        z, value = self.symbols[0], self.formulas[0]
+        if not any(kink.has(z) for kink in value.atoms(*_KINKS)):
+            return False
+        defined = derive.check(value, value, given=self._given).conditions
+        return not self._first or any(c.has(z) and c not in defined for c in self._first.conditions)
+
+    def refuse(self, values: Mapping[sp.Symbol, np.ndarray]) -> None:
+        """Raise if some of ``values`` break their symbols' assumptions, or a hypothesis on them."""
+        for symbol, value in values.items():
+            for name, holds in _ASSUMPTIONS.items():
+                if symbol.assumptions0.get(name) and not (met := holds(value)).all():
+                    raise ValueError(f"{symbol} is declared {name}: got {value[~met].flat[0]:g}")
+        for fact in self._given:
+            symbols = sorted(free_variables(fact), key=str)
+            if all(symbol in values for symbol in symbols):
+                arrays = np.broadcast_arrays(*(values[symbol] for symbol in symbols))
+                if not (met := _condition(tuple(symbols), fact)(*arrays)[0]).all():
+                    wrong = (
+                        f"{s} = {a[~met].flat[0]:g}" for s, a in zip(symbols, arrays, strict=True)
+                    )
+                    raise ValueError(f"the loss is only for {fact}: got {', '.join(wrong)}")
+
+
+_derived = lru_cache(maxsize=128)(_Derived)
+_condition = lru_cache(maxsize=128)(lambda symbols, fact: entrywise(symbols, [fact]))
+
+
+@lru_cache(maxsize=128)
+def _convex(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> bool:
+    return bool(derive.convexity(expr, z, given=given))
+
+
+@lru_cache(maxsize=1024)
+def _defined(derived: _Derived, target: float, settings: tuple[float, ...]) -> bool:
+    """Whether the loss has a value for a target, at any of a few likely predictions."""
+    guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
+    return bool(np.isfinite(derived.function(guesses, target, *settings, wanted=(0,))[0]).any())

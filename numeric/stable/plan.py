@@ -1,0 +1,135 @@
+"""Choose, for each formula, the forms to try and their order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+
+import derive
+from numeric.program.bounds import TOLERANCE, Bounds
+from numeric.program.cascade import numpy_function
+from numeric.program.functions import textbook
+from numeric.program.graph import Graph, Node, in_order
+from numeric.stable.candidates import candidates
+from numeric.stable.errors import relative_errors
+from numeric.stable.precise import out_of_range
+from numeric.stable.samples import labels_in, samples
+
+_MOST_FORMS = 4
+# Rewriting a formula of more operations than this would take longer than it could save.
+_MOST_OPERATIONS = 1500
+# Costs, in additions. A row that fails takes its whole vector through the later forms.
+_COSTS = {"input": 0, "constant": 0, "div": 4}
+_VECTOR_CALLS = {"exp": 25, "expm1": 25, "log": 30, "log1p": 30, "sqrt": 6}
+_SCALAR_CALL = 200
+_FAILURE = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A form, the operations that it needs, and how it did at the sample points."""
+
+    form: sp.Basic
+    nodes: frozenset[Node]
+    values: np.ndarray
+    passed: np.ndarray
+
+
+def choose_forms(
+    symbols: tuple[sp.Symbol, ...], exprs: Sequence[sp.Basic], principal: sp.Symbol | None
+) -> list[list[sp.Basic]]:
+    """For each formula, a few forms that are proved equal to it and together accurate widely."""
+    if principal is None:
+        return [[expr] for expr in exprs]
+    planner = _Planner(symbols, sp.Tuple(*exprs), principal)
+    return [planner.forms(expr) for expr in exprs]
+
+
+class _Planner:
+    def __init__(
+        self, symbols: tuple[sp.Symbol, ...], exprs: sp.Tuple, principal: sp.Symbol
+    ) -> None:
+        self._symbols, self._principal = symbols, principal
+        self._labels = labels_in(exprs, [symbol for symbol in symbols if symbol != principal])
+        self._samples = samples(symbols, principal, self._labels)
+        self._graph = Graph(symbols)
+        self._bounds = Bounds(self._graph, principal)
+        # What the first forms of earlier formulas compute is free for later ones.
+        self._shared: set[Node] = set()
+
+    def forms(self, expr: sp.Basic) -> list[sp.Basic]:
+        plain = self._try(expr)
+        trials, trusted = [plain], {plain}
+        chosen = [plain]
+        if (
+            isinstance(expr, sp.Expr)
+            and len(plain.nodes) < _MOST_OPERATIONS
+            and not plain.passed.all()
+        ):
+            wanted = ~out_of_range(self._graph, expr, self._samples.columns)
+            batches = candidates(expr, self._principal, [y for y in self._labels if expr.has(y)])
+            while wanted[~np.any([trial.passed for trial in chosen], axis=0)].any():
+                if (batch := next(batches, None)) is None:
+                    break
+                known = {trial.form for trial in trials}
+                trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]
+                chosen = self._verified(expr, trials, trusted)
+        self._shared |= chosen[0].nodes
+        return [trial.form for trial in chosen]
+
+    def _try(self, form: sp.Basic) -> _Trial:
+        value = self._graph.lower(form)
+        accurate = self._bounds.accurate(value, conditioned=True)
+        run = numpy_function([value, accurate], len(self._symbols))
+        with np.errstate(all="ignore"):
+            values, passed, _ = np.broadcast_arrays(
+                *run(*self._samples.columns), self._samples.weights
+            )
+        nodes = in_order([value, self._bounds.accurate(value, conditioned=False)])
+        return _Trial(form, frozenset(nodes), values, passed)
+
+    def _verified(self, expr: sp.Expr, trials: list[_Trial], trusted: set[_Trial]) -> list[_Trial]:
+        """The best order of forms, once any that is not proved or is measured wrong is dropped."""
+        while True:
+            chosen = self._cover(trials)
+            unchecked = next((trial for trial in chosen if trial not in trusted), None)
+            if unchecked is None:
+                return chosen
+            if self._measures_up(expr, unchecked) and derive.check(expr, textbook(unchecked.form)):
+                trusted.add(unchecked)
+            else:
+                trials.remove(unchecked)
+
+    def _measures_up(self, expr: sp.Expr, trial: _Trial) -> bool:
+        columns = [column[trial.passed] for column in self._samples.columns]
+        values = trial.values[trial.passed]
+        errors = relative_errors(
+            (expr,), self._symbols, self._principal, columns, values, TOLERANCE
+        )
+        return not (errors > TOLERANCE).any()
+
+    def _cover(self, trials: list[_Trial]) -> list[_Trial]:
+        """Take the form with the least expected cost, then the same for the rows that it leaves."""
+        left = self._samples.weights * np.any([trial.passed for trial in trials], axis=0)
+        chosen: list[_Trial] = []
+        have = set(self._shared)
+        while left.any() and len(chosen) < _MOST_FORMS:
+            useful = [trial for trial in trials if left[trial.passed].any()]
+            costs = [
+                sum(map(_cost, trial.nodes - have))
+                + _FAILURE * left[~trial.passed].sum() / left.sum()
+                for trial in useful
+            ]
+            chosen.append(useful[int(np.argmin(costs))])
+            have |= chosen[-1].nodes
+            left = left * ~chosen[-1].passed
+        return chosen or trials[:1]
+
+
+def _cost(node: Node) -> int:
+    if node.op == "call":
+        return _VECTOR_CALLS.get(node.detail.native, _SCALAR_CALL)
+    return _COSTS.get(node.op, 1)

@@ -1,0 +1,55 @@
+"""A Taylor polynomial in place of a sum, near the root at which its terms cancel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import sympy as sp
+
+import derive
+from numeric.program.functions import held, textbook
+
+_ORDER = 14
+# The last terms must be this small beside the first, so that those left out are below rounding.
+_TRUNCATION = sp.Rational(1, 10**17)
+_x = sp.Dummy("x", real=True)
+
+
+def near_zero(
+    expr: sp.Expr, otherwise: sp.Expr, variables: Iterable[sp.Expr], principal: sp.Expr
+) -> sp.Expr:
+    """``otherwise``, which equals ``expr``, but a polynomial where one of ``variables`` is small.
+
+    The variable must be the only way in which ``expr`` depends on ``principal``.
+    """
+    for variable in variables:
+        function = expr.xreplace({variable: _x})
+        if (
+            function.has(_x)
+            and not function.has(principal)
+            and (terms := _terms(textbook(function)))
+        ):
+            (lowest, first), *_ = terms
+            polynomial, power = sp.S.Zero, terms[-1][0]
+            for degree, coefficient in reversed(terms):
+                polynomial = held(polynomial * variable ** (power - degree) + held(coefficient))
+                power = degree
+            last = sum(abs(c / first) * abs(variable) ** (k - lowest) for k, c in terms[-2:])
+            close = sp.Lt(last, _TRUNCATION, evaluate=False)
+            pieces = (polynomial * variable**lowest, close), (otherwise, True)
+            return held(otherwise, sp.Piecewise(*pieces, evaluate=False))
+    return held(otherwise)
+
+
+@lru_cache(maxsize=256)
+def _terms(function: sp.Expr) -> list[tuple[int, sp.Expr]]:
+    """The proved Taylor coefficients by degree, if ``function`` has a root at 0 and needs them."""
+    if function.is_polynomial(_x) or function.xreplace({_x: sp.S.Zero}).expand() != 0:
+        return []
+    try:
+        expansion = derive.taylor(function, _x, order=_ORDER)
+    except ValueError:
+        return []
+    terms = sp.Poly(expansion.result, _x).terms()[::-1] if expansion.status else []
+    return [(degree, sp.factor(c)) for (degree,), c in terms] if len(terms) > 2 else []
