@@ -14,7 +14,7 @@ from derive.methods.differentiation.problem import Line
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.trees import is_matrix
 from derive.methods.gradient import checked
-from derive.terms.binding import substitute
+from derive.terms.binding import DERIVATIVES, substitute
 from derive.terms.calculus import LittleO
 
 
@@ -126,4 +126,4 @@ def _like(value: sp.Expr, name: str) -> sp.Expr:
 def _informative(lines: list[Line]) -> bool:
     """Whether the lines do more than restate the derivative of an undefined function."""
     last = lines[-1][0]
-    return not (isinstance(last, sp.Derivative) and isinstance(last.expr, AppliedUndef))
+    return not (isinstance(last, DERIVATIVES) and isinstance(last.expr, AppliedUndef))

@@ -33,7 +33,8 @@ def solution(matrix: sp.Expr, target: sp.Expr, names: Names) -> sp.Expr:
         return times(sp.Inverse(matrix), target)
     scalar, core = _scalar_and_core(matrix)
     inverse = core if core.is_Identity else core.arg if core.is_Inverse else sp.Inverse(core)
-    return Algebra().collected(times(1 / scalar, inverse, target))
+    factor, rest = _scalar_and_core(target)
+    return Algebra().collected(times(factor / scalar, inverse, rest))
 
 
 def _scalar_and_core(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:

@@ -12,7 +12,7 @@ from derive.methods.differentiation import pose
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import is_matrix
+from derive.methods.differentiation.trees import entry, is_matrix
 from derive.methods.expansion import Expansion, dot, expand
 from derive.methods.linear import assuming, follows, positive, solution
 from derive.terms.calculus import Gradient
@@ -53,7 +53,7 @@ def gradient_step(
     chosen = derivation.then(_unmultiplied(g, -size * g), "Step against the gradient")
     falls = chosen.eq(-size * dot(g, g), "the change that the model predicts")
     falls = falls.le(0, "a square is never negative, and is 0 only where the gradient is")
-    return falls.then(-size * g, "The step").eq(step).conclude(step)
+    return falls.then(-size * g, "The step").eq(step, "put in the gradient").conclude(step)
 
 
 def _scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
@@ -104,11 +104,12 @@ def newton_step(
     derivation = model.expanded().then(slope, "Where the model is flat")
     derivation = derivation.eq(g + h * model.step, "the model is a quadratic in the step")
     derivation = derivation.then(g + _applied(h, short)).eq(0 * g, "so this step makes it 0")
-    point = sp.Tuple(*(short[n, 0] for n in range(g.rows))) if problem.several else short
-    if isinstance(step, sp.MatrixBase):
-        point = sp.Tuple(*step)
+    point = short
+    if problem.several:
+        written = isinstance(step, sp.MatrixBase)
+        point = sp.Tuple(*(step if written else (entry(short, n, 0) for n in range(g.rows))))
     derivation = _optimal(derivation, model, point)
-    return derivation.then(short, "The step").eq(step).conclude(step)
+    return derivation.then(short, "The step").eq(step, "put in the derivatives").conclude(step)
 
 
 def _scaled_by_minus_one(value: sp.Expr) -> sp.Expr:

@@ -196,6 +196,14 @@ class _Sweep:
         return score
 
     def plan(self) -> Plan:
+        for (low, high), piece in self.pieces.items():
+            far = [
+                sp.S(side * _REACH**2) for side, end in ((-1, low), (1, high)) if end.is_infinite
+            ]
+            if any(self.number(piece + self.x**2 / 2, x=point) < -_REACH for point in far):
+                raise ValueError(
+                    f"there is no minimum: {self.penalty} falls faster than x²/2 rises"
+                )
         scores = {candidate: self._score(candidate) for candidate in self._candidates()}
 
         def winner(z: float) -> Candidate:
@@ -205,7 +213,7 @@ class _Sweep:
             return best
 
         def changes(low: float, high: float) -> list[tuple[float, Candidate]]:
-            if winner(low).point == winner(high).point:
+            if winner(low) == winner(high):
                 return []
             if high - low < _RESOLUTION:
                 return [(high, winner(high))]
@@ -245,10 +253,8 @@ class _Sweep:
 
     def _signed(self, value: sp.Expr, above: type, below: type) -> Boolean:
         core = sp.factor_terms(tidy(value)).as_coeff_Mul()[1]
-        while (
-            (core.is_Pow
-            and core.exp == sp.S.Half)
-            or (core.is_Mul and all(f.is_Pow and f.exp == sp.S.Half for f in core.args))
+        while (core.is_Pow and core.exp == sp.S.Half) or (
+            core.is_Mul and all(f.is_Pow and f.exp == sp.S.Half for f in core.args)
         ):
             core = (core**2).as_coeff_Mul()[1]
         return sp.true if core.is_number else (above if self.number(core) > 0 else below)(core, 0)

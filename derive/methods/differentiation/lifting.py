@@ -7,7 +7,7 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.names import Names
-from derive.methods.differentiation.products import Algebra, plus, times
+from derive.methods.differentiation.products import Algebra, entrywise, plus, times
 from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
@@ -80,8 +80,7 @@ def _product(product: sp.Mul, row: Axis, column: Axis) -> sp.MatrixExpr:
     right, scalar = split(rest, lambda factor: column[0] in free_variables(factor))
     if full == 1:
         return times(scalar, _lifted(left, row, _FLAT), _lifted(right, _FLAT, column))
-    factors = [_lifted(factor, row, column) for factor in sp.Mul.make_args(full)]
-    middle = factors[0] if len(factors) == 1 else sp.HadamardProduct(*factors)
+    middle = entrywise(*(_lifted(factor, row, column) for factor in sp.Mul.make_args(full)))
     return times(scalar, _diagonal(left, row), middle, _diagonal(right, column))
 
 

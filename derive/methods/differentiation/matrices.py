@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.lifting import entrywise_tidied
 from derive.methods.differentiation.names import Names
-from derive.methods.differentiation.products import Algebra, plus, times
+from derive.methods.differentiation.products import Algebra, entrywise, plus, times
 from derive.methods.differentiation.rules import (
     NoRule,
     Pending,
@@ -21,7 +22,7 @@ from derive.methods.differentiation.rules import (
     shown,
 )
 from derive.methods.differentiation.trees import is_matrix, split
-from derive.terms.calculus import Gradient
+from derive.terms.calculus import Gradient, Hessian
 
 
 class _Matrix(sp.Expr):
@@ -58,6 +59,11 @@ class MatrixRules(Rules):
         raise NoRule(f"{total} has no matrix notation")
 
     _long_product = _integral = _sum
+
+    def _undefined(self, expr: sp.Expr) -> sp.Expr:
+        if isinstance(expr, AppliedUndef) and self.wrt in expr.args:
+            return _Matrix(Gradient(expr, self.wrt))
+        return super()._undefined(expr)
 
     def _of_matrix(self, scalar: sp.Expr) -> sp.Expr:
         matrix = scalar.args[0]
@@ -99,7 +105,7 @@ class MatrixRules(Rules):
             diagonal = sp.HadamardProduct(weight, sp.Identity(matrix.rows))
             return self._back(matrix.args[0], times(diagonal, sp.OneMatrix(matrix.rows, 1)))
         pairs = self._entrywise(matrix)
-        return plus(*(self._back(part, sp.HadamardProduct(weight, s)) for part, s in pairs))
+        return plus(*(self._back(part, entrywise(weight, s)) for part, s in pairs))
 
     def _back_through_product(self, product: sp.MatMul, weight: sp.MatrixExpr) -> sp.MatrixExpr:
         transposed = self.algebra.transposed
@@ -128,7 +134,7 @@ class MatrixRules(Rules):
             return [(matrix.expr, entrywise_slope(matrix, self.names))]
         if isinstance(matrix, sp.HadamardProduct):
             args, ones = matrix.args, sp.OneMatrix(*matrix.shape)
-            others = [sp.HadamardProduct(ones, *args[:n], *args[n + 1 :]) for n in range(len(args))]
+            others = [entrywise(ones, *args[:n], *args[n + 1 :]) for n in range(len(args))]
             return list(zip(args, others, strict=True))
         raise NoRule(f"there is no rule for the derivative of {matrix} in {self.wrt}")
 
@@ -138,6 +144,8 @@ class MatrixRules(Rules):
             return sp.ZeroMatrix(column.rows, self.wrt.rows)
         if column == self.wrt:
             return sp.Identity(column.rows)
+        if isinstance(column, Gradient) and column.wrt == self.wrt:
+            return Hessian(column.expr, self.wrt)
         if column.rows == 1:
             return self.algebra.transposed(self._gradient(sp.Trace(column)))
         if (meaning := self.names.meaning(column)) is not None:

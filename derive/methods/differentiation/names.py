@@ -11,7 +11,14 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
-from derive.methods.differentiation.trees import ENTRIES, is_matrix, parts, replaced, rewritten
+from derive.methods.differentiation.trees import (
+    ENTRIES,
+    bound_indices,
+    is_matrix,
+    parts,
+    replaced,
+    rewritten,
+)
 from derive.terms.binding import VARIABLES, free_variables, substitute, unfold
 from derive.terms.claim import walk
 
@@ -134,16 +141,20 @@ class Names:
         """``expr`` with a name for each long part that stands inside something nonlinear."""
         while found := self._innermost_part(expr):
             part, letters = found
-            bound = [i for n in parts(expr) if isinstance(n, sp.Sum) for i in n.variables[::-1]]
-            name = self._name(part, letters, bound)
+            name = self._name(part, letters, bound_indices(expr))
             same = _spellings(part, name)
             expr = replaced(expr, same.get)
         return self.with_sigmoids(expr)
 
     def _innermost_part(self, expr: sp.Basic) -> tuple[sp.Basic, list[str]] | None:
-        for node in reversed(list(parts(expr))):
+        for node in reversed(list(parts(expr, (sp.Integral,)))):
             for part, letters in self._candidates(node):
-                if (self.varies(part) or is_matrix(part)) and self._is_long(part):
+                hides_index = is_matrix(part) and free_variables(part) & set(bound_indices(expr))
+                if (
+                    (self.varies(part) or is_matrix(part))
+                    and self._is_long(part)
+                    and not hides_index
+                ):
                     return part, letters
         return None
 
@@ -190,7 +201,9 @@ class Names:
                 return name
         positions = (i for n in parts(part) if isinstance(n, ENTRIES) for i in n.args[1:])
         listed = (n for position in positions for n in parts(position) if n.is_Symbol)
-        indices = [index for index in dict.fromkeys(listed) if index in free_variables(part)]
+        indices = [
+            index for index in dict.fromkeys([*listed, *order]) if index in free_variables(part)
+        ]
         indices.sort(key=lambda index: order.index(index) if index in order else -1)
         if is_matrix(part):
             wide = part.cols != 1

@@ -19,12 +19,15 @@ from derive.methods.differentiation.rules import NoRule, Pending, Rules, shown
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
     ENTRIES,
+    bound_indices,
     entry,
     is_matrix,
     parts,
     rewritten,
+    split,
     without_complex_parts,
 )
+from derive.render.formula import text
 from derive.terms.binding import DERIVATIVES, free_variables, substitute, unfold
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import hypotheses, state, term
@@ -89,7 +92,10 @@ class Problem:
             found = self._in_scalar(wrt)
         lines = [(derivative(self.named, wrt), "")]
         if self.names.unfold(self.named) != self.names.unfold(self.expr):
-            lines = [(derivative(self.expr, wrt), ""), (lines[0][0], "the same formula, rewritten")]
+            renaming = [(lines[0][0], "the same formula, rewritten")]
+            # A 1×1 matrix and its entry print alike, so that change gets no line of its own.
+            visible = text(self.named) != text(self.expr)
+            lines = [(derivative(self.expr, wrt), ""), *(renaming if visible else [])]
         for line in found:
             if line[0] != lines[-1][0]:
                 lines.append(line)
@@ -158,7 +164,8 @@ def _layers(rules: Rules, expr: sp.Expr) -> list[Line]:
             result = rules.layer(result)
             used += rules.used
         lines.append((result, ", ".join(dict.fromkeys(used))))
-    return lines
+    # Taking a constant factor out is too small a step to show.
+    return lines[1:] if isinstance(split(lines[0][0], rules.varies)[0], Pending) else lines
 
 
 def _uses_whole(expr: sp.Basic, wrt: MatrixElement) -> bool:
@@ -205,7 +212,12 @@ def pose(
     entries = [variable for variable in variables if isinstance(variable, ENTRIES)]
     requires = dict.fromkeys(f for e in entries for f in index_range(plain, e, claim.given))
     clashing = free_variables(sp.Tuple(*variables)) | free_variables(plain)
-    ready = _prepared(formula, where or {})
+    bound = set(bound_indices(plain))
+    hiding = any(
+        bound & free_variables(names.unfold(v)) - free_variables(n) for n, v in names.where.items()
+    )
+    # The rules must see each index of a sum, so a name that hides one cannot be kept whole.
+    ready = _prepared(plain if hiding else formula, names.where)
     if any(map(is_matrix, variables)):
         with suppress(NoRule):
             ready = _prepared(in_matrix_notation(ready, names), {})
@@ -240,6 +252,9 @@ def _prepared(expr: sp.Expr, where: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
     def rule(node: sp.Basic) -> sp.Basic:
         if isinstance(node, DERIVATIVES):
             return _taken(unfold(node, where))
+        if isinstance(node, sp.Trace) and isinstance(node.arg, sp.MatMul):
+            scalar, factors = node.arg.as_coeff_matrices()
+            return scalar * sp.Trace(times(*factors))
         if isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Function) and not is_matrix(node):
             args = [_scalar(arg) for arg in node.args]
             node = node if args == list(node.args) else node.func(*args)

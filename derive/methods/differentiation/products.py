@@ -37,6 +37,12 @@ def plus(*terms: sp.MatrixExpr) -> sp.MatrixExpr:
     return kept[0] if len(kept) == 1 else sp.MatAdd(*kept)
 
 
+def entrywise(*factors: sp.MatrixExpr) -> sp.MatrixExpr:
+    """The product of matrices entry by entry, without those that are all ones."""
+    kept = [f for f in factors if not isinstance(f, sp.OneMatrix)] or factors[:1]
+    return kept[0] if len(kept) == 1 else sp.HadamardProduct(*kept)
+
+
 class Algebra:
     """Transposes and collects matrix expressions, knowing which matrices are symmetric."""
 

@@ -80,7 +80,16 @@ class Rules:
     def layer(self, expr: sp.Expr) -> sp.Expr:
         """``expr`` with one rule applied to each pending derivative."""
         self.used = []
-        return replaced(expr, lambda n: self._rule(n.args[0]) if isinstance(n, Pending) else None)
+        return replaced(replaced(expr, self._take), self._take_elementary)
+
+    def _take(self, node: sp.Basic) -> sp.Expr | None:
+        return self._rule(node.args[0]) if isinstance(node, Pending) else None
+
+    def _take_elementary(self, node: sp.Basic) -> sp.Expr | None:
+        """The derivative of an inner ``x²`` or ``exp(x)`` needs no line of its own."""
+        inner = node.args[0] if isinstance(node, Pending) else node
+        simple = inner.is_Pow or isinstance(inner, sp.exp | sp.log | sp.sin | sp.cos)
+        return self._take(node) if simple and inner.args[0] == self.wrt else None
 
     def whole(self, expr: sp.Expr) -> sp.Expr:
         """The derivative, with nothing left pending."""

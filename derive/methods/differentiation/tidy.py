@@ -118,9 +118,10 @@ def _into_cases(node: sp.Basic) -> sp.Basic:
         (replaced(node, {piece: piece.args[n].expr for piece in found}.get), condition)
         for n, condition in enumerate(conditions.pop())
     )
-    return min(
-        node, _branches(merged) if (merged := cases(*branches)).is_Piecewise else merged, key=size
-    )
+    merged = cases(*branches)
+    if merged.has(sp.zoo, sp.nan):
+        return node
+    return min(node, _branches(merged) if merged.is_Piecewise else merged, key=size)
 
 
 def _arithmetic(expr: sp.Expr) -> sp.Expr:

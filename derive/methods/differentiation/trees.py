@@ -56,6 +56,12 @@ def peeled(node: sp.Sum | sp.Product) -> tuple[sp.Expr, Limit]:
     return over(type(node), node.function, *node.limits[:-1]), tuple(node.limits[-1])
 
 
+def bound_indices(expr: sp.Basic) -> list[sp.Symbol]:
+    """The indices of the sums and products in ``expr``, outermost first."""
+    binders = (node for node in parts(expr) if isinstance(node, sp.Sum | sp.Product))
+    return [index for binder in binders for index in reversed(binder.variables)]
+
+
 def split(product: sp.Expr, chosen: Callable[[sp.Basic], bool]) -> tuple[sp.Expr, sp.Expr]:
     """The product of the ``chosen`` factors, and that of the others."""
     picked, others = sp.sift(sp.Mul.make_args(product), lambda f: bool(chosen(f)), binary=True)
