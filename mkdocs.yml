@@ -60,4 +60,30 @@ plugins:
               warn_missing_types: false
 
 nav:
-  - Home: index.md
+  - Start:
+      - Home: index.md
+      - tutorial.md
+  - The course:
+      - course/learning.md
+      - course/derivative.md
+      - course/taylor.md
+      - course/gradients.md
+      - course/convexity.md
+      - course/descent.md
+      - course/newton.md
+      - course/probability.md
+      - course/likelihood.md
+      - course/bayes.md
+      - course/risk.md
+      - course/bias-variance.md
+      - course/regularisation.md
+      - slips.md
+      - glossary.md
+  - Guides:
+      - deriving.md
+      - minimising.md
+      - fitting.md
+      - curve-fitting.md
+      - publishing.md
+  - Reference:
+      - api.md

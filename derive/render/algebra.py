@@ -337,6 +337,8 @@ class AlgebraPrinter(Printer):
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> Piece:
         values, conditions = zip(*(pair.args for pair in expr.args), strict=True)
+        if values == (0, 1) and isinstance(conditions[0], sp.Eq):
+            values, conditions = (1, 0), (conditions[0].negated, conditions[1])
         if values == (1, 0) and conditions[1] == sp.true:
             return replace(self.call(self.glyph("𝟏"), conditions[:1], "[]"), before=Gap.DOT)
         words, rows = self.notation.words, []
@@ -363,7 +365,7 @@ def _bound(term: sp.Basic) -> list[sp.Basic]:
 
 
 def _is_divisor(part: sp.Basic) -> bool:
-    return isinstance(part, sp.Pow) and bool(part.exp.is_Rational and part.exp.is_negative)
+    return isinstance(part, sp.Pow) and is_negative(part.exp) and bool(part.exp.is_negative)
 
 
 def _is_monomial(part: sp.Basic) -> bool:

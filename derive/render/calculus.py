@@ -93,16 +93,17 @@ class CalculusPrinter(AlgebraPrinter):
         variables = tuple(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else (expr.wrt,)
         if isinstance(expr.expr, AppliedUndef) and expr.expr.args == variables:
             return self.call(self._nabla_of(expr), variables)
-        head = self.notation.below(self.glyph("∇"), self.listed(variables))
-        head = self.power(head, sp.Integer(2)) if isinstance(expr, Hessian) else head
+        head = self.notation.below(self._nabla(expr), self.listed(variables))
         return self.operator(head.text, self._operand(expr.expr))
 
     _print_Hessian = _print_Gradient
 
+    def _nabla(self, expr: Gradient | Hessian) -> Piece:
+        sign = self.glyph("∇")
+        return self.power(sign, sp.Integer(2)) if isinstance(expr, Hessian) else sign
+
     def _nabla_of(self, expr: Gradient | Hessian) -> Piece:
-        head = self.glyph("∇")
-        head = self.power(head, sp.Integer(2)) if isinstance(expr, Hessian) else head
-        return Piece(head.text + self.name(read(expr.expr.name)).text)
+        return Piece(self._nabla(expr).text + self.name(read(expr.expr.name)).text)
 
     def _print_MatrixSubs(self, expr: MatrixSubs) -> Piece:
         return self.piece(expr.args[0])

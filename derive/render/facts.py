@@ -64,21 +64,24 @@ class FactPrinter(MatrixPrinter):
             lhs, operator, rhs = rhs, mirrored(operator), lhs
         return self.related(lhs, RELATIONS.get(operator, operator), rhs)
 
-    def _print_And(self, fact: sp.And) -> Piece:
-        rest, pieces = sorted(fact.args, key=lambda part: self.piece(part).text), []
+    def chained(self, facts: Iterable[sp.Basic], level: Level = Level.CLAUSE) -> list[Piece]:
+        """The facts in order, with each pair such as ``1 ≤ k`` and ``k ≤ m`` made one."""
+        rest, pieces = list(facts), []
         while rest:
             first = rest.pop(0)
             links = (pair for other in rest for pair in ((first, other), (other, first)))
-            low, high = next((pair for pair in links if _chains(*pair)), (None, None))
-            if low is None or high is None:
-                pieces.append(self.piece(first, Level.RELATION))
-                continue
-            rest.remove(high if low is first else low)
-            opening = self.related(low.lts, _rising(low), low.gts)
-            pieces.append(
-                self.infix(_rising(high), [opening, self.piece(high.gts)], Level.RELATION)
-            )
-        return self._joined(" and ", pieces, Level.AND)
+            if link := next((pair for pair in links if _chains(*pair)), None):
+                low, high = link
+                rest.remove(high if low is first else low)
+                sides = self.related(low.lts, _rising(low), low.gts), self.piece(high.gts)
+                pieces.append(self.infix(_rising(high), sides, Level.RELATION))
+            else:
+                pieces.append(self.piece(first, level))
+        return pieces
+
+    def _print_And(self, fact: sp.And) -> Piece:
+        parts = sorted(fact.args, key=lambda part: self.piece(part).text)
+        return self._joined(" and ", self.chained(parts, Level.RELATION), Level.AND)
 
     def _print_Or(self, fact: sp.Or) -> Piece:
         pieces = sorted((self.piece(part, Level.RELATION) for part in fact.args), key=str)

@@ -105,11 +105,12 @@ class MatrixPrinter(CalculusPrinter):
         written = ", ".join(":".join(self.piece(end).text for end in span) for span in spans)
         return Piece(f"{self.piece(expr.parent, Level.ATOM)}[{written}]")
 
-    def _print_HadamardProduct(self, expr: sp.MatrixExpr) -> Piece:
-        glyph = "⊙" if isinstance(expr, sp.HadamardProduct) else "⊗"
-        return self._entrywise(glyph, map(self.piece, expr.args))
+    def _print_HadamardProduct(self, expr: sp.HadamardProduct) -> Piece:
+        pieces = sorted(map(self.piece, expr.args), key=lambda piece: len(piece.text))
+        return self._entrywise("⊙", pieces)
 
-    _print_KroneckerProduct = _print_HadamardProduct
+    def _print_KroneckerProduct(self, expr: sp.KroneckerProduct) -> Piece:
+        return self._entrywise("⊗", map(self.piece, expr.args))
 
     def _entrywise(self, glyph: str, pieces: Iterable[Piece]) -> Piece:
         wrapped = (self.notation.bracket(piece, Level.POWER, closed=True) for piece in pieces)

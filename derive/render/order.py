@@ -21,10 +21,14 @@ _OPERATORS = (sp.Sum, sp.Product, sp.Integral, sp.Limit, sp.Piecewise)
 
 
 def factors(term: sp.Basic) -> list[sp.Basic]:
-    """The factors of a term, through nested products."""
-    if isinstance(term, sp.Mul):
-        return [factor for arg in term.args for factor in factors(arg)]
-    return [term]
+    """The factors of a term, numbers first. An inner product with a sign stays whole: g(−αg)."""
+    if not isinstance(term, sp.Mul):
+        return [term]
+    found = []
+    for arg in term.args:
+        inner = factors(arg)
+        found += [arg] if found and is_negative(inner[0]) else inner
+    return sorted(found, key=lambda part: not part.is_Number)
 
 
 def is_negative(term: sp.Basic) -> bool:
@@ -34,7 +38,7 @@ def is_negative(term: sp.Basic) -> bool:
 
 
 def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]:
-    """The terms of a sum in reading order, and the bases that it is a series in.
+    """The terms of a sum in reading order, and the bases that go last in each product.
 
     A series rises in order. Any other sum opens with a positive term, and ends with its
     constant. A sum that was built unevaluated keeps its author's order.
@@ -42,9 +46,11 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
     terms = list(total.args)
     degrees = {term: _degrees(term) for term in terms}
     rising = _series_bases(list(degrees.values()), small)
+    steps = [base for base in rising if _is_step(base) or not _name(base).is_greek]
     if _is_authored(total):
-        return terms, rising
+        return terms, steps
     linear = all(len(powers) < 2 and set(powers.values()) <= {1} for powers in degrees.values())
+    bracketed = any(isinstance(base, sp.Add) for powers in degrees.values() for base in powers)
     simple = linear and not total.has(sp.exp)
 
     def key(term: sp.Basic) -> tuple:
@@ -62,13 +68,14 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
             any(map(_complement, powers)),
             _name(term).stem == "b",
             not term.has(sp.Sum),
+            bracketed and not _name(term).stem,
             sorted(_spelling(part) for part in parts if not part.is_Number),
         )
 
     terms.sort(key=key)
     if len(terms) == 2 and is_negative(terms[0]) and not is_negative(terms[1]):
         terms.reverse()
-    return terms, rising
+    return terms, steps
 
 
 def ordered_factors(parts: Sequence[sp.Basic], small: Bases) -> list[sp.Basic]:
@@ -91,7 +98,7 @@ def ordered_factors(parts: Sequence[sp.Basic], small: Bases) -> list[sp.Basic]:
             rank = 2 if isinstance(base, sp.Symbol | sp.NumberSymbol) else 3
         elif isinstance(base, sp.binomial):
             rank = 1
-        elif isinstance(base, sp.Add):
+        elif isinstance(base, sp.Add | sp.Mul):
             rank = 6
         else:
             rank = 5 if _derivative_order(base) else 7

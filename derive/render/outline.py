@@ -108,7 +108,7 @@ class _Writer(FactPrinter):
         return (self.relation(relation) + space + first, *rest)
 
     def facts(self, facts: Iterable[sp.Basic]) -> list[Formula]:
-        return list(dict.fromkeys(self.formula(fact) for fact in facts))
+        return list(dict.fromkeys((piece.text,) for piece in self.chained(facts)))
 
     def declared(self, claims: Iterable[Claim | None]) -> list[Formula]:
         """The hypotheses that the symbols carry in their own assumptions."""
@@ -148,10 +148,13 @@ class _Writer(FactPrinter):
         known = any(side is not None for side in sides.values())
         return _remarks(witness=point, **(values if known else {}))
 
-    def findings(self, verdict: Verdict) -> list[Remark]:
+    def findings(self, verdict: Verdict, conditions: Iterable[sp.Basic]) -> list[Remark]:
         hint = _remarks(hint=[verdict.hint] if verdict.hint else [])
-        conditions = _remarks(provided=self.facts(verdict.conditions))
-        return [*conditions, *self.witness(verdict.counterexample), *hint]
+        return [
+            *_remarks(provided=self.facts(conditions)),
+            *self.witness(verdict.counterexample),
+            *hint,
+        ]
 
     def sides(self, claim: Claim | Step) -> Formula:
         """The relation and the right side, with any words that qualify them."""
@@ -171,7 +174,7 @@ class _Writer(FactPrinter):
         stated = [fact for fact in claim.given if fact not in claim.implied] if claim else []
         remarks = [
             *_remarks(given=[*self.declared([claim]), *self.facts(stated)]),
-            *self.findings(verdict),
+            *self.findings(verdict, verdict.conditions),
             *_remarks(using=verdict.theorems),
         ]
         return Outline(rows=[Row(left, right, verdict.status, verdict.reason, remarks=remarks)])
@@ -186,44 +189,39 @@ class _Writer(FactPrinter):
             step.note,
             step.heading,
             _remarks(when=self.facts(step.case) if opens else []),
-            self.findings(step.verdict),
+            # A derivation lists the conditions of all its steps once, at its end.
+            self.findings(step.verdict, step.conditions if alone else ()),
             breaks,
         )
 
     def derivation(self, derivation: Derivation) -> Outline:
-        steps, failure = derivation.steps, derivation.first_failure
-        count = f"{len(steps)} step{'s' * (len(steps) != 1)}"
-        place = next((n for n, step in enumerate(steps, 1) if step is failure), None)
+        steps, failure, status = derivation.steps, derivation.first_failure, derivation.status
+        summary = f"{status}, {len(steps)} step{'s' * (len(steps) != 1)}"
+        for number, step in enumerate(steps, 1):
+            if step is failure:
+                summary = f"{status} at step {number} of {len(steps)}"
         declared = self.declared(step.verdict.claim for step in steps)
-        return Outline(
-            derivation.title,
-            f"{derivation.status}, {count}"
-            if place is None
-            else f"{derivation.status} at step {place} of {len(steps)}",
-            derivation.status,
-            _remarks(
-                given=[*declared, *self.facts(derivation.given)],
-                where=[
-                    self.equation(name, "==", value) for name, value in derivation.where.items()
-                ],
-            ),
-            [self.step(step, breaks=step is failure) for step in steps],
-            _remarks(
-                result=self.result(derivation),
-                provided=self.facts(derivation.conditions),
-                using=derivation.theorems,
-            ),
+        opening = _remarks(
+            given=[*declared, *self.facts(derivation.given)],
+            where=[self.equation(name, "==", value) for name, value in derivation.where.items()],
         )
+        rows = [self.step(step, breaks=step is failure and len(steps) > 1) for step in steps]
+        # Conditions come from the checker, which sees what the names stand for.
+        meanings = {derivation.unfold(name): name for name in derivation.where if name.is_symbol}
+        with self.showing({m: self.piece(name) for m, name in meanings.items() if not m.is_Atom}):
+            conditions = self.facts(derivation.conditions)
+        result = self.result(derivation)
+        closing = _remarks(result=result, provided=conditions, using=derivation.theorems)
+        return Outline(derivation.title, summary, status, opening, rows, closing)
 
     def result(self, derivation: Derivation) -> list[Formula]:
-        """The result as the steps wrote it, unless it is plainly the end of a single line."""
+        """The result as the steps wrote it, unless the last step plainly ends with it."""
         result, steps = derivation.result, derivation.steps
         if isinstance(result, Mapping):
             return [self.equation(name, "==", value) for name, value in result.items()]
-        if result is None or isinstance(result, bool) or not derivation.status:
+        if not (derivation.status and isinstance(result, sp.Expr | sp.MatrixBase)):
             return []
         for step in reversed(steps):
             if step.verdict.claim and step.verdict.claim.rhs == result:
-                single = step is steps[-1] and all(later.continues for later in steps[1:])
-                return [] if single or step.relation == "is" else [self.formula(step.rhs)]
+                return [] if step is steps[-1] else [self.formula(step.rhs)]
         return [self.formula(result)]

@@ -9,7 +9,7 @@ from derive.render.outline import Formula, Outline, Remark, Row
 MARKS = {"proved": "✓", "refuted": "✗", "tested": "~", "unknown": "?"}
 # A longer left side stands on its own line, and a longer list has one item a line.
 _SHORT_SIDE = 24
-_SHORT_LIST = 72
+_SHORT_LINE = 72
 
 
 def write(outline: Outline) -> str:
@@ -25,10 +25,11 @@ def write(outline: Outline) -> str:
         if left:
             blocks.append([*[row.heading] * bool(row.heading), *_remarks(row.case, " " * 5)])
             indent = len(left) + 1 if len(left) <= _SHORT_SIDE else 2
-        if len(left) > _SHORT_SIDE:
+        continued = any(not later.left for later in outline.rows[number : number + 1])
+        if len(left) > _SHORT_SIDE and (continued or len(left + _joined(row.right)) > _SHORT_LINE):
             blocks[-1].append(" " * len(margin) + left)
             left = ""
-        blocks[-1].append(margin + left.ljust(indent) + _joined(row.right))
+        blocks[-1].append(margin + left.ljust(indent - 1) + " " + _joined(row.right))
         blocks[-1] += _verdict(row, " " * (len(margin) + indent + 2))
     blocks.append(list(_remarks(outline.closing, "")))
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -57,4 +58,4 @@ def _remarks(remarks: Sequence[Remark], margin: str) -> Iterator[str]:
     for remark in remarks:
         head, items = f"{margin}{remark.label}: ", [_joined(item) for item in remark.items]
         line = ("; " if any("," in item for item in items) else ", ").join(items)
-        yield head + (line if len(line) <= _SHORT_LIST else ("\n" + " " * len(head)).join(items))
+        yield head + (line if len(line) <= _SHORT_LINE else ("\n" + " " * len(head)).join(items))

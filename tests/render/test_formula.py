@@ -91,9 +91,10 @@ TRAPS = [
     (sp.Derivative(f(2 * x), x), "df(2x)/dx"),
     (at(sp.Derivative(f(x, x), x), [x], [a]), "[df(x, x)/dx at x = a]"),
     (H.applyfunc(sp.Lambda(t, sp.exp(t))), "entrywise(t ↦ exp(t), H)"),
+    (sp.Mul(a, -alpha * a, evaluate=False), "a(−αa)"),
     (w * w.T, "wwᵀ"),
     (H.T * H, "HᵀH"),
-    (X.T * sp.HadamardProduct(r, v), "Xᵀ((Xw − y) ⊙ y)"),
+    (X.T * sp.HadamardProduct(r, v), "Xᵀ(y ⊙ (Xw − y))"),
     ((x > 0) & ((y > 0) | (z > 0)), "x > 0 and (y > 0 or z > 0)"),
     (sp.Eq(a, b) & (b < x), "a = b and b < x"),
 ]
