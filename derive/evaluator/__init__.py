@@ -4,7 +4,7 @@ It shares no code with the prover, and never calls ``doit``, ``diff``, ``subs`` 
 Importing a module of rules registers the meaning of its nodes.
 """
 
-from derive.evaluator import algebra, derivatives, linear, logic, quantifiers  # noqa: F401
+from derive.evaluator import algebra, derivatives, integrals, limits, linear, logic, quantifiers  # noqa: F401
 from derive.evaluator.matrices import Matrix
 from derive.evaluator.point import evaluate
 from derive.evaluator.scalars import NoValue, Undecided, Undefined, Unsupported

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import sub
 
 import sympy as sp
 from sympy.assumptions.relation.binrel import AppliedBinaryRelation
@@ -71,7 +72,7 @@ def differences(a: Value, b: Value) -> list[Scalar]:
         ends = [x.direction if isinstance(x, Infinite) else 0 for x in (a, b)]
         return [ZERO + ends[0] - ends[1]]
     if not isinstance(a, Matrix) and not isinstance(b, Matrix):
-        return [ZERO if a is b else a - b]
+        return [a - b]
     left, right = as_matrix(a), as_matrix(b)
     if left.shape != right.shape:
         if not isinstance(b, Matrix) and is_zero(b):
@@ -79,7 +80,7 @@ def differences(a: Value, b: Value) -> list[Scalar]:
         if not isinstance(a, Matrix) and is_zero(a):
             return [-x for x in right.entries]
         raise Misshapen(f"one side is {left.outline} and the other is {right.outline}")
-    return [ZERO if x is y else x - y for x, y in zip(left.entries, right.entries, strict=True)]
+    return left.entrywise(sub, right).entries
 
 
 def compare(gaps: list[Scalar], relation: str) -> Truth:

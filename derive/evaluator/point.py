@@ -19,7 +19,7 @@ from derive.evaluator.scope import WORK, Run, Scope, Value
 from derive.terms.claim import term
 
 # Multiples of the requested accuracy, as working precisions to try in turn.
-PRECISIONS = (2, 8, 40, 100)
+PRECISIONS = (4, 16, 64)
 
 
 def evaluate(
@@ -53,7 +53,7 @@ def evaluate(
     best: Value = None
     for multiple in PRECISIONS:
         try:
-            with ctx.workprec(max(bits * multiple, 64)):
+            with ctx.workprec(max(bits, 64) * multiple):
                 value = settled(lambda: _definite(expr, values_of(point or {}), run))
         except TooClose:
             if multiple == PRECISIONS[-1] and best is None:
@@ -70,7 +70,7 @@ def evaluate(
 
 
 def _definite(expr: sp.Basic, values: Mapping[Any, Value], run: Run) -> Value:
-    value = Scope.at(values, run).value(expr)
+    value = Scope(values, run).value(expr)
     if value is None:
         raise TooClose("the two sides of a relation are too close to compare")
     if isinstance(value, bool):

@@ -15,7 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.evaluator.algebra import index
 from derive.evaluator.arrays import Array
 from derive.evaluator.logic import NUMBER_FACTS, Truth, every
-from derive.evaluator.ranges import WHOLE_LINE, End, Range, cover
+from derive.evaluator.ranges import End, Range, cover
 from derive.evaluator.scalars import (
     Exhausted,
     NoValue,
@@ -62,7 +62,7 @@ def region(variable: sp.Basic) -> Range:
     high = (
         End(0.0, "negative" in facts) if {"negative", "nonpositive"} & {*facts} else End(inf, True)
     )
-    return Range(low, high) if facts else WHOLE_LINE
+    return Range(low, high)
 
 
 def _attempt(statement: sp.Basic, scope: Scope) -> Truth:

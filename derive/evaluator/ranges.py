@@ -65,7 +65,7 @@ class Range(Extended):
         if not isinstance(x, arb):
             return cls(End(Fraction(int(x.numerator), int(x.denominator)), False))
         if not x.is_finite():
-            return WHOLE_LINE
+            return cls(End(-inf, True), End(inf, True))
         low, high = float(x.lower()), float(x.upper())
         below = End(0.0, not x.lower().is_zero()) if x >= 0 and low == 0 else _beyond(low, -inf)
         above = End(0.0, not x.upper().is_zero()) if x <= 0 and high == 0 else _beyond(high, inf)
@@ -76,7 +76,7 @@ class Range(Extended):
         return Range(_sum(self.low, that.low), _sum(self.high, that.high))
 
     def times(self, other: Scalar) -> Scalar:
-        if not isinstance(other, int) and is_zero(other):
+        if is_zero(other):
             return ZERO
         that = Range.of(other)
         return Range(*(_product(a, b) for a in self.ends for b in that.ends))
@@ -174,7 +174,6 @@ def _product(a: End, b: End) -> End:
     return End(product, a.open or b.open)
 
 
-WHOLE_LINE = Range(End(-inf, True), End(inf, True))
 Box = Mapping[object, Range]
 
 

@@ -143,7 +143,7 @@ def sign(x: Scalar) -> int:
 
 def is_zero(x: Scalar) -> bool:
     """Whether ``x`` is plainly zero. ``False`` says nothing."""
-    return not isinstance(x, Extended) and x.is_zero()
+    return not isinstance(x, Extended) and x == 0
 
 
 def whole(x: Scalar) -> int | None:
@@ -204,7 +204,7 @@ def raised(x: Scalar, count: int) -> Scalar:
             return x if count % 2 else x * x
         if x.height_bits() * count <= MAX_BITS:
             return x**count
-    if count.bit_length() > 64:
+    if count.bit_length() > 128:
         raise Undecided("an exponent is too large")
     if isinstance(x, Extended):
         return x.raised(count)

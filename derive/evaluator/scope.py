@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -59,29 +59,30 @@ class Run:
     accuracy: int = 40
     approximate: bool = False
     estimated: bool = False
-    memory: dict[tuple[int, ...], tuple[Value, object]] = field(default_factory=dict)
 
 
 class Scope:
-    """Values for variables. ``weight`` is the work of one operation on the costliest of them."""
+    """Values for variables.
 
-    def __init__(self, values: Mapping[Any, Value], run: Run, weight: float = 1) -> None:
-        self.values, self.run, self.weight = dict(values), run, weight
+    Attributes:
+        weight: The work of one operation on the costliest of the values.
+        held: Variables that may not move, since a derivative is taken in a call that uses them.
+        memory: The values of costly nodes, which inner scopes share.
+    """
+
+    def __init__(self, values: Mapping[Any, Value], run: Run, weight: float | None = None) -> None:
+        self.values, self.run = dict(values), run
+        self.weight = weight or (CLOSED_FORM_WEIGHT if keeping_closed_forms() else 1)
         self.held: frozenset[sp.Basic] = frozenset()
-
-    @classmethod
-    def at(cls, values: Mapping[Any, Value], run: Run) -> Scope:
-        """The outermost scope of an evaluation."""
-        run.memory = {}
-        return cls(values, run, CLOSED_FORM_WEIGHT if keeping_closed_forms() else 1)
+        self.memory: dict[tuple[int, ...], tuple[Value, object]] = {}
 
     def binding(self, values: Mapping[Any, Value], cost: float = 1) -> Scope:
         """An inner scope with these values, on which an operation takes ``cost`` times the work."""
-        if not self.held.isdisjoint(values):
+        if self.held and not self.held.isdisjoint(values):
             raise Unsupported("a derivative in a function's value meets one in its argument")
         inner = Scope(self.values, self.run, self.weight * cost)
         inner.values.update(values)
-        inner.held = self.held
+        inner.held, inner.memory = self.held, self.memory
         return inner
 
     def spend(self, operations: float) -> None:
@@ -108,8 +109,10 @@ class Scope:
     def matrix(self, node: sp.Basic) -> Matrix:
         return as_matrix(self.value(node))
 
-    def integer(self, node: sp.Basic) -> int:
+    def integer(self, node: sp.Basic | int) -> int:
         """The value of an index, a size or a limit of a sum."""
+        if isinstance(node, int):
+            return node
         value = self.scalar(node)
         count = whole(value)
         if count is not None:
@@ -136,9 +139,9 @@ def remembered(meaning: Rule) -> Rule:
             return meaning(node, scope)
         inputs = [node, *map(scope.values.get, free_variables(node))]
         key = tuple(map(id, inputs))
-        if key not in scope.run.memory:
+        if key not in scope.memory:
             # Holding the inputs keeps their identities from being used again.
-            scope.run.memory[key] = meaning(node, scope), inputs
-        return scope.run.memory[key][0]
+            scope.memory[key] = meaning(node, scope), inputs
+        return scope.memory[key][0]
 
     return recall

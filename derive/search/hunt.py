@@ -315,7 +315,7 @@ class Hunt:
             point = frozen(self.undefined_at)
             for name, side in (("left", self.claim.lhs), ("right", self.claim.rhs)):
                 with suppress(NoValue):
-                    scope = Scope.at({}, self.run)
+                    scope = Scope({}, self.run)
                     if self.points.is_valid(point) and nowhere_defined(
                         side, self.claim.given, scope
                     ):

@@ -60,7 +60,7 @@ class Outcome:
         """Whether a slip of any ordinary size would have shown."""
         if self.holds is not None:
             return True
-        allowed = max(self.scale.mid(), arb(1)) * 1e-7
+        allowed = max(self.scale.mid(), arb(1)) * 1e-5
         return all(arb(plain(gap)).rad() < allowed for gap in self.gaps)
 
 
@@ -96,7 +96,7 @@ class Points:
             return None
         point |= {v: draws.within(space.domains[v], style) for v in space.reals}
         point |= {v: draws.array(space.domains[v], style) for v in space.arrays}
-        scope = Scope.at(point, self.run)
+        scope = Scope(point, self.run)
         for v in space.matrices:
             rows, columns = shape = shape_of(v, scope)
             scope.spend(rows * columns + rows**3)
@@ -125,14 +125,14 @@ class Points:
         for root in self.space.roots:
             with suppress(NoValue):
                 if not root.has(ForAll):
-                    Scope.at(point, self.run).value(root)
+                    Scope(point, self.run).value(root)
 
     def _aim(self, kink: Kink, point: Point, repair: Repair) -> Point:
         """``point``, moved onto a kink or to one side of it."""
         bound: Point = {}
         with suppress(NoValue):
             for index, *ends in kink.limits:
-                low, high = map(Scope.at({**point, **bound}, self.run).integer, ends)
+                low, high = map(Scope({**point, **bound}, self.run).integer, ends)
                 bound[index] = fmpq(self.draws.random.randint(low, max(low, high)))
             relation = self.draws.random.choice(("==", "==", "<", ">"))
             return repair.reach(kink.a, kink.b, relation, point, bound) or point
@@ -166,7 +166,7 @@ class Points:
 
     def _examine(self, point: Point) -> Outcome:
         self.run.estimated = False
-        scope = Scope.at(point if keeping_closed_forms() else _plain(point), self.run)
+        scope = Scope(point if keeping_closed_forms() else _plain(point), self.run)
         lhs, rhs = extended_value(self.claim.lhs, scope), extended_value(self.claim.rhs, scope)
         infinite = [side for side in (lhs, rhs) if isinstance(side, Infinite)]
         if infinite and not any(side.node.is_Atom for side in infinite):

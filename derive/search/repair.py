@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from types import MappingProxyType
 from typing import Any
 
 import sympy as sp
@@ -45,6 +46,7 @@ from derive.terms.logic import ForAll
 
 Residual = Callable[[Point], list[Scalar]]
 Bindings = Mapping[Any, Scalar]
+UNBOUND: Bindings = MappingProxyType({})
 ROUNDS = 4
 MOVES = 5
 MAX_UNKNOWNS = 40
@@ -55,11 +57,11 @@ def truth(fact: sp.Basic, point: Point, run: Run) -> Truth:
     """Whether ``fact`` holds at ``point``; ``None`` if it has no value, or that is not certain."""
     try:
         with suppress(TooClose):
-            verdict = Scope.at(point, run).value(fact)
+            verdict = Scope(point, run).value(fact)
             if verdict is not None or (isinstance(fact, ForAll) and not fact.has(sp.Eq)):
                 return verdict
         with closed_forms():
-            return Scope.at(point, run).value(fact)
+            return Scope(point, run).value(fact)
     except (Exhausted, Unsupported):
         raise
     except NoValue:
@@ -73,7 +75,7 @@ class Repair:
         self.draws, self.space, self.run, self.fixed = draws, draws.space, draws.run, fixed
 
     def meet_all(
-        self, facts: Sequence[sp.Basic], point: Point, bound: Bindings = {}
+        self, facts: Sequence[sp.Basic], point: Point, bound: Bindings = UNBOUND
     ) -> Point | None:
         """A point near ``point`` at which all of ``facts`` certainly hold."""
         for _ in range(ROUNDS):
@@ -100,7 +102,7 @@ class Repair:
             return None
         with suppress(NoValue):
             start = point
-            for case in instances(fact, Scope.at({**point, **bound}, self.run)) or ():
+            for case in instances(fact, Scope({**point, **bound}, self.run)) or ():
                 inner = {**bound, **case}
                 if FAR in case.values() or truth(fact.guard, {**point, **inner}, self.run):
                     moved = self.meet_all([fact.fact], point, inner)
@@ -116,13 +118,13 @@ class Repair:
         b: sp.Basic,
         relation: str,
         point: Point,
-        bound: Bindings = {},
+        bound: Bindings = UNBOUND,
         equations: Sequence[sp.Eq] = (),
     ) -> Point | None:
         """A point at which ``a relation b``, found by moving what ``a`` and ``b`` read."""
 
         def gaps(at: Point, pairs: Sequence[Sequence[sp.Basic]] = ((a, b),)) -> list[Scalar]:
-            scope = Scope.at({**at, **bound}, self.run)
+            scope = Scope({**at, **bound}, self.run)
             return [gap for x, y in pairs for gap in differences(scope.value(x), scope.value(y))]
 
         view, size = watched(point), 1
@@ -198,7 +200,7 @@ class Repair:
     def _linear(self, gaps: Residual, point: Point, unknowns: list[Place]) -> Iterator[Point]:
         """The solution of the equations, if they are linear in the unknowns."""
         unknowns = self.draws.random.sample(unknowns, min(len(unknowns), MAX_UNKNOWNS))
-        with closed_forms() if _is_inexact(gaps(point)) else suppress():
+        with closed_forms() if _is_inexact(gaps(point)) else nullcontext():
             start = gaps(point)
             columns = [gaps(line(point, {place: ONE})(ONE)) for place in unknowns]
             rows = [[*(column[i] - gap for column in columns), -gap] for i, gap in enumerate(start)]
@@ -247,7 +249,7 @@ def _roots(gap: Callable[[Scalar], Scalar], exactly: bool) -> Iterator[Scalar]:
     else:
         root = values[0] * reciprocal(values[0] - values[1])
         yield root if exactly or isinstance(root, fmpq) else rounded(root, 10**6) or ONE
-        with closed_forms() if exactly and not isinstance(root, fmpq) else suppress():
+        with closed_forms() if exactly and not isinstance(root, fmpq) else nullcontext():
             values.append(gap(fmpq(2)))
     g0, g1, g2 = values
     bend = (g0 + g2) * HALF - g1

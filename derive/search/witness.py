@@ -86,7 +86,7 @@ def _fewer(count: fmpq) -> Iterator[fmpq]:
 def _resized(points: Points, point: Point, variable: sp.Symbol, count: fmpq) -> Point:
     """``point`` with another size, and its matrices cut to fit."""
     resized = {**point, variable: count}
-    scope = Scope.at(resized, points.run)
+    scope = Scope(resized, points.run)
     for matrix in points.space.matrices:
         rows, columns = (max(1, scope.integer(size)) for size in matrix.shape)
         resized[matrix] = Matrix.build((rows, columns), lambda i, j, old=point[matrix]: old[i, j])
