@@ -24,16 +24,16 @@ FORMULAS = [
     (x * sp.log(x), 1),
     (x / (sp.exp(x) - 1), 0),
     (x * (1 + sp.erf(x / sp.sqrt(2))) / 2, 0),
-    (sp.exp(a * (sp.exp(x) - 1)), 0),
+    ((1 + x) ** a, 0),
 ]
-ORDERS = (10, 16)
+ORDERS = (10, 14)
 REPEATS = 3
 
 
 def cold(run: Callable[[], sp.Expr], caches: list) -> tuple[float, sp.Expr]:
     """The least CPU time of a few runs, and the result."""
     times: list[float] = []
-    while len(times) < REPEATS and sum(times) < 2:
+    while len(times) < REPEATS and sum(times) < 1:
         for cache in caches:
             cache.cache_clear()
         start = time.process_time()

@@ -31,4 +31,9 @@ def readable(value: sp.Expr, case: Case) -> sp.Expr:
     """The shortest of a few forms of ``value``."""
     if value.has(sp.oo, -sp.oo):
         return value
+    if isinstance(value, sp.Piecewise):
+        values = {branch.expr for pieces in value.atoms(sp.Piecewise) for branch in pieces.args}
+        plain = [branch for branch in values if not branch.has(sp.Piecewise)]
+        extremes = (kind(*plain) for kind in (sp.Max, sp.Min))
+        value = next((e for e in extremes if case.context.equal(e, value)), value)
     return min(map(tidy, (value, case.context.normal(value))), key=sp.count_ops)

@@ -27,8 +27,6 @@ from derive.render.formula import text
 from derive.terms.binding import fold, fresh, substitute
 from derive.terms.claim import term
 
-_MOST_STEPS = 6
-
 
 def integrate(
     expr: sp.Expr, *limits: tuple[sp.Symbol, sp.Expr, sp.Expr], given: Iterable[Boolean] = ()
@@ -52,19 +50,21 @@ def integrate(
     ranges = [sp.Tuple(x, term(low, "low"), term(high, "high")) for x, low, high in limits]
     node = fold(sp.Integral, term(expr, "expr"), ranges)
     derivation, value, case = closed_form(chain(node, given=given), node)
-    current, moves = node, _Moves(case, [node, *derivation.given])
-    with suppress(GaveUp, Split):
-        while len(ranges) == 1 and len(derivation.steps) < _MOST_STEPS and value not in INFINITIES:
-            pending = sorted(current.atoms(sp.Integral), key=sp.default_sort_key)
-            if not pending or current.has(sp.Sum) and derivation.steps:
-                break
-            results, notes = zip(*map(moves.next, pending), strict=True)
-            current = current.xreplace(dict(zip(pending, results, strict=True)))
-            if current != value:
-                derivation = derivation.eq(current, "; ".join(dict.fromkeys(notes)))
-            else:
-                return derivation.eq(value, "; ".join(dict.fromkeys(notes)))
-    return derivation.eq(value, "evaluate" if current.has(sp.Integral) else "simplify")
+    if len(ranges) == 1 and value not in INFINITIES:
+        with suppress(GaveUp):
+            if explained := _in_steps(derivation, node, value, case):
+                return explained
+    return derivation.eq(value, "evaluate")
+
+
+def _in_steps(derivation: Derivation, current: sp.Expr, value: sp.Expr, case: Case) -> Derivation:
+    """Make one move in each integral that is left, until none is."""
+    moves = _Moves(case, [current, *derivation.given])
+    while pending := sorted(current.atoms(sp.Integral), key=sp.default_sort_key):
+        results, notes = zip(*map(moves.next, pending), strict=True)
+        current = current.xreplace(dict(zip(pending, results, strict=True)))
+        derivation = derivation.eq(current, "; ".join(dict.fromkeys(notes)))
+    return derivation if current == value else derivation.eq(value, "simplify")
 
 
 class _Moves:
@@ -74,9 +74,19 @@ class _Moves:
         self.case, self.taken = case, taken
 
     def next(self, node: sp.Integral) -> tuple[sp.Expr, str]:
+        try:
+            return self._next(node)
+        except Split as split:
+            # The steps follow the first case; checking them shows whether they serve for all.
+            self.case = self.case.assuming(split.facts[0])
+            return self.next(node)
+
+    def _next(self, node: sp.Integral) -> tuple[sp.Expr, str]:
         span = outermost(node)
         if orientation(span, self.case) <= 0:
-            return -self._shown(span._replace(low=span.high, high=span.low), node), "swap the limits"
+            return -self._shown(
+                span._replace(low=span.high, high=span.low), node
+            ), "swap the limits"
         total = Total(span, self.case)
         for move in self.case.context.oracle.moves(span, total.inside):
             with suppress(GaveUp):
@@ -87,7 +97,9 @@ class _Moves:
         x = like.variables[0]
         return span._replace(body=substitute(span.body, {span.x: x}), x=x).node
 
-    def _describe(self, move: object, value: sp.Expr, span: Span, node: sp.Integral) -> tuple[sp.Expr, str]:
+    def _describe(
+        self, move: object, value: sp.Expr, span: Span, node: sp.Integral
+    ) -> tuple[sp.Expr, str]:
         x = node.variables[0]
         match move:
             case Cut(point):
@@ -98,7 +110,9 @@ class _Moves:
                 return sp.Add(*(self._shown(span._replace(body=p), node) for p in parts)), note
             case Change(image, new):
                 names = (sp.Symbol(name, real=True) for name in "uvw")
-                u = next((n for n in names if fresh(n, self.taken) == n), None) or fresh(x, self.taken)
+                u = next((n for n in names if fresh(n, self.taken) == n), None) or fresh(
+                    x, self.taken
+                )
                 self.taken.append(u)
                 moved = new._replace(body=tidy(substitute(new.body, {new.x: u})), x=u)
                 return moved.node, f"substitute {text(x)} = {text(substitute(image, {new.x: u}))}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -13,8 +14,11 @@ from derive.derivation import Derivation, chain
 from derive.kernel.analysis.cases import INFINITIES, Case, Split
 from derive.kernel.analysis.expansion import Expansion, T
 from derive.kernel.analysis.limits import refining
+from derive.kernel.analysis.scales import Exponent
+from derive.kernel.analysis.series import Imprecise
 from derive.kernel.budget import GaveUp
 from derive.methods.closed import closed_form
+from derive.render.formula import text
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import term
@@ -44,16 +48,9 @@ def limit(
         raise ValueError(f"side must be '+', '-' or '+-': got {side!r}")
     node = sp.Limit(term(expr, "expr"), var, term(to, "to"), side)
     derivation, value, case = closed_form(chain(node, given=given), node)
-    body, point = node.args[0], node.args[2]
-    if point in INFINITIES and not var.is_integer or (point in INFINITIES and body.is_Pow):
-        h = fresh(sp.Symbol("h", positive=True), [node, *derivation.given])
-        with suppress(GaveUp, Split):
-            moved = sp.Limit(substitute(body, {var: sp.sign(point) / h}), h, 0, "+")
-            if value.is_finite is not False and _leading_terms(moved, case):
-                derivation = derivation.eq(moved, f"put {var} = {sp.sign(point)}/{h}")
-                node = moved
     with suppress(GaveUp, Split):
-        derivation = _by_leading_terms(derivation, node, case)
+        if explained := _by_leading_terms(derivation, node, case).eq(value, "take the limit"):
+            return explained
     return derivation.eq(value, "take the limit")
 
 
@@ -70,40 +67,50 @@ def _leading_terms(node: sp.Limit, case: Case) -> dict[sp.Expr, tuple[sp.Expr, s
     _, x, point, side = node.args
     sign = -1 if str(side) == "-" else 1
     found = {}
-    for factor in sp.Mul.make_args(_outer(node)[1]) if point not in INFINITIES else ():
+    for factor in sp.Mul.make_args(_outer(node)[1]):
         base, power = factor.as_base_exp()
         if x not in free_variables(base) or not power.is_Integer or base == x - point:
             continue
 
-        def read(series: Expansion, base: sp.Expr = base) -> tuple[sp.Expr, object]:
-            return series.factored(series.of(base))[:2]
-
-        lead, order = refining(read, {x: point + sign * T}, case)
+        lead, order = refining(partial(_first_term, base), {x: point + sign * T}, case)
         if isinstance(order, int | Fraction) and order != 0:
             distance = sign * (x - point)
             found[base] = (sp.factor(lead) * distance**order, sp.Rational(order))
     return found
 
 
-def _by_leading_terms(derivation: Derivation, node: sp.Limit, case: Case) -> Derivation:
-    _, x, point, side = node.args
+def _first_term(expr: sp.Expr, series: Expansion) -> tuple[sp.Expr, Exponent]:
+    for order, coefficient in series.of(expr).terms:
+        if not series.case.context.equal(lead := series.value(coefficient), 0):
+            return lead, order
+    raise Imprecise
+
+
+def _by_leading_terms(derivation: Derivation, original: sp.Limit, case: Case) -> Derivation:
+    node, (body, var, point, _) = original, original.args
+    if point in INFINITIES:
+        h = fresh(sp.Symbol("h", positive=True), [node, *derivation.given])
+        node = sp.Limit(substitute(body, {var: sp.sign(point) / h}), h, 0, "+")
     leading = _leading_terms(node, case)
     if not leading:
         return derivation
-    raised, body = _outer(node)
-    near = {"+": [x > point], "-": [x < point]}.get(str(side), [])
-    lemmas = chain(node, given=derivation.given).require(*derivation.requires)
+    (raised, body), (_, x, at, side) = _outer(node), node.args
+    near = {"+": [x > at], "-": [x < at]}.get(str(side), [])
     for base, (lead, order) in leading.items():
-        lemmas = lemmas.then(base, "" if lemmas.steps else "Leading terms", case=near)
-        lemmas = lemmas.approx(lead, LittleO(x, order, point), "expand")
-    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(body))
-    simpler = sp.Mul(*(leading.get(base, [base])[0] ** power for base, power in factors))
-    lemmas = lemmas.then(derivation.steps[0].lhs if derivation.steps else node, "The limit")
-    for step in derivation.steps:
-        lemmas = lemmas.eq(step.rhs, step.note)
+        derivation = derivation.then(base, "" if derivation.steps else "Leading terms", case=near)
+        derivation = derivation.approx(lead, LittleO(x, order, at), "expand")
+    derivation = derivation.then(original, "The limit")
+    if node != original:
+        derivation = derivation.eq(node, f"put {text(var)} = {text(sp.sign(point) / x)}")
     if raised:
-        lemmas = lemmas.eq(sp.Limit(sp.exp(body, evaluate=False), x, point, side), "write aᵇ as exp(b log a)")
-    rest = sp.exp(simpler) if raised else simpler
-    if x not in free_variables(rest):
-        return lemmas
-    return lemmas.eq(sp.Limit(rest, x, point, side), "replace each factor by its leading term")
+        exponential = sp.Limit(sp.exp(body, evaluate=False), x, at, side)
+        derivation = derivation.eq(exponential, "write aᵇ as exp(b log a)")
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(body)]
+    leads = [leading.get(base, [base])[0] ** power for base, power in factors]
+    if x not in free_variables(simpler := sp.Mul(*leads)):
+        above = sp.Mul(
+            *(lead for lead, (_, n) in zip(leads, factors, strict=True) if not n.is_negative)
+        )
+        simpler = sp.Mul(above, sp.Pow(above / simpler, -1, evaluate=False), evaluate=False)
+    rest = sp.exp(simpler, evaluate=False) if raised else simpler
+    return derivation.eq(sp.Limit(rest, x, at, side), "replace each factor by its leading term")

@@ -15,10 +15,11 @@ from derive.kernel.analysis.approximation import centre
 from derive.kernel.analysis.cases import Case, Split, Undefined
 from derive.kernel.analysis.expansion import Expansion, T
 from derive.kernel.analysis.limits import refining
-from derive.kernel.analysis.series import Imprecise
+from derive.kernel.analysis.series import ONE, Coefficient, Imprecise
 from derive.kernel.budget import GaveUp
 from derive.render.formula import text
 from derive.search.approximation import magnitude
+from derive.terms.binding import substitute
 from derive.terms.calculus import LittleO
 
 # The variables of a monomial, each as often as its power: (x, x, y) is x²y.
@@ -30,6 +31,11 @@ def repeats(index: Index) -> int:
     return prod(map(factorial, Counter(index).values()))
 
 
+def _at_symbols(expr: sp.Expr, variables: sp.Tuple, point: sp.Tuple) -> sp.Expr:
+    """``f′(u)`` at ``u = x`` is plain ``Derivative(f(x), x)``."""
+    return substitute(expr, dict(zip(variables, point, strict=True)))
+
+
 @dataclass
 class Polynomial:
     """A polynomial in the distances of the variables from ``point``."""
@@ -39,23 +45,35 @@ class Polynomial:
 
     @cached_property
     def _terms(self) -> list[sp.Expr]:
-        distances = {x: x - a for x, a in self.point.items()}
+        distances = {x: x if a == 0 else x - a for x, a in self.point.items()}
         terms = []
         for index, coefficient in self.coefficients.items():
-            powers = [distances[x] ** n for x, n in Counter(index).items()]
-            if coefficient.is_Rational and coefficient != 1 and len(index) == 1 and powers[0].is_Add:
-                terms.append(sp.Mul(coefficient, *powers, evaluate=False))  # Or it is multiplied out.
-            else:
+            counts = Counter(index).items()
+            powers = [
+                sp.Pow(distances[x], n, evaluate=False) if n > 1 else distances[x]
+                for x, n in counts
+            ]
+            if coefficient.has(sp.Subs):
+                coefficient = coefficient.replace(sp.Subs, _at_symbols)
+            if coefficient.is_Rational and coefficient not in (0, 1) and len(powers) == 1:
+                # Quicker, and SymPy would multiply out a first power.
+                terms.append(sp.Mul(coefficient, *powers, evaluate=False))
+            elif coefficient != 0:
                 terms.append(sp.Mul(coefficient, *powers))
-        return [term for term, c in zip(terms, self.coefficients.values(), strict=True) if c != 0]
+        return terms
 
     @property
     def shown(self) -> sp.Expr:
+        """With the terms in rising order."""
         return sp.Add(*self._terms, evaluate=False)
 
     @property
     def plain(self) -> sp.Expr:
-        return sp.Add(*(sp.Mul(*term.args) if term.is_Mul and len(term.args) == 2 and term.args[1].is_Add else term for term in self._terms))
+        """As SymPy would build it."""
+        linear = (term.is_Mul and term.args[-1].is_Add for term in self._terms)
+        return sp.Add(
+            *(sp.Mul(*t.args) if l else t for t, l in zip(self._terms, linear, strict=True))
+        )
 
 
 def expand(
@@ -65,7 +83,9 @@ def expand(
     needed: list[Boolean] = []
     while True:
         try:
-            return _expand(formulas, order, case.assuming(*needed) if needed else case, both_sides), needed
+            return _expand(
+                formulas, order, case.assuming(*needed) if needed else case, both_sides
+            ), needed
         except Split as split:
             needed.append(next(fact for fact in split.facts if not isinstance(fact, sp.Eq)))
         except GaveUp as failure:
@@ -76,7 +96,9 @@ def expand(
             ) from None
 
 
-def _expand(formulas: list[sp.Expr], order: LittleO, case: Case, both_sides: bool) -> dict[sp.Expr, Polynomial]:
+def _expand(
+    formulas: list[sp.Expr], order: LittleO, case: Case, both_sides: bool
+) -> dict[sp.Expr, Polynomial]:
     point, n = centre(order), int(order.power)
     if len(point) > 1 and both_sides:
         raise GaveUp("it has a kink or a singularity there")
@@ -108,10 +130,14 @@ def _expand(formulas: list[sp.Expr], order: LittleO, case: Case, both_sides: boo
     if not sides:
         raise GaveUp("it is not defined near that point")
     right, left = sides[0], sides[-1]
-    agreed = {f: p for f, p in right.items() if f in left and case.context.equal(p.plain, left[f].plain)}
+    agreed = {
+        f: p for f, p in right.items() if f in left and case.context.equal(p.plain, left[f].plain)
+    }
     if formulas[-1] not in agreed:
         first, second = (text(side[formulas[-1]].shown) for side in sides)
-        raise GaveUp(f"it has a kink or a jump, being {first} on the right and {second} on the left")
+        raise GaveUp(
+            f"it has a kink or a jump, being {first} on the right and {second} on the left"
+        )
     return agreed
 
 
@@ -123,17 +149,29 @@ def _coefficients(
     for power, coefficient in terms:
         if power > order:
             return found
-        value = series.value(coefficient)
+        value = (
+            _factored(coefficient, series) if len(directions) == 1 else series.value(coefficient)
+        )
         if not isinstance(power, int) or power < 0:
             if not series.case.vanishes(value):
                 size = text(value * magnitude(power, sp.Symbol("t", positive=True)))
                 raise GaveUp(f"at a distance t from that point it has a term {size}")
         elif len(directions) == 1:
             ((x, side),) = directions.items()
-            found[(x,) * power] = value * side**power
+            found[(x,) * power] = value if side == 1 or power % 2 == 0 else -value
         else:
-            for powers, share in sp.Poly(value, *directions.values(), domain="EXRAW").terms():
-                found[tuple(x for x, n in zip(directions, powers, strict=True) for _ in range(n))] = share
+            for part in sp.Add.make_args(value):
+                share, monomial = part.as_independent(*directions.values(), as_Add=False)
+                powers = monomial.as_powers_dict()
+                index = tuple(x for x, d in directions.items() for _ in range(powers.get(d, 0)))
+                found[index] = found.get(index, sp.S.Zero) + share
     if not error > order:
         raise Imprecise
     return found
+
+
+def _factored(coefficient: Coefficient, series: Expansion) -> sp.Expr:
+    if len(coefficient) == 1:
+        return series.value(coefficient)
+    content, factors = coefficient.factor()
+    return sp.Mul(series.value(ONE * content), *(series.value(f) ** int(n) for f, n in factors))

@@ -78,7 +78,11 @@ class Taylor(Derivation):
         if any(case.holds(~fact) for fact in regular_at(self.function, point)):
             raise ValueError(f"{text(self.function)} is not smooth at the point as it is written")
         for fact in regularity(self.function, {*point}):
-            sides = [kind(*fact.args, evaluate=False) for kind in (sp.Gt, sp.Lt) if isinstance(fact, sp.Ne)]
+            sides = [
+                kind(*fact.args, evaluate=False)
+                for kind in (sp.Gt, sp.Lt)
+                if isinstance(fact, sp.Ne)
+            ]
             if not case.holds(fact):
                 yield next((side for side in sides if case.holds(substitute(side, point))), fact)
 
@@ -147,7 +151,11 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
         raise ValueError(f"at must be 0 or have the shape of {variables[0]}: got {at}")
     if vector and (order > 2 or variables[0].cols != 1):
         raise ValueError("a MatrixSymbol must be a column, and is expanded up to order 2")
-    return LittleO(variables, order, [sp.ZeroMatrix(*variables[0].shape)] if vector and point[0] == 0 else point)
+    return LittleO(
+        variables,
+        order,
+        [sp.ZeroMatrix(*variables[0].shape)] if vector and point[0] == 0 else point,
+    )
 
 
 def _listed(value: object) -> list:
@@ -192,7 +200,9 @@ def _by_derivatives(derivation: Taylor) -> Taylor:
         values[index] = tidy(substitute(formula, point))
         derivation = derivation.then(general[index], "" if index else "Derivatives at the point")
         if index and free_variables(formula) & {*point} and not _renames(point):
-            derivation = derivation.eq(evaluated(formula, [*point], [*point.values()]), "differentiate")
+            derivation = derivation.eq(
+                evaluated(formula, [*point], [*point.values()]), "differentiate"
+            )
             derivation = derivation.eq(values[index], "put in the point")
         else:
             derivation = derivation.eq(values[index], "differentiate" if index else "")
@@ -214,7 +224,8 @@ def _renames(point: dict[sp.Basic, sp.Basic]) -> bool:
 def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
     """Expand the inner functions first, and then the whole."""
     remainder, function = derivation.remainder, _scalar(derivation.function)
-    parts = list(dict.fromkeys(_inner_calls(function, {*remainder.variables})))
+    # Across a singularity the parts are needed to a higher order than the whole, so are left out.
+    parts = [] if singular else list(dict.fromkeys(_inner_calls(function, {*remainder.variables})))
     polynomials, needed = expand([*parts, function], remainder, case, both_sides=singular)
     derivation = derivation.require(*needed)
     heading = "The parts"
@@ -229,7 +240,10 @@ def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
 
 
 def _inner_calls(expr: sp.Expr, variables: set[sp.Basic]) -> Iterator[sp.Expr]:
-    if isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function) and free_variables(expr) & variables:
+    if (
+        isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function)
+        and free_variables(expr) & variables
+    ):
         for arg in expr.args:
             yield from _inner_calls(arg, variables)
         if expr.is_Function or (expr.is_Pow and not expr.exp.is_Integer):
@@ -248,10 +262,14 @@ def _in_a_vector(derivation: Taylor) -> Taylor:
         slope = formula = kind(name, w)
         if name != function:
             formula = method(function, w, given=derivation.given).result
-            derivation = derivation.then(substitute(slope, point)).eq(substitute(formula, point), "differentiate")
+            derivation = derivation.then(substitute(slope, point)).eq(
+                substitute(formula, point), "differentiate"
+            )
         for terms, matrix in ((general, slope), (values, formula)):
             there = substitute(matrix, point)
-            terms.append(sp.Trace(there.T * step) if kind is Gradient else sp.Trace(step.T * there * step) / 2)
+            weight, there = there.as_coeff_mmul() if there.is_MatMul else (1, there)
+            product = there.T * step if kind is Gradient else step.T * there * step
+            terms.append(weight * sp.Trace(product) / (1 if kind is Gradient else 2))
     derivation = derivation.then(name, "The polynomial" if derivation.steps else "")
     derivation = derivation.approx(sp.Add(*general, evaluate=False), remainder, "Taylor's theorem")
     if name != function:

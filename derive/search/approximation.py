@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis import evaluate, within_order
@@ -16,23 +16,35 @@ from derive.kernel.analysis.cases import Case, Split, Undefined, by_cases
 from derive.kernel.analysis.expansion import T
 from derive.kernel.analysis.scales import Exponent, weights
 from derive.kernel.budget import GaveUp
+from derive.kernel.context import Context
+from derive.kernel.resolution import is_analytic, resolved
 from derive.render.formula import text
 from derive.search.hunt import hunt
-from derive.terms.binding import free_variables, rebuild, substitute
-from derive.terms.claim import Claim, state
+from derive.terms.binding import free_variables, rebuild, substitute, unfold
+from derive.terms.claim import COMPARISONS, Claim, state, walk
+from derive.terms.logic import ForAll
 from derive.verdict import Counterexample, Status, Verdict
 
-if TYPE_CHECKING:
-    from derive.kernel.context import Context
-
 _ORDERS_TRIED = range(4)
+_EFFORT = 0.2
+# The k-th undefined function at u. Those that decay total 1: on ℝ, on u > 0, and on 0, 1, ….
+_FAMILIES = (lambda u, k: u + k, lambda u, k: u ** (k + 1) + 1, lambda u, k: sp.exp(k * u))
+_DECAYING = (
+    lambda u, k: sp.exp(-((u - k) ** 2) / 2) / sp.sqrt(2 * sp.pi),
+    lambda u, k: k * sp.exp(-k * u),
+    lambda u, k: k * sp.Integer(k + 1) ** (-u - 1),
+)
 _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
 
 def refute(claim: Claim, context: Context) -> Verdict | None:
     """A refutation of a false order, or of a claim about a limit or integral that has no value."""
     if claim.order is None:
-        return _without_value(claim, context)
+        return (
+            _with_functions(claim, context)
+            if (found := _without_value(claim, context)) is None
+            else found
+        )
     if not claim.order.power.is_Symbol:
         return _too_large(claim, context)
     n = claim.order.power
@@ -82,7 +94,9 @@ def _witness(claim: Claim, error: TooLarge) -> Verdict | None:
         reason = f"along {path}, as t → 0⁺, the two sides differ by about {text(size)}"
     else:
         reason = f"at {path} itself the two sides differ by {text(error.term)}"
-    return Verdict(Status.REFUTED, reason, claim, counterexample=Counterexample(found.counterexample.point))
+    return Verdict(
+        Status.REFUTED, reason, claim, counterexample=Counterexample(found.counterexample.point)
+    )
 
 
 def magnitude(order: Exponent, t: sp.Expr) -> sp.Expr:
@@ -129,3 +143,37 @@ def _needed(expr: sp.Basic) -> Iterator[sp.Expr]:
     elif isinstance(expr, sp.Add | sp.Mul | sp.Pow):
         for part in expr.args:
             yield from _needed(part)
+
+
+def _with_functions(claim: Claim, context: Context) -> Verdict | None:
+    """Put functions whose integrals are known in place of the undefined ones."""
+    stated = sp.Tuple(claim.lhs, claim.rhs, *claim.given)
+    functions = sorted(
+        {(call.func, len(call.args)) for call in stated.atoms(AppliedUndef)}, key=str
+    )
+    if not functions or claim.relation not in COMPARISONS or not stated.has(sp.Integral, sp.Sum):
+        return None
+    plain = [
+        f for f in claim.given if not f.has(AppliedUndef) and not any(map(is_analytic, walk(f)))
+    ]
+    for family in _DECAYING if stated.has(sp.oo, -sp.oo) else _FAMILIES:
+        choice = {}
+        for count, (function, arity) in enumerate(functions):
+            us = [
+                sp.Dummy(name, real=True) for name in ("u", *(f"u{j}" for j in range(2, arity + 1)))
+            ]
+            choice[function(*us)] = sp.Mul(*(family(u, count + j + 1) for j, u in enumerate(us)))
+        inner = Context(
+            plain, integers=claim.integers, oracle=context.oracle, budget=context.budget
+        )
+        lhs, rhs, *given = (resolved(part, inner) for part in unfold(stated, choice))
+        given = [f for f in given if not (isinstance(f, ForAll) and inner.holds(f))]
+        if any(map(is_analytic, walk(lhs, rhs, *given))):
+            continue
+        facts = (*given, *inner.ledger.of_kind(Boolean))
+        found = hunt(replace(claim, lhs=lhs, rhs=rhs, given=facts), _EFFORT)
+        seen = found.counterexample
+        if found.status is Status.REFUTED and seen is not None and seen.lhs is not None:
+            chosen = {call.func: sp.Lambda(call.args, body) for call, body in choice.items()}
+            return replace(found, counterexample=replace(seen, point={**chosen, **seen.point}))
+    return None

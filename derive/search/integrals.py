@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis import standard
 from derive.kernel.analysis.cases import INFINITIES, Case
@@ -21,7 +22,7 @@ from derive.kernel.analysis.moves import (
     outermost,
 )
 from derive.search.breaks import at_breaks
-from derive.search.primitives import elementary, from_sympy
+from derive.search.primitives import by_parts, elementary, from_sympy
 from derive.search.shapes import Reader, Shape, Shapes, coefficients, square
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
 
@@ -35,6 +36,10 @@ def integral_moves(span: Span, case: Case) -> Iterator[Move]:
         if exchange := _exchange(span):
             yield exchange
         span = span._replace(body=case.context.normal(body))
+    if any(x in free_variables(call) for call in span.body.atoms(AppliedUndef, sp.Subs)):
+        if (primitive := by_parts(span.body, x, case)) is not None:
+            yield Primitive(primitive)
+        return
     if (move := at_breaks(span, case)) is not None:
         yield move
         return

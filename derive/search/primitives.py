@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis.cases import Case
 from derive.search.bounded import bounded
 from derive.search.shapes import Shape, Shapes, coefficients, square
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, substitute
+
+_MOST_PARTS = 8
 
 
 def elementary(shapes: Shapes, x: sp.Symbol, case: Case) -> sp.Expr | None:
@@ -49,6 +52,52 @@ def _of_shape(shape: Shape, x: sp.Symbol, case: Case) -> sp.Expr | None:
         (a, b), (c, d) = moments[-1], moments[n - 1]
         moments.append((centre * a + (n * c - x**n) / (2 * rate), centre * b + n * d / (2 * rate)))
     return sp.expand(moments[-1][0]) * sp.exp(exponent) + sp.expand(moments[-1][1]) * error_function
+
+
+def by_parts(body: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr | None:
+    """For undefined functions: remove the highest derivative, until nothing is left."""
+    primitive, y = sp.S.Zero, sp.Dummy("y", real=True)
+    for _ in range(_MOST_PARTS):
+        left = case.context.normal(body - sp.Derivative(primitive, x))
+        if not any(x in free_variables(call) for call in _calls(left)):
+            rest = sp.S.Zero if left == 0 else from_sympy(left, x, case)
+            return None if rest is None else primitive + rest
+        lowered = {node: found for node in _calls(left) if (found := _lowered(node, x))}
+        if not lowered:
+            return None
+        highest = max(lowered, key=lambda node: (lowered[node][0], sp.default_sort_key(node)))
+        _, lower, argument = lowered[highest]
+        weight = sp.expand(left.xreplace({highest: y})).coeff(y) / argument.diff(x)
+        frozen = {node: sp.Dummy(real=True) for node in _calls(weight)} | {lower: y}
+        part = from_sympy(weight.xreplace(frozen), y, case) if weight.has(lower) else weight * y
+        if part is None:
+            return None
+        primitive += part.xreplace({name: node for node, name in frozen.items()})
+    return None
+
+
+def _calls(expr: sp.Basic) -> list[sp.Expr]:
+    """The undefined functions and their derivatives, each kept whole."""
+    if isinstance(expr, AppliedUndef | sp.Derivative | sp.Subs):
+        return [expr]
+    return [call for arg in expr.args for call in _calls(arg)]
+
+
+def _lowered(node: sp.Expr, x: sp.Symbol) -> tuple[int, sp.Expr, sp.Expr] | None:
+    """A derivative's order, what it is the derivative of, and the argument that moves with x."""
+    point = dict(zip(node.variables, node.point, strict=True)) if isinstance(node, sp.Subs) else {}
+    slope = node.expr if point else node
+    if not isinstance(slope, sp.Derivative) or not slope.derivative_count.is_Integer:
+        return None
+    for u, _ in slope.variable_count:
+        if x in free_variables(argument := point.get(u, u)):
+            counts = [(v, n - int(v == u)) for v, n in slope.variable_count]
+            return (
+                slope.derivative_count,
+                substitute(sp.Derivative(slope.expr, *counts), point),
+                argument,
+            )
+    return None
 
 
 def from_sympy(body: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr | None:

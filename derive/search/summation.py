@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 from sympy.concrete.gosper import gosper_term
+from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis import standard
 from derive.kernel.analysis.cases import Case
@@ -181,5 +182,7 @@ def _antidifferences(body: sp.Expr, k: sp.Symbol, case: Case) -> Iterator[sp.Exp
         lines = [(coefficients(base, k, 1), n) for base, n in varying.as_powers_dict().items()]
         gammas = [n * (sp.loggamma(k + l[0] / l[1]) + k * sp.log(l[1])) for l, n in lines if l]
         yield sp.Add(k * sp.log(weight), *gammas)
-    elif (multiple := bounded(lambda: gosper_term(body, k), case)) is not None:
+    elif not body.has(AppliedUndef, sp.Indexed) and (
+        multiple := bounded(lambda: gosper_term(body, k), case)
+    ):
         yield multiple * body

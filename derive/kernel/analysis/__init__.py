@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.kernel.analysis.approximation import close, next_term, split_remainder
-from derive.kernel.analysis.cases import Case, Rule, by_cases, tentatively
+from derive.kernel.analysis.cases import INFINITIES, Case, Rule, by_cases, tentatively
 from derive.kernel.analysis.limits import limit
 from derive.kernel.analysis.linear import Pieces, merged
 from derive.kernel.analysis.moves import outermost
@@ -90,7 +90,13 @@ def cancels(difference: sp.Expr, context: Context) -> bool:
             raise GaveUp("the pieces do not cancel")
         case.context.note("linearity")
 
-    return _attempt(_proof(rule), difference, context) is not None
+    def as_one(node: sp.Expr, case: Case) -> None:
+        rest, integrals = node.as_independent(sp.Integral, as_Add=True)
+        value = total(merged(integrals).node, case)
+        if value in INFINITIES or not case.context.equal(value, -rest):
+            raise GaveUp("the integrals, taken as one, have another value")
+
+    return any(_attempt(_proof(way), difference, context) is not None for way in (rule, as_one))
 
 
 def nonnegative(expr: sp.Expr, context: Context) -> bool:
@@ -141,7 +147,11 @@ def _attempt(rule: Rule, node: sp.Basic, context: Context) -> sp.Expr | None:
 def _limit(node: sp.Limit, case: Case) -> sp.Expr:
     """A limit of partial sums or integrals is the infinite one, by definition."""
     body, bound, point, _ = node.args
-    if isinstance(body, sp.Sum | sp.Integral) and body.limits[-1][2:] == (bound,) and point == sp.oo:
+    if (
+        isinstance(body, sp.Sum | sp.Integral)
+        and body.limits[-1][2:] == (bound,)
+        and point == sp.oo
+    ):
         whole = outermost(body)._replace(high=point).node
         if bound not in free_variables(whole):
             with tentatively():

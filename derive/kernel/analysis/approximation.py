@@ -98,9 +98,7 @@ def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, lis
     yield left, right, [i < n for i, n in zip(indices, shape, strict=True) if i != 0]
 
 
-def _small(
-    lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case
-) -> None:
+def _small(lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case) -> None:
     size = max(int(power), 0) + 1 if power.is_Rational else 1
     if size > MAX_ORDER + 1:
         raise GaveUp(f"orders above {MAX_ORDER} are not checked")
@@ -138,17 +136,28 @@ def taylor_term(function: sp.Expr, order: LittleO, k: sp.Expr, where: list[sp.Ba
 def _general(lhs: sp.Expr, rhs: sp.Sum, order: LittleO, case: Case) -> None:
     """Taylor's theorem itself, for an order that is a symbol."""
     span, point = outermost(rhs), centre(order)
-    if span.high != order.power or free_variables(span.high) & free_variables(sp.Tuple(lhs, span.body, span.low)):
+    if span.high != order.power or free_variables(span.high) & free_variables(
+        sp.Tuple(lhs, span.body, span.low)
+    ):
         raise GaveUp("for a symbolic order, the approximation must be a sum up to that order")
     case.need(*regular_at(lhs, point), order.power >= 0)
     case.context.cite(Theorem.TAYLOR)
-    inside, term = case.context.assuming(*span.facts), taylor_term(lhs, order, span.x, [*point.values()])
-    if span.low == 0 and (term == span.body or (lhs.has(AppliedUndef) and inside.equal(term, span.body))):
+    inside, term = (
+        case.context.assuming(*span.facts),
+        taylor_term(lhs, order, span.x, [*point.values()]),
+    )
+    if span.low == 0 and (
+        term == span.body or (lhs.has(AppliedUndef) and inside.equal(term, span.body))
+    ):
         return
     # Or the sum is the start of a power series that converges to the function, just right of a.
     (x, a), r = next(iter(point.items())), sp.Dummy("r", positive=True)
     near, body = case.assuming(r < NEAR), substitute(span.body, {x: a + r})
-    if not (len(point) == 1 and span.low in (0, 1) and inside.equal(body, substitute(body, {r: 1}) * r**span.x)):
+    if not (
+        len(point) == 1
+        and span.low in (0, 1)
+        and inside.equal(body, substitute(body, {r: 1}) * r**span.x)
+    ):
         raise GaveUp("the terms are not those of a power series")
     with tentatively():
         value = total(span._replace(body=body, high=sp.oo).node, near)

@@ -91,9 +91,11 @@ class Case:
 
     def defined(self, expr: sp.Basic) -> None:
         """Go on only where ``expr`` is defined."""
-        if expr in (sp.nan, sp.zoo, *INFINITIES) or expr.has(sp.nan, sp.zoo, sp.I):
+        if expr.is_Rational or expr.is_Symbol:
+            return
+        if expr in INFINITIES or expr.has(sp.nan, sp.zoo, sp.I):
             raise Undefined(f"{expr} is not a real number")
-        if not expr.is_Atom and (usual := self.context.domain(expr)):
+        if usual := self.context.domain(expr):
             self.need(*self.context.domain(expr, exact=True), otherwise=Undefined)
             self.need(*usual)
 

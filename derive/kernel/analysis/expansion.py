@@ -194,7 +194,7 @@ class Expansion(Arithmetic):
             if sum(counts) < self.size:
                 term = Series(((0, self.lift(partial(call.func, counts, centres))),))
                 for small, count in zip(smalls, counts, strict=True):
-                    term = self.multiply(term, self.power(small, sp.Integer(count)))
+                    term = self.multiply(term, self.repeated(small, count))
                     term = self.scale(term, ONE / factorial(count))
                 parts.append(term)
         return self.add(*parts)

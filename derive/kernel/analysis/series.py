@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
-from math import inf
+from math import factorial, inf
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -110,12 +110,14 @@ class Arithmetic:
         return self.collect((t for part in parts for t in part.terms), min(p.error for p in parts))
 
     def scale(self, series: Series, factor: Coefficient, shift: Exponent = 0) -> Series:
-        return self.multiply(series, Series(((shift, factor),) if factor else ()))
+        if not factor:
+            return Series()
+        self.case.context.spend(len(factor) * _length(series))
+        return Series(tuple((e + shift, c * factor) for e, c in series.terms), series.error + shift)
 
     def multiply(self, a: Series, b: Series, error: Exponent = inf) -> Series:
         error = min(error, a.error + b.bound, b.error + a.bound)
-        lengths = [sum(len(coefficient) for _, coefficient in each.terms) for each in (a, b)]
-        self.case.context.spend(5 + lengths[0] * lengths[1])
+        self.case.context.spend(5 + _length(a) * _length(b))
         products = ((i + j, x * y) for i, x in a.terms for j, y in b.terms if i + j < error)
         return self.collect(products, error)
 
@@ -170,12 +172,22 @@ class Arithmetic:
             power = self.multiply(power, small, error)
         return self.add(*parts, Series((), error))
 
+    def repeated(self, base: Series, count: int) -> Series:
+        if count < 2:
+            return base if count else UNIT
+        half = self.repeated(base, count // 2)
+        return (
+            self.multiply(self.multiply(half, half), base)
+            if count % 2
+            else self.multiply(half, half)
+        )
+
     def power(self, base: Series, power: sp.Expr) -> Series:
-        if power.is_Integer and 0 <= power <= _LARGEST_EXPANDED:
-            half = self.power(base, power // 2) if power > 1 else UNIT
-            square = self.multiply(half, half)
-            return self.multiply(square, base) if power % 2 else square
-        if not (power.is_Integer or self.case.holds(sp.Q.integer(power))):
+        if power.is_Integer and 0 <= power.p <= _LARGEST_EXPANDED:
+            return self.repeated(base, power.p)
+        if not (
+            power.is_Integer or (not power.is_Rational and self.case.holds(sp.Q.integer(power)))
+        ):
             self._need_positive(base, certain=power.is_Rational)
         if self.stripped(base) == Series() and self.case.sign(power) >= 0:
             return Series() if self.case.sign(power) else UNIT
@@ -213,7 +225,7 @@ class Arithmetic:
 
 def factorials() -> Iterator[Coefficient]:
     """``1/k!`` for k = 0, 1, …"""
-    return (ONE / sp.factorial(k).p for k in count())
+    return (ONE / factorial(k) for k in count())
 
 
 def _binomials(power: Coefficient) -> Iterator[Coefficient]:
@@ -221,6 +233,10 @@ def _binomials(power: Coefficient) -> Iterator[Coefficient]:
     for k in count():
         yield coefficient
         coefficient = coefficient * (power - k) / (k + 1)
+
+
+def _length(series: Series) -> int:
+    return sum([len(coefficient) for _, coefficient in series.terms])
 
 
 def _rational(number: fmpq) -> sp.Rational:

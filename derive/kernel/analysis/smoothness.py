@@ -55,10 +55,10 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
         yield from [sp.Lt(parts[-1], high, evaluate=False)] if high.is_finite else []
     elif kind is sp.Inverse:
         yield sp.Q.invertible(parts[0])
-    elif kind in (sp.Pow, sp.MatPow, sp.HadamardPower) and parts[1].is_Integer and parts[1] >= 0:
+    elif kind in (sp.Pow, sp.MatPow, sp.HadamardPower) and parts[1].is_Integer and parts[1].p >= 0:
         pass
     elif kind is sp.Pow and fixed(expr.exp) and expr.exp.is_integer:
-        yield _differ(expr.base, 0) | (expr.exp >= 0)
+        yield _differ(expr.base, 0) | (sp.false if expr.exp.is_Integer else expr.exp >= 0)
     elif kind is sp.Pow:
         yield sp.Gt(expr.base, 0, evaluate=False)
     elif kind in (sp.Abs, sp.sign, sp.Heaviside):
