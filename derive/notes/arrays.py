@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
-from itertools import count
+from itertools import count, permutations
 
 import sympy as sp
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
@@ -17,6 +17,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.notes.limits import Senseless
 from derive.notes.vocabulary import plain
 from derive.terms.binding import apply
+from derive.terms.claim import walk
 
 # Where one factor of a product must be a vector, the earliest of these letters is taken to be it.
 _LIKELY_VECTORS = "xwvuzβθμgbrdhφϕpqeyδεcsta"
@@ -32,6 +33,11 @@ class Misfit(Senseless):
 
 def is_array(value: sp.Basic) -> bool:
     return isinstance(value, sp.MatrixExpr)
+
+
+def is_listed(value: sp.Basic) -> bool:
+    """Whether it holds a written-out list, which may be meant as a row or as a column."""
+    return any(isinstance(node, sp.MatrixBase) for node in walk(value))
 
 
 def size_text(value: sp.Basic) -> str:
@@ -73,7 +79,7 @@ class Arrays:
 
     def fits(self, first: sp.Basic, second: sp.Basic) -> bool:
         """Whether two sizes are equal. An unstated one becomes the other."""
-        for one, other in ((first, second), (second, first)):
+        for one, other in permutations((sp.S(first), sp.S(second))):
             if self.unstated(one) and other not in (one, 1) and not other.has(one):
                 self.same[one] = other
                 raise Again
@@ -127,6 +133,7 @@ class Arrays:
         for value in values:
             self.demote(value)
         stated = not any(self.unstated(size) for value in values for size in value.shape)
+        stated = stated and not any(is_listed(value) and 1 in value.shape for value in values)
         return Misfit(message) if stated else Senseless(message)
 
     def alike(self, first: sp.Basic, second: sp.Basic, role: str) -> tuple[sp.Basic, sp.Basic]:
@@ -171,8 +178,10 @@ class Arrays:
                 stack[-2:] = [sp.MatMul(*_factors(stack[-2]), *_factors(stack[-1]))]
                 if stack[-1].shape == (1, 1):
                     numbers.append(self.entry(stack.pop(), 0, 0))
-        if len(stack) == 2 and stack[0].cols == stack[1].cols == 1:
-            if self.fits(stack[0].rows, stack[1].rows):
+        for axis in (0, 1) if len(stack) == 2 else ():
+            if all(v.shape[axis] == 1 for v in stack) and self.fits(
+                *(v.shape[1 - axis] for v in stack)
+            ):
                 return sp.Mul(*numbers, self.inner(*stack))
         if len(stack) > 1:
             sizes = " by ".join(map(size_text, stack[:2]))

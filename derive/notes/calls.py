@@ -285,10 +285,13 @@ def _probability(m: Meaning, label: Label, inner: Node) -> sp.Basic:
 
     def joint(listed: Sequence[tuple[str, list[sp.Basic]]], condition: str = "") -> sp.Basic:
         text = f"{label.text}({', '.join(name for name, _ in listed)}{condition})"
+        if len(listed) == 1 and m.knows("ratios"):
+            m.trace.counts.add(text)  # Bayes' rule moves marginals from side to side
         return _unknown(m, label, text, [value for _, values in listed for value in values])
 
     ordered = [sorted(group, key=str) for group in events]
     if len(events) == 2 and m.choices.whether("conditional probabilities are ratios", False):
+        m.learn("ratios")
         return joint(sorted(events[0] + events[1], key=str)) / joint(ordered[1])
     return joint(
         [e for group in ordered for e in group], f" | {len(events[0])}" * (len(events) > 1)
@@ -323,6 +326,8 @@ def _moment(m: Meaning, kind: type, over: Node | None, inner: Node) -> sp.Basic:
             over.args[0] if over and over.kind == "relation" else over or Node("")
         )
     values = [m.value(item) for item in body.items]
+    if any(value.has(sp.MatrixSymbol) for value in values):
+        m.learn("random vectors")  # the checker knows random numbers, so go entry by entry
     if len(values) == 1 and kind is not E and (kind is Cov or is_array(values[0])):
         kind, values = Cov, values * 2
     if len(values) != 1 + (kind is Cov):

@@ -52,6 +52,7 @@ def nabla(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
 def slope(m: Meaning, function: Callable[[Node], sp.Basic], at: Node, order: sp.Expr) -> sp.Basic:
     """The derivative of a function of one variable, at a point."""
     point = m.value(at)
+    m.trace.free_derivative |= _is_variable(point)
     place = name(f"u{len(m.varying)}")
     variable = symbols.local(m, f"ξ{len(m.varying)}", point)
     if point in m.arrays.open:

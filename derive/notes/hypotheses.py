@@ -20,9 +20,20 @@ from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
-from derive.terms.probability import Constant, Distributed, E, Independent, Law, Moment, Random, Var
+from derive.terms.probability import (
+    Constant,
+    Cov,
+    Distributed,
+    E,
+    Independent,
+    Law,
+    Moment,
+    Random,
+    Var,
+)
 
-_MAX_FACTS = 12
+_MAX_FACTS = 10
+_MAX_FACT_NODES = 120
 _TRAITS = {
     "symmetric": sp.Q.symmetric,
     "positive definite": sp.Q.positive_definite,
@@ -44,36 +55,63 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
     for fact in m.scope.facts_about(m.bases | m.trace.counts)[:_MAX_FACTS]:
         if fact.relation == "∼" and not moments:
             continue
-        if fact.section == m.scope.section or fact.relation != "=" or fact.bases <= m.bases:
+        current = fact.section == m.scope.section
+        if sum(1 for side in (fact.left, fact.right) for _ in side.walk()) > _MAX_FACT_NODES:
+            if current and fact.relation == "=" and fact.bases <= m.bases:
+                m.trace.doubts.append(f"it may rest on line {fact.line}")
+        elif current or fact.bases <= m.bases or len(fact.bases) == 1:
             if (found := _converted(m, fact)) is not None and _unknowns(found) & mentioned:
                 stated[fact] = found
     # A fact with an unknown of its own constrains that unknown, and not the step.
     uses = Counter(unknown for found in stated.values() for unknown in _unknowns(found))
     equations = {}
     for fact, found in stated.items():
-        if fact.relation == "=" and not (moments and found.has(Moment)):
+        if fact.relation == "=" and not found.has(Moment):
             if all(
                 u in mentioned or uses[u] > 1 or str(u) in m.trace.counts for u in _unknowns(found)
             ):
                 equations[fact] = found
-        else:
+        elif (moments or not found.has(Moment)) and not _is_bound_on_unknown(found):
             given.append(found)
     given += _traits(m, step)
     partial = any(
         fact.relation == "∼" and not found.has(Distributed) for fact, found in stated.items()
     )
-    if partial and not all(map(_is_quadratic, step.atoms(Moment))):
+    if partial and _order(step) > 2:
         m.trace.doubts.append("only the mean and the variance of a stated law are used")
     if moments:
-        given += _randomness(m, step, given)
+        given += list(_randomness(m, step, given))
+        arguments = [arg for moment in step.atoms(Moment) for arg in moment.args]
+        lone = all(isinstance(arg, sp.Symbol | sp.Indexed) for arg in arguments)
+        if lone and not parameters(step, given):
+            m.trace.doubts.append("it may be a property of one particular law")
     return given, equations
 
 
-def _is_quadratic(moment: Moment) -> bool:
-    """Whether means and variances settle an expectation."""
-    body = sp.Mul(*moment.args) ** (2 if isinstance(moment, Var) else 1)
-    powers = [power.exp for power in body.atoms(sp.Pow)]
-    return not body.has(sp.Function) and all(p.is_Integer and p <= 2 for p in powers)
+def _is_bound_on_unknown(fact: Boolean) -> bool:
+    """Whether a fact is about the mean or the integral of an unknown function: too hard to use."""
+    return any(part.has(AppliedUndef) for part in fact.atoms(Moment, sp.Integral))
+
+
+def _order(expr: sp.Basic) -> int:
+    """The highest moment of one variable that ``expr`` asks for; 3 stands for anything over 2."""
+    orders = [0]
+    for moment in expr.atoms(Moment):
+        inner = [p.exp for p in moment.atoms(sp.Pow) if p.base.has(sp.Indexed) or p.exp.is_positive]
+        whole = not any(arg.has(sp.Function) for arg in moment.args) and all(
+            e.is_Integer for e in inner
+        )
+        power = max([1, *inner]) if whole else 3
+        orders.append(min(3, power * (1 if isinstance(moment, E) else 2)))
+    return 3 if expr.has(Distributed) else max(orders)
+
+
+def parameters(side: sp.Basic, given: list[Boolean]) -> set[sp.Basic]:
+    """The constants in the stated means and variances, if those settle the moments of ``side``."""
+    facts = [fact for fact in given if _order(fact)]
+    if not 0 < _order(side) <= max(map(_order, facts), default=0):
+        return set()
+    return {variable for fact in facts for variable in free_variables(fact)}
 
 
 def _unknowns(expr: sp.Basic) -> set[sp.Basic]:
@@ -83,7 +121,7 @@ def _unknowns(expr: sp.Basic) -> set[sp.Basic]:
 
 def _converted(m: Meaning, fact: Fact) -> Boolean | None:
     doubts, needs, unfolded = m.trace.doubts, dict(m.trace.needs), dict(m.trace.unfolded)
-    m.trace.doubts, asked = [], dict(m.choices.met)
+    m.trace.doubts, asked, opaque = [], dict(m.choices.met), m.trace.opaque
     try:
         left, right = (m.structure.resolve(side) for side in (fact.left, fact.right))
         if fact.relation == "∼":
@@ -102,10 +140,11 @@ def _converted(m: Meaning, fact: Fact) -> Boolean | None:
             unfolded,
             asked,
         )
+    m.trace.opaque = opaque
     current = fact.section == m.scope.section and fact.relation in "=∼"
     if problem and current and (fact.relation == "∼" or fact.bases - {"𝐈", "I"} <= m.bases):
         doubts.append(f"it may rest on line {fact.line}, where {problem}")
-    if found is None or found in (sp.true, sp.false):
+    if problem or found is None or found in (sp.true, sp.false):
         return None
     indices = {
         index
@@ -188,18 +227,21 @@ def _randomness(m: Meaning, step: sp.Basic, given: list[Boolean]) -> Iterator[Bo
         m.trace.doubts.append("nothing under its expectations is known to be random")
         return
     yield Random(*random)
-    if constants := sorted(inside - set(random), key=str):
+    sizes = m.trace.counts | set(map(str, m.arrays.sizes.values()))
+    if constants := sorted((v for v in inside - set(random) if str(v) not in sizes), key=str):
         yield Constant(*constants)
     if "independent" in m.scope.topics:
         yield Independent(*random)
-    else:
+    elif not step.has(Cov):
         m.trace.unsaid.append(("its random variables are independent", [Independent(*random)]))
 
 
 def _looks_random(m: Meaning, variable: sp.Basic) -> bool:
     text = variable.name
     if isinstance(variable, sp.MatrixSymbol):
-        return plain(text)[0] in "xyzεXYZ"
+        return False
+    if m.knows("random vectors"):
+        return plain(text)[0] in "xyzεXYZ" or ACCENTS[r"\hat"] in text
     declared = m.scope.shape_of(Label(text))
     marked = text[0].isupper() or ACCENTS[r"\hat"] in text or text[0] == "ε"
     return marked and text[0] not in INDEX_LETTERS and not declared

@@ -16,7 +16,7 @@ from derive.notes.prose import Cues, Mood
 from derive.notes.readings import Reading
 from derive.notes.tree import Node
 from derive.notes.trial import Trial, ask, holds
-from derive.terms.binding import DERIVATIVES, free_variables
+from derive.terms.binding import DERIVATIVES, free_variables, substitute
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Moment
 
@@ -52,7 +52,8 @@ def _is_identity(trial: Trial, reading: Reading, setting: Setting) -> bool:
     mood, step = setting.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
     stipulated = mood in (Mood.ASSUMES, Mood.SOLVES) and not setting.later
     if is_numeric(reading):
-        return not (mood is Mood.ASSUMES and reading.trace.unfolded and not setting.later)
+        stale = any(known.section != trial.scope.section for known in reading.trace.unfolded)
+        return not (reading.trace.unfolded and (stale or stipulated))
     if reading.only_left and reading.only_right:
         return False
     if not reading.right or not reading.left:
@@ -62,12 +63,20 @@ def _is_identity(trial: Trial, reading: Reading, setting: Setting) -> bool:
     worked = _works_out(reading.lhs)
     if stipulated and not (mood is Mood.SOLVES and worked and setting.chained):
         return False
+    alone = {base for base, _ in reading.only_left | reading.only_right}
+    if alone & reading.trace.calls and (reading.only_right or not worked):
+        return False
     if reading.only_right:
-        return (setting.chained or mood is Mood.FOLLOWS) and _one_term_off(reading)
+        return (setting.display or setting.chained or mood is Mood.FOLLOWS) and _one_term_off(
+            reading
+        )
     if reading.only_left:
         appeals = setting.cues.cites and not reading.equations
         rewrites = setting.later and not appeals and not isinstance(reading.rhs, Optimum)
-        return (worked and not appeals) or rewrites or _one_term_off(reading)
+        facts = trial.scope.facts_about(base for base, _ in reading.only_left)
+        unrelated = all(fact.relation != "=" or fact in reading.equations for fact in facts)
+        cancels = mood is Mood.FOLLOWS and unrelated and not setting.cues.cites
+        return (worked and not appeals) or rewrites or cancels or _one_term_off(reading)
     if worked or setting.later or step.has(sp.Sum, sp.Product):
         return True
     if _is_plain(trial.sides[0]) and _is_plain(trial.sides[1]) and not reading.trace.unfolded:
@@ -95,27 +104,28 @@ def _is_evaluation(trial: Trial, reading: Reading, setting: Setting) -> bool:
     side, value = (reading.lhs, reading.rhs) if reading.left else (reading.rhs, reading.lhs)
     if mood is Mood.ASSUMES and not setting.later:
         return False
-    if side.has(*DERIVATIVES) and not reading.trace.free_derivative:
-        named = any(known.head.arguments is None for known in reading.trace.unfolded)
-        if named and not side.has(AppliedUndef):
-            return True  # a derivative at a point that the note has defined
+    at_point = side.has(*DERIVATIVES) and not reading.trace.free_derivative
+    if at_point and not side.has(AppliedUndef):
+        return True
     if mood is Mood.SOLVES:
         return False
     if side.has(sp.Integral, sp.Limit) and not side.has(AppliedUndef):
         return True
     if _one_term_off(reading):
         return True
-    witness = trial.verdict(reading).counterexample
-    actual = witness and (witness.lhs if reading.left else witness.rhs)
-    if (
-        witness
-        and actual is not None
-        and actual.is_Rational
-        and holds(ask(side, "=", actual, reading.given))
-    ):
+    if _is_constant(side, reading):
         return True  # it has no solution, so it is no equation
     totals = side.has(sp.Sum, Moment) and bool(reading.trace.unfolded)
     return totals and not side.has(*DERIVATIVES) and not setting.cues.cites and value.is_number
+
+
+def _is_constant(side: sp.Basic, reading: Reading) -> bool:
+    variables = [v for v in free_variables(side) if str(v) not in reading.trace.counts]
+    if side.has(AppliedUndef, Moment, *DERIVATIVES) or not all(v.is_Symbol for v in variables):
+        return False
+    others = {v: sp.Symbol(f"{v}″", **v.assumptions0) for v in variables}
+    given = [*reading.given, *(substitute(fact, others) for fact in reading.given)]
+    return holds(ask(side, "=", substitute(side, others), given))
 
 
 def _nearly_equal(trial: Trial, reading: Reading) -> bool:
@@ -131,6 +141,8 @@ def _one_term_off(reading: Reading) -> bool:
     sides = [reading.lhs, reading.rhs]
     terms = [list(side.args) if isinstance(side, sp.Add | sp.MatAdd) else [side] for side in sides]
     if not 2 < sum(map(len, terms)) <= _MAX_TERMS + 1 or reading.trace.doubts:
+        return False
+    if sp.Tuple(*sides).has(sp.Integral, sp.Limit, Optimum):
         return False
     given = [*reading.given, *reading.equations.values()]
     for at, listed in enumerate(terms):

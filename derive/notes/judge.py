@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import sympy as sp
 
@@ -11,13 +12,13 @@ from derive.notes.calls import MOMENTS, USUAL, usual_name
 from derive.notes.conditions import COMPARISONS
 from derive.notes.declarations import declare, declare_listed
 from derive.notes.intent import Setting, claimed
-from derive.notes.labels import label_of, labels_in
+from derive.notes.labels import Label, label_of, labels_in
 from derive.notes.prose import Mood
 from derive.notes.readings import Reading
 from derive.notes.scope import PROBABILITIES, Definition, Fact, Head, Scope, bases_in, head_of
 from derive.notes.tree import Node, name
 from derive.notes.trial import Outcome, Trial, ask, holds, undecided
-from derive.notes.vocabulary import ACCENTS
+from derive.notes.vocabulary import ACCENTS, styled
 from derive.terms.optimum import Optimum
 from derive.verdict import Status
 
@@ -44,6 +45,8 @@ class Link:
     last: bool = True
     restates: bool = False
     implied: bool = False
+    beside: bool = False
+    formula_line: int = 0
 
 
 class Judge:
@@ -135,6 +138,16 @@ class Judge:
         head = None if link.setting.later else head_of(link.left)
         if head is None or self._is_operation(head, link):
             return self._named(link) or self._claim(link)
+        mirror = label_of(link.right)
+        if (
+            mirror
+            and len(mirror.indices) == 2
+            and head.label == mirror._replace(indices=mirror.indices[::-1])
+        ):
+            for letter in (mirror.base, mirror.base.upper()):
+                for base in (letter, styled(letter, "BOLD")):
+                    self.scope.traits[base].add("symmetric")
+            return self._assume(link, "an assumption")
         if head.arguments is None and head.label in set(labels_in(link.right)):
             if head.squared or self._is_defined(head) and link.setting.cues.mood is Mood.FOLLOWS:
                 return self._claim(link)
@@ -147,7 +160,7 @@ class Judge:
             or head.label.base in PROBABILITIES
             and head.arguments
         ):
-            if (outcome := self._restated(head, link)) is not None:
+            if (outcome := self._restated(head, link, standard=standard)) is not None:
                 return outcome
         return self._define(head, link)
 
@@ -187,17 +200,19 @@ class Judge:
         marked = label is not None and not label.base.isalpha() and self._is_defined(Head(label))
         return marked or not argument.names() and argument.kind != "dots"
 
-    def _restated(self, head: Head, link: Link) -> Outcome | None:
+    def _restated(self, head: Head, link: Link, *, standard: bool) -> Outcome | None:
         """The outcome, if a name that has a meaning already is not being given a new one."""
         trial = Trial(self.scope, link.left, "=", link.right)
         cues = link.setting.cues
+        if not any(
+            not r.only_right and (standard or not r.trace.doubts) for r in islice(trial.each(), 3)
+        ):
+            return None
         outcome = approximate.rounded(trial) or trial.confirmation()
         if outcome and holds(outcome.verdict):
             return outcome
         bayes = head.label.base in PROBABILITIES and head.label.base in bases_in(link.right)
-        follows = (
-            cues.mood in (Mood.FOLLOWS, Mood.SOLVES) and not cues.varies and link.setting.display
-        )
+        follows = cues.mood is not Mood.ASSUMES and not cues.varies and link.setting.display
         if cues.denies or not (follows or link.restates or bayes):
             return None
         for reading in trial.readings:
@@ -252,12 +267,22 @@ class Judge:
                 return misfit
         cyclic = label.base in scope.reachable(bases_in(link.right) - {label.base})
         if cyclic and head.arguments is None and not label.positions:
-            solved = self._solution(head, link)
-            return solved or self._assume(link, "an equation")
+            self._undefine(label, link)
         solved = self._solution(head, link)
         bodies = tuple(dict.fromkeys(link.equals[:1] + link.equals[-1:])) or (link.right,)
         scope.define(Definition(head, bodies, link.line, scope.section, passing))
         return solved or f"a definition of {label.text}"
+
+    def _undefine(self, label: Label, link: Link) -> None:
+        """When x = g(p) follows p = f(x), the earlier definition is an equation that was solved."""
+        for base in sorted(bases_in(link.right)):
+            for old in self.scope.definitions_of(base):
+                variable = old.head == Head(Label(base))
+                if variable and label.base in self.scope.reachable(bases_in(old.bodies[0])):
+                    self.scope.forget(old.head)
+                    self.premises.insert(
+                        0, Fact(name(base), "=", old.bodies[0], old.line, old.section)
+                    )
 
     def _solution(self, head: Head, link: Link) -> Outcome | None:
         """The outcome, if "w = …" is offered as the solution of an equation just stated."""
@@ -270,7 +295,11 @@ class Judge:
         for premise in self.premises:
             bases = self.scope.reachable(premise.bases)
             base = head.label.base if head.label.base in bases else plain
-            if premise.section != self.scope.section or base not in bases:
+            if (
+                premise.section != self.scope.section
+                or base not in bases
+                or premise.line > link.line
+            ):
                 continue
             unknown = Head(head.label._replace(base=base), squared=head.squared)
             with self.scope.supposing(
@@ -315,6 +344,10 @@ class Judge:
 
     def _claim(self, link: Link) -> Ruling:
         trial = Trial(self.scope, link.left, link.sign, link.right)
+        first = next(trial.each(), None)
+        if first and link.sign != "=" and first.left and first.right and first.only_right:
+            if not first.equations and (first.only_left or not link.setting.chained):
+                return self._assume(link, "an assumption")
         outcome = approximate.rounded(trial)
         if outcome is None or outcome.verdict.status is Status.REFUTED:
             outcome = (None if outcome else trial.confirmation()) or trial.misfit
@@ -369,6 +402,12 @@ class Judge:
             return None
         premise, reading = self.premises[0], trial.readings[0]
         equation = reading.equations.get(premise)
+        if link.formula_line <= premise.line and not link.implied:
+            # The rows of one display may be a system, unless they start from "0 = …".
+            if link.beside or all(
+                side.names() for side in (self.premises[-1].left, self.premises[-1].right)
+            ):
+                return None
         bases = bases_in(link.left) | bases_in(link.right)
         same = {b.rstrip("'") for b in bases} == {b.rstrip("'") for b in premise.bases}
         rearranged = link.implied or (reading.left and reading.right)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from derive.notes.brackets import CLOSERS, ENDS_OPERAND, OPENERS, paired
 from derive.notes.document import Formula
@@ -81,6 +82,8 @@ def _runs(found: list[Token]) -> list[_Run]:
                 t for t in found[max(at - 1, 0) : at + 2] if t.kind in (*_JOINS, "SUB", "SUP")
             ]
             token = token._replace(kind="NAME") if beside else token
+        if depth == 0 and token.text == "→" and _implies(run, found[at + 1 : at + 200]):
+            token = token._replace(kind="IMPLIES", text="⇒")
         if depth == 0 and token.kind in _BREAKS:
             if not run.empty:
                 runs.append(_Run())
@@ -92,6 +95,14 @@ def _runs(found: list[Token]) -> list[_Run]:
             run.parts[-1].append(token)
         depth += (token.kind in OPENERS) - (token.kind in CLOSERS)
     return [run for run in runs if not run.empty]
+
+
+def _implies(run: _Run, rest: list[Token]) -> bool:
+    """Whether an arrow stands between two equations."""
+    opens = run.empty and bool(run.breaks)
+    after_equation = any(relation.text == "=" for relation in run.relations)
+    row = takewhile(lambda token: token.kind not in ("ROW", "TEXT"), rest)
+    return (opens or after_equation) and any(token.text == "=" for token in row)
 
 
 def _joined(runs: list[_Run]) -> list[_Run]:

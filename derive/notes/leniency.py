@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.notes.arrays import binder
 from derive.notes.readings import Reading
@@ -76,14 +77,14 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
             yield Leniency(f"{label} is {low} or 1", [either])
     for total in sorted(step.atoms(sp.Sum), key=str):
         index, low, high = total.limits[0]
-        for entry in sorted(total.function.atoms(sp.Indexed), key=str):
+        for entry in sorted(total.function.atoms(sp.Indexed, MatrixElement), key=str):
             if (
                 entry.indices[-1] == index
                 and _letter(entry.base) in _WEIGHTS
                 and free_variables(entry) - {index} <= set(free)
             ):
                 one = sp.Eq(binder(sp.Sum, entry, index, low, high), 1, evaluate=False)
-                yield Leniency(f"the {entry.base} add up to 1", [one], "labels" in scope.topics)
+                yield Leniency(f"the {entry.args[0]} add up to 1", [one], "labels" in scope.topics)
     for text, facts in reading.trace.unsaid:
         if sum(len(fact.args) for fact in reading.given if isinstance(fact, Random)) > 1 or entries:
             yield Leniency(text, facts)

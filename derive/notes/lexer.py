@@ -82,6 +82,8 @@ class _Lexer:
         elif text in words.INVISIBLE:
             self.stream.accept("*")
             self.stream.argument()
+            if text == r"\hspace":
+                self._emit("GAP", text)
         elif text not in words.SPACING and text not in words.WRAPPERS:
             self._command(text)
 

@@ -48,12 +48,14 @@ class Trace:
     ranges: dict[sp.Basic, tuple[sp.Basic, sp.Basic]] = field(default_factory=dict)
     unfolded: dict[Definition, None] = field(default_factory=dict)
     measures: set[Hashable] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
     sets: set[Node] = field(default_factory=set)
     unstated: set[str] = field(default_factory=set)
     random: set[str] = field(default_factory=set)
     functions: dict[sp.Symbol, tuple[sp.Symbol, ...]] = field(default_factory=dict)
     unsaid: list[tuple[str, list[Boolean]]] = field(default_factory=list)
     locals: set[sp.Basic] = field(default_factory=set)
+    opaque: bool = False
     free_derivative: bool = False
     antiderivative: sp.Symbol | None = None
     visited: int = 0
@@ -137,6 +139,7 @@ class Meaning:
         if node.kind == "dots":
             raise Senseless("the dots follow no pattern that can be read")
         self.trace.doubts.append(doubt)
+        self.trace.opaque = True
         names = self.scope.reachable(bases_in(node)) | node.names()
         inputs = [value for label, value in self.bound.items() if label.base in names]
         inputs += [v for v in self.varying if v not in inputs]

@@ -62,6 +62,7 @@ _FOLLOWS = _any(
     r"is just|verify|check|factor\w*|collaps\w+|cancels?|note that|because|since|indeed|becomes?",
     "则|所以|因此|于是|从而|故|得|可知|有|化简|展开|整理|即|那么|显然|写[成为作]|恒|等价",
 )
+_WORKING = re.compile(r"\s*(?:(?:By|After|On) )?[A-Za-z]{2,}ing\b")  # "Taking logs, …"
 _PASSING = _any("if|when|whenever|at|for|case|e\\.g", "若|如果|当|时|例如|比如")
 _VARIES = _any(
     r"now|instead|if|when|case|suppose|consider|let|example|defin\w+|redefin\w+|normali[sz]\w+|"
@@ -76,15 +77,15 @@ _CITES = _any(
 _DENIES = _any(
     r"wrong(?:ly)?|incorrect\w*|mistake\w*|false|erroneous\w*|not true|not hold|tempt\w+|whether|"
     r"fallac\w+|absurd|contradiction|disprove|not the case|not have|cannot|never write|typo",
-    "错误|不成立|不一定|是否|误|矛盾|不能",
+    "错误|不成立|不一定|是否|有误|矛盾|不能",
 )
 _WHERE = re.compile(
     r"[\s,，;；.。(（*]*(?::\w+:\S*\s*)?(?:(?:where|with|for|if|when|whenever|provided|here|in which|"
-    r"as long as|assuming|given|since|because)\b|其中|式中|这里|此处)",
+    r"as long as|assuming|given|since|because)\b|其中|式中|这里)",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!s\.t)(?<!\b[Ee]q)[.!?](?=\s|$)|[。！？]|\n\s*(?:#.*|[*-] |\d+\. )"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!s\.t)(?<!\b[Ee]q)[.!?](?=\s|$)|[。！？]|(?:^|\n)\s*(?:#.*|[*-] |\d+\. )"
 )
 _CLAUSE_END = re.compile(r"[,，;；]")
 CONNECTOR = re.compile(r"\s*(?:[,，、]\s*)?(?:and(?: that)?|or|和|与|及|且|以及)?\s*")
@@ -112,8 +113,8 @@ _TRAITS = {
     "identity": _any("identity", "单位矩?阵"),
     "diagonal": _any("diagonal", "对角"),
     "special": _any(
-        r"idempotent|projection matrix|triangular|one.hot|cent(?:e?red)|standardi[sz]ed|stochastic|ones",
-        "幂等|中心化|三角|独热|全1|全 1",
+        r"idempotent|projection matrix|triangular|cent(?:e?red)|standardi[sz]ed|stochastic|ones",
+        "幂等|中心化|三角|全1|全 1",
     ),
     "positive": _any("positive(?!.(?:semi|def|class|exam|sam|label))", "正数|正实数|正整数"),
     "random": _any("random|noise", "随机|噪声"),
@@ -138,7 +139,9 @@ def cues(formulas: Sequence[Formula]) -> Iterator[Cues]:
         if listed and previous and (previous.display or not formula.display):
             cue = last
         else:
-            opens = bool(_WHERE.match(formula.before)) and len(earlier) < 2 and previous is not None
+            where = _WHERE.match(formula.before) if previous else None
+            opens = bool(where and not _SENTENCE_END.search(formula.before, where.end()))
+            opens = opens and not (formula.display and previous and not previous.display)
             within = last.qualifies and not earlier and not closed and not formula.display
             cue = _cues(
                 sentence,
@@ -170,7 +173,8 @@ def _cues(sentence: str, tail: str, formula: Formula, *, qualifies: bool) -> Cue
     elif assumed > _last(_FOLLOWS, clause, False):
         mood = Mood.ASSUMES
     else:
-        mood = Mood.FOLLOWS if _FOLLOWS.search(sentence) else Mood.PLAIN
+        follows = _FOLLOWS.search(sentence) or _WORKING.match(sentence)
+        mood = Mood.FOLLOWS if follows else Mood.PLAIN
     asks = formula.after[len(following) :][:1] in ("?", "？") and following == rest
     return Cues(
         mood,
@@ -201,7 +205,8 @@ def topics(prose: str) -> set[str]:
 def traits(before: str, after: str) -> set[str]:
     """The properties that the words next to a symbol give it: "a symmetric A", "A is random"."""
     leading = re.split(
-        r"[,，;；.。:：]|\b(?:and|of|by|to|for|with|at|on|in|from|is|are)\b|[的和与]", before[-60:]
+        r"[,，;；.。:：]|\n\n|\b(?:and|of|by|to|for|with|at|on|in|from|is|are)\b|[的和与]",
+        before[-60:],
     )[-1]
     linked = re.match(
         r"\s*(?:(?:is|are|be|being|denotes?|has|have)\b|均?[是为]|表示|可逆|对称|正定|正交)", after
@@ -212,6 +217,6 @@ def traits(before: str, after: str) -> set[str]:
         else ""
     )
     words = f"{leading} | {trailing}"
-    if re.search(r"\b(?:not|non)\b(?!.?(?:singular|random))|不|非", words):
+    if re.search(r"function|函数|\b(?:not|non)\b(?!.?(?:singular|random))|不|非", words):
         return set()
     return {trait for trait, pattern in _TRAITS.items() if pattern.search(words)}

@@ -133,6 +133,8 @@ class _Reader:
                 restates=not statement.same_row
                 and any(s.sides[0] == left and not s.qualifies for s in earlier[-1:]),
                 implied="⇒" in statement.lead or "⇔" in statement.lead,
+                beside=statement.same_row or bool(statement.lead),
+                formula_line=formula.line,
             )
             ruling = self._ruled(link)
             failed = isinstance(ruling, Outcome) and ruling.verdict.status is Status.REFUTED

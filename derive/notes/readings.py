@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.notes import binders, hypotheses, symbols
-from derive.notes.arrays import Again, Misfit, is_array
+from derive.notes.arrays import Again, Misfit, is_array, is_listed
 from derive.notes.choices import Choices, every_reading
 from derive.notes.labels import label_of
 from derive.notes.limits import MAX_READINGS, Senseless, TooBig, Unsupported
@@ -119,7 +119,7 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
     for tree in trees:
         m.trace.atoms = set()
         values.append(_side(m, tree))
-        atoms.append(m.trace.atoms)
+        atoms.append(set(m.trace.atoms))
     lhs, rhs = values if any(isinstance(v, Optimum) for v in values) else _compared(m, *values)
     _align_ranges(m)
     _name_sizes(m, lhs, rhs)
@@ -132,9 +132,13 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         function = sp.Function(letter.name)(*dict.fromkeys(variables))
         lhs, rhs = (side.xreplace({letter: function}) for side in (lhs, rhs))
     counts = set(m.trace.counts)
+    given, equations = hypotheses.gather(m, lhs, rhs)
+    for side, found in zip((lhs, rhs), atoms, strict=True):
+        found |= {
+            (str(variable).split("_")[0], None) for variable in hypotheses.parameters(side, given)
+        }
     kept = [frozenset(atom for atom in side if atom[0] not in counts) for side in atoms]
-    reading = Reading(text, lhs, rhs, m.trace, left=kept[0], right=kept[1])
-    reading.given, reading.equations = hypotheses.gather(m, lhs, rhs)
+    reading = Reading(text, lhs, rhs, m.trace, given, equations, *kept)
     if any(side.has(sp.zoo, sp.nan, sp.I) for side in (lhs, rhs)):
         raise Senseless("it divides by zero, or leaves the real numbers")
     return reading
@@ -155,10 +159,15 @@ def _side(m: Meaning, tree: Node) -> sp.Basic:
 
 def _compared(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[sp.Basic, sp.Basic]:
     if is_array(lhs) and is_array(rhs) and 1 in lhs.shape and 1 in rhs.shape:
-        listed = any(side.has(sp.ImmutableMatrix) for side in (lhs, rhs))
+        listed = any(is_listed(side) for side in (lhs, rhs))
         if (lhs.cols == 1) != (rhs.cols == 1) and listed:
             rhs = m.arrays.transpose(rhs)
-    return m.arrays.alike(lhs, rhs, "the relation")
+    before, m.arrays.broadcast = m.arrays.broadcast, False
+    sides = m.arrays.alike(lhs, rhs, "the relation")
+    if m.arrays.broadcast:
+        raise Senseless("one side is a number and the other an array")
+    m.arrays.broadcast = before
+    return sides
 
 
 def _align_ranges(m: Meaning) -> None:

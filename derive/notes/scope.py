@@ -72,6 +72,13 @@ class Definition:
             for other in labels_in(self.bodies[0])
         )
 
+    @cached_property
+    def is_example(self) -> bool:
+        """Whether it gives a number or a list of entries, which the next section will not keep."""
+        body = self.bodies[0].core
+        listed = body.text == "matrix" or (body.kind == "bracket" and body.args[0].is_list)
+        return listed or not body.names()
+
     def stands_for_any(self, index: Node) -> bool:
         """Whether a subscript of the head is a placeholder, as i is in r_i = y_i − x_i."""
         used = index.kind == "name" and index.text in self.bodies[0].names()
@@ -168,7 +175,7 @@ class Scope:
         return [
             known
             for known in self.definitions.get(base, ())
-            if self._holds(known) and (known.section == self.section or known.bodies[0].names())
+            if self._holds(known) and (known.section == self.section or not known.is_example)
         ]
 
     def assume(self, fact: Fact) -> None:

@@ -332,7 +332,8 @@ class Structure:
         depth = 1
         for at, (factor, variable) in enumerate(pairwise(rest)):
             depth += (factor.core.text == "∫") - (factor == name("d"))
-            if depth == 0 and variable.core.kind == "name":
+            last = factor == name("d") and rest[at + 2 : at + 3] != [factor]
+            if depth == 0 and last and variable.core.kind == "name":
                 body = self._term(rest[:at] or [Node("number", "1")])
                 return Node("integral", "", (self.resolve(operator), body, variable)), rest[
                     at + 2 :

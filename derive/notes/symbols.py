@@ -23,6 +23,8 @@ SQUARE_TRAITS = {"symmetric", "positive definite", "semidefinite", "invertible",
 # Capitals that are counts or objectives far more often than matrices.
 _CAPITAL_NUMBERS = "NKLTJEFΔ"
 _MAX_UNFOLDING = 12
+# Letters are reused, so a definition from further back than this can confirm but not refute.
+_SECTIONS_KEPT = 2
 
 
 def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
@@ -108,6 +110,8 @@ def _placeholders(m: Meaning, known: Definition, label: Label) -> dict[Label, No
                 )
                 places[Label(pattern[0])] = Node("sum", "", (Node("signed", "+", (theirs,)), step))
         elif known.stands_for_any(mine) and not known.recurs:
+            if (mine.text, theirs.text) == ("n", "0"):
+                return None  # a prior μ_0 is no case of the posterior μ_n
             if mine != theirs:
                 places[Label(mine.text)] = theirs
         elif mine != theirs or (_counted(m, theirs) and mine.names() - known.bodies[0].names()):
@@ -147,6 +151,12 @@ def unfold(
             else:
                 if len(m.trace.doubts) == doubts or body == bodies[-1]:
                     m.trace.unfolded[known] = None
+                    if m.scope.section - known.section > _SECTIONS_KEPT and is_letter(
+                        known.head.label.base
+                    ):
+                        m.trace.doubts.append(
+                            f"the definition on line {known.line} may have lapsed"
+                        )
                     return m.power(result, sp.S.Half) if known.head.squared else result
         del m.trace.doubts[doubts:]
         m.trace.atoms = atoms
@@ -361,7 +371,7 @@ def variable(m: Meaning, label: Label) -> sp.Basic:
 
 def _inferred(m: Meaning, label: Label, owner: Hashable) -> list[sp.Basic]:
     letter = plain(label.base.removeprefix("Δ") or "Δ")[0]
-    square = SQUARE_TRAITS & m.scope.traits.get(label.text, set())
+    square = letter.isupper() and SQUARE_TRAITS & m.scope.traits.get(label.text, set())
     rank = m.arrays.ranks.get(label.kind)
     if rank is None and (is_bold(label.base) or square):
         rank = 2 if letter.isupper() else 1
@@ -379,7 +389,7 @@ def _inferred(m: Meaning, label: Label, owner: Hashable) -> list[sp.Basic]:
 def _array(
     m: Meaning, text: str, indices: Sequence[sp.Basic], shape: Sequence[sp.Basic]
 ) -> sp.Basic:
-    if not indices:
+    if not indices and not (m.knows("random vectors") and 1 in shape):
         return sp.MatrixSymbol(text, *shape)
     axes = [axis for axis in (0, 1) if shape[axis] != 1]
     base = sp.IndexedBase(text)
@@ -394,6 +404,7 @@ def unknown(
     running = sorted(free & set(m.trace.ranges), key=str)
     varies = any(free & carriers(variable) for variable in m.varying)
     m.trace.atoms.add((text.rstrip("'"), None if running or varies else f"{text}{inputs}"))
+    m.trace.calls.add(text.rstrip("'"))
     rank = m.arrays.ranks.get(text)
     if not shape and rank:
         shape = [m.arrays.size((text, 0)), m.arrays.size((text, 1)) if rank == 2 else sp.S.One]

@@ -14,14 +14,19 @@ from derive.notes.limits import TooBig, Unsupported
 from derive.notes.readings import Reading, readings
 from derive.notes.scope import Fact, Scope
 from derive.notes.tree import Node
-from derive.search.check import check
+from derive.search.check import decide, hinted
+from derive.search.hunt import hunt
+from derive.terms.claim import state
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
 from derive.terms.optimum import Optimum
-from derive.terms.probability import Moment
+from derive.terms.probability import Declaration, Moment
 from derive.verdict import Status, Verdict
 
 _RELATIONS = {"=": "==", "≈": "==", "≤": "<=", "≥": ">=", "<": "<", ">": ">", "≠": "!="}
+# Shares of the checker's usual work. A chapter has hundreds of steps, many of them undecidable.
+_GLANCE, _EFFORT = 0.02, 0.1
+_MAX_UNDECIDED = 2
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,25 @@ def ask(
     rhs: sp.Basic,
     given: Iterable[Boolean] = (),
     order: LittleO | None = None,
+    *,
+    thorough: bool = False,
 ) -> Verdict:
-    """The checker's verdict. A claim that it refuses to take is unknown."""
-    relation = "~" if order else _RELATIONS[sign]
+    """The checker's verdict. A claim that it refuses to take is unknown.
+
+    Most relations in a note are equations, which fail at the first point tried. So unless the
+    answer is to be ``thorough``, a few points come before any search for a proof.
+    """
+    relation, facts = "~" if order else _RELATIONS[sign], list(given)
     if isinstance(lhs, Optimum) != isinstance(rhs, Optimum):
         lhs, rhs, relation = (rhs, lhs, "in") if isinstance(lhs, Optimum) else (lhs, rhs, "in")
     try:
-        return check(lhs, rhs, relation, given=list(given), order=order)
+        claim = state(lhs, rhs, relation, facts, order)
+        if thorough:
+            return hinted(decide(claim))
+        plain = not order and not sp.Tuple(lhs, rhs, *facts).has(Optimum, Moment, Declaration)
+        if plain and (glance := hunt(claim, _GLANCE)).status is Status.REFUTED:
+            return glance
+        return decide(claim, _EFFORT)
     except (TypeError, ValueError) as error:
         return Verdict(Status.UNKNOWN, str(error).split(". ")[0])
 
@@ -81,6 +98,9 @@ class Trial:
     def verdict(self, reading: Reading, extra: Sequence[Boolean] = ()) -> Verdict:
         key = (*_claim(reading), *extra)
         if key not in self.verdicts:
+            open_ones = [v for v in self.verdicts.values() if v.status is Status.UNKNOWN]
+            if len(open_ones) >= _MAX_UNDECIDED:
+                return open_ones[0]
             self.verdicts[key] = ask(reading.lhs, self.sign, reading.rhs, [*reading.given, *extra])
         return self.verdicts[key]
 
@@ -102,7 +122,11 @@ class Trial:
             if is_comparable(reading) and holds(verdict := self.verdict(reading)):
                 return _confirmed(verdict, reading)
         for reading in self.readings:
-            if reading.equations and holds(verdict := self.in_context(reading)):
+            if (
+                reading.equations
+                and _is_bridged(reading)
+                and holds(verdict := self.in_context(reading))
+            ):
                 return _confirmed(verdict, reading, tuple(reading.equations))
         for reading in filter(is_comparable, self.readings):
             if self.verdict(reading).status is Status.REFUTED:
@@ -130,6 +154,15 @@ class Trial:
         for error in self.errors:
             if isinstance(error, TooBig):
                 return undecided(str(error), claimed)
+        if claimed.trace.doubts:
+            failed = self.in_context(claimed).status is Status.REFUTED
+            return undecided("it fails as read, but " * failed + claimed.trace.doubts[0], claimed)
+        given = [*claimed.given, *claimed.equations.values()]
+        if self.in_context(claimed).status is Status.UNKNOWN:
+            verdict = ask(claimed.lhs, self.sign, claimed.rhs, given, thorough=True)
+            self.verdicts = {(*_claim(claimed), *claimed.equations.values()): verdict}
+            if holds(verdict):
+                return _confirmed(verdict, claimed, tuple(claimed.equations))
         for reading in [
             claimed,
             *(r for r in self.readings if r is not claimed and is_comparable(r)),
@@ -138,26 +171,36 @@ class Trial:
             if verdict.status is not Status.REFUTED:
                 other = "" if reading is claimed else f"read as {reading.text}, "
                 return undecided(other + verdict.reason, claimed)
-            if reading is claimed and reading.trace.doubts:
-                return undecided(f"it fails as read, but {reading.trace.doubts[0]}", claimed)
             for leniency in lenient(self.scope, reading, self.sign):
                 verdict = self.in_context(reading, leniency.facts)
                 if verdict.status is not Status.REFUTED and "contradictory" not in verdict.reason:
                     may = "holds" if holds(verdict) else "may hold"
                     return undecided(f"it fails in general, but {may} if {leniency.text}", claimed)
-        return Outcome(self.in_context(claimed), claimed, tuple(claimed.equations))
+        verdict = ask(claimed.lhs, self.sign, claimed.rhs, given, thorough=True)
+        return Outcome(verdict, claimed, tuple(claimed.equations))
 
 
 def _claim(reading: Reading) -> tuple:
     return reading.lhs, reading.rhs, tuple(reading.given)
 
 
+def _is_bridged(reading: Reading) -> bool:
+    """Whether the note's equations mention every unknown that only one side has."""
+    stated = {base.rstrip("'") for fact in reading.equations for base in fact.bases}
+    alone = [
+        {base.split("(")[0] for base, _ in side} for side in (reading.only_left, reading.only_right)
+    ]
+    return bool(reading.trace.unfolded) or any(side <= stated for side in alone)
+
+
 def is_comparable(reading: Reading) -> bool:
     """Whether the sides could be equal: if each has an unknown of its own, they are not."""
-    facts = any(fact.has(Moment) for fact in reading.given)
-    return (
-        not (reading.only_left and reading.only_right) or facts or isinstance(reading.lhs, Optimum)
-    )
+    if isinstance(reading.lhs, Optimum) or isinstance(reading.rhs, Optimum):
+        return not reading.trace.doubts
+    if reading.only_left and reading.only_right:
+        return any(fact.has(Moment) for fact in reading.given) and not reading.trace.doubts
+    # An unknown can cancel, but hardly one that stands for something unread.
+    return not ((reading.only_left or reading.only_right) and reading.trace.opaque)
 
 
 def _confirmed(verdict: Verdict, reading: Reading, premises: tuple[Fact, ...] = ()) -> Outcome:

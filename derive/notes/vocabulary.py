@@ -66,7 +66,7 @@ SIGNS = {
     "BAR": _table(r"| \vert \lvert \rvert ; ‖ \| \Vert \lVert \rVert \parallel ∥"),
     "MID": _table(r"| \mid ∣"),
     "POSTFIX": _table(r"' \prime ’ ′ ; ! ; % \%"),
-    "GAP": _table(r"\quad \qquad"),
+    "GAP": _table(r"\quad \qquad \hfill"),
     "STOP": _table(". 。"),
     "AMP": _table("&"),
     "ROW": _table(r"\\ \cr \newline"),
@@ -113,7 +113,7 @@ SPACING = _words(
     r"\, \; \: \! \> ~ \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag "
     r"\hline \thinspace \enspace \space \small \large \Large \normalsize \footnotesize \tiny "
     r"\big \Big \bigg \Bigg \bigl \Bigl \biggl \Biggl \bigr \Bigr \biggr \Biggr \bigm \middle "
-    r"\hfill \strut \allowbreak \qed \qedhere \blacksquare"
+    r"\strut \allowbreak \qed \qedhere \blacksquare"
 )
 INVISIBLE = _words(
     r"\label \tag \hspace \vspace \phantom \hphantom \vphantom \color \textcolor \textcircled "
