@@ -27,12 +27,8 @@ def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: S
     """
     symbols = list(dict.fromkeys(map(whole_variable, directions)))
     moving, back = Reader(scope, {}).varying(symbols)
-    alongs = [
-        moving.direction(
-            wrt, *(fresh_index().form for _ in getattr(wrt, "shape", ()) if wrt.is_Matrix)
-        )
-        for wrt in directions
-    ]
+    places = ([fresh_index().form, fresh_index().form] if w.is_Matrix else [] for w in directions)
+    alongs = [moving.direction(wrt, *place) for wrt, place in zip(directions, places, strict=True)]
     orders = [chosen for count in range(len(alongs) + 1) for chosen in combinations(alongs, count)]
 
     def jets(piece: Form, at: Scope) -> list[Form]:

@@ -46,6 +46,8 @@ class Proof:
 def own_rule(claim: Claim) -> Callable[[Claim, Context], bool] | None:
     """The rule for a claim that is not a comparison of two real values."""
     sides = claim.lhs, claim.rhs
+    if claim.relation == "->" or any(isinstance(node, Characteristic) for node in walk(*sides)):
+        return probability.converges
     if claim.relation == "~":
         return analysis.approximates
     if any(isinstance(side, Optimum) for side in sides):
@@ -54,8 +56,6 @@ def own_rule(claim: Claim) -> Callable[[Claim, Context], bool] | None:
         return convexity.convex
     if claim.relation == "in" and isinstance(claim.rhs, Between):
         return analysis.lagrange
-    if claim.relation == "->" or any(isinstance(node, Characteristic) for node in walk(*sides)):
-        return probability.converges
     return None
 
 

@@ -120,7 +120,7 @@ def _derivative_at_point(node: sp.Derivative, context: Context) -> sp.Basic | No
     if slope is None or slope.has(sp.oo, -sp.oo):
         return None
     away = sp.Derivative(elsewhere, x)
-    remaining = [(x, count - 1)] * (count > 1) + others
+    remaining = [(x, count - 1), *others] if count > 1 else others
     if remaining:
         away = context.without(x).extended(sp.Ne(x, test.rhs)).normal(away)
     first = sp.Piecewise((slope, sp.Eq(x, test.rhs)), (resolved(away, context), True))

@@ -49,6 +49,11 @@ class Theorem(Enum):
         "∫ xᵃ⁻¹ (1 − x)ᵇ⁻¹ dx = Γ(a) Γ(b) / Γ(a + b) over (0, 1), for a, b > 0; "
         "it may be differentiated in a and b.",
     )
+    TRANSFORMS = (
+        "the transforms of the Gaussian and Cauchy densities",
+        "E cos(tX) is exp(−t²/2) for a standard normal X and exp(−|t|) for a standard Cauchy X; "
+        "E erf(aX + b) = erf(b / √(1 + 2a²)) for a standard normal X.",
+    )
     POWER_SERIES = (
         "the standard power series",
         "The geometric, exponential, logarithmic and binomial series converge to their functions "

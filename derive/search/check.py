@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -14,8 +16,7 @@ from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import is_analytic, resolved
 from derive.render.formula import text
 from derive.search import approximation, laws, optima
-
-hint = lambda *a: None  # TEMP
+from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
@@ -29,6 +30,8 @@ from derive.verdict import Status, Verdict
 
 # Most claims are settled by a first, short look for a proof and for a counterexample.
 _FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
+_NARROWED_EFFORT = 0.3
+_MAX_PRUNED = 6
 _CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
 
 
@@ -39,6 +42,7 @@ def check(
     *,
     given: Iterable[Boolean] = (),
     order: LittleO | None = None,
+    effort: float = 1.0,
 ) -> Verdict:
     """Decide whether ``lhs relation rhs`` holds, at all sizes and all real values.
 
@@ -52,6 +56,7 @@ def check(
             ``order``; ``"in"`` an ``ArgMin``; ``"is"`` ``Convex``; or ``"->"`` a ``Law``.
         given: Hypotheses. One with an index that the claim lacks holds at every index.
         order: The order of an approximation, such as ``LittleO(h, 2)``.
+        effort: Scales the work that may go into a proof and into the search for a witness.
 
     Returns:
         A verdict, which is truthy only if the claim is proved.
@@ -60,12 +65,14 @@ def check(
         ValueError: If the assumptions are contradictory.
         TypeError: If a side is not an expression. Text is never evaluated.
     """
+    if not 0 < effort < math.inf:
+        raise ValueError(f"effort must be a positive number: got {effort}")
     try:
         lhs, rhs, given = adopt(lhs, rhs, given)
         claim = state(lhs, rhs, relation, given, order)
     except TooLarge as limit:
         return Verdict(Status.UNKNOWN, str(limit))
-    return replace(_decide(claim), claim=claim)
+    return hinted(decide(claim, effort))
 
 
 def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boolean] = ()) -> bool:
@@ -81,20 +88,35 @@ def context_of(claim: Claim, work: int = WORK) -> Context:
     return context
 
 
-def _decide(claim: Claim) -> Verdict:
+def decide(claim: Claim, effort: float = 1.0) -> Verdict:
+    """The verdict on a claim, without a hint."""
+    return replace(_decide(claim, effort), claim=claim)
+
+
+def hinted(verdict: Verdict) -> Verdict:
+    """The verdict with a hint at how its claim is wrong, if one is certain."""
+    claim = verdict.claim
+    if verdict.status is not Status.REFUTED or verdict.hint or claim is None or own_rule(claim):
+        return verdict
+    return replace(verdict, hint=hint(claim, _is_proved))
+
+
+def _decide(claim: Claim, effort: float) -> Verdict:
+    work = int(WORK * effort)
     staged = own_rule(claim) is None and not any(map(is_analytic, walk(claim.lhs, claim.rhs)))
-    proof, obstacle = _attempt(claim, *((_FIRST_DEPTH, _FIRST_WORK) if staged else (DEPTH, WORK)))
+    first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
+    proof, obstacle = _attempt(claim, *first)
     if proof is None and staged:
-        if (found := _search(claim, _FIRST_EFFORT)).status is Status.REFUTED:
-            return _with_hint(claim, found)
-        proof, obstacle = _attempt(claim, DEPTH, WORK)
+        if (found := _search(claim, min(effort, _FIRST_EFFORT))).status is Status.REFUTED:
+            return found
+        proof, obstacle = _attempt(claim, DEPTH, work)
     if proof is not None:
-        return _accept(claim, proof)
-    found = _search(claim)
+        return _accept(claim, proof, work)
+    found = _search(claim, effort, work)
     if found.status is Status.REFUTED:
-        return _with_hint(claim, found)
-    if found.status is Status.UNKNOWN and (impossible := _without_points(claim, ())) is not None:
-        return impossible
+        return found
+    if found.status is Status.UNKNOWN and (empty := _without_points(claim, (), work)) is not None:
+        return empty
     return replace(found, reason=f"{found.reason}; not proved: {obstacle}")
 
 
@@ -116,12 +138,12 @@ def _is_proved(claim: Claim, work: int = _FIRST_WORK) -> bool:
     return proof is not None and not proof.narrowed
 
 
-def _accept(claim: Claim, proof: Proof) -> Verdict:
+def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
     """A proof counts once the claim is known to be about something, and its conditions are fair."""
-    if proof.narrowed and (found := _search(claim, 0.3)).status is Status.REFUTED:
-        return _with_hint(claim, found)
+    if proof.narrowed and (found := _search(claim, _NARROWED_EFFORT)).status is Status.REFUTED:
+        return found
     if (claim.given or proof.conditions) and not _has_point(claim, proof.conditions):
-        if (impossible := _without_points(claim, proof.conditions)) is not None:
+        if (impossible := _without_points(claim, proof.conditions, work)) is not None:
             return impossible
         if proof.conditions and not _has_point(claim, proof.conditions, plain=True):
             needs = text(proof.conditions)
@@ -131,9 +153,23 @@ def _accept(claim: Claim, proof: Proof) -> Verdict:
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,
-        conditions=(*claim.implied, *proof.conditions),
+        conditions=(*claim.implied, *_fewest(claim, proof.conditions)),
         theorems=tuple(theorem.title for theorem in proof.theorems),
     )
+
+
+def _fewest(claim: Claim, conditions: tuple[Boolean, ...]) -> list[Boolean]:
+    """The conditions, less those that plainly follow from later ones."""
+    kept = list(conditions)
+    if 1 < len(kept) <= _MAX_PRUNED:
+        with suppress(GaveUp):
+            context = context_of(claim, _FIRST_WORK)
+            for place, condition in enumerate(conditions[:-1], 1):
+                # A later condition that is defined only because of this one must not displace it.
+                later = [other for other in conditions[place:] if not context.domain(other)]
+                if later and context.extended(*later).sees(condition):
+                    kept.remove(condition)
+    return kept
 
 
 def _has_point(claim: Claim, conditions: tuple[Boolean, ...], plain: bool = False) -> bool:
@@ -154,10 +190,10 @@ def _about_chance(*parts: sp.Basic) -> bool:
     return any(isinstance(node, (*NODES, Declaration)) for node in walk(*parts))
 
 
-def _without_points(claim: Claim, conditions: tuple[Boolean, ...]) -> Verdict | None:
+def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:
     """The verdict on a claim that is shown to be about no point at all."""
     try:
-        context = context_of(claim, WORK // 2)
+        context = context_of(claim, work // 2)
         if context.evidently(sp.false, 2):
             raise ValueError(_CONTRADICTORY + text(claim.given))
         if claim.relation in COMPARISONS and own_rule(claim) is None:
@@ -171,27 +207,29 @@ def _without_points(claim: Claim, conditions: tuple[Boolean, ...]) -> Verdict | 
     return None
 
 
-def _search(claim: Claim, effort: float = 1.0) -> Verdict:
+def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
     """The outcome of the search for a counterexample that suits the claim."""
     sides = claim.lhs, claim.rhs
     found = None
     if any(isinstance(side, Optimum | Convex) for side in sides):
-        found = optima.refute(claim)
+        found = optima.refute(laws.without_chance(claim))
     elif claim.relation == "->" or _about_chance(*sides, *claim.given):
-        found = laws.refute(claim)
+        found = laws.refute(claim, effort)
     elif any(map(is_analytic, walk(*sides))) or claim.order is not None:
-        found = _search_closed_forms(claim, effort)
+        found = _search_closed_forms(claim, effort, work)
     if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
         found = hunt(claim, effort)
     return Verdict(Status.UNKNOWN, "no point could be tried") if found is None else found
 
 
-def _search_closed_forms(claim: Claim, effort: float) -> Verdict | None:
+def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | None:
     """Search with each limit and integral replaced by the value that the kernel proves for it."""
     try:
-        if (found := approximation.refute(claim, context_of(claim))) is not None or claim.order:
+        if (
+            found := approximation.refute(claim, context_of(claim, work))
+        ) is not None or claim.order:
             return found
-        context = context_of(claim)
+        context = context_of(claim, work)
         left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)
     except GaveUp:
         return None
@@ -200,9 +238,3 @@ def _search_closed_forms(claim: Claim, effort: float) -> Verdict | None:
     given = (*claim.given, *context.ledger.of_kind(Boolean))
     found = hunt(replace(claim, lhs=left, rhs=right, given=given), effort)
     return None if found.status is Status.UNKNOWN else found
-
-
-def _with_hint(claim: Claim, found: Verdict) -> Verdict:
-    if found.hint or claim.relation not in COMPARISONS or own_rule(claim):
-        return found
-    return replace(found, hint=hint(claim, _is_proved))

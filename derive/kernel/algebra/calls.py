@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 _PLACES = sp.Dummy("n", integer=True), sp.Dummy("u", real=True)
 _MAX_SHIFT = 64
-_MAX_MULTIPLE = 16
+MAX_MULTIPLE = 16
 
 
 @cache
@@ -144,18 +144,25 @@ def _step(function: type, orders: list[Form], u: Form, value: Form, way: int) ->
 
 def _sine_and_cosine(u: Form) -> tuple[Form, Form]:
     """Both, by the addition formulas, over the terms of the angle."""
-    sine, cosine = NIL, ONE
+    angles = []
     for monomial, c in apart(u).key:
         angle = Form({monomial: 1})
         if angle == Constant.of(sp.pi).form and (2 * c).denominator == 1:
-            s, k, count = ONE, NIL, int(2 * c % 4)
+            angles += [(ONE, NIL)] * int(2 * c % 4)
         else:
-            count = abs(c.numerator) if abs(c.numerator) <= _MAX_MULTIPLE and monomial else 1
-            unit = angle * ratio(abs(c), count)
-            s = Special.of(sp.sin, unit).form * (1 if c > 0 else -1)
-            k = Special.of(sp.cos, unit).form
-        for _ in range(count):
-            sine, cosine = sine * k + cosine * s, cosine * k - sine * s
+            count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
+            sine, cosine = (
+                Special.of(f, angle * ratio(abs(c), count)).form for f in (sp.sin, sp.cos)
+            )
+            angles += [(sine if c > 0 else -sine, cosine)] * count
+    return added_angles(angles)
+
+
+def added_angles(angles: Iterable[tuple[Form, Form]]) -> tuple[Form, Form]:
+    """The sine and cosine of a sum, from those of its terms."""
+    sine, cosine = NIL, ONE
+    for s, c in angles:
+        sine, cosine = sine * c + cosine * s, cosine * c - sine * s
     return sine, cosine
 
 

@@ -74,6 +74,7 @@ class Matrix:
 
     def __init__(self, rows: Form, columns: Form, terms: Iterable[tuple[Word, Form]] = ()) -> None:
         self.rows, self.columns = rows, columns
+        spend(10)
         summed: dict[Word, Form] = {}
         for word, c in terms:
             summed[word] = summed[word] + c if word in summed else c

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -104,6 +104,12 @@ class Scope:
     def read(self, expr: sp.Basic, values: Mapping[sp.Basic, Any] | None = None) -> Any:
         """The form, or matrix, of a SymPy expression."""
         return (Reader(self, values) if values else self._reader)(expr)
+
+    def remembered(self, compute: Callable[[Scope], Any]) -> Any:
+        """The result of ``compute`` for this scope, worked out once."""
+        if compute not in self._memo:
+            self._memo[compute] = compute(self)
+        return self._memo[compute]
 
     def sign(self, form: Form) -> int:
         """The signs that the form can have."""

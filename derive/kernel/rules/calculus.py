@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import permutations
 
-from derive.kernel.algebra.calls import Call, Floor
+import sympy as sp
+
+from derive.kernel.algebra.calls import MAX_MULTIPLE, Call, Floor, Special, added_angles
 from derive.kernel.algebra.change import derivative, substitute
 from derive.kernel.algebra.forms import (
     NEG,
@@ -25,7 +28,7 @@ from derive.kernel.algebra.forms import (
 from derive.kernel.algebra.kinks import Kink
 from derive.kernel.algebra.leaves import Entry, Opaque, Variable, fresh
 from derive.kernel.algebra.matrices import Trace
-from derive.kernel.algebra.powers import Log, Power, Root, exp
+from derive.kernel.algebra.powers import Exp, Log, Power, Root, exp, log
 from derive.kernel.algebra.quotients import canonical, cleared, factor, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.signs import logarithmic
@@ -37,10 +40,40 @@ from derive.kernel.theorems import Theorem
 _MAX_VARIABLES = 4
 
 
+def by_common_angle(goal: Goal) -> bool:
+    """Write the sine and cosine of an angle in those of a part of it that also occurs."""
+    waves = [
+        a for a in sorted(goal.form.inner) if isinstance(a, Special) and a.data in (sp.sin, sp.cos)
+    ]
+    for whole, part in permutations(waves, 2):
+        (a, angle), (b, other) = whole.args[0].primitive, part.args[0].primitive
+        count = ratio(a, b).numerator
+        if angle == other and 1 < count <= MAX_MULTIPLE:
+            unit = (Special.of(f, angle * ratio(a, count)).form for f in (sp.sin, sp.cos))
+            values = added_angles([(next(unit), next(unit))] * count)
+            multiple = {
+                Special.of(f, *whole.args): v for f, v in zip((sp.sin, sp.cos), values, strict=True)
+            }
+            return goal.reduces_to(substitute(goal.form, multiple, goal.scope), cost=0)
+    return False
+
+
 def by_logarithms(goal: Goal) -> bool:
-    """Take logarithms of both sides, or exponentials."""
-    if (gap := logarithmic(goal.form, goal.scope)) is not None:
-        return goal.reduces_to(gap)
+    """Take logarithms of both sides."""
+    growing = [atom for atom in goal.form.atoms if isinstance(atom, Exp | Root)]
+    signs = (
+        {m: goal.scope.sign(Form({m: c})) for m, c in goal.form.terms.items()} if growing else {}
+    )
+    if set(signs.values()) != {POS, NEG}:
+        return False
+    sides = [Form({m: c for m, c in goal.form.terms.items() if signs[m] == s}) for s in (POS, NEG)]
+    alone = any(len(side.terms) == 1 and set(side.atoms) & set(growing) for side in sides)
+    gap = log(sides[0], goal.scope) - log(sides[1], goal.scope) if alone else None
+    return gap is not None and goal.reduces_to(gap)
+
+
+def by_exponentials(goal: Goal) -> bool:
+    """Take exponentials of both sides, to be rid of logarithms."""
     logs = _logarithms(goal.form)
     if not logs or logs[0].constant is None:
         return False
@@ -129,7 +162,9 @@ def by_monotonicity(goal: Goal) -> bool:
             raise
         except GaveUp:
             continue
-        for point in dict.fromkeys(_landmarks(x, t, slope, variables, goal.scope)):
+        for point in dict.fromkeys(
+            _landmarks(x, substitute(slope, {t: x.form}, goal.scope), variables, goal.scope)
+        ):
             try:
                 value = goal.scope.reduce(substitute(curve, {t: point}, goal.scope))
             except OutOfWork:
@@ -145,18 +180,15 @@ def by_monotonicity(goal: Goal) -> bool:
     return found and goal.cite(Theorem.MEAN_VALUE)
 
 
-def _landmarks(
-    x: Atom, t: Variable, slope: Form, variables: list[Atom], scope: Scope
-) -> Iterator[Form]:
+def _landmarks(x: Atom, slope: Form, variables: list[Atom], scope: Scope) -> Iterator[Form]:
     """Points worth starting from: zeros of the derivative, ends of the domain, other variables."""
-    factors = [atom.base() for atom, exponent in factor(slope)[1].items() if exponent > 0]
-    for form in (*factors, *filter(None, (logarithmic(f, scope) for f in factors))):
-        for atom in form.atoms:
-            line = form.linear_in(atom)
-            if line and t not in line[0].inner | line[1].inner and scope.shows(line[0], NONZERO):
-                root = -line[1] * reciprocal(line[0])
-                if atom == t or (isinstance(atom, Log) and atom.args[0] == t.form):
-                    yield root if atom == t else exp(root, scope)
+    for form in (atom.base() for atom, exponent in factor(slope)[1].items() if exponent > 0):
+        logs = _logarithms(form)
+        scale = logs and logs[0].constant
+        unlogged = cleared(exp(form * ratio(1, scale), scope) - 1)[1] if scale else None
+        for version in filter(None, (form, logarithmic(form, scope), unlogged)):
+            if (line := version.linear_in(x)) and scope.shows(line[0], NONZERO):
+                yield -line[1] * reciprocal(line[0])
     yield from (NIL, ONE)
     for fact, _ in scope.facts:
         line = fact.linear_in(x)

@@ -11,6 +11,7 @@ from derive.kernel.algebra.scope import Contradiction
 from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.rules import calculus, cases, ranges, smt, words
 from derive.kernel.rules.goal import Goal
+from derive.kernel.rules.sampling import is_hopeless
 
 _EITHER, _EQUAL, _UNEQUAL = (ZERO, POS, NONNEG), (ZERO,), (POS, NONNEG)
 
@@ -18,11 +19,14 @@ _EITHER, _EQUAL, _UNEQUAL = (ZERO, POS, NONNEG), (ZERO,), (POS, NONNEG)
 RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (words.by_relations, "matrix relations", _EITHER, 1),
     (ranges.by_aligning, "splitting ranges", _EITHER, 1),
+    (words.by_completing_the_square, "completing the square", _UNEQUAL, 1),
     (words.by_entries, "writing out entries", _EITHER, 0),
     (cases.by_kinks, "cases", _EITHER, 0),
+    (calculus.by_common_angle, "multiple angles", _EITHER, 0),
     (cases.by_factors, "factoring", _EITHER, 1),
     (ranges.by_terms, "comparing term by term", _EITHER, 1),
     (calculus.by_logarithms, "monotonicity of log", _EITHER, 1),
+    (calculus.by_exponentials, "monotonicity of exp", _EITHER, 1),
     (cases.by_congruence, "equal arguments", _EITHER, 1),
     (cases.by_alternatives, "cases", _EITHER, 1),
     (ranges.by_pairs, "comparing terms in pairs", _EITHER, 1),
@@ -46,12 +50,14 @@ def prove(goal: Goal) -> bool:
     if not known & ~goal.allowed:
         goal.ledger.entries.append("signs")
         return True
-    if goal.depth < 0 or (goal.depth < 2 and not known & goal.allowed):
+    if not form or goal.depth < 0 or (goal.depth < 2 and not known & goal.allowed):
         return False
     turned = goal.allowed in (NEG, NONPOS)
     goal = replace(
         goal, form=-form if turned else form, allowed=flip(goal.allowed) if turned else goal.allowed
     )
+    if goal.depth > 0 and is_hopeless(goal):
+        return False
     if goal.allowed == NONZERO and any(goal.reduces_to(form, s, cost=0) for s in (POS, NEG)):
         return True
     for rule, name, kinds, depth in RULES:

@@ -182,7 +182,7 @@ def by_pairs(goal: Goal) -> bool:
     if not goal.scope.shows(term(1, common), POS):
         return False
     counts = (sum(e * len(a.limits) for a, e in m if isinstance(a, Sum)) for m in form.terms)
-    if not 2 <= max(counts) <= 6:
+    if not 2 <= max(counts, default=0) <= 6:
         return False
     return _termwise(goal, form, 2, set()) or _termwise(goal, form, 2, set(), diagonal=True)
 
@@ -191,13 +191,13 @@ def by_one_term(goal: Goal) -> bool:
     """A sum of terms that are not negative is at least any one of them."""
     scope = goal.scope
     places = [s for _, s in goal.form.slots if s.is_integer and not any(map(is_bound, s.inner))]
-    for atom in sorted(goal.form.inner):
-        if isinstance(atom, Sum) and len(atom.limits) == 1 and goal.scope.shows(atom.form, NONNEG):
-            limits, body = atom.opened(goal.scope)
-            [(index, low, high)] = limits
-            for place in (
-                dict.fromkeys(places) if goal.scope.within(limits).shows(body, NONNEG) else ()
-            ):
+    stated = (atom for fact, _ in scope.facts for atom in fact.atoms)
+    for atom in sorted({*goal.form.inner, *scope.solutions, *stated}):
+        if not isinstance(atom, Sum) or len(atom.limits) > 1:
+            continue
+        [(index, low, high)], body = atom.opened(goal.scope)
+        if goal.scope.within([(index, low, high)]).shows(body, NONNEG):
+            for place in dict.fromkeys(places):
                 if all(goal.scope.shows(gap, NONNEG) for gap in (place - low, high - place)):
                     gap = atom.form - substitute(body, {index: place}, goal.scope)
                     scope = branch(scope, (gap, NONNEG)) or scope

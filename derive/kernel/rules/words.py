@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.factors import Determinant, Inverse
-from derive.kernel.algebra.forms import NONZERO, ONE, ZERO, Atom, Form, spend
+from derive.kernel.algebra.change import Direction, substitute
+from derive.kernel.algebra.factors import Determinant, Inverse, MatrixVariable, inverse, tabulate
+from derive.kernel.algebra.forms import NONZERO, ONE, POS, ZERO, Atom, Form, ratio, spend
 from derive.kernel.algebra.matrices import (
     Matrix,
     Trace,
@@ -20,6 +20,7 @@ from derive.kernel.algebra.matrices import (
     size,
     spelled,
     trace,
+    unit,
 )
 from derive.kernel.algebra.quotients import canonical, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
@@ -124,7 +125,13 @@ class Rewriter:
     def _trace(self, atom: Trace) -> Form | None:
         words = [atom.word] if atom.is_bracket else rotations(atom.word)
         value = next((value for word in words if (value := self.step(word)) is not None), None)
-        return None if value is None else trace(self.reduced(value), self.scope)
+        if value is None:
+            return None
+        form = trace(self.reduced(value), self.scope)
+        line = (atom.form - form).linear_in(atom) if atom in form.inner else None
+        return (
+            -line[1] * reciprocal(line[0]) if line and self.scope.shows(line[0], NONZERO) else form
+        )
 
 
 def _contains(word: Word, part: Word) -> bool:
@@ -150,7 +157,9 @@ def by_entries(goal: Goal) -> bool:
     wordy = any(isinstance(atom, Trace | Determinant | Fold) for atom in goal.form.inner)
     if goal.scope.explicit or not wordy:
         return False
-    if goal.scope.writing_out().reduce(goal.form) == goal.form and not goal.scope.solutions:
+    facts = (*goal.scope.solutions, *(atom for fact, _ in goal.scope.facts for atom in fact.atoms))
+    stated = any(isinstance(atom, Trace | Determinant) for atom in facts)
+    if goal.scope.writing_out().reduce(goal.form) == goal.form and not stated:
         return False
     return goal.reduces_to(goal.form, scope=goal.scope.reworked(explicit=True), cost=0)
 
@@ -166,3 +175,46 @@ def multiplied_through(matrix: Matrix, scope: Scope) -> Matrix:
             matrix = (factor.args[0].T if transposed else factor.args[0]).dot(matrix, scope)
         matrix = matrix.T
     return matrix
+
+
+def by_completing_the_square(goal: Goal) -> bool:
+    """A quadratic in a vector, with a semidefinite Hessian, is least where its gradient is 0."""
+    scope = goal.scope
+    for v in sorted(goal.form.inner):
+        if (
+            not isinstance(v, MatrixVariable)
+            or v.columns != ONE
+            or not scope.defined(goal.form, v, smooth=True)
+        ):
+            continue
+
+        def slope(form: Form, i: Form, inside: Scope, v: MatrixVariable = v) -> Form:
+            return Direction(inside, v, lambda *_: unit(i, v.rows))(form)
+
+        hessian = tabulate(
+            v.rows, v.rows, lambda i, j, s: slope(slope(goal.form, i, s), j, s), scope
+        )
+        if v in hessian.inner or not hessian:
+            continue
+        origin = {v: Matrix(v.rows, ONE)}
+        gradient = substitute(
+            tabulate(v.rows, ONE, lambda i, _, s: slope(goal.form, i, s), scope), origin, scope
+        )
+        least = substitute(goal.form, origin, scope)
+        if scope.definite(hessian) == POS:
+            gain = chained([gradient.T, inverse(hessian, scope), gradient], scope)
+            least -= trace(gain, scope) * ratio(1, 2)
+        elif gradient or not _projects(hessian, scope):
+            continue
+        if goal.reduces_to(least):
+            return True
+    return False
+
+
+def _projects(matrix: Matrix, scope: Scope) -> bool:
+    """Whether the symmetric matrix is a positive multiple of its own square, so semidefinite."""
+    scale = matrix.terms[min(matrix.terms, key=_rank)]
+    rewriter, gap = Rewriter(scope, matrix.inner), matrix.dot(matrix, scope) - matrix * scale
+    while gap and rewriter.learn():
+        gap = rewriter.reduced(gap)
+    return not gap and matrix == matrix.T and scope.shows(scale, POS)
