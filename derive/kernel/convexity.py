@@ -6,7 +6,7 @@ Every rule yields a continuous function, so the values that a convex part takes 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -14,8 +14,8 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.context import Context
-from derive.kernel.shape import derivative, signed, surely
+from derive.kernel.context import Context, comparison
+from derive.kernel.shape import derivative, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import DERIVATIVES, free_variables, fresh, rebuild, substitute
 from derive.terms.calculus import Hessian
@@ -46,32 +46,34 @@ def convex(claim: Claim, context: Context) -> bool:
     if found is None:
         return False
     land, outer = found
-    return convex_set(land, outer) and Curvature.of(land, outer).convex(land.expr)
+    if not (convex_domain(land, outer) and Curvature.of(land, outer).convex(land.expr)):
+        return False
+    for condition in context.assuming(claim.rhs.domain).domain(claim.lhs, exact=True):
+        context.require(condition)
+    return True
 
 
 def survey(
     expr: sp.Expr, over: Optimum | Convex, claim: Claim, free: frozenset, context: Context
 ) -> tuple[Landscape, Context] | None:
     """``expr`` on the points where it is defined, and the context that is not about them."""
-    found = landscape(expr, over, context.given, free)
+    found = landscape(expr, over, claim.given, free)
     if found is None or claim.integers & set(over.variables):
         return None
     land, outer = found[0], context.varying(*(set(over.variables) - free))
-    facts = list(land.facts)
-    sides = (side for fact in land.facts if isinstance(fact, Relational) for side in fact.args)
-    for part in (*sides, land.expr):
-        for condition in outer.domain(part):
-            if free_variables(condition) & set(land.variables):
-                facts.append(condition)
-            else:
-                context.require(condition)
-                outer = outer.assuming(condition)
+    whole = sp.Tuple(*land.facts, land.expr)
+    facts = [*land.facts, *outer.domain(whole, exact=True)]
+    for condition in outer.domain(whole):
+        if free_variables(condition).isdisjoint(land.variables):
+            context.require(condition)
+            outer = outer.assuming(condition)
     flat = (part for fact in facts for part in sp.And.make_args(fact))
     return replace(land, facts=tuple(dict.fromkeys(flat))), outer
 
 
-def convex_set(land: Landscape, context: Context) -> bool:
-    """Whether each fact, in some order, cuts a convex piece out of what the earlier ones left."""
+def convex_domain(land: Landscape, context: Context) -> bool:
+    """Whether the facts describe a convex set, on all of which the function is defined."""
+    # Each fact, in some order, must cut a convex piece out of what the earlier ones left.
     shape, pending = Curvature(land.variables, context), list(land.facts)
     while pending:
         fact = next(filter(shape.convex_fact, pending), None)
@@ -81,7 +83,7 @@ def convex_set(land: Landscape, context: Context) -> bool:
             return False
         pending.remove(fact)
         shape = shape.assuming(fact)
-    return True
+    return not shape.context.domain(land.expr)
 
 
 def _implied(fact: Boolean, context: Context) -> bool:
@@ -98,13 +100,14 @@ class Curvature:
 
     variables: tuple[sp.Basic, ...]
     context: Context
+    _answers: dict[sp.Expr, bool] = field(default_factory=dict)
 
     @classmethod
     def of(cls, land: Landscape, context: Context) -> Curvature:
         return cls(land.variables, context.assuming(*land.facts))
 
     def assuming(self, *facts: Boolean) -> Curvature:
-        return replace(self, context=self.context.assuming(*facts))
+        return Curvature(self.variables, self.context.assuming(*facts))
 
     def varies(self, expr: sp.Basic) -> bool:
         return not free_variables(expr).isdisjoint(self.variables)
@@ -144,21 +147,25 @@ class Curvature:
         return False
 
     def convex(self, expr: sp.Expr) -> bool:
-        self.context.spend(50)
-        if self.affine(expr):
-            return True
-        if self._by_form(expr):
-            self.context.note("the rules of composition for convex functions")
-            return True
-        return self._by_composition(expr) or self._by_hessian(expr)
+        if expr not in self._answers:
+            self.context.spend(100)
+            self._answers[expr] = self.affine(expr) or self._convex(expr)
+        return self._answers[expr]
 
-    def _by_form(self, expr: sp.Expr) -> bool:
-        if expr.is_Add:
-            return all(map(self.convex, expr.args))
+    def _convex(self, expr: sp.Expr) -> bool:
         core, scale = self.factors(expr)
-        signs = (s for s in (1, -1) if self.context.compare(s * scale, ">=", _ZERO))
-        if (sign := next(signs, None)) is None:
-            return False
+        if relation := evident_sign(self.context, scale, ">=", "<="):
+            sign = 1 if relation == ">=" else -1
+            if self._by_form(core, sign) or (not core.is_Add and self._by_composition(core, sign)):
+                self.context.note("the rules of composition for convex functions")
+                return True
+        used = tuple(v for v in self.variables if v in free_variables(expr))
+        if self._by_hessian(expr, used):
+            return True
+        return (expr.is_Add or not relation) and self._by_composition(expr, 1)
+
+    def _by_form(self, core: sp.Expr, sign: int) -> bool:
+        """Whether ``sign * core`` is a sum, a maximum, a log-sum-exp or a norm of the right parts."""
         if core.is_Add or isinstance(core, sp.Max if sign > 0 else sp.Min):
             return all(self.convex(sign * part) for part in core.args)
         if isinstance(core, sp.Sum):
@@ -195,7 +202,7 @@ class Curvature:
 
     def _norm_power(self, power: sp.Pow) -> bool:
         """Whether ``power`` is a p-norm of affine parts, to an exponent of at least 1."""
-        if self.varies(power.exp):
+        if self.varies(power.exp) or power.exp.is_Integer:
             return False
         inner = (
             n.exp for n in sp.preorder_traversal(power.base) if n.is_Pow and self.varies(n.base)
@@ -228,45 +235,44 @@ class Curvature:
             )
         return core == 1
 
-    def _by_composition(self, expr: sp.Expr) -> bool:
+    def _by_composition(self, expr: sp.Expr, sign: int) -> bool:
         """``g(u)`` is convex if ``g`` is, and ``u`` is affine or bends the way that ``g`` runs."""
         t = self._new(_T, expr)
-        for inner in self._inner_parts(expr):
-            outer = _through(expr, inner, t)
-            if self.varies(outer) or self.context.domain(inner):
-                continue
-            signs = [1] if self.affine(inner) else [s for s in (1, -1) if self.convex(s * inner)]
-            if not signs:
-                continue
-            # Each of these holds when t is the value of the inner part.
-            known = (_through(fact, inner, t) for fact in self.context.given if self.varies(fact))
+        outers = {inner: sign * _through(expr, inner, t) for inner in self._inner_parts(expr)}
+        whole = [u for u, g in outers.items() if not self.varies(g) and not self.context.domain(u)]
+        straight, curved = sp.sift(whole, self.affine, binary=True)
+        for inner in (*straight[:1], *curved):
+            # Each of these facts holds when t is the value of the inner part.
+            known = [_through(fact, inner, t) for fact in self.context.given if self.varies(fact)]
+            if relation := evident_sign(self.context, inner, ">", ">=", "<", "<="):
+                known.append(comparison(t, relation, _ZERO))
             there = self.context.assuming(*(fact for fact in known if not self.varies(fact)))
-            for relation, bound in ((">", sp.Gt), (">=", sp.Ge), ("<", sp.Lt), ("<=", sp.Le)):
-                if self.context.compare(inner, relation, _ZERO):
-                    there = there.assuming(bound(t, 0))
-                    break
-            there = there.assuming(*there.domain(outer))
-            monotone = self.affine(inner) or signed(signs[0] * outer, t, 1, ">=", there)
-            if monotone and signed(outer, t, 2, ">=", there):
+            outer = outers[inner]
+            there = there.assuming(*there.domain(outer, exact=True))
+            if there.domain(outer) or not signed(outer, t, 2, ">=", there):
+                continue
+            bends = (
+                self.convex(s * inner) and signed(s * outer, t, 1, ">=", there) for s in (1, -1)
+            )
+            if inner in straight or any(bends):
                 return True
         return False
 
     def _inner_parts(self, expr: sp.Basic) -> list[sp.Expr]:
-        """The varying scalar parts of ``expr``, the affine and then the larger ones first."""
+        """The varying scalar parts of ``expr``, the larger ones first."""
         found, level = [], [expr]
         while level:
             level = [
                 a for n in level if not isinstance(n, _CLOSED) for a in n.args if self.varies(a)
             ]
             found += [n for n in level if isinstance(n, sp.Expr) and not n.is_Matrix]
-        parts = dict.fromkeys(part.as_coeff_Mul()[1] for part in found)
-        return sorted(parts, key=lambda part: not self.affine(part))
+        return list(dict.fromkeys(part.as_coeff_Mul()[1] for part in found))
 
-    def _by_hessian(self, expr: sp.Expr) -> bool:
+    def _by_hessian(self, expr: sp.Expr, used: tuple[sp.Basic, ...]) -> bool:
         """The second derivative along any direction is not negative."""
-        used = tuple(v for v in self.variables if v in free_variables(expr))
-        if len(used) == 1 and not expr.has(*_CLOSED):
-            return False
+        if len(used) == 1 and isinstance(used[0], sp.Symbol):
+            others = set(self.variables) - set(used)
+            return signed(expr, used[0], 2, ">=", self.context.without(*others))
         land = Landscape(expr, used, ())
         direction = land.copy(self.context.given).variables
         bend = self.along(land, used, [(sp.S.One, direction)], 2)
@@ -328,6 +334,8 @@ def _through(expr: sp.Basic, inner: sp.Expr, t: sp.Symbol) -> sp.Basic:
         weight, term = inner.args[-1].as_coeff_Mul()
         multiple = expr.as_coefficients_dict().get(term, _ZERO) / weight
         rest = expr - multiple * inner
-        if multiple and len(sp.Add.make_args(rest)) < len(expr.args):
+        if {part for part in sp.Add.make_args(rest) if not part.is_Number} < {
+            *expr.args
+        } and multiple:
             return multiple * t + _through(rest, inner, t)
     return rebuild(expr, [_through(arg, inner, t) for arg in expr.args])

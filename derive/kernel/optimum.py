@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import sympy as sp
 from sympy.core.relational import Relational
 
 from derive.kernel.context import Context
-from derive.kernel.convexity import Curvature, convex_set, survey
+from derive.kernel.convexity import Curvature, convex_domain, survey
 from derive.kernel.functions import FUNCTIONS
-from derive.kernel.shape import KINKS, signed, surely
+from derive.kernel.shape import KINKS, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
@@ -65,19 +66,27 @@ def _same(first: Landscape, second: Landscape, context: Context) -> bool:
             return False
     elsewhere = first.copy([second.expr, *second.facts, *context.given])
     both = context.assuming(*first.facts, *elsewhere.facts)
+    shape = Curvature((*first.variables, *elsewhere.variables), both)
     rises = [
         [core.expr - core.at(elsewhere.variables).expr for core in _equivalents(land, context)]
         for land in (first, second)
     ]
-    for a in rises[0]:
-        for b in rises[1]:
-            scale = _ONE if both.equal(a, b) else both.normal(a / b)
-            if free_variables(scale) & {*first.variables, *elsewhere.variables}:
-                continue
-            if surely(both, scale, ">", _ZERO) and both.equal(a, scale * b):
-                context.note("a strictly monotone map keeps the optimum")
-                return True
+    for a, b in product(*rises):
+        scale = _ratio(a, b, shape)
+        if surely(both, scale, ">", _ZERO) and both.equal(a, scale * b):
+            context.note("a strictly monotone map keeps the optimum")
+            return True
     return False
+
+
+def _ratio(a: sp.Expr, b: sp.Expr, shape: Curvature) -> sp.Expr:
+    """A guess at a constant ``c`` with ``a = c·b``, from a term that their normal forms share."""
+    weights: list[dict[sp.Expr, sp.Expr]] = [{}, {}]
+    for side, found in zip((a, b), weights, strict=True):
+        for core, scale in map(shape.factors, sp.Add.make_args(shape.context.normal(side))):
+            found[core] = found.get(core, _ZERO) + scale
+    shared = (core for core, scale in weights[1].items() if scale != 0 and core in weights[0])
+    return next((weights[0][core] / weights[1][core] for core in shared), _ONE)
 
 
 def _admitted(land: Landscape, context: Context) -> bool:
@@ -95,7 +104,7 @@ def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:
     if len(varying) != 1:
         return
     core, scale = shape.factors(varying[0])
-    sign = next((s for s in (1, -1) if shape.context.compare(s * scale, ">", _ZERO)), 0)
+    sign = {">": 1, "<": -1}.get(evident_sign(shape.context, scale, ">", "<"), 0)
     function = FUNCTIONS.get(type(core))
     if sign and function and function.monotone and not function.beyond:
         yield from _equivalents(
@@ -106,12 +115,10 @@ def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:
             compare = shape.context.compare
             if compare(turn * core.exp, ">", _ZERO) and compare(core.base, ">=", _ZERO):
                 yield from _equivalents(replace(land, expr=sign * turn * core.base), context)
-    elif (
-        sign
-        and isinstance(core, sp.Mul | sp.Pow | sp.Product)
-        and shape.context.compare(core, ">", _ZERO)
-    ):
-        yield replace(land, expr=sign * sp.log(core, evaluate=False))
+    elif sign and isinstance(core, sp.Mul | sp.Pow | sp.Product):
+        positive = evident_sign(shape.context, core, ">")
+        if positive or (core.has(sp.Product) and shape.context.compare(core, ">", _ZERO)):
+            yield replace(land, expr=sign * sp.log(core, evaluate=False))
 
 
 def _least(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
@@ -121,9 +128,9 @@ def _least(land: Landscape, point: Point, unique: bool, context: Context) -> boo
     kinked = land.expr.has(*KINKS)
     if kinked and _by_inequality(land, point, unique, context):
         return True
-    if convex_set(land, context):
+    if convex_domain(land, context):
         for form in reversed(list(_equivalents(land, context))):
-            if any(rule(form, point, unique, context) for rule in (_by_tangent, _by_slope)):
+            if any(rule(form, point, unique, context) for rule in (_by_slope, _by_tangent)):
                 return True
     if _in_turn(land, point, unique, context):
         return True
@@ -164,9 +171,8 @@ def _by_slope(land: Landscape, point: Point, unique: bool, context: Context) -> 
     for sign, side, never in ((-1, sp.Le, ">="), (1, sp.Ge, "<=")):
         half = inside.assuming(side(t, point[0], evaluate=False))
         relation = ">" if unique else ">="
-        if not inside.compare(t, never, point[0]) and not signed(
-            sign * land.expr, t, 1, relation, half
-        ):
+        at_end = evident_sign(inside, t - point[0], never)
+        if not at_end and not signed(sign * land.expr, t, 1, relation, half):
             return False
     context.note("the derivative changes sign once")
     return True

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.kernel.context import Context
+from derive.kernel.context import Context, comparison
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import walk
@@ -31,6 +31,13 @@ def surely(context: Context, a: sp.Expr, relation: str, b: sp.Expr) -> bool:
     return not context.domain(a) and not context.domain(b) and context.compare(a, relation, b)
 
 
+def evident_sign(context: Context, expr: sp.Expr, *relations: str) -> str:
+    """The first of ``relations`` in which ``expr`` stands to 0 without much search, or ``""``."""
+    if context.domain(expr):
+        return ""
+    return next((r for r in relations if context.evidently(comparison(expr, r, sp.S.Zero), 1)), "")
+
+
 def signed(
     expr: sp.Expr, t: sp.Symbol, order: int, relation: str, context: Context, cuts: int = 0
 ) -> bool:
@@ -47,7 +54,7 @@ def signed(
         return True
     join, pieces = context.assuming(sp.Eq(t, cut, evaluate=False)), []
     for beside, up_to, never in ((sp.Lt, sp.Le, ">="), (sp.Gt, sp.Ge, "<=")):
-        if context.compare(t, never, cut):
+        if evident_sign(context, t - cut, never):
             continue
         piece = context.assuming(beside(t, cut, evaluate=False)).normal(expr)
         half = context.assuming(up_to(t, cut, evaluate=False))
@@ -97,8 +104,8 @@ def _interior(t: sp.Symbol, context: Context) -> Context:
     for fact in context.given:
         if isinstance(fact, sp.Ge | sp.Le) and t in free_variables(fact):
             slack = fact.gts - fact.lts
-            slope, bend = (derivative(slack, t, order) for order in (1, 2))
             # A slack that is strictly monotone or strictly concave is 0 only at an end.
-            if surely(context, slope, "!=", sp.S.Zero) or surely(context, bend, "<", sp.S.Zero):
+            tests = ((1, "!="), (2, "<"))
+            if any(evident_sign(context, derivative(slack, t, n), sign) for n, sign in tests):
                 strict.append(sp.Gt(slack, 0, evaluate=False))
     return context.assuming(*strict)

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.conditions import assuming, follows, off_the_joins
 from derive.methods.differentiation import Problem, pose
 from derive.methods.differentiation.problem import Line
+from derive.methods.differentiation.trees import parts
+from derive.terms.binding import free_variables
+from derive.verdict import Status
 
 
 def gradient(
@@ -44,8 +49,41 @@ def checked(problem: Problem, runs: Sequence[Sequence[Line]]) -> Derivation:
     shown = [line for lines in runs for line, _ in lines]
     derivation = Derivation(given=problem.given).define(problem.names.used_by(shown))
     derivation = derivation.require(*problem.requires)
-    for (start, _), *lines in runs:
-        derivation = derivation.then(start)
-        for line, reason in lines or [(start, "")]:
-            derivation = derivation.eq(line, reason)
+    for width in _widths(problem):
+        if not follows(derivation, sp.Le(width, 0)):
+            derivation = assuming(derivation, sp.Gt(width, 0))
+    for lines in runs:
+        longer = _chained(derivation, lines)
+        if longer.status is Status.REFUTED:
+            # Joins that coincide for special values of the parameters can hide a wrong slope.
+            longer = _chained(off_the_joins(derivation, lines[0][0]), lines)
+        derivation = longer
     return derivation
+
+
+def _chained(derivation: Derivation, lines: Sequence[Line]) -> Derivation:
+    """Each step may assume the conditions of those before it, so that none is listed twice."""
+    (start, _), *others = lines
+    derivation = derivation.then(start)
+    for line, reason in others or [(start, "")]:
+        derivation = derivation.eq(line, reason)
+        derivation = derivation.require(*derivation.steps[-1].conditions)
+    return derivation
+
+
+def _widths(problem: Problem) -> Iterator[sp.Expr]:
+    """Each constant δ of a condition ``|u| ≤ δ``. Unless it is positive, the piece is no interval."""
+    formula = problem.names.unfold(problem.named)
+    for node in parts(formula):
+        if isinstance(node, Relational) and not isinstance(node, sp.Eq | sp.Ne):
+            for side, width in (node.args, node.args[::-1]):
+                constant = not problem.names.varies(width) and free_variables(
+                    width
+                ) <= free_variables(formula)
+                if (
+                    isinstance(side, sp.Abs)
+                    and problem.names.varies(side)
+                    and constant
+                    and not width.is_number
+                ):
+                    yield width

@@ -6,12 +6,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.conditions import follows
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import is_matrix
-from derive.search.check import check
-from derive.verdict import Status
+from derive.methods.differentiation.trees import cases, is_matrix
+from derive.terms.binding import free_variables
+from derive.terms.matrices import Semidefinite
 
 # Cramer's rule is unreadable beyond this many unknowns.
 _MOST_WRITTEN_OUT = 3
@@ -20,11 +21,15 @@ _MOST_WRITTEN_OUT = 3
 def solution(matrix: sp.Expr, target: sp.Expr, names: Names) -> sp.Expr:
     """The ``x`` with ``matrix · x = target``, for scalars too."""
     if isinstance(matrix, sp.MatrixBase) and matrix.rows <= _MOST_WRITTEN_OUT:
-        general = sp.Matrix(*matrix.shape, lambda *_: sp.Dummy())
-        values = dict(zip(general, matrix, strict=True))
-        determinant = tidy(general.det().xreplace(values), names)
-        above = general.adjugate().xreplace(values) * target.as_explicit()
+        determinant, adjugate = _cramer(matrix)
+        determinant, above = tidy(determinant, names), adjugate * target.as_explicit()
         return sp.ImmutableMatrix([solution(determinant, entry, names) for entry in above])
+    if isinstance(matrix, sp.MatrixBase) and not free_variables(matrix) and matrix.det() != 0:
+        return (matrix.inv() * target).applyfunc(lambda entry: tidy(entry, names))
+    if isinstance(matrix, sp.Piecewise):
+        # There is no solution on a branch where the coefficient is 0.
+        *earlier, (last, _) = (branch for branch in matrix.args if branch.expr != 0)
+        matrix = cases(*earlier, (last, sp.true))
     if matrix == 0 or getattr(matrix, "is_ZeroMatrix", False):
         raise ValueError("the Hessian is singular, so the quadratic has no single stationary point")
     if not is_matrix(matrix):
@@ -35,6 +40,13 @@ def solution(matrix: sp.Expr, target: sp.Expr, names: Names) -> sp.Expr:
     inverse = core if core.is_Identity else core.arg if core.is_Inverse else sp.Inverse(core)
     factor, rest = _scalar_and_core(target)
     return Algebra().collected(times(factor / scalar, inverse, rest))
+
+
+def _cramer(matrix: sp.MatrixBase) -> tuple[sp.Expr, sp.MatrixBase]:
+    """The determinant and the adjugate, with the entries kept whole."""
+    general = sp.Matrix(*matrix.shape, lambda *_: sp.Dummy())
+    values = dict(zip(general, matrix, strict=True))
+    return general.det().xreplace(values), general.adjugate().xreplace(values)
 
 
 def _scalar_and_core(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:
@@ -48,23 +60,19 @@ def _scalar_and_core(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:
 
 def positive(curvature: sp.Expr) -> Boolean:
     """The fact ``h > 0``, or ``H ≻ 0``."""
+    if isinstance(curvature, sp.MatMul | sp.MatAdd):
+        scalar, core = _scalar_and_core(curvature)
+        curvature = core if scalar.is_positive else curvature
     if is_matrix(curvature):
         return sp.Q.positive_definite(curvature)
     return sp.Gt(curvature, 0, evaluate=False)
 
 
-def follows(derivation: Derivation, fact: Boolean) -> bool:
-    """Whether the checker proves a comparison from what ``derivation`` assumes."""
-    if not fact.is_Relational:
-        return fact in derivation.given
-    facts = [derivation.unfold(known) for known in (*derivation.given, *derivation.requires)]
-    plain = derivation.unfold(fact)
-    return check(plain.lhs, plain.rhs, plain.rel_op, given=facts).status is Status.PROVED
-
-
-def assuming(derivation: Derivation, *facts: Boolean) -> Derivation:
-    """``derivation`` with those of ``facts`` among its conditions that do not follow already."""
-    for fact in facts:
-        if fact != sp.true and not follows(derivation, fact):
-            derivation = derivation.require(derivation.unfold(fact))
-    return derivation
+def can_be_positive(derivation: Derivation, curvature: sp.Expr) -> bool:
+    """Whether nothing plainly rules out ``h > 0``, or ``H ≻ 0``."""
+    if isinstance(curvature, sp.MatrixBase):
+        sizes = range(2, min(curvature.rows, _MOST_WRITTEN_OUT) + 1)
+        tests = [*curvature.diagonal(), *(_cramer(curvature[:n, :n])[0] for n in sizes)]
+        return all(can_be_positive(derivation, test) for test in tests)
+    flat = Semidefinite(-curvature) if is_matrix(curvature) else sp.Le(curvature, 0, evaluate=False)
+    return not follows(derivation, flat)

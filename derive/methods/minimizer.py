@@ -8,13 +8,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.conditions import assuming
 from derive.methods.differentiation import Problem, pose
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import ENTRIES, is_matrix, replaced
 from derive.methods.gradient import checked
-from derive.methods.linear import assuming, positive, solution
+from derive.methods.linear import can_be_positive, positive, solution
 from derive.terms.binding import free_variables, substitute
 from derive.terms.optimum import ArgMin
 from derive.verdict import Status
@@ -52,7 +53,9 @@ def minimizer(
         derivation = checked(problem, runs[: len(problem.wrt)])
         points = list(_roots(problem, slope))
     else:
-        derivation = assuming(checked(problem, runs), positive(curvature))
+        derivation = checked(problem, runs)
+        if can_be_positive(derivation, curvature):
+            derivation = assuming(derivation, positive(curvature))
         points = [_vertex(problem, slope, curvature)]
     if not points:
         raise ValueError(f"no closed form was found for a point at which {slope} is 0")

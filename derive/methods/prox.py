@@ -9,10 +9,10 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.conditions import assuming
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.trees import cases, rewritten, without_complex_parts
-from derive.methods.linear import assuming
 from derive.methods.thresholds import plan
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.claim import hypotheses, term

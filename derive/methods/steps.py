@@ -8,14 +8,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.conditions import assuming
 from derive.methods.differentiation import pose
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import entry, is_matrix
+from derive.methods.differentiation.trees import is_matrix
 from derive.methods.expansion import Expansion, dot, expand
-from derive.methods.linear import assuming, follows, positive, solution
-from derive.terms.calculus import Gradient
+from derive.methods.linear import can_be_positive, positive, solution
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
 
@@ -50,10 +50,19 @@ def gradient_step(
     g, slope = model.slope, model.meaning(model.slope)
     step = slope * -size if isinstance(slope, sp.MatrixBase) else _scaled(-size, slope)
     derivation = assuming(model.expanded(), positive(size))
-    chosen = derivation.then(_unmultiplied(g, -size * g), "Step against the gradient")
-    falls = chosen.eq(-size * dot(g, g), "the change that the model predicts")
-    falls = falls.le(0, "a square is never negative, and is 0 only where the gradient is")
-    return falls.then(-size * g, "The step").eq(step, "put in the gradient").conclude(step)
+    falls = (
+        Derivation()
+        .then(
+            _unmultiplied(g, -size * g), "Step against the gradient", case=_unknown(positive(size))
+        )
+        .eq(-size * dot(g, g), "the change that the model predicts")
+        .le(0, "a square is never negative, and is 0 only where the gradient is")
+    )
+    return derivation.include(falls).then(-size * g, "The step").eq(step, "put in the gradient")
+
+
+def _unknown(fact: Boolean) -> list[Boolean]:
+    return [] if fact.doit() == sp.true else [fact]
 
 
 def _scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
@@ -99,17 +108,14 @@ def newton_step(
     g, h = model.slope, model.curvature
     step = solution(model.meaning(h), _scaled_by_minus_one(model.meaning(g)), problem.names)
     short = -sp.Inverse(h) * g if is_matrix(h) else -g / h
-    change = model.change(model.step)
-    slope = Gradient(change, model.moves) if problem.several else derivative(change, model.step)
-    derivation = model.expanded().then(slope, "Where the model is flat")
-    derivation = derivation.eq(g + h * model.step, "the model is a quadratic in the step")
-    derivation = derivation.then(g + _applied(h, short)).eq(0 * g, "so this step makes it 0")
-    point = short
-    if problem.several:
-        written = isinstance(step, sp.MatrixBase)
-        point = sp.Tuple(*(step if written else (entry(short, n, 0) for n in range(g.rows))))
-    derivation = _optimal(derivation, model, point)
-    return derivation.then(short, "The step").eq(step, "put in the derivatives").conclude(step)
+    derivation, bend = model.expanded(), model.derivation.unfold(h)
+    sign = next((s for s in (1, -1) if can_be_positive(derivation, s * bend)), 0)
+    if sign:
+        derivation = assuming(
+            derivation, positive(bend if sign > 0 else _scaled_by_minus_one(bend))
+        )
+    derivation = derivation.include(_vertex(model, short, sign))
+    return derivation.then(short, "The step").eq(step, "put in the derivatives")
 
 
 def _scaled_by_minus_one(value: sp.Expr) -> sp.Expr:
@@ -122,19 +128,23 @@ def _applied(curvature: sp.Expr, step: sp.Expr) -> sp.Expr:
     )
 
 
-def _optimal(derivation: Derivation, model: Expansion, point: sp.Expr) -> Derivation:
-    """Add that ``point`` is the model's one minimum or, failing that, its one maximum."""
-    h, change = model.curvature, model.change(model.step)
-    kinds = [(ArgMin, h, "a bowl has one lowest point"), (ArgMax, -h, "a dome has one top")]
-    if follows(derivation, positive(-h)):
-        kinds.reverse()
-    for kind, bend, note in kinds:
-        try:
-            line = assuming(derivation, positive(bend)).then(kind(change, model.moves))
-            longer = line.eq(sp.FiniteSet(point), note)
-        except ValueError:
-            # The Hessian cannot have this sign.
-            continue
-        if longer.steps[-1].status:
-            return longer
-    return derivation
+def _vertex(model: Expansion, point: sp.Expr, sign: int) -> Derivation:
+    """That the model is flat at ``point``, and lowest or highest there, for any g and H of that sign."""
+    g, h, change = model.slope, model.curvature, model.change(model.step)
+    if sign:
+        case = [positive(h if sign > 0 else -h)]
+    else:
+        case = [sp.Q.symmetric(h), sp.Q.invertible(h)] if is_matrix(h) else [sp.Ne(h, 0)]
+    flat = (
+        Derivation()
+        .then(derivative(change, model.step), "Where the model is flat", case=case)
+        .eq(g + h * model.step, "the model is a quadratic in the step")
+        .then(g + _applied(h, point), case=case)
+        .eq(0 * g, "so this step makes its slope 0")
+    )
+    if not sign:
+        return flat
+    kind, note = (
+        (ArgMin, "a bowl has one lowest point") if sign > 0 else (ArgMax, "a dome has one top")
+    )
+    return flat.then(kind(change, model.step), case=case).eq(sp.FiniteSet(point), note)

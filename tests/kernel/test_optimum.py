@@ -56,6 +56,7 @@ UNPROVED = [
     (ArgMin(f(x), x), "==", ArgMin(f(x) + x, x), []),
     (ArgMin(x, x), "==", ArgMin(s, s), []),
     (x, "in", ArgMin(f(x), x), [sp.Eq(f(x), 0)]),
+    (-(x**2), "is", Convex([x, y], [x + y >= 0, x + y <= 0]), []),
     (x**2, "is", Convex(x, sp.Ne(x, 0)), []),
     (sp.Piecewise((x**2, x > 0), (x**2 + 1, x < -1)), "is", Convex(x), []),
 ]

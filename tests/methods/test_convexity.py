@@ -19,7 +19,7 @@ CONVEX = [
     (1 / x**2, x, [x > 0]),
     (-sp.sqrt(x), x, []),
     (sp.Abs(x) ** sp.Rational(3, 2), x, []),
-    (sp.sin(x), x, [x >= 4, x <= 6]),
+    (x**3 - 3 * x**2, x, [x >= 1]),
     (sp.Max(0, 1 - y * z) ** 2, z, []),
     (sp.Piecewise((x**2, x < 1), (3 * x - 2, True)), x, []),
     (sp.Max(x, 0) + sp.log(1 + sp.exp(-sp.Abs(x))), x, []),

@@ -1,0 +1,46 @@
+"""The conditions that a method adds to a derivation: only those that do not follow already."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.derivation import Derivation
+from derive.kernel.budget import WORK, GaveUp
+from derive.kernel.context import Context
+from derive.search.check import context_of
+from derive.terms.claim import state
+
+# A side condition that takes longer than this to prove is simply listed.
+_SIDE_WORK = WORK // 4
+
+
+def _context(derivation: Derivation, subject: sp.Basic) -> Context:
+    facts = [derivation.unfold(known) for known in (*derivation.given, *derivation.requires)]
+    return context_of(state(sp.Tuple(subject), 0, given=facts), _SIDE_WORK)
+
+
+def follows(derivation: Derivation, fact: Boolean) -> bool:
+    """Whether the kernel proves ``fact`` from what ``derivation`` assumes."""
+    plain = derivation.unfold(fact)
+    try:
+        return _context(derivation, plain).holds(plain)
+    except GaveUp:
+        return False
+
+
+def assuming(derivation: Derivation, *facts: Boolean) -> Derivation:
+    """``derivation`` with those of ``facts`` among its conditions that do not follow already."""
+    for fact in facts:
+        if fact != sp.true and not follows(derivation, fact):
+            derivation = derivation.require(derivation.unfold(fact))
+    return derivation
+
+
+def off_the_joins(derivation: Derivation, derivative: sp.Basic) -> Derivation:
+    """``derivation``, with the conditions under which no two pieces of ``derivative`` meet."""
+    plain = derivation.unfold(derivative)
+    try:
+        return derivation.require(*_context(derivation, plain).domain(plain))
+    except GaveUp:
+        return derivation
