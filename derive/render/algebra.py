@@ -124,7 +124,9 @@ class AlgebraPrinter(Printer):
         return Piece(text, before=gap, after=gap)
 
     def infix(self, glyph: str, pieces: Iterable[Piece], level: Level) -> Piece:
-        return Piece(f" {self.notation.sign(glyph).strip()} ".join(map(str, pieces)), level)
+        *rest, last = map(str, pieces)
+        sign = f" {self.notation.sign(glyph).strip()} "
+        return Piece(sign.join([*map(self.notation.followed, rest), last]), level)
 
     def emptyPrinter(self, expr: Any) -> Piece:
         if isinstance(expr, sp.Basic) and expr.args:
@@ -200,10 +202,10 @@ class AlgebraPrinter(Printer):
             later = (v for other in terms[place + 1 :] for v in free_variables(other))
             # In (Σᵢ aᵢ) + bᵢ the second i is free, and the brackets say so.
             captures = piece.open and not set(_bound(term)).isdisjoint(later)
-            cases = place < len(terms) - 1 and any(part.is_Piecewise for part in factors(term))
-            piece = self.notation.bracket(piece, Level.ENTRYWISE, closed=captures or cases)
+            text = self.notation.bracket(piece, Level.ENTRYWISE, closed=captures).text
+            text = self.notation.followed(text) if place < len(terms) - 1 else text
             sign = self.notation.sign("−" if negative else "+")
-            written.append(f"{sign} {piece}" if place else sign * negative + piece.text)
+            written.append(f"{sign} {text}" if place else sign * negative + text)
         self.small = outer
         return written
 
@@ -231,8 +233,8 @@ class AlgebraPrinter(Printer):
             # (1/N) Σ x and ½‖w‖², not one tall fraction.
             wide = (n for n, part in enumerate(top) if above[n].open or part.has(sp.MatrixSymbol))
             cut = next(wide, cut)
-        if bottom == [2] and cut == len(top) and not all(map(_is_monomial, top)):
-            cut = sum(1 for part in top if part.is_Number)
+        if bottom == [2] and cut == len(top) and not _is_monomial(top):
+            cut = sum(part.is_Number for part in top)
         ratio = self.notation.fraction(self.juxtaposed(above[:cut]), below)
         return self.juxtaposed([ratio, *above[cut:], *tail])
 
@@ -368,9 +370,10 @@ def _is_divisor(part: sp.Basic) -> bool:
     return isinstance(part, sp.Pow) and is_negative(part.exp) and bool(part.exp.is_negative)
 
 
-def _is_monomial(part: sp.Basic) -> bool:
-    base = part.base if isinstance(part, sp.Pow) else part
-    return bool(base.is_Atom or base.is_number or isinstance(base, sp.Indexed))
+def _is_monomial(parts: Sequence[sp.Basic]) -> bool:
+    """Whether a product is a number times a power of one letter, at most."""
+    bases = [p.base if isinstance(p, sp.Pow) else p for p in parts if not p.is_number]
+    return len(bases) < 2 and all(base.is_Atom or isinstance(base, sp.Indexed) for base in bases)
 
 
 def _split(parts: Sequence[sp.Basic]) -> tuple[list[sp.Basic], list[sp.Basic]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -65,13 +66,22 @@ class CalculusPrinter(AlgebraPrinter):
         if isinstance(body, AppliedUndef) and all(body.args == (v,) for v, _ in counts):
             head = self.differentiated(self.name(read(body.name)), expr.derivative_count)
             return self.call(head, body.args)
-        alone = free_variables(body) == {variable for variable, _ in counts} and not counts[1:]
-        letter = "d" if alone and "d" not in self.stems and not counts[0][0].is_Matrix else "∂"
-        top, bottom = self._differentials(letter, counts)
+        top, bottom = self._differentials(self._differential_letter, counts)
         if isinstance(body, AppliedUndef | sp.Symbol | sp.Indexed | sp.MatrixSymbol):
             return self.notation.fraction(Piece(top + self.piece(body, Level.POWER).text), bottom)
         head = self.notation.fraction(Piece(top), bottom)
         return self.operator(head.text, self._operand(body))
+
+    @cached_property
+    def _differential_letter(self) -> str:
+        """``d`` if every derivative here is of a function of one number, and else ``∂``."""
+        derivatives = (part for part in self.parts if isinstance(part, sp.Derivative))
+        ordinary = all(
+            variable.is_Symbol and free_variables(part.expr) <= {variable}
+            for part in derivatives
+            for variable, _ in part.variable_count
+        )
+        return "d" if ordinary and "d" not in self.stems else "∂"
 
     def _operand(self, body: sp.Basic) -> Piece:
         """What a derivative acts on: one factor, or a bracket."""

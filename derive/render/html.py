@@ -27,14 +27,17 @@ def mathml(latex: str, *, block: bool = False) -> str:
 
 
 def write(outline: Outline) -> str:
-    """The outline as a grid of steps that reflows on a narrow screen."""
+    """The outline as a list of steps that reflows on a narrow screen."""
     header = ""
     if outline.summary:
         title = _tag("strong", "title", escape(outline.title))
         header = _tag("div", "header", title + _badge(outline.status, outline.summary))
-    numbered = bool(outline.summary)
-    rows = "".join(_row(row, str(n) * numbered) for n, row in enumerate(outline.rows, 1))
-    parts = header, _remarks(outline.opening), rows, _remarks(outline.closing)
+    runs: list[list[tuple[str, Row]]] = []
+    for number, row in enumerate(outline.rows, 1):
+        if row.left or not runs:
+            runs.append([])
+        runs[-1].append((str(number) if outline.summary else "", row))
+    parts = header, _remarks(outline.opening), *map(_part, runs), _remarks(outline.closing)
     return f'<div class="derive">{"".join(parts)}</div>'
 
 
@@ -63,13 +66,19 @@ def _remarks(remarks: Sequence[Remark]) -> str:
     return _tag("div", "remarks", "".join(lines))
 
 
-def _row(row: Row, number: str) -> str:
-    claim = _tag(
-        "div", "claim", _formula(("", *row.right) if not row.left else (*row.left, *row.right))
-    )
+def _part(steps: Sequence[tuple[str, Row]]) -> str:
+    """A run of numbered steps, each of which continues the one before."""
+    first = steps[0][1]
+    opening = _tag("div", "heading", escape(first.heading)) + _remarks(first.case)
+    return _tag("div", "part", opening + "".join(_step(*step) for step in steps))
+
+
+def _step(number: str, row: Row) -> str:
+    claim = _tag("div", "claim", _formula((*(row.left or [""]), *row.right)))
     broken = _tag("strong", "break", "first break" * row.breaks)
     verdict = f"{_badge(row.status, row.status)} {broken} {escape(row.reason)}"
     why = _tag("div", "why", _tag("div", "note", escape(row.note)) + _tag("div", "reason", verdict))
-    kind = "step" + " derive-opens" * bool(row.left) + " derive-broken" * row.breaks
-    step = _tag("div", kind, _tag("span", "number", number) + claim + why + _remarks(row.remarks))
-    return _tag("div", "heading", escape(row.heading)) + _remarks(row.case) + step
+    line = _tag("div", "line", claim + why + _remarks(row.remarks))
+    return _tag(
+        "div", "step" + " derive-broken" * row.breaks, _tag("span", "number", number) + line
+    )

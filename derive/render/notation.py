@@ -155,6 +155,10 @@ class Text:
     def cases(self, rows: Sequence[tuple[str, str]]) -> Piece:
         return Piece("{" + "; ".join(f"{value} {when}" for value, when in rows) + "}")
 
+    def followed(self, text: str) -> str:
+        """A formula, made ready for a sign to come after it."""
+        return text
+
     def matrix(self, rows: Sequence[Sequence[str]]) -> Piece:
         return Piece("[" + "; ".join(", ".join(row) for row in rows) + "]", before=Gap.SPACE)
 
@@ -215,8 +219,8 @@ class Latex(Text):
         return "".join(map(letters, re.findall(r"[A-Za-z]+|[^A-Za-z]+", text)))
 
     def fence(self, text: str, left: str = "(", right: str = ")") -> str:
-        left, right = self.sign(left), self.sign(right)
-        if _TALL.search(text) or left == "|":
+        left, right = (r"\lvert ", r"\rvert ") if left == "|" else map(self.sign, (left, right))
+        if _TALL.search(text) or left == ".":
             return rf"\left{left}{text}\right{right}"
         return f"{left}{text}{right}"
 
@@ -252,6 +256,10 @@ class Latex(Text):
 
     def cases(self, rows: Sequence[tuple[str, str]]) -> Piece:
         return Piece(self._table("cases", rows), Level.PRODUCT, open=True)
+
+    def followed(self, text: str) -> str:
+        # Without a closing brace, the sign would seem to go on with the middle case.
+        return self.fence(text, ".", "}") if text.endswith(r"\end{cases}") else text
 
     def matrix(self, rows: Sequence[Sequence[str]]) -> Piece:
         return Piece(self._table("bmatrix", rows))

@@ -51,7 +51,9 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
         return terms, steps
     linear = all(len(powers) < 2 and set(powers.values()) <= {1} for powers in degrees.values())
     bracketed = any(isinstance(base, sp.Add) for powers in degrees.values() for base in powers)
-    simple = linear and not total.has(sp.exp)
+    greek = any(_name(base).is_greek for powers in degrees.values() for base in powers)
+    # x + 1, but 1 + x², 1 + λ and 1 + exp(x).
+    simple = linear and not greek and not total.has(sp.exp)
 
     def key(term: sp.Basic) -> tuple:
         powers, parts = degrees[term], factors(term)

@@ -100,7 +100,10 @@ class _Writer(FactPrinter):
         return tuple(self.terms(expr))
 
     def equation(self, lhs: Any, relation: str, rhs: Any) -> Formula:
-        return (*self.formula(lhs), *self.after(relation, rhs))
+        return (*self.before(lhs), *self.after(relation, rhs))
+
+    def before(self, lhs: Any) -> Formula:
+        return tuple(map(self.notation.followed, self.terms(lhs)))
 
     def after(self, relation: str, rhs: Any) -> Formula:
         first, *rest = self.formula(rhs)
@@ -170,7 +173,7 @@ class _Writer(FactPrinter):
 
     def verdict(self, verdict: Verdict) -> Outline:
         claim = verdict.claim
-        left, right = (self.formula(claim.lhs), self.sides(claim)) if claim else ((), ())
+        left, right = (self.before(claim.lhs), self.sides(claim)) if claim else ((), ())
         stated = [fact for fact in claim.given if fact not in claim.implied] if claim else []
         remarks = [
             *_remarks(given=[*self.declared([claim]), *self.facts(stated)]),
@@ -182,7 +185,7 @@ class _Writer(FactPrinter):
     def step(self, step: Step, *, alone: bool = False, breaks: bool = False) -> Row:
         opens = alone or not step.continues
         return Row(
-            self.formula(step.lhs) if opens else (),
+            self.before(step.lhs) if opens else (),
             self.sides(step),
             step.status,
             step.reason,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ SAMPLES = 801
 MAX_INTEGERS = 100_000
 
 
-def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.7) -> Axes:
+def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.4) -> Axes:
     """``ax``, or the axes of a new figure, with labels."""
     if ax is None:
         ax = panels(1, height)[0]
@@ -48,7 +49,7 @@ def panels(count: int, height: float) -> Sequence[Axes]:
             "numeric.plots needs matplotlib: install the 'plot' extra"
         ) from error
     return list(
-        pyplot.subplots(1, count, figsize=(5.6, height), layout="constrained", squeeze=False)[1][0]
+        pyplot.subplots(1, count, figsize=(4.9, height), layout="constrained", squeeze=False)[1][0]
     )
 
 
@@ -57,10 +58,11 @@ def finish(ax: Axes, title: str) -> Figure:
     ax.set_title(title, parse_math=False)
     labels = ax.get_legend_handles_labels()[1]
     if labels:
-        columns = min(len(labels), max(1, 64 // (max(map(len, labels)) + 7)))
-        legend = ax.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=columns, frameon=False
-        )
+        # About 58 characters fit across a figure, and a line's sample takes the room of 7.
+        rows = math.ceil(len(labels) / max(1, 58 // (max(map(len, labels)) + 7)))
+        look = {"frameon": False, "columnspacing": 1.0, "handlelength": 1.7, "handletextpad": 0.5}
+        columns = math.ceil(len(labels) / rows)
+        legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.19), ncols=columns, **look)
         for label in legend.get_texts():
             label.set_parse_math(False)
     return figure_of(ax)

@@ -46,40 +46,37 @@ def norm_balls(
     if len(variables) != 2:
         raise ValueError(f"the loss must be a formula in two symbols: it has {len(variables)}")
     f = None if loss is None else canvas.function(canvas.formula(loss), variables)
-    ax = canvas.axes(ax, text(variables[0]), text(variables[1]), height=4.3)
+    ax = canvas.axes(ax, text(variables[0]), text(variables[1]), height=4.0)
     angles = np.linspace(0, 2 * np.pi, 721)
     directions = np.array([np.cos(angles), np.sin(angles)]).round(15)
-    reach = 1.3 if f is None else 2.6
-    line = np.linspace(-reach, reach, 201)
-    for place, order in enumerate(orders):
-        look = canvas.style(place)
-        edge = directions / np.linalg.norm(directions, ord=order, axis=0)
-        ax.plot(*edge, label=f"p = {order:g}".replace("inf", "∞"), **look)
-        ax.fill(*edge, color=look["color"], alpha=0.1, lw=0)
-        if f is not None:
-            ball = (edge[:, :, None] * np.linspace(1, 0, 101)).reshape(2, -1)
-            best = ball[:, np.nanargmin(f(*ball))]
-            heights = f(*np.meshgrid(line, line))
-            ax.contour(
-                line,
-                line,
-                heights,
-                [f(*best)],
-                colors=look["color"],
-                linewidths=0.9,
-                linestyles="-",
-            )
-            canvas.mark(ax, best[0], best[1], colour=look["color"])
+    edges = [directions / np.linalg.norm(directions, ord=order, axis=0) for order in orders]
+    for place, (order, edge) in enumerate(zip(orders, edges, strict=True)):
+        ax.plot(*edge, label=f"p = {order:g}".replace("inf", "∞"), **canvas.style(place))
+        ax.fill(*edge, color=canvas.style(place)["color"], alpha=0.1, lw=0)
     for rule in (ax.axhline, ax.axvline):
         rule(0, color=canvas.INK, alpha=0.25, linewidth=0.7)
-    ax.set(xlim=(-1.3, reach), ylim=(-1.3, reach), aspect="equal")
-    if f is not None:
-        # Show the side on which the loss is least.
-        row, column = np.unravel_index(np.nanargmin(heights), heights.shape)
-        canvas.mark(ax, line[column], line[row])
-        for limit, centre in ((ax.set_xlim, line[column]), (ax.set_ylim, line[row])):
-            limit(max(-reach, min(-1.3, centre - 1.3)), min(reach, max(1.3, centre + 1.3)))
+    centre = np.zeros(2) if f is None else _contours(ax, f, edges)
+    low, high = np.minimum(centre, 0) - 1.3, np.maximum(centre, 0) + 1.3
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     return canvas.finish(ax, title)
+
+
+def _contours(ax: Axes, f: Any, edges: list[np.ndarray]) -> np.ndarray:
+    """Draw the lowest contour that meets each ball. Returns the lowest point that is in view."""
+    line = np.linspace(-6, 6, 601)
+    heights = f(*np.meshgrid(line, line))
+    for place, edge in enumerate(edges):
+        colour = canvas.style(place)["color"]
+        ball = (edge[:, :, None] * np.linspace(1, 0, 101)).reshape(2, -1)
+        best = ball[:, np.nanargmin(f(*ball))]
+        ax.contour(line, line, heights, [f(*best)], colors=colour, linewidths=0.9, linestyles="-")
+        canvas.mark(ax, best[0], best[1], colour=colour)
+    row, column = np.unravel_index(np.nanargmin(heights), heights.shape)
+    lowest = line[[column, row]]
+    if np.abs(lowest).max() == line[-1]:
+        return np.zeros(2)
+    canvas.mark(ax, lowest[0], lowest[1])
+    return lowest
 
 
 def path(path: Any, *, title: str = "", ax: Axes | None = None) -> Figure:

@@ -124,5 +124,9 @@ def trace(solutions: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
         marker = "o" if len(norms) < 60 else ""
         ax.plot(norms, marker=marker, markersize=3.5, label=str(label), **canvas.style(place))
     ax.set_yscale("log")
+    # Below this, a gradient is rounding error.
+    bottom, top = ax.get_ylim()
+    largest = ax.dataLim.ymax
+    ax.set_ylim(max(bottom, 1e-17 * largest), min(top, 10 * largest))
     ax.locator_params(axis="x", integer=True)
     return canvas.finish(ax, title)
