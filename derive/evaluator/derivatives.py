@@ -26,7 +26,7 @@ from derive.evaluator.scalars import (
 )
 from derive.evaluator.scope import Scope, Value, remembered, rule
 from derive.evaluator.series import Infinitesimal, Truncated
-from derive.terms.binding import MatrixSubs, free_variables
+from derive.terms.binding import MatrixSubs, Subs, free_variables
 from derive.terms.calculus import Gradient, Hessian
 
 Body = Callable[[Scope], Value]
@@ -195,7 +195,7 @@ def _in_turn(expr: sp.Expr, steps: Sequence[sp.Tuple], scope: Scope) -> Value:
     return (_gradient if order == 1 else _hessian)(body, variable, scope)
 
 
-@rule(sp.Subs)
+@rule(sp.Subs, Subs)
 @remembered
 def _substitution(node: sp.Subs, scope: Scope) -> Value:
     body, variables, point = node.args

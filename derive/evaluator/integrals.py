@@ -34,7 +34,7 @@ from derive.evaluator.scalars import (
     reciprocal,
 )
 from derive.evaluator.scope import Scope, remembered, rule
-from derive.evaluator.series import Infinitesimal
+from derive.evaluator.series import Infinitesimal, Series
 from derive.evaluator.tails import Term, guess, joined, narrowest, size, tail
 
 NODES = 4
@@ -75,23 +75,29 @@ def _over(node: sp.Integral, limits: Sequence[sp.Tuple], scope: Scope) -> Scalar
 
 
 def _pieces(f: Term, ends: list[sp.Expr], scope: Scope) -> Iterator[tuple[Term, bool]]:
-    """Integrands on ``[0, 1]``, or if unbounded on ``[0, ∞)``, whose integrals add up to that of f."""
+    """Integrands on ``[0, 1]``, or if unbounded on ``[0, ∞)``, that together make the integral."""
 
     def mapped(origin: Scalar, stretch: Scalar, weight: Scalar) -> Term:
         return lambda u, cost: f(origin + stretch * u, cost) * weight
 
     ways = [{sp.oo: 1, -sp.oo: -1}.get(end, 0) for end in ends]
     a, b = (ZERO if way else scope.scalar(end) for way, end in zip(ways, ends, strict=True))
+    # A tail starts from a fixed number, so that a moving end moves a proper integral only.
     if ways[0]:
-        yield mapped(b, ways[0], -ways[0]), True
+        a = _fixed(b)
+        yield mapped(a, ways[0], -ways[0]), True
     if ways[1]:
-        yield mapped(a, ways[1], ways[1]), True
-    if not any(ways):
-        # Formulas are most often singular at zero, which is best kept at an end.
-        crosses = isinstance(a, fmpq) and isinstance(b, fmpq) and a * b < 0
-        for low, high in [(a, ZERO), (ZERO, b)] if crosses else [(a, b)]:
-            if not is_zero(high - low):
-                yield mapped(low, high - low, high - low), False
+        b = _fixed(a)
+        yield mapped(b, ways[1], ways[1]), True
+    # Formulas are most often singular at zero, which is best kept at an end.
+    crosses = isinstance(a, fmpq) and isinstance(b, fmpq) and a * b < 0
+    for low, high in [(a, ZERO), (ZERO, b)] if crosses else [(a, b)]:
+        if low is not high and not is_zero(high - low):
+            yield mapped(low, high - low, high - low), False
+
+
+def _fixed(end: Scalar) -> Scalar:
+    return _fixed(end.terms[-end.low]) if isinstance(end, Series) and end.terms[-end.low :] else end
 
 
 def _parts(f: Term, unbounded: bool, scope: Scope) -> list[partial]:

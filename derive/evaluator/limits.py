@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import sympy as sp
 from flint import arb, ctx, fmpq
@@ -26,6 +27,7 @@ from derive.evaluator.scalars import (
 )
 from derive.evaluator.scope import Scope, remembered, rule
 from derive.evaluator.tails import Term, bounded_or_guessed, guess, size
+from derive.terms.binding import free_variables, rebuild
 
 START = 2**200
 TERMS = (3, 6, 11)
@@ -40,6 +42,14 @@ def _limit(node: sp.Limit, scope: Scope) -> Scalar:
     body, variable, point, direction = node.args
     if not isinstance(variable, sp.Symbol):
         raise Unsupported("the evaluator takes limits in a symbol only")
+
+    if point is sp.oo and (unending := _unending(body, variable)) is not None:
+        try:
+            return scope.scalar(unending)
+        except Infinite as infinity:
+            raise Infinite(
+                infinity.direction, node if infinity.node is unending else None
+            ) from None
 
     def approach(side: int) -> Term:
         """The body as a function of a variable that tends to ``+∞``."""
@@ -61,6 +71,17 @@ def _limit(node: sp.Limit, scope: Scope) -> Scalar:
     if variable.is_integer and point is sp.oo:
         bound = partial(_enclosed, node, terms[0], True)
     return bounded_or_guessed(bound, guessed, scope)
+
+
+def _unending(body: sp.Expr, variable: sp.Symbol) -> sp.Expr | None:
+    """The infinite sum, product or integral of which ``body`` is the part up to ``variable``."""
+    if not isinstance(body, sp.Sum | sp.Product | sp.Integral) or len(body.limits[-1]) != 3:
+        return None
+    index, low, high = body.limits[-1]
+    unending = rebuild(body, [*body.args[:-1], sp.Tuple(index, low, sp.oo)])
+    shift, rest = high.as_coeff_Add()
+    moves_alone = rest == variable and shift.is_Integer and variable not in free_variables(unending)
+    return unending if moves_alone else None
 
 
 def _agreed(terms: list[Term], take: Callable, same: Callable, node: sp.Limit) -> Scalar:
@@ -128,9 +149,7 @@ def _extrapolated(scope: Scope, term: Term) -> Scalar:
     if is_zero(size(raw[1])) or size(raw[1] - raw[0]) < size(raw[1]) * 1e-12:
         return _settled(raw[1], raw[:1], scope)
     for order in range(1, len(column) - 1):
-        column = [
-            b + (b - a) * (ONE / (2**order - 1)) for a, b in zip(column, column[1:], strict=False)
-        ]
+        column = [b + (b - a) * (ONE / (2**order - 1)) for a, b in pairwise(column)]
     return _settled(column[1], column[:1], scope)
 
 

@@ -42,7 +42,7 @@ def square(node: sp.Basic, scope: Scope) -> Matrix:
     matrix = scope.matrix(node)
     size = matrix.shape[0]
     plain = not any(isinstance(x, Extended) for x in matrix.entries)
-    scope.spend(10 + (size**3 / 8 if plain else size**4 / 2))
+    scope.spend(15 + (size**2 + size**3 / 4 if plain else size**4 / 2))
     return matrix
 
 

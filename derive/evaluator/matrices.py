@@ -122,7 +122,10 @@ class Matrix:
         if not self.is_symmetric():
             return False
         # Real eigenvalues are all positive exactly when their elementary symmetric functions are.
-        sums = [(-1) ** k * c for k, c in enumerate(self._characteristic()[0], 1)]
+        packed = self._packed()
+        rational = isinstance(packed, fmpq_mat)
+        coefficients = packed.charpoly().coeffs()[-2::-1] if rational else self._characteristic()[0]
+        sums = [(-1) ** k * c for k, c in enumerate(coefficients, 1)]
         if any(signs(c)[1] < least for c in sums):
             return False
         return all(signs(c)[0] >= least or sign(c) >= least for c in sums)

@@ -27,7 +27,7 @@ Value: TypeAlias = Any  # Scalar or Matrix; a variable may also hold an Array or
 Rule = Callable[[Any, "Scope"], Any]
 # A unit of work is one node on plain numbers: about a microsecond.
 WORK = 3_000_000
-CLOSED_FORM_WEIGHT = 60
+CLOSED_FORM_WEIGHT = 100
 
 _RULES: dict[type, Rule] = {}
 

@@ -32,6 +32,7 @@ class Descent:
         self.points, self.visit, self.best, self.relative = points, visit, start, relative
         space = points.space
         self.variables = [*space.reals, *space.arrays, *space.matrices, *space.calls]
+        self.step_work = 20 + 4 * len(places(start.point, self.variables))
         self.reach: dict[object, fmpq] = {}
 
     def run(self, until: float) -> None:
@@ -63,6 +64,7 @@ class Descent:
         return room(outcome, self.points.claim.relation, self.relative)
 
     def _try(self, point: Point) -> arb:
+        self.points.run.work -= self.step_work
         outcome = self.visit(point)
         height = self._room(outcome)
         if outcome is not None and height < self._room(self.best):

@@ -38,7 +38,7 @@ MOST_WORK = 1_200_000
 CONFIRM_WORK = 1_500_000
 FEW_POINTS = 8
 HIGH_PRECISION = 4096
-LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 20_000)
+LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 10**6, 10**12, 10**30, 10**100)
 SURVEY = (
     Style.SHORT,
     Style.GENERIC,
@@ -84,7 +84,7 @@ class Hunt:
 
     def __init__(self, claim: Claim, effort: float) -> None:
         self.claim, self.effort = claim, effort
-        self.run = Run(estimates=True)
+        self.run = Run(estimates=True, accuracy=20)
         self.points = Points(claim, self.run)
         self.outcomes: list[Outcome] = []
         self.obstacles: Counter[str] = Counter()
@@ -205,7 +205,7 @@ class Hunt:
         except Misshapen:
             return None if point is None else self._suspect(point)
         except NoValue as obstacle:
-            if not isinstance(obstacle, Exhausted) or not self.obstacles:
+            if point is not None or not isinstance(obstacle, Exhausted):
                 self.obstacles[str(obstacle)] += 1
             if isinstance(obstacle, Undefined):
                 self.undefined_at = self.undefined_at or point
@@ -264,7 +264,7 @@ class Hunt:
         """Ever more careful evaluations."""
         accuracy = self.run.accuracy
         try:
-            for self.run.accuracy in (10, 24, accuracy):
+            for self.run.accuracy in (accuracy, 2 * accuracy):
                 yield self.points.examine(point)
                 if not self.run.approximate:
                     break

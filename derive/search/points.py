@@ -28,7 +28,7 @@ from derive.terms.claim import Claim
 from derive.terms.logic import ForAll
 
 PRECISION = 256
-FIND_WORK = 600_000
+FIND_WORK = 300_000
 FIND_TRIALS = 150
 
 
@@ -196,7 +196,7 @@ def find_point(claim: Claim) -> bool:
     styles = Style.PLAIN, Style.SHORT, Style.GENERIC, Style.PLAIN, Style.MIXED
     with ctx.workprec(PRECISION), suppress(Exhausted, Unsupported):
         points = Points(claim, run)
-        for trial in range(FIND_TRIALS):
+        for trial in range(FIND_TRIALS if points.space.domains else 1):
             try:
                 point = points.draw(styles[trial % len(styles)], 1 + min(3, (trial + 2) // 3))
                 if point is not None and points.examine(point) and points.is_valid(point):

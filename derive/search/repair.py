@@ -13,7 +13,7 @@ from sympy.core.relational import Relational
 
 from derive.evaluator import NoValue, Unsupported
 from derive.evaluator.arrays import Array
-from derive.evaluator.exact import closed_forms
+from derive.evaluator.exact import Exact, closed_forms
 from derive.evaluator.functions import power
 from derive.evaluator.logic import Truth, compare, differences
 from derive.evaluator.quantifiers import FAR, instances
@@ -47,6 +47,8 @@ from derive.terms.logic import ForAll
 Residual = Callable[[Point], list[Scalar]]
 Bindings = Mapping[Any, Scalar]
 UNBOUND: Bindings = MappingProxyType({})
+INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.tanh: sp.atanh, sp.erf: sp.erfinv}
+CLOSED_FORM_WORK = 3000
 ROUNDS = 4
 MOVES = 5
 MAX_UNKNOWNS = 40
@@ -122,6 +124,8 @@ class Repair:
         equations: Sequence[sp.Eq] = (),
     ) -> Point | None:
         """A point at which ``a relation b``, found by moving what ``a`` and ``b`` read."""
+        if relation == "==" and a.func in INVERSES and not b.is_symbol:
+            a, b = a.args[0], INVERSES[a.func](b, evaluate=False)
 
         def gaps(at: Point, pairs: Sequence[Sequence[sp.Basic]] = ((a, b),)) -> list[Scalar]:
             scope = Scope({**at, **bound}, self.run)
@@ -192,6 +196,7 @@ class Repair:
             margin *= 1 if ">" in relation else -1
         with suppress(NoValue):
             for root in _roots(lambda t: gaps(path(t))[0] - margin, relation == "=="):
+                self.run.work -= CLOSED_FORM_WORK if isinstance(root, Exact) else 20
                 yield path(root)
         if relation != "==":
             for _ in range(3):
