@@ -58,16 +58,21 @@ def local_is_global() -> Derivation:
     a, b = sp.symbols("a b", real=True)
     radius = sp.Symbol("epsilon", positive=True)
     under_chords = f((1 - t) * u + t * v) <= (1 - t) * f(u) + t * f(v)
-    given = [
-        ForAll((u, v, t), under_chords, (t >= 0) & (t <= 1)),
-        ForAll(u, f(a) <= f(u), sp.Abs(u - a) <= radius),
-    ]
+    convex = ForAll((u, v, t), under_chords, (t >= 0) & (t <= 1))
+    local = ForAll(u, f(a) <= f(u), sp.Abs(u - a) <= radius)
     s, near = sp.symbols("s c", real=True)
-    names = {s: radius / (radius + sp.Abs(b - a)), near: (1 - s) * a + s * b}
+    short = [s > 0, s <= 1, s * sp.Abs(b - a) <= radius]
     return (
-        chain(sp.Abs(near - a), given=given, where=names)
-        .le(radius, "c is on the way from a to any b, and close to a")
-        .then(f(b))
+        Derivation()
+        .define({near: (1 - s) * a + s * b})
+        .then(
+            radius * sp.Abs(b - a) / (radius + sp.Abs(b - a)), "Go a small part s of the way to b"
+        )
+        .le(radius, "s = ε/(ε + |b − a|) is small enough")
+        .then(sp.Abs(near - a), "That point c is near a", case=short)
+        .eq(s * sp.Abs(b - a))
+        .le(radius)
+        .then(f(b), "So b is no lower than a", case=[convex, local, *short])
         .ge((f(near) - (1 - s) * f(a)) / s, "the graph at c is under the chord from a to b")
         .ge((f(a) - (1 - s) * f(a)) / s, "a is a local minimum, so f(c) ≥ f(a)")
         .eq(f(a))
@@ -83,10 +88,10 @@ def double_well() -> Derivation:
         .eq(12 * t * (t - 1) * (t + 2), "flat at −2, 0 and 1")
         .then(ArgMin(f(t), t, t > 0), "A local minimum")
         .eq(sp.FiniteSet(1), "among the positive numbers")
-        .then(f(-2), "that is not the lowest point")
+        .then(f(-2), "It is not the lowest point")
         .lt(f(1), "−32 against −5")
         .then(ArgMin(f(t), t))
-        .eq(sp.FiniteSet(-2))
+        .eq(sp.FiniteSet(-2), "the global minimum")
         .then(f(0), "The graph rises above a chord")
         .gt((f(-1) + f(1)) / 2, "so f is not convex")
         .conclude(loss)

@@ -30,8 +30,14 @@ def descent_least_squares() -> Derivation:
 @entry("descent-lemma", "The descent lemma")
 def descent_lemma() -> Derivation:
     bound = L(theta) + slope * move + beta * move**2 / 2
-    start = chain(L(theta + move), given=[bounded_curvature])
-    return start.le(bound, "the remainder L″(ξ)Δ²/2 is at most βΔ²/2")
+    later = substitute(slope, {theta: theta + move})
+    return (
+        Derivation(given=(bounded_curvature,))
+        .then(later, "The slope grows no faster than β", case=[move >= 0])
+        .le(slope + beta * move, "and likewise to the left, where the sign turns")
+        .then(L(theta + move), "So the loss stays under a parabola")
+        .le(bound, "add up the slopes from θ to θ + Δ")
+    )
 
 
 @entry("safe-step-size", "The safe step size")
@@ -61,11 +67,11 @@ def descent_rate() -> Derivation:
     spectrum = [mu <= h, h <= beta]
     return (
         derived.then(update - best, "One step multiplies the error by 1 − αh")
-        .eq((1 - rate * h) * (theta - best))
+        .eq((1 - rate * h) * (theta - best), "take out the common factor")
         .then(substitute(update, {theta: iterate}), "So t steps multiply it by (1 − αh)ᵗ")
         .eq(substitute(iterate, {t: t + 1}), "a step from iterate t gives iterate t + 1")
         .then(sp.Abs(1 - rate * h), "It shrinks if α < 2/h", case=[rate < 2 / h])
-        .lt(1)
+        .lt(1, "αh lies between 0 and 2")
         .then(sp.Abs(1 - 2 * h / (beta + mu)), "One rate for many curvatures", case=spectrum)
         .le((beta - mu) / (beta + mu), "with α = 2/(β + μ), the two ends are the worst")
         .conclude(iterate)

@@ -13,6 +13,7 @@ from derive.course.linear_model import (
     m,
     prediction,
     squared_error,
+    targets,
     w,
     weights,
     y,
@@ -23,7 +24,7 @@ from derive.methods.hessian import hessian
 from derive.methods.minimizer import minimizer
 
 K = sp.Symbol("K", integer=True, positive=True)
-c = sp.Symbol("c", integer=True)
+n = sp.Symbol("n", integer=True)
 
 
 @entry("mse-gradient", "The gradient of the mean squared error")
@@ -32,7 +33,7 @@ def mse_gradient() -> Derivation:
     residual = {r[i]: prediction - y[i]}
     mean = sp.Sum(r[i] ** 2, (i, 1, N)) / N
     e = sp.MatrixSymbol("e", N, 1)
-    errors = {e: squared_error.args[1]}
+    errors = {e: X * weights - targets}
     in_matrices = gradient(e.T * e / N, weights, where=errors)
     return (
         Derivation()
@@ -69,15 +70,15 @@ def logistic_gradient() -> Derivation:
 @entry("softmax-jacobian", "The Jacobian of the softmax")
 def softmax_jacobian() -> Derivation:
     z = sp.IndexedBase("z", real=True)
-    return gradient(sp.exp(z[i]) / sp.Sum(sp.exp(z[c]), (c, 1, K)), z[k])
+    return gradient(sp.exp(z[i]) / sp.Sum(sp.exp(z[n]), (n, 1, K)), z[k])
 
 
 @entry("softmax-gradient", "The gradient of softmax regression")
 def softmax_gradient() -> Derivation:
     x, W = sp.IndexedBase("x", real=True), sp.IndexedBase("W", real=True)
     j, l = sp.symbols("j l", integer=True)
-    score = sp.Sum(x[i, j] * W[j, c], (j, 1, m))
-    loss = sp.log(sp.Sum(sp.exp(score), (c, 1, K))) - sp.Sum(y[i, c] * score, (c, 1, K))
+    score = sp.Sum(x[i, j] * W[j, n], (j, 1, m))
+    loss = sp.log(sp.Sum(sp.exp(score), (n, 1, K))) - sp.Sum(y[i, n] * score, (n, 1, K))
     return gradient(sp.Sum(loss, (i, 1, N)), W[k, l])
 
 

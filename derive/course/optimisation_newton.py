@@ -50,7 +50,11 @@ def newton_diverges() -> Derivation:
     return (
         derived.then(theta + derived.result, "The new point")
         .eq(-(theta**3))
-        .then(sp.Abs(theta) ** 3, "is further from the minimum at 0", case=[sp.Abs(theta) > 1])
+        .then(
+            sp.Abs(theta**3, evaluate=False),
+            "It is further from the minimum at 0",
+            case=[sp.Abs(theta) > 1],
+        )
         .gt(sp.Abs(theta))
         .conclude(-(theta**3))
     )
@@ -73,15 +77,16 @@ def irls() -> Derivation:
     p, z = sp.MatrixSymbol("p", N, 1), sp.MatrixSymbol("z", N, 1)
     D = sp.MatrixSymbol("D", N, N)
     chances = (X * weights).applyfunc(sp.Lambda(u, 1 / (1 + sp.exp(-u))))
-    names = {
-        p: chances,
-        D: sp.DiagMatrix(sp.HadamardProduct(p, sp.OneMatrix(N, 1) - p)),
-        z: X * weights + sp.Inverse(D) * (targets - p),
-    }
+    weighting = {p: chances, D: sp.DiagMatrix(sp.HadamardProduct(p, sp.OneMatrix(N, 1) - p))}
     inverse = sp.Inverse(X.T * D * X)
-    return (
-        chain(weights + newton_step(log_loss, weights).result, where=names)
-        .eq(weights + inverse * X.T * (targets - p), "the Hessian is XᵀDX")
+    update = weights + inverse * X.T * (targets - p)
+    # The algebra holds for any p and D, so it is checked before they are given a meaning.
+    refit = (
+        Derivation()
+        .define({z: X * weights + sp.Inverse(D) * (targets - p)})
+        .then(update, case=[sp.Q.invertible(D), sp.Q.invertible(X.T * D * X)])
         .eq(inverse * (X.T * D * X * weights + X.T * (targets - p)), "take out the inverse")
         .eq(inverse * X.T * D * z, "the least-squares fit to z, with weights D")
     )
+    start = chain(weights + newton_step(log_loss, weights).result, where=weighting)
+    return start.eq(update, "the Hessian is XᵀDX").include(refit).conclude(update)

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.context import Context, comparison
-from derive.kernel.shape import derivative, evident_sign, signed, surely
+from derive.kernel.shape import defined, derivative, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import DERIVATIVES, free_variables, fresh, rebuild, substitute
 from derive.terms.calculus import Hessian
@@ -83,12 +83,11 @@ def convex_domain(land: Landscape, context: Context) -> bool:
             return False
         pending.remove(fact)
         shape = shape.assuming(fact)
-    return not shape.context.domain(land.expr)
+    return defined(shape.context, land.expr)
 
 
 def _implied(fact: Boolean, context: Context) -> bool:
-    sides = fact.args if isinstance(fact, Relational) else ()
-    return not any(map(context.domain, sides)) and context.holds(fact)
+    return defined(context, fact) and context.holds(fact)
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,7 @@ class Curvature:
         if isinstance(fact, sp.AppliedPredicate):
             return fact.function in _CONES and self.affine(fact.arguments[0])
         if isinstance(fact, Relational) and not isinstance(fact, sp.Ne):
-            return not any(map(self.context.domain, fact.args)) and self.convex(fact.lts - fact.gts)
+            return defined(self.context, fact) and self.convex(fact.lts - fact.gts)
         return False
 
     def affine(self, expr: sp.Basic) -> bool:
@@ -165,7 +164,7 @@ class Curvature:
         return (expr.is_Add or not relation) and self._by_composition(expr, 1)
 
     def _by_form(self, core: sp.Expr, sign: int) -> bool:
-        """Whether ``sign * core`` is a sum, a maximum, a log-sum-exp or a norm of the right parts."""
+        """Whether ``sign * core`` is a sum, maximum, log-sum-exp or norm of the right parts."""
         if core.is_Add or isinstance(core, sp.Max if sign > 0 else sp.Min):
             return all(self.convex(sign * part) for part in core.args)
         if isinstance(core, sp.Sum):

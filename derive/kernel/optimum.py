@@ -7,12 +7,11 @@ from dataclasses import replace
 from itertools import product
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from derive.kernel.context import Context
 from derive.kernel.convexity import Curvature, convex_domain, survey
 from derive.kernel.functions import FUNCTIONS
-from derive.kernel.shape import KINKS, evident_sign, signed, surely
+from derive.kernel.shape import KINKS, defined, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
@@ -91,9 +90,9 @@ def _ratio(a: sp.Expr, b: sp.Expr, shape: Curvature) -> sp.Expr:
 
 def _admitted(land: Landscape, context: Context) -> bool:
     """Whether the facts hold, and the function is defined."""
-    sides = (side for fact in land.facts if isinstance(fact, Relational) for side in fact.args)
-    defined = not any(map(context.domain, (land.expr, *sides)))
-    return defined and all(map(context.holds, land.facts))
+    return all(defined(context, f) and context.holds(f) for f in land.facts) and defined(
+        context, land.expr
+    )
 
 
 def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:

@@ -26,9 +26,14 @@ def derivative(expr: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
     return sp.Expr.__new__(sp.Derivative, expr, sp.Tuple(variable, order))
 
 
+def defined(context: Context, *parts: sp.Basic) -> bool:
+    """Whether each part has a value wherever the hypotheses hold."""
+    return all(map(context.holds, context.domain(sp.Tuple(*parts))))
+
+
 def surely(context: Context, a: sp.Expr, relation: str, b: sp.Expr) -> bool:
     """Whether both sides are defined, and stand in ``relation``, wherever the hypotheses hold."""
-    return not context.domain(a) and not context.domain(b) and context.compare(a, relation, b)
+    return defined(context, a, b) and context.compare(a, relation, b)
 
 
 def evident_sign(context: Context, expr: sp.Expr, *relations: str) -> str:
@@ -58,7 +63,7 @@ def signed(
             continue
         piece = context.assuming(beside(t, cut, evaluate=False)).normal(expr)
         half = context.assuming(up_to(t, cut, evaluate=False))
-        if half.domain(piece) or not join.equal(piece, expr):
+        if not defined(half, piece) or not join.equal(piece, expr):
             return False
         if not signed(piece, t, order, relation, half, cuts + 1):
             return False

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.differentiation import Problem, pose
+from derive.methods.conditions import off_the_joins
+from derive.methods.differentiation import Problem, differentiate, pose
+from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.trees import KINKS, is_matrix, split
@@ -17,6 +22,8 @@ from derive.methods.gradient import checked
 from derive.terms.optimum import Convex
 from derive.verdict import Status
 
+# Steps that show why, and the note that leads from them to the claim.
+Explanation = tuple[Derivation, str]
 _ANSWERS = {Status.PROVED: sp.true, Status.REFUTED: sp.false}
 
 
@@ -49,26 +56,30 @@ def convexity(
     start = Derivation(given=problem.given).define(problem.names.used_by([problem.expr]))
     verdict = start.then(problem.expr).step("is", claim)
     if verdict:
-        for reasons in (_by_curvature(problem), _by_parts(problem, claim, start)):
-            for shown in reasons:
-                if shown and set(shown.conditions) <= {*verdict.conditions, *shown.requires}:
-                    return shown.include(verdict).conclude(sp.true)
+        explanations = (
+            _by_curvature(problem),
+            _by_parts(problem, claim, start),
+            _by_pieces(problem),
+        )
+        # The verdict stands without an explanation, and takes on no condition for one.
+        with suppress(NoRule):
+            for shown, note in chain(*explanations):
+                if shown and set(shown.conditions) <= set(verdict.conditions):
+                    noted = replace(verdict, steps=(replace(verdict.steps[0], note=note),))
+                    return shown.include(noted).conclude(sp.true)
     return verdict.conclude(_ANSWERS.get(verdict.status))
 
 
-def _by_curvature(problem: Problem) -> Iterator[Derivation]:
+def _by_curvature(problem: Problem) -> Iterator[Explanation]:
     """The second derivative, and that it is not negative in any direction."""
     if problem.general or problem.names.unfold(problem.named).has(*KINKS):
         return
     if any(is_matrix(v) and (v.cols != 1 or problem.several) for v in problem.wrt):
         return
-    try:
-        problem, runs, curvature = second_derivatives(problem)
-    except NoRule:
-        return
+    problem, runs, curvature = second_derivatives(problem)
     derivation = checked(problem, runs)
     if not is_matrix(curvature):
-        yield derivation.ge(0, "the slope never falls")
+        yield derivation.ge(0), "so the slope never falls"
         return
     if isinstance(curvature, sp.MatrixBase):
         direction = sp.Matrix(
@@ -78,14 +89,28 @@ def _by_curvature(problem: Problem) -> Iterator[Derivation]:
     else:
         direction = sp.MatrixSymbol(problem.names.unused("vud"), curvature.rows, 1)
         bend = dot(direction, curvature * direction)
-    yield derivation.then(bend).ge(0, "the curvature along any direction")
+    yield (
+        derivation.then(bend).ge(0, "the curvature along any direction"),
+        "so it bends upwards on every line",
+    )
 
 
-def _by_parts(problem: Problem, claim: Convex, start: Derivation) -> Iterator[Derivation]:
+def _by_parts(problem: Problem, claim: Convex, start: Derivation) -> Iterator[Explanation]:
     """That each term of a sum, or each argument of a maximum, is convex."""
     core = split(problem.expr, problem.names.varies)[0] if not is_matrix(problem.expr) else None
     if isinstance(core, sp.Add | sp.Max):
-        note = "a term of the sum" if core.is_Add else "one of the functions under the maximum"
         for part in filter(problem.names.varies, core.args):
-            start = start.then(part).step("is", claim, note)
-        yield start
+            start = start.then(part).step("is", claim)
+        yield start, f"a {'sum' if core.is_Add else 'maximum'} of convex functions is convex"
+
+
+def _by_pieces(problem: Problem) -> Iterator[Explanation]:
+    """The second derivative of a function of one variable, away from its kinks."""
+    (variable, *others), formula = problem.wrt, problem.names.unfold(problem.named)
+    if not others and isinstance(variable, sp.Symbol) and formula.has(*KINKS):
+        start, bend = Derivation(given=problem.given), derivative(formula, variable, variable)
+        line = start.then(bend, case=off_the_joins(start, bend).requires)
+        line = line.eq(
+            differentiate(differentiate(formula, variable), variable), "between the joins"
+        )
+        yield line.ge(0), "and at each join the graph is unbroken and its slope does not fall"

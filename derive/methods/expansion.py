@@ -94,13 +94,13 @@ def expand(problem: Problem, order: int, taken: sp.Basic = sp.S.One) -> Expansio
     slope = problem.together([lines[-1][0] for lines in runs[: len(problem.wrt)]])
     labels = (getattr(variable, "base", variable).name for variable in problem.wrt)
     moves = tuple(
-        _like(variable, names.unused([f"Delta_{label}"]))
+        names.like(variable, f"Delta_{label}")
         for variable, label in zip(problem.wrt, labels, strict=True)
     )
     value, where = _objective(problem)
     parts = {"g": slope, "H" if is_matrix(slope) else "h": curvature}
     parts["Delta"] = sp.ImmutableMatrix(moves) if problem.several else None
-    named = {k: _like(part, names.unused([k])) for k, part in parts.items() if part is not None}
+    named = {k: names.like(part, k) for k, part in parts.items() if part is not None}
     where |= {name: parts[letter] for letter, name in named.items()}
     derivation = checked(problem, [lines for lines in runs if _informative(lines)])
     derivation = derivation.define(names.used_by(where.values())).define(where)
@@ -117,10 +117,6 @@ def _objective(problem: Problem) -> tuple[sp.Expr, dict[sp.Basic, sp.Basic]]:
         return formula, {}
     name = sp.Function(problem.names.unused("LJF"), real=True)(*problem.wrt)
     return name, {name: formula}
-
-
-def _like(value: sp.Expr, name: str) -> sp.Expr:
-    return sp.MatrixSymbol(name, *value.shape) if is_matrix(value) else sp.Symbol(name, real=True)
 
 
 def _informative(lines: list[Line]) -> bool:

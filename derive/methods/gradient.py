@@ -72,7 +72,7 @@ def _chained(derivation: Derivation, lines: Sequence[Line]) -> Derivation:
 
 
 def _widths(problem: Problem) -> Iterator[sp.Expr]:
-    """Each constant δ of a condition ``|u| ≤ δ``. Unless it is positive, the piece is no interval."""
+    """Each constant δ of a condition ``|u| ≤ δ``, which is meant to be positive."""
     formula = problem.names.unfold(problem.named)
     for node in parts(formula):
         if isinstance(node, Relational) and not isinstance(node, sp.Eq | sp.Ne):

@@ -65,7 +65,12 @@ def positive(curvature: sp.Expr) -> Boolean:
         curvature = core if scalar.is_positive else curvature
     if is_matrix(curvature):
         return sp.Q.positive_definite(curvature)
-    return sp.Gt(curvature, 0, evaluate=False)
+    number, core = curvature.as_coeff_Mul()
+    return (
+        sp.Gt(curvature, 0)
+        if core.is_number
+        else (sp.Gt if number > 0 else sp.Lt)(core, 0, evaluate=False)
+    )
 
 
 def can_be_positive(derivation: Derivation, curvature: sp.Expr) -> bool:

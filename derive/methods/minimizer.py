@@ -59,7 +59,8 @@ def minimizer(
         points = [_vertex(problem, slope, curvature)]
     if not points:
         raise ValueError(f"no closed form was found for a point at which {slope} is 0")
-    tried = [_judged(derivation, problem, slope, point) for point in points]
+    stars = [problem.names.like(variable, f"{variable.name}_star") for variable in problem.wrt]
+    tried = [_judged(derivation, problem, slope, stars, point) for point in points]
     return min(tried, key=lambda found: list(Status).index(found.status))
 
 
@@ -97,13 +98,16 @@ def _roots(problem: Problem, slope: sp.Expr) -> Iterator[sp.Expr]:
             yield problem.together([replaced(root[v], back.get) for v in problem.wrt])
 
 
-def _judged(derivation: Derivation, problem: Problem, slope: sp.Expr, point: sp.Expr) -> Derivation:
+def _judged(
+    derivation: Derivation, problem: Problem, slope: sp.Expr, stars: list[sp.Expr], point: sp.Expr
+) -> Derivation:
+    """Add that ``point`` is stationary, and the only minimum or at least one of them."""
     coordinates = list(point.as_explicit()) if problem.several else [point]
-    flat = substitute(slope, dict(zip(problem.wrt, coordinates, strict=True)))
+    derivation = derivation.define(dict(zip(stars, coordinates, strict=True)))
+    flat = substitute(slope, dict(zip(problem.wrt, stars, strict=True)))
     zero = sp.ZeroMatrix(*flat.shape) if is_matrix(flat) else 0
-    if flat != zero:
-        derivation = derivation.then(flat, "Set the gradient to 0").eq(zero, "at this point")
-    member = sp.Tuple(*coordinates) if problem.several else point
+    derivation = derivation.then(flat, "Set the gradient to 0").eq(zero, "put in the solution")
+    member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
     found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
     if not found:

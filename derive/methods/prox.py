@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -11,10 +12,12 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.methods.conditions import assuming
 from derive.methods.differentiation import differentiate
+from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.problem import derivative
+from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import cases, rewritten, without_complex_parts
 from derive.methods.thresholds import plan
-from derive.terms.binding import free_variables, fresh, substitute
+from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import hypotheses, term
 from derive.terms.optimum import ArgMin, Convex, landscape
 
@@ -43,44 +46,51 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
     cost, allowed = _finite_part(cost)
     constraints, facts = sp.sift(hypotheses(given), lambda f: x in free_variables(f), binary=True)
     domain = sp.And(allowed, *constraints)
-    # The thresholds are found for any real number, whatever is known of z.
-    known = sp.Tuple(cost, domain, *facts)
+    names = Names([x], [cost, target, domain, *facts], {})
+    # The map is found for any real number, whatever is known of z.
     free = target.is_Symbol and target.is_positive is None and target.is_negative is None
-    slot = (
-        target
-        if free and target not in free_variables(known)
-        else fresh(sp.Symbol("v", real=True), [known, target, x])
-    )
+    unrelated = target not in free_variables(sp.Tuple(cost, domain, *facts))
+    slot = target if free and unrelated else names.like(target, "v")
     found = landscape(cost, Convex(x, domain), (), frozenset([slot]))
     if found is None:
         raise ValueError(f"{x} must range over an interval of real numbers")
     land = found[0]
     mapped = plan(land.expr, land.variables[0], slot, [*land.facts, *facts])
-    derivation = assuming(Derivation(given=tuple(facts)), *mapped.needs)
-    pull = (x - slot) ** 2 / 2
-    best = ArgMin(cost + pull, x, domain)
-    ends = [None, *mapped.thresholds, None]
-    branches = []
-    for winner, low, high in zip(mapped.winners, ends, ends[1:], strict=False):
-        # A tie goes to the winner that is nearer to 0: the later one left of 0.
-        below = sp.true if high is None else _before(slot, high, mapped.is_negative(high))
-        above = sp.true if low is None else ~_before(slot, low, mapped.is_negative(low))
-        branches.append((winner.point, below))
+    objective = sp.Function(names.unused("FJ"), real=True)(x)
+    start = Derivation(given=tuple(facts)).define({objective: cost + (x - slot) ** 2 / 2})
+    derivation, best = assuming(start, *mapped.needs), ArgMin(objective, x, domain)
+    ends = [
+        sp.false,
+        *(_before(slot, t, mapped.is_negative(t)) for t in mapped.thresholds),
+        sp.true,
+    ]
+    for winner, (passed, reached) in zip(mapped.winners, pairwise(ends), strict=True):
         if winner.between is not None:
-            piece = substitute(winner.penalty, {land.variables[0]: x}) + pull
-            slope = derivation.then(derivative(piece, x))
-            derivation = slope.eq(differentiate(piece, x), "the objective's slope on one piece")
+            piece = substitute(winner.penalty, {land.variables[0]: x}) + (x - slot) ** 2 / 2
+            inside = [
+                a < b
+                for a, b in pairwise([winner.between[0], x, winner.between[1]])
+                if not (a - b).is_infinite
+            ]
+            slope = derivation.then(derivative(objective, x), case=inside)
+            derivation = slope.eq(differentiate(piece, x), "the slope on one smooth piece")
+        window = [~passed, reached]
+        if mapped.jumps:
+            value = derivation.then(objective.func(winner.point), case=window)
+            derivation = value.eq(tidy(winner.value), "the cost of this candidate")
         if len(mapped.winners) > 1:
             note = "the slope is 0 there" if winner.between else "moving either way costs more"
-            derivation = derivation.then(winner.point, case=[above, below]).step("in", best, note)
-    result = substitute(cases(*branches), {slot: target})
-    whole = derivation.then(result, "Together" if len(branches) > 1 else "")
-    return whole.step("in", substitute(best, {slot: target})).conclude(
-        cases(*result.args) if result.is_Piecewise else result
-    )
+            derivation = derivation.then(winner.point, case=window).step("in", best, note)
+    points = (winner.point for winner in mapped.winners)
+    result = substitute(cases(*zip(points, ends[1:], strict=True)), {slot: target})
+    if slot != target:
+        best = substitute(derivation.unfold(best), {slot: target})
+    whole = derivation.then(result, "Together" if len(mapped.winners) > 1 else "").step("in", best)
+    return whole.conclude(cases(*result.args) if result.is_Piecewise else result)
 
 
 def _before(z: sp.Symbol, threshold: sp.Expr, strictly: bool) -> Boolean:
+    """Left of 0 this is strict, so that a tie goes to the winner that is nearer to 0."""
     return (sp.Lt if strictly else sp.Le)(z, threshold, evaluate=False)
 
 

@@ -48,32 +48,27 @@ def gradient_step(
         raise ValueError(f"rate must be a positive number or a symbol: got {rate}")
     model = expand(pose(expr, wrt, given, where), 1, size)
     g, slope = model.slope, model.meaning(model.slope)
-    step = slope * -size if isinstance(slope, sp.MatrixBase) else _scaled(-size, slope)
+    step = _scaled(-size, slope)
+    change = sp.Trace(_product(g.T, -size * g)) if is_matrix(g) else _product(g, -size * g)
     derivation = assuming(model.expanded(), positive(size))
     falls = (
         Derivation()
-        .then(
-            _unmultiplied(g, -size * g), "Step against the gradient", case=_unknown(positive(size))
-        )
+        .then(change, "Step against the gradient", case=[size > 0])
         .eq(-size * dot(g, g), "the change that the model predicts")
         .le(0, "a square is never negative, and is 0 only where the gradient is")
     )
     return derivation.include(falls).then(-size * g, "The step").eq(step, "put in the gradient")
 
 
-def _unknown(fact: Boolean) -> list[Boolean]:
-    return [] if fact.doit() == sp.true else [fact]
-
-
 def _scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
+    if isinstance(value, sp.MatrixBase):
+        return value * scalar
     return Algebra().collected(times(scalar, value)) if is_matrix(value) else tidy(scalar * value)
 
 
-def _unmultiplied(slope: sp.Expr, step: sp.Expr) -> sp.Expr:
-    """The inner product with the step left in its bracket."""
-    if is_matrix(slope):
-        return sp.Trace(sp.MatMul(slope.T, step))
-    return sp.Mul(slope, step, evaluate=False)
+def _product(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """The product, with ``b`` left in its bracket."""
+    return sp.MatMul(a, b) if is_matrix(a) else sp.Mul(a, b, evaluate=False)
 
 
 def newton_step(
@@ -106,45 +101,28 @@ def newton_step(
         )
     model = expand(problem, 2)
     g, h = model.slope, model.curvature
-    step = solution(model.meaning(h), _scaled_by_minus_one(model.meaning(g)), problem.names)
+    step = solution(model.meaning(h), _scaled(sp.S.NegativeOne, model.meaning(g)), problem.names)
     short = -sp.Inverse(h) * g if is_matrix(h) else -g / h
     derivation, bend = model.expanded(), model.derivation.unfold(h)
     sign = next((s for s in (1, -1) if can_be_positive(derivation, s * bend)), 0)
     if sign:
-        derivation = assuming(
-            derivation, positive(bend if sign > 0 else _scaled_by_minus_one(bend))
-        )
+        derivation = assuming(derivation, positive(_scaled(sp.S(sign), bend)))
     derivation = derivation.include(_vertex(model, short, sign))
     return derivation.then(short, "The step").eq(step, "put in the derivatives")
 
 
-def _scaled_by_minus_one(value: sp.Expr) -> sp.Expr:
-    return -value if isinstance(value, sp.MatrixBase) else _scaled(sp.S.NegativeOne, value)
-
-
-def _applied(curvature: sp.Expr, step: sp.Expr) -> sp.Expr:
-    return (
-        sp.MatMul(curvature, step) if is_matrix(step) else sp.Mul(curvature, step, evaluate=False)
-    )
-
-
 def _vertex(model: Expansion, point: sp.Expr, sign: int) -> Derivation:
-    """That the model is flat at ``point``, and lowest or highest there, for any g and H of that sign."""
+    """What ``point`` is to the model. This is checked for any g, and any H of the given sign."""
     g, h, change = model.slope, model.curvature, model.change(model.step)
-    if sign:
-        case = [positive(h if sign > 0 else -h)]
-    else:
-        case = [sp.Q.symmetric(h), sp.Q.invertible(h)] if is_matrix(h) else [sp.Ne(h, 0)]
-    flat = (
+    symmetric = [sp.Q.symmetric(h)] if is_matrix(h) else []
+    slope = (
         Derivation()
-        .then(derivative(change, model.step), "Where the model is flat", case=case)
-        .eq(g + h * model.step, "the model is a quadratic in the step")
-        .then(g + _applied(h, point), case=case)
-        .eq(0 * g, "so this step makes its slope 0")
+        .then(derivative(change, model.step), "Where the model is flat", case=symmetric)
+        .eq(g + h * model.step, "the slope of the model")
     )
     if not sign:
-        return flat
-    kind, note = (
-        (ArgMin, "a bowl has one lowest point") if sign > 0 else (ArgMax, "a dome has one top")
-    )
-    return flat.then(kind(change, model.step), case=case).eq(sp.FiniteSet(point), note)
+        solvable = sp.Q.invertible(h) if is_matrix(h) else sp.Ne(h, 0)
+        return slope.then(g + _product(h, point), case=[solvable]).eq(0 * g, "at this step")
+    kind, note = (ArgMin, "the bottom of a bowl") if sign > 0 else (ArgMax, "the top of a dome")
+    best = slope.then(kind(change, model.step), case=[positive(sign * h)])
+    return best.eq(sp.FiniteSet(point), f"the slope is 0 at {note}")

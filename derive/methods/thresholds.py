@@ -29,13 +29,14 @@ _REACH, _RESOLUTION, _SAMPLES = 1e4, 1e-5, 200
 
 @dataclass(frozen=True)
 class Candidate:
-    """A formula in z for the minimiser, with the penalty that holds there.
+    """A formula in z for the minimiser, with the penalty's formula and the objective there.
 
     ``between`` are the ends of the piece on which it is stationary; a join has none.
     """
 
     point: sp.Expr
     penalty: sp.Expr
+    value: sp.Expr
     between: tuple[sp.Expr, sp.Expr] | None = None
 
 
@@ -47,6 +48,14 @@ class Plan:
     thresholds: list[sp.Expr]
     needs: list[Boolean]
     sample: Sample
+    z: sp.Symbol
+
+    @property
+    def jumps(self) -> bool:
+        """Whether the map jumps at some threshold."""
+        gaps = (a.point - b.point for a, b in pairwise(self.winners))
+        at = (gap.xreplace({self.z: t}) for gap, t in zip(gaps, self.thresholds, strict=True))
+        return any(abs(gap.xreplace(self.sample).evalf()) > _RESOLUTION for gap in at)
 
     def is_negative(self, threshold: sp.Expr) -> bool:
         return bool(threshold.xreplace(self.sample).is_negative)
@@ -170,21 +179,21 @@ class _Sweep:
     def _candidates(self) -> Iterator[Candidate]:
         for join in self.joins:
             if (formula := self._formula(join)) is not None:
-                yield Candidate(join, formula)
+                yield self._candidate(join, formula)
         for between, piece in self.pieces.items():
             flat = differentiate(piece, self.x) + self.x - self.z
-            yield from (Candidate(tidy(r), piece, between) for r in _solve(flat, self.x))
+            yield from (self._candidate(tidy(r), piece, between) for r in _solve(flat, self.x))
 
-    def _objective(self, candidate: Candidate) -> sp.Expr:
-        return (
-            value_at(candidate.penalty, self.x, candidate.point)
-            + (candidate.point - self.z) ** 2 / 2
-        )
+    def _candidate(
+        self, point: sp.Expr, penalty: sp.Expr, between: tuple | None = None
+    ) -> Candidate:
+        value = value_at(penalty, self.x, point) + (point - self.z) ** 2 / 2
+        return Candidate(point, penalty, value, between)
 
     def _score(self, candidate: Candidate) -> Callable[[float], float]:
         """The objective at the candidate as a function of z; infinite where it is off its piece."""
         slot = sp.Dummy()
-        pair = sp.Tuple(candidate.point, self._objective(candidate))
+        pair = sp.Tuple(candidate.point, candidate.value)
         function = sp.lambdify(slot, pair.xreplace({**self.sample, self.z: slot}), "mpmath")
         low, high = map(self.number, candidate.between or (-sp.oo, sp.oo))
 
@@ -228,11 +237,11 @@ class _Sweep:
             if candidate.point != winners[-1].point:
                 thresholds.append(self._threshold(winners[-1], candidate, near))
                 winners.append(candidate)
-        return Plan(winners, thresholds, self._needs(thresholds), self.sample)
+        return Plan(winners, thresholds, self._needs(thresholds), self.sample, self.z)
 
     def _threshold(self, before: Candidate, after: Candidate, near: float) -> sp.Expr:
         """The z at which two candidates meet or, where the map jumps, are equally good."""
-        for gap in (before.point - after.point, self._objective(before) - self._objective(after)):
+        for gap in (before.point - after.point, before.value - after.value):
             for root in _solve(gap, self.z):
                 if abs(self.number(root) - near) < 1000 * _RESOLUTION:
                     return tidy(root)

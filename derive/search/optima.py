@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from derive.render.formula import text
 from derive.search.hunt import hunt
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim, integers, walk
@@ -17,6 +18,7 @@ from derive.verdict import Status, Verdict
 
 # A comparison that the claim implies, its hypotheses, and what its failure shows.
 Consequence = tuple[sp.Expr, str, sp.Expr, Iterable[Boolean], str]
+_SHORT = sp.Rational(1, 64)
 
 
 def refute(claim: Claim) -> Verdict | None:
@@ -39,7 +41,7 @@ def refute(claim: Claim) -> Verdict | None:
 def _consequences(claim: Claim) -> Iterator[Consequence]:
     if isinstance(claim.rhs, Convex):
         if found := landscape(claim.lhs, claim.rhs, claim.given, frozenset()):
-            yield _chord(*found)
+            yield from _chords(*found)
         return
     optimum, other = claim.rhs, claim.lhs
     if claim.relation == "==" and isinstance(other, Optimum):
@@ -55,19 +57,27 @@ def _consequences(claim: Claim) -> Iterator[Consequence]:
             yield from _rivals(land, given, points, optimum.sign, listed)
 
 
-def _chord(land: Landscape, given: tuple[Boolean, ...]) -> Consequence:
-    other = land.copy(given)
-    middle = land.mixed((sp.S.Half, land.variables), (sp.S.Half, other.variables))
-    ends = " and ".join(", ".join(map(str, end.variables)) for end in (land, other))
-    facts = (*given, *land.facts, *other.facts, *middle.facts)
-    meaning = f"the graph lies above its chord, midway between {ends}"
-    return middle.expr, "<=", (land.expr + other.expr) / 2, facts, meaning
+def _chords(land: Landscape, given: tuple[Boolean, ...]) -> Iterator[Consequence]:
+    """Any chord; and in one variable a short one, which finds a narrow bump."""
+    others = [land.copy(given)]
+    if len(land.variables) == 1 and isinstance(land.variables[0], sp.Symbol):
+        others.append(land.at([land.variables[0] + _SHORT]))
+    for other in others:
+        middle = land.mixed((sp.S.Half, land.variables), (sp.S.Half, other.variables))
+        ends = " and ".join(_named(end) for end in (land, other))
+        facts = (*given, *land.facts, *other.facts, *middle.facts)
+        meaning = f"the graph (left) is above its chord (right), midway between {ends}"
+        yield middle.expr, "<=", (land.expr + other.expr) / 2, facts, meaning
+
+
+def _named(land: Landscape) -> str:
+    return text(land.variables if len(land.variables) > 1 else land.variables[0])
 
 
 def _rivals(
     land: Landscape, given: tuple[Boolean, ...], points: list, sign: int, listed: bool
 ) -> Iterator[Consequence]:
-    rival, facts = ", ".join(map(str, land.variables)), (*given, *land.facts)
+    rival, facts = _named(land), (*given, *land.facts)
     weak, strict = ("<=", "<") if sign > 0 else (">=", ">")
     for point in points:
         there = land.at(point)

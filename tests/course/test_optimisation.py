@@ -17,6 +17,6 @@ def test_the_intercept_gradient_without_its_factor_two_is_refuted():
 
 
 def test_the_descent_lemma_needs_its_bound_on_the_curvature():
-    (step,) = derive.catalogue["descent-lemma"].steps
+    step = derive.catalogue["descent-lemma"].steps[-1]
     assert step.status == "proved"
     assert derive.check(step.lhs, step.rhs, "<=").status == "refuted"

@@ -11,7 +11,7 @@ DIGITS = 50
 
 
 class Point(dict):
-    """Values drawn on first use. A matrix is near the identity, so that its determinant is positive."""
+    """Values drawn on first use. A heavy diagonal keeps determinants positive."""
 
     def __init__(self, seed, fixed):
         super().__init__(fixed)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import derive
 import numeric
-from derive.methods.minimizer import minimizer
+from derive import minimizer
 
 N, m = sp.symbols("N m", integer=True, positive=True)
 a, b, x, y, rate = sp.symbols("a b x y alpha")

@@ -22,6 +22,7 @@ from derive.methods.differentiation.rules import (
     shown,
 )
 from derive.methods.differentiation.trees import is_matrix, split
+from derive.render.formula import text
 from derive.terms.calculus import Gradient, Hessian
 
 
@@ -73,7 +74,8 @@ class MatrixRules(Rules):
             self.used.append("∇ det A = det A · A⁻ᵀ")
             inverse = matrix.arg if isinstance(matrix, sp.Inverse) else sp.Inverse(matrix)
             return scalar * _Matrix(self._back(matrix, self.algebra.transposed(inverse)))
-        self.used.append("∇ aᵀw = a" if self.wrt.cols == 1 else "∇ tr(AᵀW) = A")
+        name = text(self.wrt)
+        self.used.append(f"∇ aᵀ{name} = a" if self.wrt.cols == 1 else f"∇ tr(Aᵀ{name}) = A")
         return _Matrix(self._back(matrix, sp.Identity(matrix.rows)))
 
     def _gradient(self, scalar: sp.Expr) -> sp.MatrixExpr:
@@ -87,7 +89,7 @@ class MatrixRules(Rules):
         if matrix == self.wrt:
             return weight
         if (meaning := self.names.meaning(matrix)) is not None:
-            self.used.append(f"the chain rule through {matrix}")
+            self.used.append(f"the chain rule through {text(matrix)}")
             return self._back(meaning, weight)
         if isinstance(matrix, sp.MatAdd):
             return plus(*(self._back(term, weight) for term in matrix.args))

@@ -78,6 +78,13 @@ class Names:
         self.taken.add(name)
         return name
 
+    def like(self, value: sp.Expr, letter: str) -> sp.Expr:
+        """A new symbol with the shape of ``value``."""
+        name = self.unused([letter])
+        return (
+            sp.MatrixSymbol(name, *value.shape) if is_matrix(value) else sp.Symbol(name, real=True)
+        )
+
     def index(self, letters: str = "klrs") -> sp.Symbol:
         return sp.Symbol(self.unused(letters), integer=True)
 

@@ -92,7 +92,8 @@ class Problem:
             found = self._in_scalar(wrt)
         lines = [(derivative(self.named, wrt), "")]
         if self.names.unfold(self.named) != self.names.unfold(self.expr):
-            renaming = [(lines[0][0], "the same formula, rewritten")]
+            how = "with its parts named" if self.names.used_by([self.named]) else "rewritten"
+            renaming = [(lines[0][0], f"the same formula, {how}")]
             # A 1×1 matrix and its entry print alike, so that change gets no line of its own.
             visible = text(self.named) != text(self.expr)
             lines = [(derivative(self.expr, wrt), ""), *(renaming if visible else [])]
@@ -163,7 +164,7 @@ def _layers(rules: Rules, expr: sp.Expr) -> list[Line]:
         while len(lines) >= _LAYERS and result.has(Pending):
             result = rules.layer(result)
             used += rules.used
-        lines.append((result, ", ".join(dict.fromkeys(used))))
+        lines.append((result, "; ".join(dict.fromkeys(used))))
     # Taking a constant factor out is too small a step to show.
     return lines[1:] if isinstance(split(lines[0][0], rules.varies)[0], Pending) else lines
 

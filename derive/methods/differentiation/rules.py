@@ -25,6 +25,7 @@ from derive.methods.differentiation.trees import (
     split,
     summed,
 )
+from derive.render.formula import text
 from derive.terms.binding import at, free_variables, substitute
 
 # The scalars that the chain rule reaches but does not look into.
@@ -134,11 +135,11 @@ class Rules:
 
     def _rule(self, expr: sp.Expr) -> sp.Expr:
         if self.names.is_sigmoid(expr):
-            self.used.append(f"{expr.func}′ = {expr.func}(1 − {expr.func})".replace("sigma", "σ"))
+            self.used.append("{0}′ = {0}(1 − {0})".format(text(sp.Symbol(expr.name))))
             return expr * (1 - expr) * self.linear(expr.args[0])
         if (meaning := self.names.meaning(expr)) is not None:
             head = expr.func if isinstance(expr, AppliedUndef) else getattr(expr, "base", expr)
-            self.used.append(f"the definition of {head}")
+            self.used.append(f"the definition of {text(head)}")
             return self.linear(meaning)
         if isinstance(expr, _Together):
             return self._kinked(expr.args[0])
