@@ -16,13 +16,13 @@ from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import hypotheses, term
 from numeric.boosting import Objective
 from numeric.codegen.prepare import evaluated, result_of
+from numeric.program.functions import KINKS
 from numeric.program.listing import identifiers
 from numeric.stable.entrywise import entrywise, numbers
 from numeric.stable.report import Accuracy, measure
 
 _NAMES = ("value", "gradient", "hessian")
 _ALL = (0, 1, 2)
-_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.floor, sp.ceiling)
 # What each assumption on a symbol asks of its values.
 _ASSUMPTIONS: dict[str, Callable[[Any], Any]] = {
     "positive": lambda x: x > 0,
@@ -140,7 +140,7 @@ class Loss:
     def quadratic(self) -> bool:
         """Whether the loss is a polynomial of degree at most 2 in ``z``."""
         value, _, hessian = self._derived.formulas
-        return not hessian.has(self.z) and not any(k.has(self.z) for k in value.atoms(*_KINKS))
+        return not hessian.has(self.z) and not any(k.has(self.z) for k in value.atoms(*KINKS))
 
     @property
     def convex(self) -> bool:
@@ -179,9 +179,7 @@ class Loss:
 
     def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
         settings = self._values(named) if named or self._settings is None else self._settings
-        return self._derived.function(
-            numbers(z, "z"), numbers(y, "y"), *settings, wanted=wanted, names=self._derived.names
-        )
+        return self._derived.function.evaluate(wanted, (z, y, *settings), self._derived.names)
 
     def _named(self, named: Mapping[Any, Any]) -> dict[sp.Symbol, np.ndarray]:
         known = {key: p for p in self._derived.parameters for key in (p, p.name)}
@@ -234,7 +232,7 @@ class _Derived:
     @cached_property
     def kinked(self) -> bool:
         z, value = self.symbols[0], self.formulas[0]
-        if not any(kink.has(z) for kink in value.atoms(*_KINKS)):
+        if not any(kink.has(z) for kink in value.atoms(*KINKS)):
             return False
         defined = derive.check(value, value, given=self._given).conditions
         return not self._first or any(c.has(z) and c not in defined for c in self._first.conditions)
@@ -269,4 +267,4 @@ def _convex(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> bool:
 def _defined(derived: _Derived, target: float, settings: tuple[float, ...]) -> bool:
     """Whether the loss has a value for a target, at any of a few likely predictions."""
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
-    return bool(np.isfinite(derived.function(guesses, target, *settings, wanted=(0,))[0]).any())
+    return bool(np.isfinite(derived.function(guesses, target, *settings)[0]).any())

@@ -124,8 +124,10 @@ class Lambdified:
     def __call__(self, /, *values: Any, **named: Any) -> Any:
         arrays = self._signature.bind(values, named)
         if self._entrywise is not None:
-            return self._assemble(iter(self._entrywise(*arrays, names=self._signature.names)))
-        return self._assemble(iter(self._run([np.asarray(array, float) for array in arrays])))
+            results = self._entrywise.evaluate(self._entrywise.every, arrays, self._signature.names)
+        else:
+            results = self._run([np.asarray(array, float) for array in arrays])
+        return self._assemble(iter(results))
 
     def _read(self, expr: Any) -> Assembler:
         """Note the results in ``expr``, and return what puts their values back in its shape."""

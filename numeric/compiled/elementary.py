@@ -1,7 +1,7 @@
 """exp, expm1, log and log1p without branches, since the C library's do not vectorise.
 
 Each is within the error that the table of functions states, or else returns NaN, which hands the
-row to the next attempt.
+row to the next attempt. ``ends`` is a range that the argument is known to lie in.
 """
 
 from __future__ import annotations
@@ -10,26 +10,49 @@ import math
 import sys
 from decimal import Decimal
 
+from flint import fmpq, fmpq_poly, fmpz_poly
+
 from numeric.compiled.vectors import Code, bits_of
+from numeric.program.functions import Range
 
 # log 2 in two parts. The first is short, so that its multiples are exact.
 _LOG2_HEAD = math.floor(math.log(2) * 2**32) / 2**32
 _LOG2_TAIL = float(Decimal(2).ln() - Decimal(_LOG2_HEAD))
 # Adding this rounds to an integer, and leaves that integer in the low bits.
 _ROUNDER = 1.5 * 2**52
-# (eʳ − 1 − r)/r². For |r| ≤ ½ log 2 the first term left out is under 2⁻⁵⁶ of eʳ − 1.
-_EXP_SERIES = [1 / math.factorial(n) for n in range(2, 14)]
-# (2 atanh s − 2s)/s³ in s². For |s| ≤ 0.172 the first term left out is under 2⁻⁵⁵ of the whole.
-_LOG_SERIES = [2 / n for n in range(3, 21, 2)]
 _MANTISSA_BITS = 52
 _BIAS = 1023
 
 
-def _reduce(code: Code, x: str) -> tuple[str, str, str]:
+def _economised(series: fmpq_poly, low: fmpq, high: fmpq, terms: int) -> list[float]:
+    """A power series cut to ``terms`` terms, with the least added error between the two ends.
+
+    Each highest term is cancelled by a multiple of the Chebyshev polynomial of its degree.
+    """
+    middle, half = (high + low) / 2, (high - low) / 2
+    scaled = fmpq_poly([-middle / half, 1 / half])
+    for degree in range(series.degree(), terms - 1, -1):
+        chebyshev = fmpq_poly(fmpz_poly.chebyshev_t(degree))(scaled)
+        series -= chebyshev * (series[degree] / chebyshev[degree])
+    return [int(c.p) / int(c.q) for c in series.coeffs()]
+
+
+# Each is cut where the error that this adds to the function is under 2⁻⁵⁴.
+# (eʳ − 1 − r)/r², for |r| ≤ ½ log 2.
+_EXP = fmpq_poly([fmpq(1, math.factorial(n)) for n in range(2, 16)])
+_EXP_SERIES = _economised(_EXP, fmpq(-347, 1000), fmpq(347, 1000), 10)
+# (2 atanh s − 2s)/s³ in s², for |s| ≤ 0.172 and for |s| ≤ 1/3.
+_ATANH = fmpq_poly([fmpq(2, n) for n in range(3, 39, 2)])
+_LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(3, 100), 7)
+_WIDE_LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(1, 9), 10)
+
+
+def _reduce(code: Code, x: str, ends: Range) -> tuple[str, str, str]:
     """``p`` and two powers of two whose product ``s`` gives ``eˣ = s·(1 + p)``."""
     # Past these ends the result is 0 or infinite. A NaN fails both comparisons and stays.
     x = code.select(code.floats("fcmp olt", x, -746.0), -746.0, x)
-    x = code.select(code.floats("fcmp ogt", x, 710.0), 710.0, x)
+    if not ends[1] <= 710:
+        x = code.select(code.floats("fcmp ogt", x, 710.0), 710.0, x)
     shifted = code.multiply_add(x, 1 / math.log(2), _ROUNDER + 2 * _BIAS)
     count = code.floats("fsub", shifted, _ROUNDER + 2 * _BIAS)
     r = code.multiply_add(count, -_LOG2_TAIL, code.multiply_add(count, -_LOG2_HEAD, x))
@@ -42,15 +65,23 @@ def _reduce(code: Code, x: str) -> tuple[str, str, str]:
     return p, first, second
 
 
-def exp(code: Code, x: str) -> str:
-    p, first, second = _reduce(code, x)
+def exp(code: Code, x: str, ends: Range) -> str:
+    p, first, second = _reduce(code, x, ends)
     return code.floats("fmul", code.multiply_add(p, first, first), second)
 
 
-def expm1(code: Code, x: str) -> str:
-    p, first, second = _reduce(code, x)
+def expm1(code: Code, x: str, ends: Range) -> str:
+    p, first, second = _reduce(code, x, ends)
     scale = code.floats("fmul", first, second)
     return code.multiply_add(scale, p, code.floats("fsub", scale, 1.0))
+
+
+def _near_one(code: Code, f: str, series: list[float]) -> str:
+    """``log(1 + f) = 2 atanh s = f − s·(f − s²·series)``, with ``s = f/(2 + f)``."""
+    s = code.floats("fdiv", f, code.floats("fadd", f, 2.0))
+    square = code.floats("fmul", s, s)
+    rest = code.multiply_add(square, code.polynomial(square, series), code.floats("fsub", -0.0, f))
+    return code.multiply_add(s, rest, f)
 
 
 def _logarithm(code: Code, whole: str, x: str, added: float) -> str:
@@ -63,13 +94,7 @@ def _logarithm(code: Code, whole: str, x: str, added: float) -> str:
     inverse = code.integers("sub", f"splat (i64 {2 * _BIAS})", exponent)
     scale = code.from_bits(code.integers("shl", inverse, _MANTISSA_BITS))
     f = code.multiply_add(x, scale, code.floats("fsub", scale, 1.0) if added else -1.0)
-    # log(1 + f) = 2 atanh s = f − s·(f − s²·series), with s = f/(2 + f).
-    s = code.floats("fdiv", f, code.floats("fadd", f, 2.0))
-    square = code.floats("fmul", s, s)
-    rest = code.multiply_add(
-        square, code.polynomial(square, _LOG_SERIES), code.floats("fsub", -0.0, f)
-    )
-    small = code.multiply_add(count, _LOG2_TAIL, code.multiply_add(s, rest, f))
+    small = code.multiply_add(count, _LOG2_TAIL, _near_one(code, f, _LOG_SERIES))
     normal = code.flags(
         "and",
         code.floats("fcmp oge", whole, sys.float_info.min),
@@ -78,11 +103,13 @@ def _logarithm(code: Code, whole: str, x: str, added: float) -> str:
     return code.select(normal, code.multiply_add(count, _LOG2_HEAD, small), math.nan)
 
 
-def log(code: Code, x: str) -> str:
+def log(code: Code, x: str, ends: Range) -> str:
     return _logarithm(code, x, x, 0)
 
 
-def log1p(code: Code, x: str) -> str:
+def log1p(code: Code, x: str, ends: Range) -> str:
+    if 0 <= ends[0] <= ends[1] <= 1 + 1e-9:
+        return _near_one(code, x, _WIDE_LOG_SERIES)
     return _logarithm(code, code.floats("fadd", x, 1.0), x, 1)
 
 

@@ -13,10 +13,13 @@ import llvmlite.binding as llvm
 from numeric.compiled.elementary import VECTORISED
 from numeric.compiled.vectors import FLAGS, FLOATS, LANES, Code, literal
 from numeric.program.cascade import Cascade
+from numeric.program.functions import REALS
 from numeric.program.graph import Node, in_order
+from numeric.program.intervals import Intervals
 
+# Fusing a product into a sum only drops a rounding, so the error bounds still hold.
 _ARITHMETIC = {
-    **{op: f"f{op}" for op in ("add", "sub", "mul", "div")},
+    **{op: f"f{op} contract" for op in ("add", "sub", "mul", "div")},
     **{op: f"fcmp o{op}" for op in ("lt", "le", "eq")},
 }
 _INTRINSICS = {"sqrt", "floor", "ceil"}
@@ -42,6 +45,7 @@ class _Loop:
 
     def __init__(self, cascade: Cascade, varying: Sequence[bool]) -> None:
         self.code = code = Code()
+        self._range = Intervals([REALS] * len(varying))
         self._values: dict[Node, str] = {}
         outputs = range(len(varying), len(varying) + cascade.outputs)
         pointers = ", ".join(f"ptr %p{k}" for k in range(outputs.stop))
@@ -139,12 +143,13 @@ class _Loop:
                     args[0], args[1], args[2], FLAGS if node.is_condition else FLOATS
                 )
             case "call":
-                return self._call(node.detail.native, args)
+                return self._call(node, args)
         return code.floats(_ARITHMETIC[node.op], *args)
 
-    def _call(self, name: str, args: list[str]) -> str:
+    def _call(self, node: Node, args: list[str]) -> str:
+        name = node.detail.native
         if name in VECTORISED:
-            return VECTORISED[name](self.code, *args)
+            return VECTORISED[name](self.code, args[0], self._range(node.args[0]))
         if name in _INTRINSICS:
             return self.code.intrinsic(name, *args)
         if name.startswith("scipy."):

@@ -27,6 +27,8 @@ def worker_count() -> int:
 
 def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """``work`` applied to each task, in order, by this thread and the pool's together."""
+    if len(tasks) < 2:
+        return list(map(work, tasks))
     results: dict[int, Result] = {}
     waiting: Iterator[int] = iter(range(len(tasks)))
     turn = threading.Lock()

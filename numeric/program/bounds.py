@@ -10,13 +10,13 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import dataclass, replace
-from functools import cache
 
 import sympy as sp
 
-from numeric.program.functions import POWER, SQRT, Function, slot
+from numeric.program.functions import POWER, SQRT, slot
 from numeric.program.graph import Graph, Lowering, Node, in_order
 from numeric.program.intervals import Intervals
+from numeric.program.slopes import Slopes, partial_of
 
 TOLERANCE = 1e-13
 # An absolute error that is always allowed: floats this small are about to lose digits anyway.
@@ -25,9 +25,13 @@ ROUNDING = 2.0**-53
 # A tenth of the tolerance is left for the terms of second order.
 _ALLOWED = 0.9 * TOLERANCE / ROUNDING
 # What an underflow can lose, rounded far up so that the bound itself does not underflow.
-_UNDERFLOW = 1e-302
+_UNDERFLOW = 1e-304
+# A fixed error below this can stand for underflow alone.
+_TRIFLE = NEGLIGIBLE / ROUNDING / 8
 # First order is trusted for perturbations up to this size.
 _SMALL = 1e-7 / ROUNDING
+_ORDINARY = 1e6
+_TAME = 1e200
 _LARGEST = sys.float_info.max
 
 
@@ -45,38 +49,49 @@ class Error:
         return not self.fixed and self.varying.equals(0)
 
 
-class Bounds:
-    """The errors and slopes of a graph's nodes."""
+def quick_bounds(graph: Graph) -> Bounds:
+    """The bounds to try first: most rows are of ordinary size, and pass without a derivative."""
+    return Bounds(graph, None, _ORDINARY)
 
-    def __init__(self, graph: Graph, principal: sp.Symbol | None) -> None:
-        self._graph = graph
+
+class Bounds:
+    """The errors of a graph's nodes.
+
+    Args:
+        principal: The input ``x`` whose conditioning is allowed for, as ``TOLERANCE·|x·f′|``.
+        limit: Accept only rows whose inputs are within this size. Then far less need be tested.
+    """
+
+    def __init__(self, graph: Graph, principal: sp.Symbol | None, limit: float = math.inf) -> None:
+        self._graph, self._limit = graph, limit
         self._zero = graph.constant(0)
         self._exact = Error(0, 0, self._zero, graph.true)
-        self._range = Intervals([(-math.inf, math.inf)] * len(graph.inputs))
-        self._principal = graph.inputs.get(principal, self._zero)
+        self._range = Intervals([(-limit, limit)] * len(graph.inputs))
+        self._principal = graph.inputs.get(principal)
+        self._ordinary: set[Node] = set()
+        self._tamed: dict[Node, bool] = {}
         self._errors: dict[Node, Error] = {}
-        self._slopes = {self._principal: graph.constant(principal in graph.inputs)}
+        self._slopes = Slopes(graph, self._principal)
 
-    def accurate(self, value: Node, *, conditioned: bool) -> Node:
-        """The condition that ``value`` is finite and within ``TOLERANCE·|f|`` of the truth ``f``.
-
-        If ``conditioned``, the allowance is ``TOLERANCE·(|f| + |x·f′|)``, for the principal input.
-        """
+    def accurate(self, value: Node) -> Node:
+        """The condition that ``value`` is finite, and within the tolerance of the truth."""
         for node in in_order([value], self._errors):
             self._errors[node] = self._settled(node, self._error(node))
         error = self._errors[value]
         if value.is_condition:
             return error.valid
-        valid = error.valid & (self._size(value) <= _LARGEST)
-        fixed = error.fixed - NEGLIGIBLE / ROUNDING
-        if error.varying.equals(0) and fixed <= 0 and error.relative <= _ALLOWED:
+        valid = error.valid & self._finite(value)
+        spare, fixed = _ALLOWED - error.relative, error.fixed - NEGLIGIBLE / ROUNDING
+        if spare <= 0:
+            return ~self._graph.true
+        if error.varying.equals(0) and fixed <= 0:
             return valid
-        # The tolerance divides the error, since multiplying the value by it could overflow.
-        allowance = self._size(value) * (1 - error.relative / _ALLOWED) - fixed / _ALLOWED
-        if conditioned:
-            change = abs(self._principal * self._slope(value))
+        allowance = self._size(value)
+        if self._principal is not None:
+            change = abs(self._principal * self._slopes(value))
             allowance += (change <= _LARGEST).choose(change, 0)
-        return valid & (error.varying * (1 / _ALLOWED) <= allowance)
+        # The tolerance divides the error, since multiplying the value by it could overflow.
+        return valid & (error.varying * (1 / spare) + fixed / spare <= allowance)
 
     def _size(self, node: Node) -> Node:
         return node if self._range(node)[0] >= 0 else abs(node)
@@ -97,11 +112,37 @@ class Bounds:
         return error
 
     def _finite(self, node: Node) -> Node:
-        """An operation such as 1/x would hide an overflow in its argument."""
-        bounded = self._extent(node)[1] <= _LARGEST
-        return self._graph.true if bounded else self._size(node) <= _LARGEST
+        """The condition that ``node``, where its error is valid, is not infinite or NaN."""
+        if self._tame(node):
+            return self._graph.true
+        wild = [arg for arg in node.args if not self._tame(arg)]
+        if len(wild) == 1 and node.op in ("add", "sub", "neg", "abs"):
+            return self._finite(wild[0])
+        return self._size(node) <= _LARGEST
+
+    def _tame(self, root: Node) -> bool:
+        """Whether ``root`` is surely defined, and too small for an addition to overflow."""
+        tame = self._tamed
+        for node in in_order([root], tame):
+            if node.is_condition or node.op == "constant":
+                # A condition has its own test for NaN, and a constant NaN is never valid.
+                tame[node] = node.is_condition or not abs(node.detail[0]) > _TAME
+                continue
+            tame[node] = all(map(tame.get, node.args)) and self._extent(node)[1] <= _TAME
+            if node.op == "div":
+                tame[node] &= self._extent(node.args[1])[0] > 0
+            elif node.op == "call":
+                (low, high), (start, stop) = self._range(node.args[0]), node.detail.domain
+                start = 0 if node.detail is POWER else start
+                tame[node] &= bool(start <= low and high <= stop) and bool(node.detail.native)
+        return tame[root]
 
     def _error(self, node: Node) -> Error:
+        if node.op == "input" and self._limit < math.inf:
+            self._ordinary.add(small := abs(node) <= self._limit)
+            return replace(self._exact, valid=small)
+        if node.op == "constant" and math.isnan(node.detail[0]):
+            return replace(self._exact, valid=~self._graph.true)
         if node.op == "constant":
             return replace(self._exact, relative=float(node.detail[1] != 0))
         if node.op == "select":
@@ -143,7 +184,7 @@ class Bounds:
     def _scaled(self, error: Error, factor: Node) -> tuple[float, Node]:
         """The fixed and varying parts of ``error``, times ``|factor|``."""
         most = self._extent(factor)[1]
-        if error.fixed * most <= 1e3 * _UNDERFLOW or not error.fixed:
+        if error.fixed * most <= _TRIFLE or not error.fixed:
             return error.fixed and error.fixed * most, error.varying * self._size(factor)
         return 0, (error.varying + error.fixed) * self._size(factor)
 
@@ -160,7 +201,7 @@ class Bounds:
         return Error(a.relative + b.relative + rounding, fixed, varying, self._graph.true)
 
     def _only_underflow(self, *errors: Error) -> bool:
-        return any(e.varying.equals(0) and e.fixed < NEGLIGIBLE / ROUNDING for e in errors)
+        return any(e.varying.equals(0) and e.fixed <= _TRIFLE for e in errors)
 
     def _perturbation(self, node: Node) -> tuple[Node, Node]:
         """The rest of the relative error of ``node``, and the condition that it is small."""
@@ -178,7 +219,7 @@ class Bounds:
         a, b = self._errors[x], self._errors[y]
         share, small = self._perturbation(y)
         varying, fixed, least = share * self._size(node), _UNDERFLOW, self._extent(y)[0]
-        if least >= 1e-3:
+        if least >= 1e-6 and (least >= 0.1 or a.varying.equals(0) and a.fixed <= _TRIFLE * least):
             varying, fixed = varying + a.varying * (1 / least), fixed + a.fixed / least
         elif not a.is_relative:
             varying += (a.varying + a.fixed) / self._size(y)
@@ -219,7 +260,7 @@ class Bounds:
             return Error(relative, fixed + 2 * inner.fixed, self._zero, valid)
         for position, arg in enumerate(node.args):
             moved = self._total(arg) + self._size(arg) * (3 * function.rough)
-            partial = None if moved.equals(0) else self._partial(node, position)
+            partial = None if moved.equals(0) else partial_of(node, position, function.steepness)
             if partial is not None:
                 # At a stationary point the second order is all there is.
                 steepness = abs(partial) if function.direction else abs(partial) + moved * ROUNDING
@@ -254,56 +295,28 @@ class Bounds:
         margin = (self._total(x) + self._total(y)) * ROUNDING
         if (x.equals(0) or y.equals(0)) and all(self._errors[n].is_relative for n in (x, y)):
             margin = self._zero
+        if margin.equals(0) and self._limit < math.inf and {x.op, y.op} <= {"input", "constant"}:
+            return self._exact
         return replace(self._exact, valid=margin <= abs(x - y))
 
     def _choice(self, node: Node) -> Error:
         condition = node.args[0]
         a, b = (self._errors[arg] for arg in node.args[1:])
-        valid = self._errors[condition].valid & condition.choose(a.valid, b.valid)
+        first, second = a.valid.conjuncts(), b.valid.conjuncts()
+        valid, apart = self._errors[condition].valid, [self._graph.true] * 2
+        for part in first | second:
+            # A test of an input's size is needed anyway, whichever branch asks for it.
+            if (part in first and part in second) or part in self._ordinary:
+                valid &= part
+            else:
+                apart[part in second] &= part
+        valid &= condition.choose(*apart)
         varying = condition.choose(a.varying, b.varying)
-        if max(a.fixed, b.fixed) > NEGLIGIBLE / ROUNDING:
+        if max(a.fixed, b.fixed) > _TRIFLE:
             varying = condition.choose(a.varying + a.fixed, b.varying + b.fixed)
             return Error(max(a.relative, b.relative), 0, varying, valid)
         return Error(max(a.relative, b.relative), max(a.fixed, b.fixed), varying, valid)
 
-    def _partial(self, call: Node, position: int) -> Node | None:
-        """A call's derivative in one argument; ``None`` for an order, as of a Bessel function."""
-        formula = _derivative(call.detail, position)
-        slots = {slot(k): arg for k, arg in enumerate(call.args)}
-        return None if formula is None else Lowering(self._graph, slots)(formula)
-
-    def _slope(self, root: Node) -> Node:
-        """The derivative in the principal input, by the chain rule. A few digits are enough."""
-        slopes = self._slopes
-        for node in in_order([root], slopes):
-            args, inner = node.args, [slopes[arg] for arg in node.args]
-            slope = self._zero
-            match node.op if any(not part.equals(0) for part in inner) else "constant":
-                case "add" | "sub" | "neg":
-                    slope = self._graph.node(node.op, *inner)
-                case "mul":
-                    slope = inner[0] * args[1] + args[0] * inner[1]
-                case "div":
-                    slope = (inner[0] - node * inner[1]) / args[1]
-                case "abs":
-                    slope = (args[0] < 0).choose(-inner[0], inner[0])
-                case "max" | "min":
-                    slope = self._graph.node("eq", node, args[0]).choose(*inner)
-                case "select":
-                    slope = args[0].choose(*inner[1:])
-                case "call":
-                    for position, part in enumerate(inner):
-                        if not part.equals(0):
-                            slope += part * (self._partial(node, position) or 0)
-            slopes[node] = slope
-        return slopes[root]
-
 
 def _is_power_of_two(node: Node) -> bool:
     return node.op == "constant" and not node.detail[1] and math.frexp(node.detail[0])[0] == 0.5
-
-
-@cache
-def _derivative(function: Function, position: int) -> sp.Expr | None:
-    formula = function.formula.diff(slot(position))
-    return None if formula.has(sp.Derivative, sp.Subs, sp.meijerg) else formula

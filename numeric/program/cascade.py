@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from numeric.program.bounds import Bounds
+from numeric.program.bounds import Bounds, quick_bounds
 from numeric.program.graph import Graph, Node, in_order
 from numeric.program.listing import Listing, define
 
@@ -43,16 +43,15 @@ class Cascade:
         forms: Sequence[Sequence[sp.Basic]],
     ) -> None:
         graph = Graph(symbols)
-        bounds = Bounds(graph, principal)
+        quick, thorough = quick_bounds(graph), Bounds(graph, principal)
         self.inputs, self.outputs = list(graph.inputs.values()), len(forms)
         self.rounds: list[list[Attempt]] = [[] for _ in range(1 + max(map(len, forms)))]
         self._steps: dict[int, Callable[..., Any]] = {}
         for output, formulas in enumerate(forms):
             values = [graph.lower(formula) for formula in formulas]
-            # Most rows pass without the allowance for conditioning, which costs a derivative.
-            tries = [(values[0], False), *((value, True) for value in values)]
-            for position, (value, conditioned) in enumerate(tries):
-                accurate = bounds.accurate(value, conditioned=conditioned)
+            tries = [(values[0], quick), *((value, thorough) for value in values)]
+            for position, (value, bounds) in enumerate(tries):
+                accurate = bounds.accurate(value)
                 number = value.choose(1, 0) if value.is_condition else value
                 self.rounds[position].append(Attempt(output, number, accurate))
 
@@ -101,7 +100,8 @@ class Cascade:
 
     def _step(self, position: int) -> Callable[..., Any]:
         if position not in self._steps:
-            self._steps[position] = numpy_function(self.roots(position), len(self.inputs))
+            names = [f"arg{k}" for k in range(len(self.inputs))]
+            self._steps[position] = define(numpy_source("step", self.roots(position), names))
         return self._steps[position]
 
 
@@ -109,10 +109,6 @@ def numpy_source(name: str, roots: Sequence[Node], inputs: Sequence[str]) -> str
     """The source of a function from ``inputs`` to the values of ``roots``."""
     listing = Listing()
     return listing.function(name, inputs, f"({', '.join(listing.compute(roots, inputs))},)")
-
-
-def numpy_function(roots: Sequence[Node], inputs: int) -> Callable[..., Any]:
-    return define(numpy_source("step", roots, [f"arg{k}" for k in range(inputs)]))
 
 
 def rows_of(inputs: Sequence[Any], rows: slice | np.ndarray) -> list[Any]:

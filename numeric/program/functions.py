@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import inf
 
@@ -19,6 +19,7 @@ REALS: Range = (-inf, inf)
 POSITIVE: Range = (0.0, inf)
 NEGATIVE: Range = (-inf, 0.0)
 UNIT: Range = (-1.0, 1.0)
+KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise, sp.floor, sp.ceiling)
 
 
 class erfcx(sp.Function):
@@ -36,8 +37,16 @@ class held(sp.Function):
     is_real = True
 
 
+class alike(held):
+    """Computed as a ``Piecewise`` of which every branch is claimed to equal the first argument."""
+
+
+class cases(held):
+    """A ``Piecewise`` that rewriting brought in, and that a proof should take apart."""
+
+
 _WRITTEN_OUT = {
-    held: lambda meaning, *_: meaning,
+    **dict.fromkeys((held, alike, cases), lambda meaning, *_: meaning),
     log1p: lambda x: sp.log(1 + x),
     expm1: lambda x: sp.exp(x) - 1,
     erfcx: lambda x: sp.exp(x**2) * sp.erfc(x),
@@ -69,6 +78,7 @@ class Function:
         direction: 1 if it increases, −1 if it decreases, and else 0.
         gentle: Where it does not magnify a relative error: ``|x f′(x)| ≤ |f(x)|``.
         rough: Whether the library is only as accurate as if the argument had been rounded.
+        steepness: A bound on ``|f′|``, where that is much cheaper than ``f′`` itself.
     """
 
     formula: sp.Expr
@@ -80,6 +90,7 @@ class Function:
     image: Range = REALS
     gentle: Range | None = None
     rough: bool = False
+    steepness: sp.Expr | None = None
 
 
 def _numpy(head: type, name: str, error: float, direction: int, **facts: Range) -> Function:
@@ -120,7 +131,10 @@ _TABLE = {
         _special(sp.erfc, "erfc", -1, image=(0.0, 2.0)),
         _special(erfcx, "erfcx", -1, image=POSITIVE, gentle=POSITIVE),
         _special(sp.gamma, "gamma", 0),
-        _special(sp.loggamma, "gammaln", 0, domain=POSITIVE),
+        replace(
+            _special(sp.loggamma, "gammaln", 0, domain=POSITIVE),
+            steepness=1 / slot(0) + log1p(slot(0)),
+        ),
     )
 }
 _DIGAMMA = _special(lambda x: sp.polygamma(0, x), "psi", 0)  # type: ignore[arg-type]

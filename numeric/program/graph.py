@@ -83,9 +83,21 @@ class Node:
         return self.graph.node("le", self, other)
 
     def __and__(self, other: Node) -> Node:
-        if self.op == "true" or other.op == "true" or self is other:
-            return other if self.op == "true" else self
-        return self.graph.node("and", self, other)
+        """Both conditions, with each of their parts tested once."""
+        mine, theirs = self.conjuncts(), other.conjuncts()
+        if mine.keys() <= theirs.keys():
+            return other
+        both = self
+        for part in theirs:
+            both = both if part in mine else self.graph.node("and", both, part)
+        return both
+
+    def conjuncts(self) -> dict[Node, None]:
+        parts, node = [], self
+        while node.op == "and":
+            node, last = node.args
+            parts.append(last)
+        return dict.fromkeys(parts[::-1] if node.op == "true" else [node, *parts[::-1]])
 
     def __or__(self, other: Node) -> Node:
         return self.graph.node("or", self, other)
@@ -98,6 +110,8 @@ class Node:
         chosen, otherwise = self.graph.wrap(chosen), self.graph.wrap(otherwise)
         if self.op == "true" or chosen is otherwise:
             return chosen
+        if chosen.op == "true":
+            return self if otherwise is ~chosen else self | otherwise
         return self.graph.node("select", self, chosen, otherwise)
 
     @property

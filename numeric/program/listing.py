@@ -21,7 +21,7 @@ _TEMPORARY = re.compile(r"\bt\d+\b")
 # Names that generated code uses for itself.
 _RESERVED = re.compile(r"(t|arg|part|size)\d+|numpy|scipy|math|arrays|real_part")
 _LONGEST_INLINE = 60
-OPERATORS = {
+_OPERATORS = {
     "add": "{0} + {1}",
     "sub": "{0} - {1}",
     "mul": "{0} * {1}",
@@ -74,8 +74,7 @@ class Listing:
                 value = node.detail[0]
                 names[node] = f"({value!r})" if math.isfinite(value) else f"float('{value}')"
             else:
-                template = node.detail.code if node.op == "call" else OPERATORS[node.op]
-                names[node] = self.add(template.format(*(names[arg] for arg in node.args)))
+                names[node] = self.add(_template(node).format(*(names[arg] for arg in node.args)))
         return [names[root] for root in roots]
 
     def function(self, name: str, parameters: Sequence[str], result: str) -> str:
@@ -119,6 +118,21 @@ def operation(code: str, count: int) -> Callable[..., Any]:
     """The function of ``count`` arguments that a code template stands for."""
     names = [f"arg{k}" for k in range(count)]
     return define(Listing().function("operation", names, code.format(*names)))
+
+
+def interpret(roots: Sequence[Node], inputs: Sequence[Any]) -> list[Any]:
+    """The values of ``roots``, computed once, which is quicker than writing their code."""
+    values: dict[Node, Any] = {}
+    for node in in_order(roots):
+        if node.op in ("input", "constant"):
+            values[node] = inputs[node.detail] if node.op == "input" else node.detail[0]
+        else:
+            values[node] = operation(_template(node), len(node.args))(*map(values.get, node.args))
+    return [values[root] for root in roots]
+
+
+def _template(node: Node) -> str:
+    return node.detail.code if node.op == "call" else _OPERATORS[node.op]
 
 
 def _real_part(values: Any) -> Any:

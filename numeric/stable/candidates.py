@@ -11,7 +11,7 @@ from sympy.codegen.cfunctions import expm1, log1p
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from derive.terms.binding import rebuild, substitute
-from numeric.program.functions import held, textbook
+from numeric.program.functions import KINKS, cases, held, textbook
 from numeric.stable.normal import Normaliser, Style, direction, without_numbers
 from numeric.stable.rational import Unwieldy
 
@@ -27,19 +27,20 @@ _IN_OTHER_TERMS = {
 
 
 def candidates(
-    expr: sp.Expr, principal: sp.Symbol, labels: Sequence[sp.Symbol]
+    expr: sp.Expr, principal: sp.Symbol, labels: Mapping[sp.Symbol, bool]
 ) -> Iterator[list[sp.Expr]]:
     """Batches of forms. Later batches cost more to make, and are wanted only if rows still fail.
 
     Args:
-        labels: Symbols that may well be exactly 0 or 1.
+        labels: Symbols that may be exactly 0 or 1, and whether that is likely.
     """
-    yield _made([partial(_by_sign, expr, principal, Style())])
+    by_label = {label: partial(_by_label, expr, principal, label, Style()) for label in labels}
+    likely = [by_label.pop(label) for label in labels if labels[label]]
+    yield _made([partial(_by_sign, expr, principal, Style()), *likely])
     batch: list[Callable[[], sp.Expr]] = [partial(_by_sign, expr, principal, Style(centred=True))]
     if expr.has(sp.log):
         batch.append(partial(_by_sign, expr, principal, Style(whole_logs=True)))
-    batch += [partial(_by_label, expr, principal, label, Style()) for label in labels]
-    yield _made(batch + _relative(expr, principal))
+    yield _made([*batch, *by_label.values(), *_relative(expr, principal)])
     series = Style(series=True, whole_logs=True)
     batch = [partial(_by_label, expr, principal, label, series) for label in labels]
     yield _made([partial(_by_sign, expr, principal, series), *batch])
@@ -100,35 +101,42 @@ def _residual(expr: sp.Expr, z: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _moved(expr: sp.Basic, z: sp.Symbol, value: sp.Expr, variable: sp.Expr) -> sp.Basic:
-    """Replace ``z`` by ``value`` outside conditions, and cancel the offsets that this brings in."""
-    if not isinstance(expr, sp.Expr | sp.functions.elementary.piecewise.ExprCondPair):
-        return expr
-    moved = (
-        value if expr == z else rebuild(expr, [_moved(a, z, value, variable) for a in expr.args])
-    )
+    """Replace ``z`` by ``value``, and cancel the offsets that this brings in."""
+    if expr == z:
+        return value
+    moved = rebuild(expr, [_moved(arg, z, value, variable) for arg in expr.args])
     linear = moved.is_Add and moved.has(variable) and moved.is_polynomial(variable)
     return min(moved, sp.expand_mul(moved, deep=False), key=sp.count_ops) if linear else moved
+
+
+def _splits(expr: sp.Expr, variable: sp.Expr) -> list[sp.Expr]:
+    """The parts on whose signs the best form depends."""
+    inner = [*_steps(expr), *(call.args[0] for call in _calls(expr, sp.erf, sp.erfc))]
+    roots = [p for p in expr.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2]
+    if any(part.has(variable) for part in (*roots, *expr.atoms(*KINKS))):
+        inner.append(variable)
+    cores = dict.fromkeys(without_numbers(part)[1] for part in inner)
+    unknown = [core for core in cores if core.has(variable) and not core.is_nonnegative]
+    return sorted(unknown, key=sp.count_ops)[:_MOST_SPLITS]
 
 
 def _by_sign(expr: sp.Expr, z: sp.Symbol, style: Style) -> sp.Expr:
     if not expr.has(z):
         return expr
     expr, variable = _residual(_in_exponentials(expr), z)
-    steps = _steps(expr)
-    cores = [
-        without_numbers(u)[1] for u in (*steps, *(f.args[0] for f in _calls(expr, sp.erf, sp.erfc)))
-    ]
-    if any(
-        power.exp.is_Rational and power.exp.q == 2 and power.has(z) for power in expr.atoms(sp.Pow)
-    ):
-        cores.append(variable)
-    splits = [core for core in dict.fromkeys(cores) if core.has(z) and not core.is_nonnegative]
-    splits = sorted(splits, key=sp.count_ops)[:_MOST_SPLITS]
-    forms = {}
+    steps, splits, forms = _steps(expr), _splits(expr, variable), {}
     for signs in product((1, -1), repeat=len(splits)):
         case = dict(zip(splits, signs, strict=True))
         forms[signs] = Normaliser(variable, case, steps, style).rewrite(expr)
-    return _assembled(forms, splits, ())
+    form = _assembled(forms, splits, ())
+    for core in splits if expr.has(sp.sign, sp.Heaviside, sp.Piecewise) else ():
+        # A jump may have a value of its own at the join, which neither side gives.
+        form = _cases((form, sp.Ne(core, 0, evaluate=False)))
+    return form
+
+
+def _cases(*pieces: tuple[sp.Expr, object]) -> sp.Expr:
+    return cases(sp.Piecewise(*pieces, evaluate=False))
 
 
 def _assembled(forms: Mapping[tuple, sp.Expr], splits: Sequence[sp.Expr], signs: tuple) -> sp.Expr:
@@ -142,14 +150,14 @@ def _either(condition: sp.Basic, first: sp.Expr, second: sp.Expr) -> sp.Expr:
     """A choice between two forms, with what they have in common outside it."""
     if first == second:
         return first
-    if isinstance(first, held) and isinstance(second, held) and len(first.args + second.args) == 2:
+    if first.func is second.func is held and len(first.args + second.args) == 2:
         return held(_either(condition, first.args[0], second.args[0]))
     for kind in (sp.Mul, sp.Add):
         a, b = kind.make_args(first), kind.make_args(second)
         if common := [part for part in a if part in b]:
             rests = (kind(*(part for part in side if part not in common)) for side in (a, b))
             return kind(*common, _either(condition, *rests))
-    return sp.Piecewise((first, condition), (second, True), evaluate=False)
+    return _cases((first, condition), (second, True))
 
 
 def _by_label(expr: sp.Expr, z: sp.Symbol, label: sp.Symbol, style: Style) -> sp.Expr:
@@ -161,7 +169,7 @@ def _by_label(expr: sp.Expr, z: sp.Symbol, label: sp.Symbol, style: Style) -> sp
             pieces.append((_by_sign(special, z, style), sp.Eq(label, value, evaluate=False)))
     if not pieces:
         raise Unwieldy
-    return sp.Piecewise(*pieces, evaluate=False)
+    return _cases(*pieces)
 
 
 def _relative(expr: sp.Expr, z: sp.Symbol) -> list[Callable[[], sp.Expr]]:

@@ -7,6 +7,7 @@ been done, or asked for, to repay the compiler.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -84,6 +85,7 @@ class Entrywise:
 
     Attributes:
         forms: For each formula, the equal forms that are tried, in order.
+        every: The positions of all the formulas.
     """
 
     def __init__(
@@ -99,7 +101,7 @@ class Entrywise:
         graph = Graph(symbols)
         self._conditions = [graph.lower(expr).is_condition for expr in exprs]
         self._any_condition = any(self._conditions)
-        self._every = tuple(range(len(exprs)))
+        self.every = tuple(range(len(exprs)))
         self._patience = 0 if principal else _ROWS_TO_REWRITE
         self._work = 0
         self._adopt([[expr] for expr in exprs])
@@ -133,42 +135,38 @@ class Entrywise:
                 )
         return "\n\n".join(functions)
 
-    def __call__(
-        self, *values: Any, wanted: tuple[int, ...] = (), names: Sequence[str] = ()
-    ) -> list[Any]:
-        """The formulas, or those at the positions ``wanted``, at arrays that broadcast.
+    def __call__(self, *values: Any) -> list[Any]:
+        """All the formulas, at arrays that broadcast."""
+        return self.evaluate(self.every, values, [""] * len(values))
 
-        Args:
-            names: What to call the arrays if they do not.
-        """
-        wanted = wanted or self._every
+    def evaluate(
+        self, wanted: tuple[int, ...], values: Sequence[Any], names: Sequence[str]
+    ) -> list[Any]:
+        """The formulas at the positions ``wanted``. An error calls the values by ``names``."""
         rows, varying = _ready(values)
         if 0 < rows <= _CHUNK and not self._any_condition:
             self._work += rows + _ROWS_A_CALL
-            outputs = [np.empty(rows) for _ in wanted]
+            outputs = list(map(np.empty, (rows,) * len(wanted)))
             self.fill(wanted, varying, values, outputs)
             return outputs
-        arrays = [np.asarray(value) for value in values]
+        arrays = list(map(numbers, values, names))
         shape = common_shape(arrays, names)
         inputs = [_flat(array, shape) for array in arrays]
-        outputs = [np.empty(shape) for _ in wanted]
-        flat, rows = [out.reshape(-1) for out in outputs], outputs[0].size
-        varying = tuple([array.ndim > 0 for array in inputs])
+        varying, rows = tuple([array.ndim > 0 for array in inputs]), math.prod(shape)
+        # In one piece: the allocator hands several large ones back to the system after each call.
+        table = np.empty((len(wanted), rows))
         self.expect(rows)
 
         def chunk(start: int) -> None:
             part = slice(start, start + _CHUNK)
             ready = [np.asarray(array, float, "C") for array in rows_of(inputs, part)]
-            self.fill(wanted, varying, ready, [out[part] for out in flat])
+            self.fill(wanted, varying, ready, list(table[:, part]))
 
-        if rows > _CHUNK:
-            in_threads(chunk, range(0, rows, _CHUNK))
-        elif rows:
-            chunk(0)
+        in_threads(chunk, range(0, rows, _CHUNK))
         typed = (
-            out == 1 if self._conditions[k] else out for k, out in zip(wanted, outputs, strict=True)
+            row == 1 if self._conditions[k] else row for k, row in zip(wanted, table, strict=True)
         )
-        return [out if shape else out[()] for out in typed]
+        return [row.reshape(shape)[()] for row in typed]
 
     def expect(self, rows: int) -> None:
         """Count rows that are about to be evaluated."""
@@ -187,16 +185,15 @@ class Entrywise:
         """
         kernel = self._kernels.get((wanted, varying)) or self._kernel(wanted, varying)
         planned = self._patience <= 0
-        if kernel(*inputs, *outputs) if kernel else self._cascade(wanted).run(inputs, outputs):
-            if planned:
-                self._precise.settle(wanted, inputs, outputs, last_resort=True)
-                return
-            self._patience -= sum(np.count_nonzero(np.isnan(out)) for out in outputs)
-            if self._patience <= 0 or not self._precise.settle(
-                wanted, inputs, outputs, last_resort=False
-            ):
-                self._patience = 0
-                self.fill(wanted, varying, inputs, outputs)
+        if not (
+            kernel(*inputs, *outputs) if kernel else self._cascade(wanted).run(inputs, outputs)
+        ):
+            return
+        self._patience -= np.count_nonzero(np.isnan(outputs))
+        worthwhile = planned or self._patience > 0
+        if not (worthwhile and self._precise.settle(wanted, inputs, outputs, last_resort=planned)):
+            self._patience = 0
+            self.fill(wanted, varying, inputs, outputs)
 
     def _cascade(self, wanted: tuple[int, ...]) -> Cascade:
         with BUILDING:

@@ -16,8 +16,8 @@ from operator import add, mul
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from numeric.program.functions import erfcx, held
-from numeric.stable.rational import ONE, Atoms, Polynomial, Ratio, coefficients, monomials
+from numeric.program.functions import alike, erfcx, held
+from numeric.stable.rational import ONE, Atoms, Polynomial, Ratio, Unwieldy, coefficients, monomials
 from numeric.stable.series import near_zero
 
 _ZERO, _UNIT = Ratio.number(0), Ratio.number(1)
@@ -109,10 +109,34 @@ class Normaliser:
                 return value if isinstance(expr, sp.erf) else _UNIT - value
             case sp.Abs() if sign := self._sign(expr.args[0]):
                 return self._ratio(sign * expr.args[0])
+            case sp.sign() | sp.Heaviside() if sign := self._side(expr.args[0]):
+                return self._ratio(expr.func(sign))
+            case sp.Max(args=(a, b)) | sp.Min(args=(a, b)) if sign := self._side(a - b):
+                return self._ratio(a if (sign > 0) == isinstance(expr, sp.Max) else b)
             case sp.Piecewise():
-                pieces = [(self.rewrite(value), condition) for value, condition in expr.args]
-                return self._opaque(sp.Piecewise(*pieces, evaluate=False))
+                return self._pieces(expr)
         return self._opaque(expr.func(*map(self.rewrite, expr.args), evaluate=False))
+
+    def _pieces(self, expr: sp.Piecewise) -> Ratio:
+        pieces = []
+        for value, condition in expr.args:
+            if isinstance(condition, sp.Rel) and (
+                side := self._side(condition.lhs - condition.rhs)
+            ):
+                condition = condition.func(side, 0)
+            if condition is sp.true and not pieces:
+                return self._ratio(value)
+            if condition is not sp.false:
+                pieces.append((self.rewrite(value), condition))
+            if condition is sp.true:
+                break
+        if not pieces:
+            raise Unwieldy
+        return self._opaque(sp.Piecewise(*pieces, evaluate=False))
+
+    def _side(self, expr: sp.Expr) -> int:
+        """The sign of ``expr`` if this case fixes it. A case with kinks leaves out their joins."""
+        return self._sign(expr) if without_numbers(expr)[1] in self._signs else 0
 
     def _opaque(self, expr: sp.Expr) -> Ratio:
         if not isinstance(expr, sp.Abs | sp.gamma):
@@ -146,6 +170,10 @@ class Normaliser:
         """Whether it is positive, presuming that parameters are. A wrong guess only gives NaN."""
         unsigned = [j for j, atom in enumerate(self._atoms.exprs) if atom in self._unsigned]
         return all(c > 0 and not any(k[j] % 2 for j in unsigned) for k, c in polynomial.terms())
+
+    def _never_negative(self, ratio: Ratio) -> bool:
+        coefficient, factors = ratio.factors()
+        return coefficient > 0 and all(k % 2 == 0 or self._positive(f) for f, k in factors)
 
     def _split(self, ratio: Ratio) -> tuple[list[tuple[Ratio, int]], Ratio]:
         """The positive factors of ``ratio`` with their powers, and the product of the others."""
@@ -192,7 +220,7 @@ class Normaliser:
         step, count = (core * abs(multiple), sp.sign(multiple))
         logarithm = self._ratio(step) * self._factor_log(base)
         # The smaller of the atom and its reciprocal, so that it underflows and does not overflow.
-        if self._positive(logarithm.above * logarithm.below):
+        if self._never_negative(logarithm):
             logarithm, count = -logarithm, -count
         return self._with_log(held(sp.exp(self._write(logarithm))), logarithm) ** int(count)
 
@@ -230,13 +258,13 @@ class Normaliser:
             return self._ratio(logarithm) if logarithm.is_Mul else self._opaque(logarithm)
         for sign in (1, -1):
             excess = ratio**sign - _UNIT
-            if self._positive(excess.above * excess.below):
+            if self._never_negative(excess):
                 return self._atoms(log1p(self._write(excess), evaluate=False)) * Ratio.number(sign)
         value, excess = self._write(ratio), self._write(ratio - _UNIT)
         # Both forms are good around the threshold, which is odd so that no input lands on it.
         near_one = sp.Gt(value, sp.Rational(4099, 10007), evaluate=False)
         either = [(log1p(excess, evaluate=False), near_one), (sp.log(value), True)]
-        return self._opaque(sp.Piecewise(*either, evaluate=False))
+        return self._opaque(alike(sp.log(value), sp.Piecewise(*either, evaluate=False)))
 
     def _moves(self, position: int) -> bool:
         atom = self._atoms.exprs[position]
@@ -262,9 +290,11 @@ class Normaliser:
         )
         if self._style.series:
             variables = [*self._logs, sp.Abs(self._principal), self._principal]
-            return near_zero(
-                self._atoms.expanded(polynomial), collected, variables, self._principal
-            )
+            signed = {
+                sp.Abs(u): sign * u for u, sign in self._signs.items() if u != self._principal
+            }
+            expr = self._atoms.expanded(polynomial).xreplace(signed)
+            return near_zero(expr, collected, variables, self._principal)
         return held(collected)
 
     def _difference(self, polynomial: Polynomial) -> sp.Expr | None:
@@ -280,7 +310,7 @@ class Normaliser:
         gap = self._split_log(a * b**-1)
         if any(isinstance(self._atoms.exprs[j], sp.log) for j in self._atoms.within(gap.above)):
             return None
-        if self._positive(gap.above * gap.below):
+        if self._never_negative(gap):
             return -self._write(a) * expm1(self._write(-gap), evaluate=False)
         return self._write(b) * expm1(self._write(gap), evaluate=False)
 

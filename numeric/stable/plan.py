@@ -7,15 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
-import derive
-from numeric.program.bounds import TOLERANCE, Bounds
-from numeric.program.cascade import numpy_function
-from numeric.program.functions import textbook
+from numeric.compiled.vectors import LANES
+from numeric.program.bounds import TOLERANCE, Bounds, quick_bounds
 from numeric.program.graph import Graph, Node, in_order
+from numeric.program.listing import interpret
 from numeric.stable.candidates import candidates
 from numeric.stable.errors import relative_errors
 from numeric.stable.precise import out_of_range
+from numeric.stable.proof import proved_equal
 from numeric.stable.samples import labels_in, samples
 
 _MOST_FORMS = 4
@@ -25,7 +26,7 @@ _MOST_OPERATIONS = 1500
 _COSTS = {"input": 0, "constant": 0, "div": 4}
 _VECTOR_CALLS = {"exp": 25, "expm1": 25, "log": 30, "log1p": 30, "sqrt": 6}
 _SCALAR_CALL = 200
-_FAILURE = 3000
+_FAILURE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class _Trial:
     form: sp.Basic
     nodes: frozenset[Node]
     values: np.ndarray
+    passed_quickly: np.ndarray
     passed: np.ndarray
 
 
@@ -56,40 +58,35 @@ class _Planner:
         self._labels = labels_in(exprs, [symbol for symbol in symbols if symbol != principal])
         self._samples = samples(symbols, principal, self._labels)
         self._graph = Graph(symbols)
-        self._bounds = Bounds(self._graph, principal)
+        self._bounds, self._quick = Bounds(self._graph, principal), quick_bounds(self._graph)
         # What the first forms of earlier formulas compute is free for later ones.
         self._shared: set[Node] = set()
 
     def forms(self, expr: sp.Basic) -> list[sp.Basic]:
         plain = self._try(expr)
-        trials, trusted = [plain], {plain}
-        chosen = [plain]
-        if (
-            isinstance(expr, sp.Expr)
-            and len(plain.nodes) < _MOST_OPERATIONS
-            and not plain.passed.all()
-        ):
-            wanted = ~out_of_range(self._graph, expr, self._samples.columns)
-            batches = candidates(expr, self._principal, [y for y in self._labels if expr.has(y)])
-            while wanted[~np.any([trial.passed for trial in chosen], axis=0)].any():
-                if (batch := next(batches, None)) is None:
-                    break
+        trials, trusted, chosen = [plain], {plain}, [plain]
+        # Hyperbolic functions run a lane at a time, so their forms in exp are worth a look anyway.
+        improvable = not plain.passed.all() or expr.has(HyperbolicFunction)
+        if improvable and isinstance(expr, sp.Expr) and len(plain.nodes) < _MOST_OPERATIONS:
+            hopeless = out_of_range(self._graph, expr, self._samples.columns)
+            labels = {y: likely for y, likely in self._labels.items() if expr.has(y)}
+            for batch in candidates(expr, self._principal, labels):
                 known = {trial.form for trial in trials}
                 trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]
                 chosen = self._verified(expr, trials, trusted)
+                if np.any([hopeless, *(trial.passed for trial in chosen)], axis=0).all():
+                    break
         self._shared |= chosen[0].nodes
         return [trial.form for trial in chosen]
 
     def _try(self, form: sp.Basic) -> _Trial:
         value = self._graph.lower(form)
-        accurate = self._bounds.accurate(value, conditioned=True)
-        run = numpy_function([value, accurate], len(self._symbols))
+        quickly = self._quick.accurate(value)
+        roots = [value, quickly, self._bounds.accurate(value)]
         with np.errstate(all="ignore"):
-            values, passed, _ = np.broadcast_arrays(
-                *run(*self._samples.columns), self._samples.weights
-            )
-        nodes = in_order([value, self._bounds.accurate(value, conditioned=False)])
-        return _Trial(form, frozenset(nodes), values, passed)
+            results = interpret(roots, self._samples.columns)
+        values, *passes, _ = np.broadcast_arrays(*results, self._samples.weights)
+        return _Trial(form, frozenset(in_order([value, quickly])), values, *passes)
 
     def _verified(self, expr: sp.Expr, trials: list[_Trial], trusted: set[_Trial]) -> list[_Trial]:
         """The best order of forms, once any that is not proved or is measured wrong is dropped."""
@@ -98,7 +95,7 @@ class _Planner:
             unchecked = next((trial for trial in chosen if trial not in trusted), None)
             if unchecked is None:
                 return chosen
-            if self._measures_up(expr, unchecked) and derive.check(expr, textbook(unchecked.form)):
+            if self._measures_up(expr, unchecked) and proved_equal(expr, unchecked.form):
                 trusted.add(unchecked)
             else:
                 trials.remove(unchecked)
@@ -118,15 +115,21 @@ class _Planner:
         have = set(self._shared)
         while left.any() and len(chosen) < _MOST_FORMS:
             useful = [trial for trial in trials if left[trial.passed].any()]
-            costs = [
-                sum(map(_cost, trial.nodes - have))
-                + _FAILURE * left[~trial.passed].sum() / left.sum()
-                for trial in useful
-            ]
+            costs = [_expected_cost(trial, have, left) for trial in useful]
             chosen.append(useful[int(np.argmin(costs))])
             have |= chosen[-1].nodes
             left = left * ~chosen[-1].passed
         return chosen or trials[:1]
+
+
+def _expected_cost(trial: _Trial, have: set[Node], weights: np.ndarray) -> float:
+    def some_lane_fails(passed: np.ndarray) -> float:
+        failed = weights[~passed].sum() / weights.sum()
+        return 1 - (1 - failed) ** LANES + failed
+
+    work = sum(map(_cost, trial.nodes - have))
+    again = some_lane_fails(trial.passed_quickly) * len(trial.nodes)
+    return work + again + some_lane_fails(trial.passed) * _FAILURE
 
 
 def _cost(node: Node) -> int:

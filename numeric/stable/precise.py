@@ -15,10 +15,11 @@ import sympy as sp
 from derive.evaluator import Undecided, Undefined, evaluate
 from numeric.compiled.threads import BUILDING
 from numeric.program.bounds import NEGLIGIBLE, TOLERANCE
-from numeric.program.cascade import numpy_function, rows_of
+from numeric.program.cascade import rows_of
 from numeric.program.functions import textbook
 from numeric.program.graph import Graph
 from numeric.program.intervals import Intervals
+from numeric.program.listing import interpret
 
 # One pass of interval arithmetic takes as long as this many rows do in ball arithmetic.
 _ROWS_FOR_INTERVALS = 24
@@ -126,7 +127,7 @@ class Precise:
         values[finite], plain[finite] = found[copies], unsure[copies]
         if np.isnan(values).any():
             # Infinite inputs and poles follow the rules of floating point, as in log(0) = −∞.
-            written = numpy_function(nodes[:1], len(table))(*table)[0]
+            written = interpret(nodes[:1], table)[0]
             plain = (plain | (np.isnan(values) & np.isinf(written))) & ~np.isnan(table).any(axis=0)
             values = np.where(plain, written, values)
         return values, int(unsure[copies].sum())

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from numeric.program.bounds import TOLERANCE
-from numeric.program.cascade import Cascade, numpy_function
+from numeric.program.cascade import Cascade
 from numeric.program.functions import textbook
 from numeric.program.graph import Graph
+from numeric.program.listing import interpret
 from numeric.stable.entrywise import Entrywise
 from numeric.stable.errors import relative_errors
 from numeric.stable.samples import labels_in, samples
@@ -80,12 +81,12 @@ def measure(function: Entrywise, names: Sequence[str]) -> list[Measurement]:
         fast, references = np.empty(len(columns[0])), (expr, *map(textbook, forms))
         Cascade(symbols, principal, [forms]).run(columns, [fast])
         with np.errstate(all="ignore"):
-            plain = numpy_function([Graph(symbols).lower(expr)], len(symbols))(*columns)[0]
+            plain = interpret([Graph(symbols).lower(expr)], columns)[0]
         ours, written = (
             relative_errors(
                 references, symbols, principal, columns, np.broadcast_to(values, fast.shape), 1e-15
             )
-            for values in (function(*columns, wanted=(k,))[0], plain)
+            for values in (function(*columns)[k], plain)
         )
         known = ~np.isnan(ours)
         worst = (float(errors[known].max(initial=0)) for errors in (ours, written))

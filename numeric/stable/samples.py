@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ import sympy as sp
 # Sizes of the principal variable, with how often real data is about that size.
 _SIZES = {
     **dict.fromkeys((1e-30, 1e-9, 7e-4, 13.0, 41.0, 270.0, 800.0), 0.002),
-    **dict.fromkeys((0.04, 5.3), 0.1),
+    **dict.fromkeys((0.07, 5.3), 0.2),
     **dict.fromkeys((0.37, 1.9), 1.0),
 }
 # Values for the other symbols. One of the two sets is likely to be in a formula's domain.
@@ -28,24 +28,29 @@ class Samples:
     weights: np.ndarray
 
 
-def labels_in(expr: sp.Basic, others: Sequence[sp.Symbol]) -> list[sp.Symbol]:
-    """The symbols most likely to be 0/1 labels: the first few, with those in ``1 − y`` ahead."""
+def labels_in(expr: sp.Basic, others: Sequence[sp.Symbol]) -> dict[sp.Symbol, bool]:
+    """The symbols that may be 0/1 labels, and whether each is likely to be: first, and in ``1 − y``."""
     present = [symbol for symbol in others if expr.has(symbol)]
     sums = expr.atoms(sp.Add)
-    marked = [y for y in present if 1 - y in sums or y - 1 in sums]
-    return list(dict.fromkeys([*present[:1], *marked]))[:_MOST_LABELS]
+    pairs = [part.as_coeff_Add() for part in sums if len(part.args) == 2]
+    marked = [
+        y for y in present if any(constant and rest == -constant * y for constant, rest in pairs)
+    ]
+    labels = list(dict.fromkeys([*present[:1], *marked]))[:_MOST_LABELS]
+    return {y: y in marked and y == present[0] for y in labels}
 
 
 def samples(
-    symbols: Sequence[sp.Symbol], principal: sp.Symbol, labels: Sequence[sp.Symbol]
+    symbols: Sequence[sp.Symbol], principal: sp.Symbol, labels: Mapping[sp.Symbol, bool]
 ) -> Samples:
     others = [symbol for symbol in symbols if symbol != principal]
     small, large = (
         {s: pool[k % len(pool)] for k, s in enumerate(others)} for pool in (_SMALL, _LARGE)
     )
-    settings = [(small, 0.1), (large, 0.1)] if others else [({}, 1.0)]
-    for label in labels:
-        settings += [({**usual, label: y}, 1.0) for usual in (small, large) for y in (0.0, 1.0)]
+    share = 0.002 if any(labels.values()) else 1.0
+    settings = [(small, share), (large, share)] if others else [({}, share)]
+    for label, share, usuals in zip(labels, (1.0, 0.002), ((small, large), (small,)), strict=False):
+        settings += [({**usual, label: y}, share) for usual in usuals for y in (0.0, 1.0)]
     sizes = {0.0: 0.002, **_SIZES, **{-size: weight for size, weight in _SIZES.items()}}
     points = [
         ({**setting, principal: z}, share * weight)

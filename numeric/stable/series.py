@@ -8,6 +8,7 @@ from functools import lru_cache
 import sympy as sp
 
 import derive
+from derive.terms.binding import substitute
 from numeric.program.functions import held, textbook
 
 _ORDER = 14
@@ -45,7 +46,9 @@ def near_zero(
 @lru_cache(maxsize=256)
 def _terms(function: sp.Expr) -> list[tuple[int, sp.Expr]]:
     """The proved Taylor coefficients by degree, if ``function`` has a root at 0 and needs them."""
-    if function.is_polynomial(_x) or function.xreplace({_x: sp.S.Zero}).expand() != 0:
+    if function.is_polynomial(_x) or function.has(sp.Piecewise):
+        return []
+    if substitute(function, {_x: sp.S.Zero}).expand() != 0:
         return []
     try:
         expansion = derive.taylor(function, _x, order=_ORDER)
