@@ -17,7 +17,9 @@ OLDEST = (3, 11)
 
 def call(*command: object, **variables: str) -> None:
     """Run a command in the project's folder, and stop with its exit code if it fails."""
-    code = subprocess.call(list(map(str, command)), cwd=ROOT, env={**os.environ, **variables})
+    # Modules are compiled when first imported, which only pays if the result may be kept.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **variables}
+    code = subprocess.call(list(map(str, command)), cwd=ROOT, env=environment)
     if code:
         sys.exit(code)
 

@@ -115,7 +115,7 @@ class AlgebraPrinter(Printer):
     def word(self, word: str) -> Piece:
         """The name of a standard function."""
         if len(word) == 1:
-            return self.glyph(word)
+            return replace(self.glyph(word), before=Gap.SPACE if word.isascii() else Gap.NONE)
         return Piece(self.notation.operator(word), before=Gap.SPACE, after=Gap.SPACE)
 
     def call(self, head: Piece, arguments: Iterable[Any], fences: str = "()") -> Piece:
@@ -261,7 +261,8 @@ class AlgebraPrinter(Printer):
         text = wrapped[0].text
         for left, right in pairwise(wrapped):
             gap = max(left.after, right.before)
-            if left.callable and right.text.startswith(("(", r"\left(")):
+            repeated = left.level is Level.ATOM and right.text.startswith(left.text + "^")
+            if repeated or (left.callable and right.text.startswith(("(", r"\left("))):
                 gap = Gap.DOT
             text += write.gaps[gap] + right.text
         last = wrapped[-1]

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import permutations
 from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
 
+from derive.render.algebra import nodes
 from derive.render.matrices import MatrixPrinter
 from derive.render.notation import Gap, Level, Piece
 from derive.render.order import mirrored
 from derive.terms.between import Between
+from derive.terms.binding import free_variables
+from derive.terms.claim import integers
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
 from derive.terms.optimum import Convex, Optimum
@@ -66,7 +70,7 @@ class FactPrinter(MatrixPrinter):
 
     def chained(self, facts: Iterable[sp.Basic], level: Level = Level.CLAUSE) -> list[Piece]:
         """The facts in order, with each pair such as ``1 ≤ k`` and ``k ≤ m`` made one."""
-        rest, pieces = list(facts), []
+        rest, pieces = _gathered(facts), []
         while rest:
             first = rest.pop(0)
             links = (pair for other in rest for pair in ((first, other), (other, first)))
@@ -102,10 +106,17 @@ class FactPrinter(MatrixPrinter):
     _print_Equivalent = _print_Implies
 
     def _print_ForAll(self, fact: ForAll) -> Piece:
-        guard = [] if fact.guard == sp.true else [" with ", self.piece(fact.guard, Level.AND)]
-        variables = Piece(self.listed(fact.bound_symbols))
-        body = self.piece(fact.fact, Level.OR)
-        return self.phrase(body, " for every ", variables, *guard, level=Level.CLAUSE)
+        body, variables = self.piece(fact.fact, Level.OR), Piece(self.listed(fact.bound_symbols))
+        guard = self._qualified(" with ", fact.guard)
+        for low, high in permutations(fact.guard.args, 2) if len(fact.guard.args) == 2 else ():
+            closed = isinstance(fact.guard, sp.And) and _chains(low, high)
+            if closed and [low.gts] == fact.bound_symbols and _rising(low) + _rising(high) == "≤≤":
+                guard = self.phrase(" from ", self.piece(low.lts), " to ", self.piece(high.gts))
+        return self.phrase(body, " for every ", variables, guard, level=Level.CLAUSE)
+
+    def _qualified(self, word: str, fact: sp.Basic) -> Piece:
+        """A word and a condition, or nothing if the condition always holds."""
+        return Piece("") if fact == sp.true else self.phrase(word, self.piece(fact, Level.AND))
 
     def _print_AppliedPredicate(self, fact: sp.AppliedPredicate) -> Piece:
         name, (subject, *rest) = str(fact.function.name), fact.arguments
@@ -166,8 +177,8 @@ class FactPrinter(MatrixPrinter):
         return Piece(self.notation.fence(inside.text, "{", "}"))
 
     def _print_Convex(self, shape: Convex) -> Piece:
-        domain = [] if shape.domain == sp.true else [" on ", self.piece(shape.domain)]
-        return self.phrase("convex in ", Piece(self.listed(shape.variables)), *domain)
+        variables = Piece(self.listed(shape.variables))
+        return self.phrase("convex in ", variables, self._qualified(" on ", shape.domain))
 
     def _print_E(self, mean: E) -> Piece:
         letter = r"\mathbb{E}" if self.notation.typeset else "E"
@@ -178,7 +189,7 @@ class FactPrinter(MatrixPrinter):
         return self.call(head, expr.args[1:])
 
     def _print_Joint(self, joint: Joint) -> Piece:
-        _, member, (index, *ends), known = joint.args
+        density, member, (index, *ends), known = joint.args
 
         def run(entry: sp.Basic) -> str:
             written = []
@@ -190,16 +201,19 @@ class FactPrinter(MatrixPrinter):
         bar = f" {self.notation.sign('∣')} " if known else ""
         letter = next((name for name in "pPfq" if name not in self.stems), "p")
         inside = run(member) + bar + ", ".join(map(run, known))
+        parameters = free_variables(density) - free_variables(sp.Tuple(member, known))
+        parameters -= integers(nodes([density]))
+        if parameters:
+            inside += "; " + ", ".join(sorted(self.piece(v).text for v in parameters))
         return Piece(letter + self.notation.fence(inside), before=Gap.SPACE, after=Gap.SPACE)
 
     def _print_Law(self, law: Law) -> Piece:
         density, variable, low, high = law.args
         kind = "the law with mass " if variable.is_integer else "the law with density "
-        whole = low.is_infinite and high.is_infinite
-        ends = [] if whole else [" from ", self.piece(low), " to ", self.piece(high)]
-        return self.phrase(
-            kind, self.piece(density), " in ", self.piece(variable), *ends, level=Level.SUM
-        )
+        piece = self.phrase(kind, self.piece(density), " in ", self.piece(variable))
+        if not (low.is_infinite and high.is_infinite):
+            piece = self.phrase(piece, " from ", self.piece(low), " to ", self.piece(high))
+        return Piece(piece.text, Level.SUM)
 
     def _print_FiniteLaw(self, law: FiniteLaw) -> Piece:
         rows = [
@@ -213,15 +227,31 @@ class FactPrinter(MatrixPrinter):
 
     def _print_Independent(self, fact: Independent) -> Piece:
         blocks = Piece(self.listed(block if block[1:] else block[0] for block in fact.blocks))
-        arrays = "the entries of " if fact.blocks.has(sp.IndexedBase) else ""
-        quality = " independent" if type(fact) is Independent else " i.i.d."
-        known = [" given ", Piece(self.listed(fact.given))] if fact.given else []
-        return self.phrase(*[arrays] * bool(arrays), blocks, quality, *known)
+        if fact.blocks.has(sp.IndexedBase):
+            blocks = self.phrase("the entries of ", blocks)
+        piece = self.phrase(blocks, " independent" if type(fact) is Independent else " i.i.d.")
+        return (
+            self.phrase(piece, " given ", Piece(self.listed(fact.given))) if fact.given else piece
+        )
 
     def _print_Distributed(self, fact: Distributed) -> Piece:
         variable, law = fact.args
         each = ["each entry of "] * isinstance(variable, sp.IndexedBase)
         return self.phrase(*each, self.piece(variable), " has ", self.piece(law))
+
+
+def _gathered(facts: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """The facts, with those that hold over one range of one variable made one."""
+    groups: dict[sp.Basic, list[sp.Basic]] = {}
+    for fact in facts:
+        key = sp.Tuple(fact.args[0], fact.guard) if isinstance(fact, ForAll) else fact
+        groups.setdefault(key, []).append(fact)
+    return [
+        ForAll(key[0], sp.And(*(fact.fact for fact in group)), key[1])
+        if isinstance(key, sp.Tuple)
+        else key
+        for key, group in groups.items()
+    ]
 
 
 def _is_order(fact: sp.Basic) -> bool:

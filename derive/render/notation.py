@@ -119,9 +119,11 @@ class Text:
         if small:
             return replace(base, text=base.text + small)
         script = script if script.isalpha() else f"({script})"
-        return replace(base, text=f"{base}_{script}", after=Gap.DOT)
+        return replace(base, text=f"{base}_{script}", after=Gap.DOT if script[1:] else Gap.SPACE)
 
     def entry(self, base: Piece, indices: Sequence[str]) -> Piece:
+        if len(indices) == len(indices[0]) == 1:
+            return self.below(base, indices[0])
         single = len(indices) == 1 or all(len(index) == 1 for index in indices)
         small = _shifted("".join(indices), _LOWERED) if single else None
         return replace(base, text=base.text + (small or f"[{', '.join(indices)}]"))

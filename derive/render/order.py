@@ -24,7 +24,7 @@ def factors(term: sp.Basic) -> list[sp.Basic]:
     """The factors of a term, numbers first. An inner product with a sign stays whole: g(−αg)."""
     if not isinstance(term, sp.Mul):
         return [term]
-    found = []
+    found: list[sp.Basic] = []
     for arg in term.args:
         inner = factors(arg)
         found += [arg] if found and is_negative(inner[0]) else inner
@@ -67,9 +67,12 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
             bool(term.is_number) == (simple or term != 1),
             any(map(_is_step, powers)),
             any(_name(base).is_greek for base in powers),
-            any(map(_complement, powers)),
+            any(
+                _complement(part) is not None for base in powers for part in (base, *base.args[:1])
+            ),
             _name(term).stem == "b",
             not term.has(sp.Sum),
+            not _name(term).stem.isupper(),
             bracketed and not _name(term).stem,
             sorted(_spelling(part) for part in parts if not part.is_Number),
         )
@@ -89,7 +92,7 @@ def ordered_factors(parts: Sequence[sp.Basic], small: Bases) -> list[sp.Basic]:
         if part.is_Number:
             return (0,)
         if other is not None and (_name(other).stem or other in map(_base, parts)):
-            return (*key(other), 1)
+            return (*key(next((p for p in parts if _base(p) == other), other)), 1)
         if isinstance(base, _OPERATORS) or _is_open_derivative(base):
             rank = 9
         elif base in small or (_name(base).stem.startswith("Δ")):
@@ -104,7 +107,17 @@ def ordered_factors(parts: Sequence[sp.Basic], small: Bases) -> list[sp.Basic]:
             rank = 6
         else:
             rank = 5 if _derivative_order(base) else 7
-        return rank, not base.is_number, not _name(base).is_greek, _spelling(base)
+        # 2πNσ²x, and a plain letter before a power that varies: Cλᵃ.
+        varying = isinstance(part, sp.Pow) and not part.exp.is_number
+        count = base.is_Symbol and base.is_integer and _name(base).stem.isupper()
+        return (
+            rank,
+            varying,
+            not base.is_number,
+            not count,
+            not _name(base).is_greek,
+            _spelling(base),
+        )
 
     return sorted(parts, key=key)
 

@@ -110,8 +110,8 @@ class _Writer(FactPrinter):
         space = self.notation.words(" ") if relation == "is" and self.notation.typeset else " "
         return (self.relation(relation) + space + first, *rest)
 
-    def facts(self, facts: Iterable[sp.Basic]) -> list[Formula]:
-        return list(dict.fromkeys((piece.text,) for piece in self.chained(facts)))
+    def facts(self, facts: Iterable[sp.Basic]) -> Sequence[Formula]:
+        return [(text,) for text in dict.fromkeys(map(str, self.chained(facts)))]
 
     def declared(self, claims: Iterable[Claim | None]) -> list[Formula]:
         """The hypotheses that the symbols carry in their own assumptions."""

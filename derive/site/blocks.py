@@ -71,8 +71,8 @@ def _expected(flags: Sequence[str]) -> Status:
 def _run(tree: ast.Module, namespace: dict[str, Any]) -> Any:
     """A block is the site author's own code, and runs as a MkDocs hook would."""
     body, last = tree.body, None
-    if body and isinstance(body[-1], ast.Expr):
-        body, last = body[:-1], ast.Expression(body[-1].value)
+    if body and isinstance(final := body[-1], ast.Expr):
+        body, last = body[:-1], ast.Expression(final.value)
     exec(compile(ast.Module(body, []), _FILENAME, "exec", dont_inherit=True), namespace)  # noqa: S102
     return last and eval(compile(last, _FILENAME, "eval"), namespace)  # noqa: S307
 

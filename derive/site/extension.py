@@ -114,7 +114,7 @@ class _InlineMaths(InlineProcessor):
         super().__init__(_INLINE, blocks.md)
         self.blocks = blocks
 
-    def handleMatch(self, m: re.Match[str], data: str) -> tuple[str, int, int]:  # type: ignore[override]
+    def handleMatch(self, m: re.Match[str], data: str) -> tuple[str, int, int]:
         block = m[1] == "$$"
         kind = "display" if block else "inline"
         html = f'<span class="derive-{kind}">{self.blocks.typeset(m[2], block=block)}</span>'

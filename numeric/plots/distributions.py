@@ -70,10 +70,10 @@ def clt(
         scale = deviation * np.sqrt(n)
         zs = (n * (xs[0] - mean) + spacing * np.arange(length)) / scale
         shown = np.abs(zs) <= _DEVIATIONS
-        look = {"marker": "o", "markersize": 3, "linewidth": 0.8} if x.is_integer else {}
-        ax.plot(
-            zs[shown], law[shown] * scale / spacing, label=f"N = {n}", **canvas.style(place), **look
-        )
+        look = canvas.style(place)
+        if x.is_integer:
+            look.update(marker="o", markersize=3, linewidth=0.8)
+        ax.plot(zs[shown], law[shown] * scale / spacing, label=f"N = {n}", **look)
     z = sp.Symbol("z", real=True)
     zs = canvas.grid(z, -_DEVIATIONS, _DEVIATIONS)
     normal = canvas.function(sp.exp(-(z**2) / 2) / sp.sqrt(2 * sp.pi), [z])(zs)

@@ -84,7 +84,8 @@ def path(path: Any, *, title: str = "", ax: Axes | None = None) -> Figure:
     ax = canvas.axes(ax, f"strength of the {path.penalty.upper()} penalty", "coefficient")
     ax.axhline(0, color=canvas.INK, alpha=0.25, linewidth=0.7)
     for place, name in enumerate(path.names):
-        look = canvas.style(place) | {"linestyle": canvas.DASHES[place // len(canvas.COLOURS) % 4]}
+        look = canvas.style(place)
+        look["linestyle"] = canvas.style(place // len(canvas.COLOURS))["linestyle"]
         label = name if len(path.names) <= _MAX_LABELS else ""
         ax.plot(path.strengths, path.coefs[:, place], label=label, **look)
     ax.set_xscale("log")

@@ -57,7 +57,7 @@ def descent(
     paths = {label: _walk(origin, move, steps) for label, move in moves.items()}
     low, high = _window(origin, list(paths.values()), f)
     names = [text(variable) for variable in variables]
-    ax = canvas.axes(ax, *names)
+    ax = canvas.axes(ax, names[0], "".join(names[1:]))
     _backdrop(ax, f, low, high)
     for place, (label, points) in enumerate(paths.items()):
         up = points[:, 1] if len(variables) == 2 else f(points[:, 0])

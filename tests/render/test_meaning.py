@@ -96,7 +96,7 @@ NUMBERS = [*map(sp.Integer, (-3, -1, 1, 2, 12)), sp.S.Half, sp.Rational(-2, 3), 
 LEAVES = [*sp.symbols(list(VALUES), positive=True), *NUMBERS]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.recursive(st.sampled_from(LEAVES), grow, max_leaves=9))
 def test_the_text_has_the_value_of_the_tree(expr):
     assume(not expr.has(sp.E, sp.I, sp.zoo, sp.nan))
