@@ -40,3 +40,14 @@ class Budget:
                 yield
         finally:
             self.left += held
+
+
+@contextmanager
+def obstacles_ignored() -> Iterator[None]:
+    """Carry on after a block that gives up, unless it is for want of work."""
+    try:
+        yield
+    except OutOfWork:
+        raise
+    except GaveUp:
+        pass

@@ -14,7 +14,7 @@ from derive.kernel import analysis
 from derive.kernel.algebra.forms import WORKSPACE, Names, Workspace
 from derive.kernel.algebra.scope import Contradiction, Scope
 from derive.kernel.budget import Budget, GaveUp, OutOfWork
-from derive.kernel.domain import Condition, Domain, Need
+from derive.kernel.domain import MAX_ORDER, Condition, Domain, Need
 from derive.kernel.evident import with_squares
 from derive.kernel.hypotheses import assume
 from derive.kernel.joins import smooth_across_kinks
@@ -30,7 +30,6 @@ from derive.terms.probability import Declaration
 
 DEPTH = 5  # How many rules may be stacked for a claim.
 SIDE_DEPTH = 3  # And for a question that a rule asks on the way.
-_MAX_DIRECTIONS = 6
 T = TypeVar("T")
 
 
@@ -56,6 +55,7 @@ class Context:
         facts = hypotheses(given)
         self.oracle, self.ledger = oracle, Ledger()
         self._space = Workspace(budget or Budget(), integers or whole_symbols(walk(*facts)))
+        self._space.limit = self._limit
         self._bound: frozenset[sp.Basic] = frozenset()
         self.given: tuple[Boolean, ...] = ()
         # The scope holds the first so many hypotheses, and is brought up to date when needed.
@@ -120,6 +120,13 @@ class Context:
             raise Contradiction
         return scope
 
+    def _limit(self, limit: sp.Limit, scope: Scope) -> sp.Expr | None:
+        """The value of a limit in a new variable, under the facts of a goal and no others."""
+        context = copy(self)
+        context.given, context._known, context.ledger = (), (scope, 0), Ledger()
+        value = analysis.resolve(limit, context)
+        return None if context.ledger.of_kind(Boolean) else value
+
     def _run(self, work: Callable[[Scope], T], impossible: T, failed: T) -> T:
         """Work in the scope. ``impossible`` is the answer if no point meets the hypotheses."""
         token = WORKSPACE.set(self._space)
@@ -167,7 +174,7 @@ class Context:
 
     def smooth(self, expr: sp.Basic, directions: Sequence[sp.Basic]) -> bool:
         """Whether the formula is differentiable across its kinks, once in each direction."""
-        few = len(directions) <= _MAX_DIRECTIONS
+        few = len(directions) <= MAX_ORDER
         return few and self._run(
             lambda scope: smooth_across_kinks(expr, directions, scope), True, False
         )
@@ -253,7 +260,7 @@ class Context:
         return tuple(c.fact for c in found if not exact or c.need is Need.EXACT)
 
     def normal(self, expr: sp.Basic) -> sp.Basic:
-        """``expr`` in normal form, or as it is if it has none. Equal to it wherever it is defined."""
+        """``expr`` in normal form, if it has one. The two are equal wherever it is defined."""
         value, context, conditions = self.prepared(term(expr), helpful=False)
         if any(condition.need is Need.RELIED_ON for condition in conditions):
             return value

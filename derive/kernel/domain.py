@@ -25,11 +25,12 @@ if TYPE_CHECKING:
     from derive.kernel.context import Context
 
 KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise, sp.KroneckerDelta)
-_MAX_DIRECTIONS = 6
+MAX_ORDER = 6  # of a derivative that is checked across kinks
+_MAX_JOINS = 6
 
 
 class Need(IntEnum):
-    """Why a condition is there. All but the first may leave out a few points that do have values."""
+    """Why a condition is there. All but the first may leave out points that do have values."""
 
     EXACT = 0  # Without it, the expression has no value.
     HELPFUL = 1  # It keeps to the usual domain, such as a positive base for a real power.
@@ -77,10 +78,13 @@ class Domain:
     def region(self, expr: sp.Basic) -> Domain:
         """Visit an expression, then rule out its kinks unless it is differentiable across them."""
         self.visit(expr)
-        joins, self._joins = self._joins, []
-        if not all(map(self.context.sees, joins)) and not self.context.smooth(
-            expr, self.directions
-        ):
+        found, self._joins = dict.fromkeys(self._joins), []
+        joins = [join for join in found if not self.context.sees(join)]
+        if joins and not self.context.smooth(expr, self.directions):
+            for join in list(joins) if 1 < len(joins) <= _MAX_JOINS else ():
+                others = [other for other in joins if other != join]
+                if others and self.context.extended(*others).smooth(expr, self.directions):
+                    joins = others
             for join in joins:
                 self.need(join, Need.RELIED_ON)
         return self
@@ -207,8 +211,6 @@ class Domain:
             return
         inner = self._inner(context.extended(*between(variable, *ends).args))
         inner.region(body)
-        if isinstance(expr, sp.Product) and self._moves(body):
-            inner.need(_compare(body, "!="), Need.RELIED_ON)
         self._over(inner, [(variable, *ends)])
 
     def _entrywise(self, expr: sp.MatrixExpr) -> None:
@@ -255,13 +257,13 @@ def _implies(guard: Boolean, fact: Boolean) -> Boolean:
 def _directions(expr: sp.Basic) -> list[sp.Basic]:
     if isinstance(expr, sp.Derivative):
         counts = [
-            (wrt, count if count.is_Integer else _MAX_DIRECTIONS + 1)
+            (wrt, count if count.is_Integer else MAX_ORDER + 1)
             for wrt, count in expr.variable_count
         ]
     else:
         listed = expr.wrt if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
         counts = [(wrt, 1 + isinstance(expr, Hessian)) for wrt in listed]
-    return [wrt for wrt, count in counts for _ in range(min(count, _MAX_DIRECTIONS + 1))]
+    return [wrt for wrt, count in counts for _ in range(min(count, MAX_ORDER + 1))]
 
 
 def _meetings(kink: sp.Basic) -> Iterator[tuple[sp.Basic, sp.Basic]]:

@@ -10,16 +10,18 @@ from sympy.assumptions.relation.binrel import AppliedBinaryRelation
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.clauses import Clause, Literal
-from derive.kernel.algebra.factors import MatrixVariable, determinant
-from derive.kernel.algebra.forms import ANY, NONNEG, NONZERO, POS, ZERO, Atom, number
+from derive.kernel.algebra.factors import MatrixVariable
+from derive.kernel.algebra.forms import ANY, NONNEG, NONZERO, ONE, POS, ZERO, Atom, number
+from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.leaves import fresh, fresh_index, variable
 from derive.kernel.algebra.matrices import Matrix, entry, identity, lone, trace
 from derive.kernel.algebra.quotients import reciprocal
 from derive.kernel.algebra.reading import SIGNS, Reader
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
 from derive.kernel.algebra.scope import Contradiction, Scope
-from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.budget import obstacles_ignored
 from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
@@ -68,7 +70,7 @@ def property_of(fact: Boolean) -> tuple[object, sp.Basic] | tuple[None, None]:
 def assume(scope: Scope, fact: Boolean) -> Scope:
     """The scope in which ``fact`` also holds. Raises ``Contradiction``."""
     fact = spelled_out(fact)
-    try:
+    with obstacles_ignored():
         if isinstance(fact, sp.And):
             for part in fact.args:
                 scope = assume(scope, part)
@@ -77,14 +79,21 @@ def assume(scope: Scope, fact: Boolean) -> Scope:
             return with_matrix
         for variables, literals in _clauses(fact, Reader(scope, {})):
             scope = _add(scope, variables, literals)
-    except OutOfWork:
-        raise
-    except GaveUp:
-        pass
     return scope
 
 
 def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...]) -> Scope:
+    if variables and literals[-1][0].inner.isdisjoint(variables):
+        # Only the guard mentions the variables, so one value that meets it says everything.
+        lines = ((v, form.linear_in(v)) for v in variables for form, _ in literals)
+        ends = {v: -line[1] * line[0] for v, line in lines if line and line[0].constant in (1, -1)}
+        values = {
+            v: ends[v]
+            if v in ends and ends[v].is_integer and ends[v].inner.isdisjoint(variables)
+            else ONE
+            for v in variables
+        }
+        variables, literals = (), tuple((substitute(f, values, scope), s) for f, s in literals)
     if not variables:
         if any(scope.shows(*literal) for literal in literals):
             return scope
@@ -208,4 +217,10 @@ def _zero(scope: Scope, matrix: Matrix) -> Scope:
             return scope.having(solutions={**scope.solutions, symbol: value}).reworked()
     for i, j in cells(matrix, scope) or ():
         scope = scope.assuming(entry(matrix, i, j, scope.writing_out()), ZERO)
+    if len(matrix.terms) == 2 and not scope.reduce(matrix.rows - matrix.columns):
+        a, b = (Matrix(matrix.rows, matrix.columns, [term]) for term in matrix.terms.items())
+        sides = determinant(a, scope), determinant(b * -ONE, scope)
+        if any(scope.shows(side, NONZERO) for side in sides):
+            scope = scope.assuming(sides[0] * sides[1], NONZERO)
+        scope = scope.assuming(sides[0] - sides[1], ZERO)
     return scope.having(relations=(*scope.relations, matrix))

@@ -8,8 +8,9 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.algebra.factors import MatrixVariable, determinant
+from derive.kernel.algebra.factors import MatrixVariable
 from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, ZERO, Form, number
+from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.matrices import Matrix, chained, entry, lone, span, trace
 from derive.kernel.algebra.reading import SIGNS
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
@@ -27,7 +28,7 @@ from derive.terms.matrices import Semidefinite
 
 @dataclass(frozen=True)
 class Question:
-    """Asks whether statements follow from the facts of ``scope``, stacking rules up to ``depth``."""
+    """Asks whether statements follow from the facts of ``scope``, by rules up to ``depth``."""
 
     scope: Scope
     depth: int

@@ -1,4 +1,4 @@
-"""Replaces limits, integrals, series and expectations by the closed forms that their rules prove."""
+"""Replaces limits, integrals, series and expectations by closed forms that their rules prove."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from derive.kernel import analysis, probability
-from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.budget import obstacles_ignored
 from derive.kernel.domain import KINKS
 from derive.terms import binding
 from derive.terms.binding import free_variables, rebuild, substitute
@@ -55,12 +55,9 @@ def resolved(node: sp.Basic, context: Context) -> sp.Basic:
         rule = analysis.resolve
     else:
         return node
-    try:
+    value = None
+    with obstacles_ignored():
         value = context.ledger.attempt(lambda: rule(node, context))
-    except OutOfWork:
-        raise
-    except GaveUp:
-        return node
     return node if value is None else value
 
 
@@ -107,7 +104,7 @@ def _isolated_point(node: sp.Basic) -> Relational | None:
 
 
 def _derivative_at_point(node: sp.Derivative, context: Context) -> sp.Basic | None:
-    """At a point with a value of its own, the derivative is the limit of the difference quotient."""
+    """At a point with a value of its own, the derivative is taken as a limit."""
     test = _isolated_point(node)
     (x, count), *others = node.variable_count
     if test is None or node.expr.has(sp.Sum, sp.Product, sp.Integral, sp.Limit):

@@ -18,6 +18,10 @@ class Theorem(Enum):
         "A function whose derivative is not negative on an interval does not fall there.",
     )
     CAUCHY_SCHWARZ = ("the Cauchy–Schwarz inequality", "(Σ aᵢbᵢ)² ≤ Σ aᵢ² · Σ bᵢ².")
+    SPECTRAL = (
+        "the spectral theorem",
+        "A symmetric matrix is diagonal in some orthonormal basis.",
+    )
     JENSEN = (
         "Jensen's inequality",
         "A convex function lies above its tangents, so its mean is at least its value at the mean.",

@@ -149,7 +149,7 @@ def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
             needs = text(proof.conditions)
             return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found")
     rules = [rule for rule in reversed(proof.rules) if rule != "signs"]
-    plain = "both sides have the same normal form" if claim.relation == "==" else "signs of terms"
+    plain = "same normal form" if claim.relation == "==" else "signs of terms"
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,

@@ -77,7 +77,8 @@ def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
     else:
         *inner, (variable, *ends) = binder.limits
         body = fold(type(binder), binder.function, inner) if inner else binder.function
-    integer = isinstance(binder, sp.Sum | sp.Product)
+    sequence = isinstance(binder, sp.Limit) and bool(variable.is_integer)
+    integer = sequence or isinstance(binder, sp.Sum | sp.Product)
     signed = any(sign in variable.assumptions0 for sign in ("positive", "negative", "zero"))
     if signed or bool(variable.is_integer) != integer or variable in _union(ends):
         new = undeclared(variable, integer)

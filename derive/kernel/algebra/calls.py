@@ -25,6 +25,7 @@ from derive.kernel.algebra.forms import (
     flip,
     number,
     ratio,
+    size_of,
     spend,
     total,
 )
@@ -113,13 +114,13 @@ def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
     if function in (sp.sin, sp.cos):
         return _sine_and_cosine(u)[function is sp.cos]
     u = canonical(u)
-    if all(arg.constant is not None and abs(arg.constant) <= 1000 for arg in (*orders, u)):
+    if all(arg.constant is not None and size_of(arg.constant) <= 1000 for arg in (*orders, u)):
         # SymPy's table of exact values: the one that it applied when the claim was typed.
         spend(1000)
         value = function(*(sp.Rational(arg.constant) for arg in (*orders, u)))
         if not value.has(function):
             return scope.read(value)
-    if FUNCTIONS[function].beyond and abs(u.offset) < _MAX_SHIFT:
+    if FUNCTIONS[function].beyond and size_of(u.offset) < _MAX_SHIFT:
         # The argument's constant is brought to [0, 1), but never across a pole.
         if u.offset >= 1 and scope.shows(u - 1, POS):
             lower = special(function, [*orders, u - 1], scope)
@@ -152,7 +153,7 @@ def _sine_and_cosine(u: Form) -> tuple[Form, Form]:
         else:
             count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
             sine, cosine = (
-                Special.of(f, angle * ratio(abs(c), count)).form for f in (sp.sin, sp.cos)
+                Special.of(f, angle * ratio(size_of(c), count)).form for f in (sp.sin, sp.cos)
             )
             angles += [(sine if c > 0 else -sine, cosine)] * count
     return added_angles(angles)

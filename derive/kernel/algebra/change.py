@@ -18,7 +18,7 @@ class Change:
     A thorough change also rebuilds everything else that the facts could simplify.
     """
 
-    def __init__(self, scope: Scope, values: Mapping[Atom, Any], thorough: bool = False) -> None:
+    def __init__(self, scope: Scope, values: Mapping[Any, Any], thorough: bool = False) -> None:
         self.scope = scope
         self.values = values
         self.thorough = thorough
@@ -57,7 +57,7 @@ class Change:
     def power(form: Form, exponent: Number) -> Form:
         return raised(form, exponent.__index__())  # type: ignore[union-attr]
 
-    def under(self, scope: Scope, values: Mapping[Atom, Any]) -> Change:
+    def under(self, scope: Scope, values: Mapping[Any, Any]) -> Change:
         """The same change inside a binder."""
         return Change(scope, {**self.values, **values}, self.thorough)
 
@@ -91,7 +91,7 @@ class Direction:
         return Direction(scope, self.variable, self.leaf)
 
 
-def substitute(form: Any, values: Mapping[Atom, Any], scope: Scope) -> Any:
+def substitute(form: Any, values: Mapping[Any, Any], scope: Scope) -> Any:
     return Change(scope, values)(form)
 
 

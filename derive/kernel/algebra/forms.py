@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
 from fractions import Fraction
 from functools import cached_property
@@ -39,11 +39,13 @@ class Workspace:
     def __init__(self, budget: Budget, integers: frozenset[sp.Symbol]) -> None:
         self.budget = budget
         self.integers = integers
-        self.atoms: dict[Hashable, Any] = {}
+        self.atoms: dict[Any, Any] = {}
         self.shapes: dict[Hashable, int] = {}
         self.factors: dict[Form, Any] = {}
-        self.variables: dict[sp.Basic, Atom] = {}
+        self.variables: dict[sp.Basic, Any] = {}
         self.obstacle = ""
+        # The rule for limits, which works on SymPy's expressions.
+        self.limit: Callable[[sp.Limit, Scope], sp.Expr | None] = lambda limit, scope: None
 
 
 WORKSPACE: ContextVar[Workspace] = ContextVar("workspace")
@@ -75,6 +77,8 @@ def times(a: int, b: int) -> int:
 
 def plus(a: int, b: int) -> int:
     """The possible signs of a sum."""
+    if ZERO in (a, b):
+        return b if a == ZERO else a
     either = (a | b) & NONZERO
     return ANY if either == NONZERO else either | (a & b & ZERO)
 
@@ -347,6 +351,10 @@ NIL, ONE = Form({}), Form({(): 1})
 def whole(value: Number) -> Number:
     """``value`` as an ``int`` where it is one, since fractions are slow."""
     return value.numerator if value.denominator == 1 else value
+
+
+def size_of(value: Number) -> Number:
+    return -value if value < 0 else value
 
 
 def ratio(a: Number, b: Number) -> Number:

@@ -25,6 +25,7 @@ from derive.kernel.algebra.forms import (
     number,
     product,
     ratio,
+    size_of,
     term,
 )
 from derive.kernel.algebra.quotients import Exponential, Radical, canonical, factor
@@ -163,7 +164,7 @@ def absolute(u: Form, scope: Scope) -> Form:
     if scope.shows(u, NONPOS):
         return -u
     content, powers = factor(u)
-    sizes = [number(abs(content))]
+    sizes = [number(size_of(content))]
     for atom, exponent in powers.items():
         signs = POS if isinstance(atom, Exponential | Radical) else scope.sign(atom.base())
         if exponent % 2 == 0 or not signs & NEG:

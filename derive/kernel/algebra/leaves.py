@@ -1,4 +1,4 @@
-"""Atoms with nothing to simplify: variables, entries, constants, and what the kernel cannot read."""
+"""Atoms with nothing to simplify: variables, entries, constants, and what cannot be read."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ def fresh_index() -> Variable:
 
 
 def bound_index(height: int, position: int) -> Variable:
-    """The standard name of a bound index. Binders within have lower heights, so none captures it."""
+    """The standard name of a bound index. Binders within have lower heights, so cannot capture."""
     return Variable.of(Sort(_INDEX, ANY, True, (height, position)))
 
 
@@ -111,7 +111,7 @@ def is_bound(atom: Atom) -> bool:
     return isinstance(atom, Variable) and isinstance(atom.data.serial, tuple)
 
 
-def lettered(names: Names, limits: Iterable[tuple[Atom, Form, Form]]) -> Names:
+def lettered(names: Names, limits: Iterable[tuple[Variable, Form, Form]]) -> Names:
     """``names`` inside a binder, with a letter for each index that no free variable has."""
     limits, letters = list(limits), dict(names.letters)
     taken = [v for v in WORKSPACE.get().variables if not isinstance(v, sp.Dummy)]
@@ -178,7 +178,7 @@ class Opaque(Atom):
     """
 
     def label(self) -> Hashable:
-        return type(self.data)
+        return type(self.data).__name__
 
     def own_slots(self) -> Iterable[tuple[Hashable, Form]]:
         return [("opaque", arg) for arg in self.args if isinstance(arg, Form) and arg.is_integer]

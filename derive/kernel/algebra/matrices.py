@@ -298,7 +298,7 @@ def _written_out(word: Word, i: Form, j: Form, scope: Scope) -> Form:
     limits = [span(size(letter)[1], scope) for letter in word[:-1]]
     indices, inside = [i, *(index.form for index, _, _ in limits), j], scope.within(limits)
     entries = (
-        entry(spelled((letter,), inside), *indices[k : k + 2], inside)
+        entry(spelled((letter,), inside), indices[k], indices[k + 1], inside)
         for k, letter in enumerate(word)
     )
     return Sum.over(limits, product(entries), scope)
@@ -333,14 +333,7 @@ class Trace(Atom):
     def sign(self, scope: Scope) -> int:
         if self.is_bracket:
             return scope.definite(self.args[0])
-        # The trace of a product of two semidefinite matrices is not negative.
-        signs = ANY
-        for word in rotations(self.word):
-            for cut in range(len(word)):
-                parts = [spelled(part, scope) for part in (word[:cut], word[cut:]) if part]
-                found = {scope.definite(part) for part in parts}
-                signs &= POS if found == {POS} else NONNEG if found <= {POS, NONNEG} else ANY
-        return signs
+        return eigenvalue_signs(self.word, scope)
 
     def express(self, names: Names) -> sp.Basic:
         i, within, j = between_units(self.word) if self.is_bracket else (NIL, self.word, NIL)
@@ -349,6 +342,17 @@ class Trace(Atom):
         if len(within) == 1 and within[0][1]:
             i, within, j = j, mirrored(within), i
         return MatrixElement(_express_word(within, names), i.express(names), j.express(names))
+
+
+def eigenvalue_signs(word: Word, scope: Scope) -> int:
+    """No rotation of a product of two semidefinite matrices has a negative eigenvalue."""
+    signs = ANY
+    for turned in rotations(word):
+        square = size(turned[0])[0] == size(word[0])[0]
+        for cut in range(len(turned)):
+            found = {scope.definite(spelled(p, scope)) for p in (turned[:cut], turned[cut:]) if p}
+            signs &= POS if found == {POS} and square else NONNEG if found <= {POS, NONNEG} else ANY
+    return signs
 
 
 def trace(matrix: Matrix, scope: Scope) -> Form:

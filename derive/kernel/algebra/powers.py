@@ -28,6 +28,7 @@ from derive.kernel.algebra.forms import (
     number,
     product,
     ratio,
+    size_of,
     term,
     total,
 )
@@ -179,7 +180,7 @@ def log(argument: Form, scope: Scope) -> Form:
     content, powers = factor(argument)
     if not content:
         raise Undefined("it takes the logarithm of zero")
-    primes = (Log.of(None, number(p)).form * e for p, e in _primes(abs(content)).items())
+    primes = (Log.of(None, number(p)).form * e for p, e in _primes(size_of(content)).items())
     return total((*primes, *(_log_of(atom, scope) * e for atom, e in powers.items())))
 
 
@@ -215,7 +216,7 @@ def root(base: Form, exponent: Number, scope: Scope) -> Form:
         if exponent < 0:
             raise Undefined("it divides by zero")
         return number(0)
-    parts = [_rooted(number(p), e * exponent) for p, e in _primes(abs(content)).items()]
+    parts = [_rooted(number(p), e * exponent) for p, e in _primes(size_of(content)).items()]
     for atom, e in powers.items():
         if isinstance(atom, Exp):
             parts.append(term(1, {atom: e * exponent}))
@@ -235,7 +236,7 @@ def _rooted(size: Form, exponent: Number) -> Form:
 
 def _primes(value: Number) -> dict[int, int]:
     """The factors of a positive fraction. A large one may be left composite."""
-    found = {}
+    found: dict[int, int] = {}
     for part, side in ((value.numerator, 1), (value.denominator, -1)):
         for p, count in flint.fmpz(part).factor_smooth(12) if part > 1 else ():
             found[int(p)] = found.get(int(p), 0) + side * int(count)

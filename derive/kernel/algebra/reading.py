@@ -39,7 +39,7 @@ from derive.kernel.algebra.leaves import Constant, Entry, fresh, fresh_index, op
 from derive.kernel.algebra.matrices import Matrix, entry, lone, unit
 from derive.kernel.algebra.powers import exp, log, power
 from derive.kernel.algebra.sums import Product, Sum
-from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.budget import GaveUp, obstacles_ignored
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS
 from derive.terms import binding
 
@@ -82,7 +82,7 @@ class Reader:
         return Reader(scope, {**self.values, **values})
 
     def _read(self, expr: sp.Basic) -> Any:
-        scope, kind = self.scope, type(expr)
+        scope, kind = self.scope, expr.func
         if expr.is_Rational:
             return number(Fraction(expr.p, expr.q))
         if isinstance(expr, sp.Symbol | sp.IndexedBase):
@@ -104,8 +104,10 @@ class Reader:
                 definition, dict(zip(places, map(self.scalar, expr.args), strict=True))
             )
         if isinstance(expr, AppliedUndef):
-            args = (self(arg) for arg in expr.args)
-            return call(kind, [a if getattr(a, "scalar", None) is None else a.scalar for a in args])
+            parts = (self(arg) for arg in expr.args)
+            return call(
+                kind, [a if getattr(a, "scalar", None) is None else a.scalar for a in parts]
+            )
         if kind in _CALLS or kind in FUNCTIONS or isinstance(expr, sp.Indexed):
             args = [self.scalar(arg) for arg in expr.args]
             if isinstance(expr, sp.Indexed):
@@ -187,20 +189,18 @@ class Reader:
     def _derivative(self, expr: sp.Derivative) -> Any:
         if any(isinstance(wrt, sp.MatrixExpr) for wrt, _ in expr.variable_count):
             return reading_matrices.derivative(self, expr)
-        try:
+        with obstacles_ignored():
             moving, back = self.varying(binding.differentiated(expr))
             value = moving(expr.expr)
             for wrt, count in expr.variable_count:
                 value = moving.repeatedly(value, moving.direction(wrt), self.scalar(count))
             return substitute(value, back, self.scope)
-        except OutOfWork:
-            raise
-        except GaveUp:
-            return self.opaque(expr)
+        return self.opaque(expr)
 
     def varying(self, symbols: Sequence[sp.Basic]) -> tuple[Reader, dict[Atom, Any]]:
         """A reader for which the symbols are new variables, and the way back to their values."""
-        values, back = {}, {}
+        values: dict[sp.Basic, Any] = {}
+        back: dict[Atom, Any] = {}
         for symbol in symbols:
             if not isinstance(symbol, binding.VARIABLES):
                 raise GaveUp(f"the kernel cannot differentiate in {symbol}")

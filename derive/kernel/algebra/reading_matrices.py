@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -11,8 +12,9 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.factors import MatrixVariable, determinant, from_grid, inverse, tabulate
+from derive.kernel.algebra.factors import MatrixVariable, tabulate
 from derive.kernel.algebra.forms import NIL, ONE, Form, product
+from derive.kernel.algebra.inverses import determinant, from_grid, matrix_power
 from derive.kernel.algebra.kinks import delta
 from derive.kernel.algebra.leaves import Variable
 from derive.kernel.algebra.matrices import Matrix, chained, entry, identity, lone, trace
@@ -24,8 +26,6 @@ from derive.terms.calculus import Gradient, Hessian
 if TYPE_CHECKING:
     from derive.kernel.algebra.reading import Reader
     from derive.kernel.algebra.scope import Scope
-
-_MAX_POWER = 64
 
 
 def as_matrix(value: Form | Matrix) -> Matrix:
@@ -53,7 +53,7 @@ def combine(parts: Sequence[Form | Matrix], adding: bool, scope: Scope) -> Matri
         part if isinstance(part, Form) or part.scalar is None else part.scalar for part in parts
     ]
     matrices = [value for value in values if isinstance(value, Matrix)] or [identity(ONE)]
-    for left, right in zip(matrices, matrices[1:], strict=False):
+    for left, right in pairwise(matrices):
         fit(left.columns, right.rows, scope)
     return chained(matrices, scope) * product(v for v in values if isinstance(v, Form))
 
@@ -85,12 +85,7 @@ def read(reader: Reader, expr: Any) -> Form | Matrix:
         case sp.Transpose() | sp.Adjoint():
             return matrix(expr.arg).T
         case sp.MatPow():
-            count = reader.scalar(expr.exp).constant
-            if not isinstance(count, int) or abs(count) > _MAX_POWER:
-                raise GaveUp("a power of a matrix is not a small whole number")
-            base = matrix(expr.base, square=True)
-            base = inverse(base, scope) if count < 0 else base
-            return chained([identity(base.rows), *[base] * abs(count)], scope)
+            return matrix_power(matrix(expr.base, square=True), reader.scalar(expr.exp), scope)
         case sp.Trace():
             return trace(matrix(expr.arg, square=True), scope)
         case sp.Determinant():
@@ -137,12 +132,11 @@ def _entry(reader: Reader, expr: Any, parts: list[Matrix], i: Form, j: Form) -> 
             return product(entry(part, i, j, scope) for part in parts)
         case sp.HadamardPower():
             values = (reader(arg) for arg in expr.args)
-            return power(
-                *(v if isinstance(v, Form) else entry(v, i, j, scope) for v in values), scope
-            )
+            base, exponent = (v if isinstance(v, Form) else entry(v, i, j, scope) for v in values)
+            return power(base, exponent, scope)
         case sp.DiagMatrix():
-            column = parts[0] if parts[0].columns == ONE else parts[0].T
-            return delta(i - j, scope) * entry(column, i, NIL, scope)
+            vector = parts[0] if parts[0].columns == ONE else parts[0].T
+            return delta(i - j, scope) * entry(vector, i, NIL, scope)
         case sp.DiagonalMatrix() | sp.DiagonalOf():
             fit(parts[0].rows, parts[0].columns, scope)
             on = delta(i - j, scope) if isinstance(expr, sp.DiagonalMatrix) else ONE

@@ -71,7 +71,8 @@ class Scope:
 
     def having(self, **changes: Any) -> Scope:
         spend(10)
-        return replace(self, **{"outer": None, **changes})
+        changes.setdefault("outer", None)
+        return replace(self, **changes)
 
     @cached_property
     def _memo(self) -> dict[Any, Any]:

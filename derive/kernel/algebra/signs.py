@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from derive.kernel.algebra.factors import Inverse, determinant, diagonal_of
+from derive.kernel.algebra.factors import diagonal_of
 from derive.kernel.algebra.forms import (
     ANY,
     NEG,
     NONNEG,
     NONZERO,
+    ONE,
     POS,
     ZERO,
     Atom,
@@ -25,9 +26,10 @@ from derive.kernel.algebra.forms import (
     term,
     times,
 )
+from derive.kernel.algebra.inverses import Inverse, determinant
 from derive.kernel.algebra.matrices import Matrix, Word, mirrored, spelled
 from derive.kernel.algebra.powers import Exp, enclosure, log
-from derive.kernel.algebra.quotients import Polynomial, Radical, factor, reciprocal
+from derive.kernel.algebra.quotients import Radical, factor, reciprocal
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
@@ -127,9 +129,8 @@ def _by_factors(form: Form, scope: Scope) -> int:
     if len(form.terms) < 2:
         return ANY
     content, powers = factor(form)
-    if [*powers.values()] == [1] and isinstance(next(iter(powers)), Polynomial):
-        if next(iter(powers)).base() == form.primitive[1]:
-            return ANY
+    if any(atom.base() == form.primitive[1] for atom in powers):
+        return ANY
     return _term_sign(tuple(powers.items()), content, scope)
 
 
@@ -189,6 +190,9 @@ def _wordwise(matrix: Matrix, scope: Scope) -> int:
 
 
 def _word_definite(word: Word, scope: Scope) -> int:
+    for fact, allowed in scope.definite_facts:
+        if fact.terms == {word: ONE}:
+            return allowed
     if word != mirrored(word):
         return ANY
     if not word:

@@ -186,7 +186,7 @@ def _sum_monomial(limits: Sequence[Limit], powers: dict, scope: Scope, shifts: i
             rest = term(1, inside | {atom: exponent - 1})
             if (simpler := _absorb(atom, rest, limits, scope)) is not None:
                 return outside * simpler
-    groups = [([limit], {}) for limit in limits]
+    groups: list[tuple[list[Limit], dict]] = [([limit], {}) for limit in limits]
     for atom, exponent in inside.items():
         tied = [group for group in groups if any(i in atom.inner for i, _, _ in group[0])]
         merged = {a: e for group in tied for a, e in group[1].items()} | {atom: exponent}
@@ -225,7 +225,7 @@ def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Fo
     if doubtful:
         return None
     above, below = (
-        Sum.over([(index, *r)], rest, inside) for r in ((value + 1, high), (low, value - 1))
+        Sum.over([(index, r[0], r[1])], rest, inside) for r in ((value + 1, high), (low, value - 1))
     )
     return Sum.over(others, (above - below) * slope, scope)
 
@@ -279,8 +279,8 @@ def _shifted(limits: Sequence[Limit], body: Form, scope: Scope) -> tuple[list[Li
         *_, way, shift = min(anchors, key=lambda anchor: (*anchor[:3], -anchor[3]))
         if shift or way < 0:
             new = fresh_index()
-            ends = [end * way + shift for end in (low, high)][::way]
-            moved = [*limits[:place], (new, *ends), *limits[place + 1 :]]
+            first, last = (low + shift, high + shift) if way > 0 else (shift - high, shift - low)
+            moved = [*limits[:place], (new, first, last), *limits[place + 1 :]]
             return moved, substitute(body, {index: (new.form - shift) * way}, scope.within(moved))
     return None
 
@@ -348,14 +348,15 @@ class Product(Fold):
         return product(parts)
 
     def slope(self, along: Direction) -> Form:
-        limits, body = self.opened(along.scope)
-        rate = along.under(along.scope.within(limits))(body) * reciprocal(body)
-        return self.form * Sum.over(limits, rate, along.scope)
+        [(i, low, high)], body = self.opened(along.scope)
+        inside = along.scope.within([(i, low, high)])
+        others = ([(fresh_index(), *ends)] for ends in ((low, i.form - 1), (i.form + 1, high)))
+        rest = product(
+            Product.over(part, self.body(part, Change(inside, {})), inside) for part in others
+        )
+        return Sum.over([(i, low, high)], along.under(inside)(body) * rest, along.scope)
 
     def sign(self, scope: Scope) -> int:
         limits, body = self.opened(scope)
         signs = scope.within(limits).sign(body)
         return signs | POS
-
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
-        return not smooth and super().defined(scope, moving, smooth)

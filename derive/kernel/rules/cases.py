@@ -103,30 +103,25 @@ def by_factors(goal: Goal) -> bool:
 
 
 def by_congruence(goal: Goal) -> bool:
-    """Two sums, or two calls of one function, are the same if they or their arguments are equal."""
-    atoms = [a for a in dict.fromkeys(surely_defined(goal.form.atoms)) if a.args]
-    plain = [a for a in atoms if not isinstance(a, Factor | Polynomial | Radical | Exp)]
+    """Two sums, or two calls on sums, are one atom if they can be shown to be equal."""
+    atoms = [atom for atom in dict.fromkeys(surely_defined(goal.form.atoms)) if atom.height]
+    plain = [atom for atom in atoms if not isinstance(atom, Factor | Polynomial | Radical | Exp)]
     pairs = [(a, b) for a, b in combinations(plain, 2) if (type(a), a.data) == (type(b), b.data)]
     for a, b in pairs[:_MAX_PAIRS]:
-        if a in b.inner or len(a.args) != len(b.args):
-            continue
-        if isinstance(a, Sum) and len(goal.form.terms) + len(atoms) > 4:
-            gaps = [a.form - b.form]
-        elif isinstance(a, Fold):
-            limits, body = a.opened(goal.scope)
-            inside = goal.scope.within(limits)
-            if a.args[1:] != b.args[1:] or not goal.reduces_to(
-                body - b.body(limits, goal.scope.reduce), ZERO, inside
-            ):  # type: ignore[attr-defined]
-                continue
-            gaps = []
-        elif all(isinstance(arg, Form) for arg in a.args + b.args) and a.height:
-            gaps = [x - y for x, y in zip(a.args, b.args, strict=True)]
-        else:
-            continue
-        if all(goal.reduces_to(gap, ZERO) for gap in gaps):
+        if a not in b.inner and len(a.args) == len(b.args) and _equal_atoms(a, b, goal):
             return goal.reduces_to(substitute(goal.form, {b: a.form}, goal.scope), cost=0)
     return False
+
+
+def _equal_atoms(a: Atom, b: Atom, goal: Goal) -> bool:
+    if isinstance(a, Sum) and {a, b} != set(goal.form.atoms):
+        return goal.reduces_to(a.form - b.form, ZERO)
+    if isinstance(a, Fold) and isinstance(b, Fold):
+        limits, body = a.opened(goal.scope)
+        gap = body - b.body(limits, goal.scope.reduce)
+        return a.args[1:] == b.args[1:] and goal.reduces_to(gap, ZERO, goal.scope.within(limits))
+    pairs = zip(a.args, b.args, strict=True)
+    return all(isinstance(x, Form) and goal.reduces_to(x - y, ZERO) for x, y in pairs)
 
 
 def by_a_hypothesis(goal: Goal) -> bool:

@@ -68,7 +68,7 @@ def branch(scope: Scope, *facts: tuple[Form, int]) -> Scope | None:
 
 
 def surely_defined(atoms: Iterable[Atom]) -> Iterator[Atom]:
-    """The atoms and those within, innermost first, but for any in a branch or with a bound index."""
+    """The atoms and those within, innermost first, but none in a branch or with a bound index."""
     for atom in atoms:
         args = atom.args[:1] if isinstance(atom, Case) else atom.args
         inner = surely_defined(a for arg in args for a in arg.atoms)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from derive.kernel.algebra.forms import NEG, NONNEG, NONPOS, NONZERO, POS, WORKSPACE, ZERO, flip
 from derive.kernel.algebra.quotients import vanishes
 from derive.kernel.algebra.scope import Contradiction
-from derive.kernel.budget import GaveUp, OutOfWork
-from derive.kernel.rules import calculus, cases, ranges, smt, words
+from derive.kernel.budget import obstacles_ignored
+from derive.kernel.rules import calculus, cases, quadratic, ranges, slopes, smt, words
 from derive.kernel.rules.goal import Goal
 from derive.kernel.rules.sampling import is_hopeless
 
@@ -17,18 +18,20 @@ _EITHER, _EQUAL, _UNEQUAL = (ZERO, POS, NONNEG), (ZERO,), (POS, NONNEG)
 
 # A rule, its name in a verdict, the goals that it is for, and the depth that it needs.
 RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
-    (words.by_relations, "matrix relations", _EITHER, 1),
+    (words.by_relations, "matrix identities", _EITHER, 1),
     (ranges.by_aligning, "splitting ranges", _EITHER, 1),
-    (words.by_completing_the_square, "completing the square", _UNEQUAL, 1),
+    (quadratic.by_completing_the_square, "completing the square", _UNEQUAL, 1),
+    (quadratic.by_change_of_vector, "a change of variable", _UNEQUAL, 2),
+    (quadratic.by_eigenvalues, "eigenvalues", _UNEQUAL, 2),
     (words.by_entries, "writing out entries", _EITHER, 0),
-    (cases.by_kinks, "cases", _EITHER, 0),
+    (cases.by_kinks, "by cases", _EITHER, 0),
     (calculus.by_common_angle, "multiple angles", _EITHER, 0),
     (cases.by_factors, "factoring", _EITHER, 1),
     (ranges.by_terms, "comparing term by term", _EITHER, 1),
     (calculus.by_logarithms, "monotonicity of log", _EITHER, 1),
     (calculus.by_exponentials, "monotonicity of exp", _EITHER, 1),
     (cases.by_congruence, "equal arguments", _EITHER, 1),
-    (cases.by_alternatives, "cases", _EITHER, 1),
+    (cases.by_alternatives, "by cases", _EITHER, 1),
     (ranges.by_pairs, "comparing terms in pairs", _EITHER, 1),
     (calculus.by_log_tangents, "the tangent to log", _UNEQUAL, 1),
     (ranges.by_one_term, "keeping one term", _UNEQUAL, 1),
@@ -37,7 +40,9 @@ RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (ranges.by_tangents, "convexity", _UNEQUAL, 2),
     (cases.by_a_hypothesis, "a hypothesis", _UNEQUAL, 2),
     (smt.by_arithmetic, "real arithmetic (z3)", (*_EITHER, NONZERO), 2),
-    (calculus.by_monotonicity, "the sign of a derivative", _EITHER, 2),
+    (slopes.by_monotonicity, "the sign of a derivative", _EITHER, 2),
+    (slopes.by_turning_points, "by cases", _UNEQUAL, 3),
+    (calculus.by_sign_of_a_factor, "by cases", _UNEQUAL, 3),
 ]
 
 
@@ -68,13 +73,9 @@ def prove(goal: Goal) -> bool:
 
 
 def _applies(rule: Callable[[Goal], bool], goal: Goal) -> bool:
+    budget = WORKSPACE.get().budget
     # No one rule may starve those after it.
-    with WORKSPACE.get().budget.share(0.6):
-        try:
-            return goal.ledger.attempt(lambda: rule(goal))
-        except OutOfWork:
-            raise
-        except (GaveUp, Contradiction):
-            return False
-    WORKSPACE.get().budget.spend(0)
+    with budget.share(0.6), obstacles_ignored(), suppress(Contradiction):
+        return goal.ledger.attempt(lambda: rule(goal))
+    budget.spend(0)
     return False

@@ -26,9 +26,9 @@ from derive.kernel.algebra.matrices import Trace
 from derive.kernel.algebra.quotients import cleared, reciprocal
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold, Sum
-from derive.kernel.rules.calculus import segments
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal, branch
+from derive.kernel.rules.slopes import segments
 from derive.kernel.theorems import Theorem
 
 Range = tuple[Form, Form]
@@ -113,25 +113,24 @@ def _summand(
     return total(terms)
 
 
+def _term_at(atom: Sum, index: Form, scope: Scope) -> Form:
+    return substitute(atom.args[0], {atom.limits[0][0]: index}, scope)
+
+
 def _spreads(span: Range, scope: Scope) -> Iterator[Weights]:
-    """Even weights, and those that a hypothesis such as Σp = 1 supplies."""
+    """Even weights, those that each hypothesis such as Σp = 1 supplies, and the mean of those."""
+
+    def mixture(sums: list[Sum]) -> Weights:
+        shares = {atom: reciprocal(scope.reduce(atom.form) * len(sums)) for atom in sums}
+        return lambda index, _, at: total(_term_at(a, index, at) * c for a, c in shares.items())
+
     if scope.shows(span[1] - span[0], NONNEG):
-        yield lambda index, placed, inside: reciprocal(span[1] - span[0] + 1)
-    for atom, value in scope.solutions.items():
-        if isinstance(atom, Sum) and atom.args[1:] == span and scope.shows(value, POS):
-
-            def weight(
-                index: Form,
-                placed: Sequence[Form],
-                inside: Scope,
-                atom: Sum = atom,
-                value: Form = value,
-            ) -> Form:
-                return substitute(atom.args[0], {atom.limits[0][0]: index}, inside) * reciprocal(
-                    value
-                )
-
-            yield weight
+        yield lambda *_: reciprocal(span[1] - span[0] + 1)
+    solved = (atom for atom in scope.solutions if isinstance(atom, Sum) and atom.args[1:] == span)
+    known = [atom for atom in solved if scope.shows(scope.reduce(atom.form), POS)]
+    yield from (mixture([atom]) for atom in known)
+    if len(known) > 1:
+        yield mixture(known)
 
 
 def _aggregates(form: Form) -> set[Atom]:
@@ -225,7 +224,8 @@ def by_tangents(goal: Goal) -> bool:
         for x in entries:
             others = [other.form for other in entries if other != x]
             points = [mean(x.form, weight) for weight in (ONE, *others)]
-            for other in others:
+            shares = (a for a in sorted(held) if isinstance(a, Sum) and a.args[1:] == span)
+            for other in (*others, *(_term_at(atom, limit[0].form, inside) for atom in shares)):
                 if inside.shows(other, POS) and (scale := mean(x.form * reciprocal(other), other)):
                     points.append(other * scale)
             t = fresh()

@@ -15,8 +15,9 @@ from flint import arb, arb_mat, fmpq
 
 from derive.kernel.algebra.calls import Call, Floor, Special
 from derive.kernel.algebra.clauses import Clause
-from derive.kernel.algebra.factors import Determinant, Inverse, MatrixVariable, Table
+from derive.kernel.algebra.factors import MatrixVariable, Table
 from derive.kernel.algebra.forms import ANY, NEG, POS, ZERO, Atom, Form, spend
+from derive.kernel.algebra.inverses import Determinant, Inverse
 from derive.kernel.algebra.kinks import STATES, Kink
 from derive.kernel.algebra.leaves import Constant, Entry, Opaque, Variable
 from derive.kernel.algebra.matrices import Factor, Matrix, Trace, Unit
@@ -155,6 +156,8 @@ class _Sample:
 
     def meets(self, clause: Clause, at: dict[Atom, Any]) -> bool:
         indices = list(clause.variables)
+        if clause.is_equation and any(isinstance(a, Opaque) for a in clause.literals[-1][0].atoms):
+            return True  # Goals come with it applied.
         if len(indices) > 2 or not all(index.is_integer() for index in indices):
             raise _Unusable
         points = (
@@ -172,7 +175,8 @@ def _points(scope: Scope) -> list[tuple[_Sample, dict[Atom, Any]]]:
         return []
     found = []
     for seed in range(_DRAWS):
-        sample, at = _Sample(seed), {}
+        sample = _Sample(seed)
+        at: dict[Atom, Any] = {}
         try:
             for atom, value in scope.solutions.items():
                 if isinstance(atom, Variable):

@@ -9,7 +9,20 @@ from operator import mul
 from typing import Any
 
 from derive.kernel.algebra.calls import Call, Special
-from derive.kernel.algebra.forms import ANY, NEG, NONNEG, POS, ZERO, Atom, Form, Number, spend
+from derive.kernel.algebra.clauses import Literal
+from derive.kernel.algebra.forms import (
+    ANY,
+    NEG,
+    NIL,
+    NONNEG,
+    POS,
+    ZERO,
+    Atom,
+    Form,
+    Number,
+    size_of,
+    spend,
+)
 from derive.kernel.algebra.kinks import STATES, Kink
 from derive.kernel.algebra.leaves import Entry
 from derive.kernel.algebra.powers import Exp, Log, enclosure
@@ -77,7 +90,7 @@ class Problem:
 
     def power(self, atom: Atom, exponent: Number) -> Any:
         count = exponent * self.steps.setdefault(atom, exponent.denominator)
-        if count.denominator != 1 or abs(count) > _MAX_DEGREE:
+        if count.denominator != 1 or size_of(count) > _MAX_DEGREE:
             raise GaveUp("the degree is too high for z3")
         value = reduce(mul, [self.unknown(atom)] * abs(int(count)))
         return value if count > 0 else 1 / value
@@ -140,25 +153,33 @@ class Problem:
 
 def by_arithmetic(goal: Goal) -> bool:
     """The facts and the goal's negation have no real solution."""
-    scope = goal.scope
-    clauses = [(fact,) for fact in scope.facts]
-    for form in (goal.form, *(fact for fact, _ in scope.facts)):
+    if goal.form.atoms:
+        return _unsolvable(goal.scope, goal.form, ANY - goal.allowed)
+    return goal.scope.remembered(_unsolvable)
+
+
+def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
+    clauses: list[tuple[Literal, ...]] = [(fact,) for fact in scope.facts]
+    for form in (target, *(fact for fact, _ in scope.facts)):
         clauses += scope.instances(form)
     # Only facts that are linked to the goal, through shared atoms, can bear on it.
-    linked, chosen = set(goal.form.inner), {}
+    linked = set(target.inner)
+    chosen: dict[tuple[Literal, ...], None] = {}
     for _ in range(3):
         for clause in clauses:
-            if not goal.form.atoms or any(not linked.isdisjoint(form.inner) for form, _ in clause):
+            if not target.atoms or any(not linked.isdisjoint(form.inner) for form, _ in clause):
                 chosen[clause] = None
                 linked.update(*(form.inner for form, _ in clause))
-    forms = [goal.form, *(form for clause in chosen for form, _ in clause)]
+    forms = [target, *(form for clause in chosen for form, _ in clause)]
+    if not chosen and not target.atoms:
+        return False
     if sum(len(form.terms) for form in forms) > _MAX_TERMS or len(linked) > _MAX_ATOMS:
         return False
     spend(40_000)
     problem = Problem(scope, forms)
     z3 = problem.z3
     stated = [z3.Or(*(problem.literal(*literal) for literal in clause)) for clause in chosen]
-    stated.append(problem.literal(goal.form, ANY - goal.allowed))
+    stated.append(problem.literal(target, signs))
     problem.relate()
     solver = z3.Tactic("qfnra-nlsat", problem.context).solver()
     solver.set(rlimit=_STEPS, timeout=_MILLISECONDS)

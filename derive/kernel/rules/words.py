@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from derive.kernel.algebra.change import Direction, substitute
-from derive.kernel.algebra.factors import Determinant, Inverse, MatrixVariable, inverse, tabulate
-from derive.kernel.algebra.forms import NONZERO, ONE, POS, ZERO, Atom, Form, ratio, spend
+from derive.kernel.algebra.change import substitute
+from derive.kernel.algebra.factors import MatrixVariable
+from derive.kernel.algebra.forms import NONZERO, ONE, ZERO, Atom, Form, spend
+from derive.kernel.algebra.inverses import Determinant, Inverse, Repeated, inverse, invertible
 from derive.kernel.algebra.matrices import (
     Matrix,
     Trace,
@@ -20,7 +21,6 @@ from derive.kernel.algebra.matrices import (
     size,
     spelled,
     trace,
-    unit,
 )
 from derive.kernel.algebra.quotients import canonical, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
@@ -35,7 +35,7 @@ def _weight(word: Word) -> tuple[int, int]:
     return sum(isinstance(f, Inverse) and not f.undoes(False) for f, _ in word), len(word)
 
 
-def _rank(word: Word) -> tuple[Any, ...]:
+def rank(word: Word) -> tuple[Any, ...]:
     return _weight(word), word
 
 
@@ -49,6 +49,13 @@ class Rewriter:
         atoms = sorted({*atoms, *(atom for relation in self.pending for atom in relation.inner)})
         self.brackets = [a.word for a in atoms if isinstance(a, Trace) and a.is_bracket]
         self.brackets += [mirrored(word) for word in self.brackets]
+        # A relation may be multiplied by the inverse of a factor that the claim never inverts.
+        related = {f for relation in self.pending for word in relation.terms for f, _ in word}
+        plain = (lone(f, scope) for f in sorted(related) if isinstance(f, MatrixVariable))
+        atoms += [a for m in plain if invertible(m, scope) for a in inverse(m, scope).atoms]
+        for power in (atom for atom in atoms if isinstance(atom, Repeated)):
+            own, base = lone(power, scope), power.args[0]
+            self.pending.append(own.dot(base, scope) - base.dot(own, scope))
         for atom in (atom for atom in atoms if isinstance(atom, Inverse)):
             own, inverted, one = lone(atom, scope), atom.args[0], identity(atom.rows)
             self.pending += [own.dot(inverted, scope) - one, inverted.dot(own, scope) - one]
@@ -80,17 +87,18 @@ class Rewriter:
 
     def learn(self) -> bool:
         """Turn the lightest waiting equation into a rule. False when there is none."""
-        self.pending.sort(key=lambda m: max(map(_rank, m.terms), default=()), reverse=True)
+        self.pending.sort(key=lambda m: max(map(rank, m.terms), default=()), reverse=True)
         while self.pending and len(self.rules) < _MAX_RULES:
             relation = self.reduced(self.pending.pop())
-            lead = max(relation.terms, key=_rank, default=())
+            lead = max(relation.terms, key=rank, default=())
             if not lead or not self.scope.shows(relation.terms[lead], NONZERO):
                 continue
             scale = -reciprocal(relation.terms[lead])
             rest = ((w, canonical(c * scale)) for w, c in relation.terms.items() if w != lead)
             value = Matrix(relation.rows, relation.columns, rest)
             for old in [old for old in self.rules if _contains(old, lead)]:
-                self.pending.append(self.rules.pop(old) - spelled(old, self.scope))
+                was = self.rules.pop(old)
+                self.pending.append(was - Matrix(was.rows, was.columns, [(old, ONE)]))
             self.rules[lead] = value
             self.pending += self._overlaps(lead, value)
             return True
@@ -113,8 +121,8 @@ class Rewriter:
                 yield from (found, found.T)
 
     def rewritten(self, form: Form) -> Form:
-        """The form with its traces rewritten. Turning a trace can lead in a circle, hence ``seen``."""
-        seen = set()
+        """The form with its traces rewritten. Turning a trace can lead in a circle."""
+        seen: set[Form] = set()
         while form not in seen and len(seen) < _MAX_PASSES:
             seen.add(form)
             atoms = (atom for atom in sorted(form.inner) if isinstance(atom, Trace))
@@ -175,46 +183,3 @@ def multiplied_through(matrix: Matrix, scope: Scope) -> Matrix:
             matrix = (factor.args[0].T if transposed else factor.args[0]).dot(matrix, scope)
         matrix = matrix.T
     return matrix
-
-
-def by_completing_the_square(goal: Goal) -> bool:
-    """A quadratic in a vector, with a semidefinite Hessian, is least where its gradient is 0."""
-    scope = goal.scope
-    for v in sorted(goal.form.inner):
-        if (
-            not isinstance(v, MatrixVariable)
-            or v.columns != ONE
-            or not scope.defined(goal.form, v, smooth=True)
-        ):
-            continue
-
-        def slope(form: Form, i: Form, inside: Scope, v: MatrixVariable = v) -> Form:
-            return Direction(inside, v, lambda *_: unit(i, v.rows))(form)
-
-        hessian = tabulate(
-            v.rows, v.rows, lambda i, j, s: slope(slope(goal.form, i, s), j, s), scope
-        )
-        if v in hessian.inner or not hessian:
-            continue
-        origin = {v: Matrix(v.rows, ONE)}
-        gradient = substitute(
-            tabulate(v.rows, ONE, lambda i, _, s: slope(goal.form, i, s), scope), origin, scope
-        )
-        least = substitute(goal.form, origin, scope)
-        if scope.definite(hessian) == POS:
-            gain = chained([gradient.T, inverse(hessian, scope), gradient], scope)
-            least -= trace(gain, scope) * ratio(1, 2)
-        elif gradient or not _projects(hessian, scope):
-            continue
-        if goal.reduces_to(least):
-            return True
-    return False
-
-
-def _projects(matrix: Matrix, scope: Scope) -> bool:
-    """Whether the symmetric matrix is a positive multiple of its own square, so semidefinite."""
-    scale = matrix.terms[min(matrix.terms, key=_rank)]
-    rewriter, gap = Rewriter(scope, matrix.inner), matrix.dot(matrix, scope) - matrix * scale
-    while gap and rewriter.learn():
-        gap = rewriter.reduced(gap)
-    return not gap and matrix == matrix.T and scope.shows(scale, POS)

@@ -1,0 +1,115 @@
+"""Rules for inequalities between matrices: quadratic forms, and eigenvalues."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from derive.kernel.algebra.change import Direction, substitute
+from derive.kernel.algebra.factors import MatrixVariable, tabulate
+from derive.kernel.algebra.forms import ONE, POS, Form, ratio
+from derive.kernel.algebra.inverses import Inverse, inverse
+from derive.kernel.algebra.kinks import delta
+from derive.kernel.algebra.leaves import Entry, fresh
+from derive.kernel.algebra.matrices import (
+    Factor,
+    Matrix,
+    Trace,
+    chained,
+    lone,
+    mirrored,
+    trace,
+    unit,
+)
+from derive.kernel.algebra.scope import Scope
+from derive.kernel.rules.goal import Goal
+from derive.kernel.rules.words import Rewriter, rank
+from derive.kernel.theorems import Theorem
+
+
+def _vectors(goal: Goal) -> list[MatrixVariable]:
+    return [
+        v for v in sorted(goal.form.inner) if isinstance(v, MatrixVariable) and v.columns == ONE
+    ]
+
+
+def _new_vector(like: MatrixVariable, scope: Scope) -> Matrix:
+    return lone(MatrixVariable.named(like.data[0], like.rows, ONE, new=True), scope)
+
+
+def by_completing_the_square(goal: Goal) -> bool:
+    """A quadratic in a vector, with a semidefinite Hessian, is least where its gradient is 0."""
+    return any(_least_in(goal, v) for v in _vectors(goal) if goal.scope.defined(goal.form, v, True))
+
+
+def _least_in(goal: Goal, v: MatrixVariable) -> bool:
+    form, scope = goal.form, goal.scope
+
+    def slope(of: Form, i: Form, inside: Scope) -> Form:
+        return Direction(inside, v, lambda *_: unit(i, v.rows))(of)
+
+    hessian = tabulate(v.rows, v.rows, lambda i, j, s: slope(slope(form, i, s), j, s), scope)
+    if v in hessian.inner or not hessian:
+        return False
+    gradient = tabulate(v.rows, ONE, lambda i, _, s: slope(form, i, s), scope)
+    gradient, least = (
+        substitute(part, {v: Matrix(v.rows, ONE)}, scope) for part in (gradient, form)
+    )
+    if scope.definite(hessian) == POS:
+        gain = trace(chained([gradient.T, inverse(hessian, scope), gradient], scope), scope)
+        return goal.reduces_to(least - gain * ratio(1, 2))
+    return not gradient and _projects(hessian, scope) and goal.reduces_to(least)
+
+
+def _projects(matrix: Matrix, scope: Scope) -> bool:
+    """Whether the symmetric matrix is a positive multiple of its own square, so semidefinite."""
+    scale = matrix.terms[min(matrix.terms, key=rank)]
+    rewriter, gap = Rewriter(scope, matrix.inner), matrix.dot(matrix, scope) - matrix * scale
+    while gap and rewriter.learn():
+        gap = rewriter.reduced(gap)
+    return not gap and matrix == matrix.T and scope.shows(scale, POS)
+
+
+def by_change_of_vector(goal: Goal) -> bool:
+    """Where ``M⁻¹v`` occurs, write ``v`` as ``Mz``."""
+    brackets = (
+        atom.word for atom in goal.form.atoms if isinstance(atom, Trace) and atom.is_bracket
+    )
+    ends = (word[-2:] for found in brackets for word in (found, mirrored(found)) if word[1:])
+    for (factor, transposed), (v, _) in ends:
+        compound = isinstance(factor, Inverse) and not factor.undoes(False)
+        if compound and isinstance(v, MatrixVariable) and v not in factor.inner:
+            matrix = factor.args[0].T if transposed else factor.args[0]
+            image = matrix.dot(_new_vector(v, goal.scope), goal.scope)
+            return goal.reduces_to(substitute(goal.form, {v: image}, goal.scope))
+    return False
+
+
+def by_eigenvalues(goal: Goal) -> bool:
+    """A goal in one symmetric matrix and some vectors is the same in the matrix's eigenbasis."""
+    scope, vectors = goal.scope, _vectors(goal)
+    factors = {atom for atom in goal.form.inner if isinstance(atom, Factor)}
+    others: list[Any] = [atom for atom in factors - {*vectors} if not isinstance(atom, Inverse)]
+    hidden = goal.form.height or any(
+        atom.data is not None
+        for atom in goal.form.inner - factors
+        if not atom.inner.isdisjoint(factors)
+    )
+    if (
+        len(others) != 1
+        or hidden
+        or not (isinstance(others[0], MatrixVariable) and others[0].symmetric)
+    ):
+        return False
+    [matrix] = others
+    signs = scope.definite(lone(matrix, scope))
+    eigenvalues = fresh(sp.IndexedBase("lambda"), signs)
+
+    def entries(i: Form, j: Form, inside: Scope) -> Form:
+        return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form
+
+    turned = {v: _new_vector(v, scope) for v in vectors if v.rows == matrix.rows}
+    values = turned | {matrix: tabulate(matrix.rows, matrix.rows, entries, scope)}
+    form = substitute(goal.form, values, scope.writing_out())
+    return goal.reduces_to(form, scope=scope.writing_out()) and goal.cite(Theorem.SPECTRAL)
