@@ -11,9 +11,9 @@ from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
 from derive.methods.estimation.families import Family, recognise
-from derive.methods.estimation.model import INEQUALITIES, Model, Variables
-from derive.methods.estimation.peak import Climb, Estimate
-from derive.methods.estimation.signs import positive
+from derive.methods.estimation.model import Model, Variables
+from derive.methods.estimation.peak import Climb, Estimate, secured
+from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import term
@@ -90,7 +90,8 @@ def posterior(
     span = sp.Tuple(parameter, *_span(model, parameter))
     statistics = Statistics(model)
     try:
-        logarithm = statistics.total(model.logarithm) + model.log_prior
+        height, rest = statistics.parted(model.logarithm, parameter)
+        logarithm = height + rest + model.log_prior
     except Entangled:
         logarithm = None
     found = None if logarithm is None else recognise(logarithm, span, model.names)
@@ -102,15 +103,13 @@ def posterior(
 
 def _span(model: Model, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     """The interval that the hypotheses leave to the parameter."""
-    lows = [sp.S.Zero if parameter.is_nonnegative else -sp.oo]
-    highs = [sp.S.Zero if parameter.is_nonpositive else sp.oo]
-    for fact in (*model.signs.known, *model.signs.assumed):
-        if parameter in free_variables(fact) and not isinstance(fact, sp.Ne):
-            gap = fact.gts - fact.lts if isinstance(fact, INEQUALITIES) else sp.S.Zero
-            slope = gap.diff(parameter)
-            if model.observes(fact) or not slope.is_number or slope == 0 or parameter.is_integer:
-                raise ValueError(f"{parameter} must range over an interval, and {fact} is not one")
-            (lows if slope > 0 else highs).append(sp.expand(parameter - gap / slope))
+    facts = (*model.signs.known, *model.signs.assumed)
+    own = [f for f in facts if parameter in free_variables(f) and not isinstance(f, sp.Ne)]
+    lows, highs = bounds(parameter, own)
+    if len(lows + highs) < len(own) or any(map(model.observes, own)) or parameter.is_integer:
+        raise ValueError(f"{parameter} must range over an interval: it is held to {own}")
+    lows.append(sp.S.Zero if parameter.is_nonnegative else -sp.oo)
+    highs.append(sp.S.Zero if parameter.is_nonpositive else sp.oo)
     return sp.Max(*lows), sp.Min(*highs)
 
 
@@ -125,24 +124,36 @@ def _conjugate(
 ) -> Posterior:
     parameter, constant = span[0], sp.Symbol(model.names.take("C K"), positive=True)
     kernel, mass, mean = family.kernel, family.mass, family.mean
-    start = start.define({**statistics.definitions, **values, constant: sp.exp(remainder)})
-    for gap in family.positive:
-        fact = positive(substitute(gap, values))
-        if not model.shows(start.unfold(fact)):
-            start = start.require(fact)
-    density = kernel / mass
-    start = (
-        start.eq(constant * kernel, f"gather the factors; {constant} is free of the parameter")
-        .then(over(sp.Integral, constant * kernel, span), "The evidence")
-        .eq(constant * mass, f"the {family.name} integral")
-        .then(constant * kernel / over(sp.Integral, constant * kernel, span), "Bayes' rule")
-        .eq(density, f"{constant} cancels, and leaves a {family.name} density")
+    start = start.define(
+        {
+            **statistics.definitions(sp.Tuple(remainder, *values.values())),
+            **values,
+            constant: sp.exp(remainder),
+        }
     )
-    if not model.shows(start.unfold(family.has_mean)):
-        start = start.require(family.has_mean)
+    start = start.eq(constant * kernel, f"gather the factors; {constant} is free of the parameter")
+    for need in family.needs:
+        start = secured(start, need, "The new parameters")
+    # The integrals hold for any values of the two parameters that meet the needs.
+    density, evidence = kernel / mass, sp.Symbol(model.names.take("Z Y"), positive=True)
+    names = {evidence: constant * mass}
+    inside = [
+        *([parameter > span[1]] * span[1].is_finite),
+        *([parameter < span[2]] * span[2].is_finite),
+    ]
+    lemma = (
+        replace(start, given=family.needs, requires=(), where=names)
+        .then(over(sp.Integral, constant * kernel, span), "Bayes' rule")
+        .eq(constant * mass, f"the {family.name} integral")
+        .eq(evidence, "this is the evidence")
+        .then(constant * kernel / evidence, case=inside)
+        .eq(density, f"{constant} cancels, and leaves a {family.name} density")
+        .then(over(sp.Integral, sp.powsimp(parameter * kernel) / mass, span), "The posterior mean")
+        .eq(mean, f"the {family.name} integral again")
+    )
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
-    start = start.then(over(sp.Integral, parameter * density, span), "The posterior mean")
-    start = start.eq(mean, f"the {family.name} integral again").eq(explicit, "in terms of the data")
+    start = replace(start.define(names), steps=lemma.steps, _line=lemma._line).eq(
+        explicit, "in terms of the data"
+    )
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
-    finished = start.conclude(density)
-    return replace(finished, family=family.name, parameters=named, mean=start.result)
+    return replace(start.conclude(density), family=family.name, parameters=named, mean=start.result)

@@ -8,13 +8,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.kernel.context import Context
 from derive.kernel.probability.moments import Averager
 from derive.methods.estimation.model import Names
 from derive.methods.moments import expectation, variance
+from derive.search.check import context_of
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
-from derive.terms.claim import hypotheses, term
+from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import (
     Characteristic,
     Distributed,
@@ -38,7 +38,7 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
         A derivation whose ``result`` is a ``Law``, or the constant that the statistic tends to.
     """
     statistic, facts = term(statistic, "statistic"), hypotheses(given)
-    averager = Averager(Context(facts), declared(facts))
+    averager = Averager(context_of(state(statistic, 0, given=facts)), declared(facts))
     scale, shift, total = averager.affine(statistic)
     if not averager.fixed_length(total, sp.Sum) or not total.limits[-1][2].is_Symbol:
         raise ValueError(f"{statistic} must be a sum of N random terms, shifted and scaled")
@@ -46,7 +46,7 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
     if low != 1:
         raise ValueError(f"the sum must run from 1 to the sample size: it starts at {low}")
     names = Names(statistic, *facts)
-    t, s, name = names.real("t u"), names.real("s u"), names.real("Z_N T_N")
+    t, s, name = names.real("t u"), names.real("s u"), names.real("Z T")
     member = substitute(body, {index: 1})
     start = Derivation(title="The limit in law", given=facts).define({name: statistic})
     mean, spread = (method(member, given=facts).result for method in (expectation, variance))
@@ -76,11 +76,11 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
         .eq(power, "independent terms multiply, and all have one law")
         .then(sp.Limit(power, size, sp.oo), "Its limit")
         .eq(sp.Limit(plain, size, sp.oo), "each factor's error is o(1/N), so all N of them vanish")
-        .eq(value, "(1 + a/N)ᴺ tends to eᵃ")
+        .eq(value, "(1 + a/N)ᴺ tends to eᵃ" + ", and here a tends to 0" * (width == 0))
     )
     if width == 0:
         start = start.then(name, "So the laws converge")
-        return start.step("->", centre, "1 is the characteristic function of the constant 0")
+        return start.step("->", centre, "1 is the characteristic function of no error at all")
     z = names.real("z u")
     density = sp.exp(-(z**2) / (2 * width)) / sp.sqrt(2 * sp.pi * width)
     line = (z, -sp.oo, sp.oo)
@@ -111,7 +111,7 @@ def _stable(
             f"as in Eq(E({member}), mu) and Eq(Var({member}), sigma**2)"
         )
     cosine = laws[0].average(sp.cos(t * member), member)
-    value = Context(start.given).normal(cosine)
+    value = context_of(state(cosine, 0, given=start.given)).normal(cosine)
     return (
         start.then(Characteristic(member, t), "The characteristic function of one term")
         .eq(cosine, "the density is even, so the sine contributes nothing")

@@ -2,37 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation, chain
+from derive.methods.closed import closed_form
 from derive.methods.estimation.averages import Lecturer
+from derive.methods.estimation.signs import Signs
 from derive.methods.integrate import integrate
 from derive.terms.claim import hypotheses, term
 from derive.terms.probability import E, Law, Var, over
 
+Where = Mapping[sp.Basic, sp.Basic] | None
 
-def expectation(expr: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+
+def expectation(expr: sp.Expr, *, given: Iterable[Boolean] = (), where: Where = None) -> Derivation:
     """Work out ``E[expr]``, as far as the hypotheses allow.
 
     Args:
         expr: A formula in random variables, such as an estimator or its squared error.
         given: What is random (``Random``, ``Independent``, ``IID``, ``Distributed``), and any
             known moments, such as ``Eq(Var(x[i]), sigma**2)``.
+        where: Symbols that stand for parts, such as the sample mean. The steps keep them whole.
     """
-    return _worked_out(E(term(expr)), given, "The mean")
+    return _worked_out(E(term(expr)), given, where, "The mean")
 
 
-def variance(expr: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+def variance(expr: sp.Expr, *, given: Iterable[Boolean] = (), where: Where = None) -> Derivation:
     """Work out ``Var(expr)``; the arguments are those of ``expectation``."""
-    return _worked_out(Var(term(expr)), given, "The variance")
+    return _worked_out(Var(term(expr)), given, where, "The variance")
 
 
-def bias(estimator: sp.Expr, target: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
+def bias(
+    estimator: sp.Expr, target: sp.Expr, *, given: Iterable[Boolean] = (), where: Where = None
+) -> Derivation:
     """Work out ``E[estimator] − target``, by which the estimator misses on average."""
-    return _worked_out(E(term(estimator, "estimator")) - term(target, "target"), given, "The bias")
+    miss = E(term(estimator, "estimator")) - term(target, "target")
+    return _worked_out(miss, given, where, "The bias")
 
 
 def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
@@ -45,19 +53,23 @@ def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
     if not isinstance(law, Law):
         raise TypeError(f"law must be a Law(density, x, low, high): got {law!r}")
     facts, x, values = hypotheses(given), law.variable, []
-    kind = sp.Sum if x.is_integer else sp.Integral
+    total = _summed if x.is_integer else integrate
     derivation = Derivation(title="Moments of a law", given=facts)
     for power, heading in enumerate(["The total mass", "The mean", "The variance"]):
         weight = (x - values[1]) ** 2 if power == 2 else x**power
-        part = integrate(over(kind, weight * law.density, law.args[1:]), given=facts)
+        part = total(weight * law.density, law.args[1:], given=facts)
         derivation = derivation.include(part, heading)
         values.append(part.result)
     return derivation.conclude(sp.Tuple(*values))
 
 
-def _worked_out(start: sp.Expr, given: Iterable[Boolean], title: str) -> Derivation:
-    facts = hypotheses(given)
-    derivation = chain(start, given=facts, title=title)
-    for expr, note in Lecturer(start, facts).steps(start):
-        derivation = derivation.eq(expr, note)
-    return derivation if derivation.steps else derivation.eq(start, "the hypotheses say no more")
+def _summed(body: sp.Expr, limit: tuple, *, given: Iterable[Boolean]) -> Derivation:
+    series = over(sp.Sum, body, limit)
+    derivation, value, _ = closed_form(chain(series, given=given), series)
+    return derivation.eq(Signs(given).factored(value), "sum the series")
+
+
+def _worked_out(expr: sp.Expr, given: Iterable[Boolean], where: Where, title: str) -> Derivation:
+    start = chain(expr, given=given, where=where, title=title)
+    derivation = Lecturer(start, expr).worked(start, expr)
+    return derivation if derivation.steps else derivation.eq(expr, "the hypotheses say no more")

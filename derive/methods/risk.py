@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
@@ -13,6 +14,7 @@ from derive.methods.estimation.model import Model, Variables
 from derive.methods.estimation.signs import positive
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
+from derive.terms.probability import over
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -53,10 +55,18 @@ def empirical_risk(
     model = Model(
         density, observed, parameters, given, term(1 if prior is None else prior, "prior")
     )
-    belief, log_prior, size, unknowns = model.prior, model.log_prior, model.size, model.parameters
+    log_prior, size, unknowns = model.log_prior, model.size, model.parameters
     start = Risk(**vars(model.begin("Likelihood as risk")))
-    product, logs = model.joint.product * belief, model.total(sp.log(model.formula))
-    logs += sp.log(belief)
+    # Long formulas keep a name until their logarithms are written out.
+    each, belief = model.at_index(model.formula), model.prior
+    if not isinstance(each, AppliedUndef):
+        each = sp.IndexedBase(model.names.take("p d"))[model.index]
+        start = start.define({each: model.at_index(model.formula)})
+    if not isinstance(belief, AppliedUndef | sp.Number):
+        belief = model.names.function("P Q")(*unknowns)
+        start = start.define({belief: model.prior})
+    product = over(sp.Product, each, model.limit) * belief
+    logs = over(sp.Sum, sp.log(each), model.limit) + sp.log(belief)
     if prior is None:
         start = start.then(ArgMax(model.joint, unknowns), "Maximum likelihood")
     else:
@@ -73,20 +83,18 @@ def empirical_risk(
 
     def risk(loss: sp.Expr, penalty: sp.Expr) -> sp.Expr:
         scale, summand = _constant_factor(loss, model)
-        return scale / size * model.total(summand) + penalty / size
+        return scale / size * model.total(summand) + sp.Add(
+            *(part / size for part in sp.Add.make_args(penalty))
+        )
 
     loss, penalty = _moving(-model.logarithm, model), _moving(-log_prior, model)
     scale, loss = _constant_factor(loss, model)
     weight, penalty = _constant_factor(penalty, model)
     strength = weight / (scale * size) if penalty != 0 else sp.S.Zero
-    log_loss = -sp.log(model.formula)
-    total = model.total(log_loss) - sp.log(belief)
+    log_loss = over(sp.Sum, -sp.log(each), model.limit) / size - sp.log(belief) / size
     lines = [
-        (total, "a change of sign turns the largest into the least"),
-        (
-            risk(log_loss, -sp.log(belief)),
-            "a positive factor moves no minimiser: the mean log loss",
-        ),
+        (-logs, "a change of sign turns the largest into the least"),
+        (log_loss, "a positive factor moves no minimiser: this is the mean log loss"),
         (risk(-model.logarithm, -log_prior), "write out the logarithms"),
         (risk(scale * loss, weight * penalty), "drop the terms that are free of the parameters"),
         (risk(loss, 0) + strength * penalty, "multiply by a positive constant"),

@@ -14,6 +14,7 @@ import sympy as sp
 from derive.kernel.budget import GaveUp
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, rebuild, whole_variable
+from derive.terms.claim import walk
 from derive.terms.probability import (
     IID,
     Distributed,
@@ -62,8 +63,11 @@ def resolved(expr: sp.Basic, context: Context) -> sp.Basic:
 def _factorised(joint: Joint, context: Context) -> sp.Expr | None:
     density, member, _, given = joint.args
     known = {entry.base for entry in given}
-    random = declared(context.given) | known | {member.base}
-    if not set(entries(density, random)) <= {member, *given}:
+    own = known | {member.base}
+    index, nodes = joint.bound_symbols[0], list(walk(density))
+    rows = {node.indices[0] for node in nodes if node.is_Indexed and node.args[0] in own}
+    rebound = any(index in getattr(node, "bound_symbols", ()) for node in nodes)
+    if rebound or rows - {index} or free_variables(density) & declared(context.given) - own:
         return None
     for fact in context.given:
         if isinstance(fact, Independent) and set(fact.given) in (set(), known):

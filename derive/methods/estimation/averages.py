@@ -3,79 +3,126 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from functools import partial
+from itertools import combinations, product
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.derivation import Derivation
 from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
 from derive.kernel.probability.moments import Averager
+from derive.methods.differentiation.tidy import tidy
+from derive.render.formula import text
+from derive.search.check import context_of
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import state, walk
-from derive.terms.logic import ForAll
+from derive.terms.logic import between
 from derive.terms.probability import Cov, E, Moment, Var, declared, over, unbound, undeclared
 
 Rule = Callable[[sp.Expr], sp.Expr | None]
+Case = tuple[Boolean, ...]
 _MOST_STEPS = 40
 
 
 class Lecturer:
-    """Rewrites the moments in ``expr`` under the hypotheses ``given``."""
+    """Works out moments under the hypotheses and names of a derivation."""
 
-    def __init__(self, expr: sp.Expr, given: tuple[Boolean, ...]) -> None:
-        self.facts = state(expr, 0, given=given).given
-        moments = [node for node in walk(expr) if isinstance(node, Moment)]
-        unclear = frozenset().union(*(undeclared(node, self.facts) for node in moments))
-        if unclear:
+    def __init__(self, start: Derivation, expr: sp.Expr) -> None:
+        self.start = start
+        whole = start.unfold(expr)
+        self.claim = state(whole, 0, given=start.given)
+        moments = [node for node in walk(whole) if isinstance(node, Moment)]
+        if unclear := {v for node in moments for v in undeclared(node, start.given)}:
             names = ", ".join(sorted(map(str, unclear)))
             raise ValueError(
                 f"nothing is declared random: add Random({names}) or the like to given"
             )
-        self.averager = Averager(Context(self.facts), declared(self.facts))
-        self.varies, self.split = self.averager.varies, self.averager.split
+        random = declared(start.given)
+        self.named = {name for name in start.where if free_variables(start.unfold(name)) & random}
+        self.averager = Averager(context_of(self.claim), random | self.named)
+        self.varies = self.averager.varies
 
-    def steps(self, expr: sp.Expr) -> Iterator[tuple[sp.Expr, str]]:
-        """Each later form of ``expr``, with the idea that leads to it."""
+    def worked(
+        self, derivation: Derivation, expr: sp.Expr, case: Case = (), heading: str = ""
+    ) -> Derivation:
+        """``derivation`` with a line from ``expr`` to its value. Long parts get their own lines."""
+        derivation = derivation.then(expr, heading, case=case)
+        for _ in range(_MOST_STEPS):
+            long = dict(self._long(expr, case))
+            if len(long) > 1:
+                values = {}
+                for moment, inside in long.items():
+                    derivation = self.worked(derivation, moment, inside, f"The part {text(moment)}")
+                    values[moment] = (
+                        derivation.steps[-1].rhs if self._next(moment, inside) else moment
+                    )
+                if (form := _everywhere(values.get, expr)) != expr:
+                    derivation = derivation.then(expr, "Put the parts together", case=case).eq(
+                        form, "from the lines above"
+                    )
+                    expr = form
+            if (following := self._next(expr, case)) is None:
+                break
+            expr, note = following
+            derivation = derivation.eq(expr, note)
+        if not expr.has(Moment):
+            plain = min((expr, tidy(self._normal(expr, case))), key=sp.count_ops)
+            if plain != expr:
+                return derivation.eq(plain, "work it out")
+        return derivation
+
+    def _long(self, expr: sp.Expr, case: Case) -> Iterator[tuple[sp.Expr, Case]]:
+        """The moments of sums, each with the ranges of the sums around it."""
+        if isinstance(expr, Moment):
+            if expr.has(sp.Sum, *self.named):
+                yield expr, tuple(f for f in case if not f.free_symbols.isdisjoint(_rows(expr)))
+            return
+        if isinstance(expr, sp.Sum):
+            case += tuple(fact for limit in expr.limits for fact in between(*limit).args)
+        for arg in expr.args:
+            yield from self._long(arg, case)
+
+    def _next(self, expr: sp.Expr, case: Case) -> tuple[sp.Expr, str] | None:
+        """The next form of ``expr``, with the idea that leads to it."""
         rules: list[tuple[Rule, str]] = [
             (self._linear, "expectation is linear"),
             (self._scaled, "a shift changes no spread, and constant factors come out"),
             (self._square, "E[Y²] = Var(Y) + E[Y]²"),
             (self._of_sum, "the variance of a sum counts every pair of its terms"),
             (self._bilinear, "covariance is linear in each argument"),
-            (self._independent, "independent variables do not vary together"),
+            (self._independent, "independent variables have covariance 0"),
+            (self._contracted, "only the terms with equal indices are left"),
             (self._stated, "the moments that were given"),
+            (self._defined, "by its definition"),
             (
                 self._factorised,
                 "the mean of a product of independent factors is the product of means",
             ),
-            (self._expanded, "multiply out"),
             (self._second_moment, "Cov(X, Y) = E[XY] − E[X] E[Y]"),
             (self._by_law, "average against the density"),
-            (self._summed, "add up the terms"),
+            (self._expanded, "multiply out"),
+            (self._counted, "the terms of the sum are all alike"),
         ]
-        for _ in range(_MOST_STEPS):
-            forms = ((_everywhere(rule, expr), note) for rule, note in rules)
-            expr, note = next(((form, note) for form, note in forms if form != expr), (expr, ""))
-            if not note:
-                break
-            yield expr, note
-        if not expr.has(Moment):
-            plain = sp.factor(self._normal(expr)) if not expr.has(sp.Sum) else self._normal(expr)
-            if sp.count_ops(plain) < sp.count_ops(expr) or expr.has(sp.Integral, sp.oo):
-                yield plain, "work it out" if expr.has(sp.Integral, sp.oo) else "collect the terms"
+        for rule, note in rules:
+            form = _everywhere(rule, expr)
+            # An index may lie outside the range of the sum that would meet it.
+            if form != expr and (rule != self._contracted or self._equal(expr, form, case)):
+                return form, note
+        return None
 
-    def _normal(self, expr: sp.Expr) -> sp.Expr:
+    def _context(self, case: Case) -> Context:
+        return context_of(self.claim).assuming(*case)
+
+    def _normal(self, expr: sp.Expr, case: Case = ()) -> sp.Expr:
         try:
-            return Context(self.facts).normal(expr)
+            return self._context(case).normal(self.start.unfold(expr))
         except GaveUp:
             return expr
 
-    def _equal(self, a: sp.Expr, b: sp.Expr) -> bool:
-        try:
-            return Context(self.facts).equal(a, b)
-        except GaveUp:
-            return False
+    def _equal(self, a: sp.Expr, b: sp.Expr, case: Case = ()) -> bool:
+        return self._normal(a - b, case) == 0
 
     def _is_sum(self, expr: sp.Expr) -> bool:
         return expr.is_Add or self.averager.fixed_length(expr, sp.Sum)
@@ -87,111 +134,123 @@ class Lecturer:
         body, limit = unbound(total, *outside)
         return over(sp.Sum, term(body), limit)
 
-    def _linear(self, node: sp.Expr) -> sp.Expr | None:
-        if not isinstance(node, E):
-            return None
-        constant, factors = self.split(node.args[0])
+    def _mean(self, expr: sp.Expr) -> sp.Expr:
+        constant, factors = self.averager.split(expr)
         core = sp.Mul(*factors)
         if self._is_sum(core):
-            return constant * self._across(core, lambda term: self._linear(E(term)))
+            return constant * self._across(core, self._mean)
         return constant * E(core) if factors else constant
 
-    def _scaled(self, node: sp.Expr) -> sp.Expr | None:
-        if not isinstance(node, Var | Cov):
-            return None
-        (a, _, first), (b, _, last) = (self.averager.affine(node.args[k]) for k in (0, -1))
+    def _covariance(self, left: sp.Expr, right: sp.Expr) -> sp.Expr:
+        (a, _, first), (b, _, last) = map(self.averager.affine, (left, right))
         if not self.varies(first) or not self.varies(last):
             return sp.S.Zero
         return a * b * (Var(first) if first == last else Cov(first, last))
 
+    def _linear(self, node: sp.Expr) -> sp.Expr | None:
+        return self._mean(node.args[0]) if isinstance(node, E) else None
+
+    def _scaled(self, node: sp.Expr) -> sp.Expr | None:
+        return (
+            self._covariance(node.args[0], node.args[-1]) if isinstance(node, Var | Cov) else None
+        )
+
     def _square(self, node: sp.Expr) -> sp.Expr | None:
-        if not (isinstance(node, E) and node.args[0].is_Pow and node.args[0].exp == 2):
-            return None
-        root = node.args[0].base
-        if self._is_sum(root) or (
-            self._stated(Var(root)) is not None and self._stated(node) is None
-        ):
-            return Var(root) + E(root) ** 2
+        if isinstance(node, E) and node.args[0].is_Pow and node.args[0].exp == 2:
+            root = node.args[0].base
+            given = self._stated(Var(root)) is not None and self._value(node) is None
+            if given or self._is_sum(root) or root in self.named:
+                return Var(root) + E(root) ** 2
         return None
 
     def _of_sum(self, node: sp.Expr) -> sp.Expr | None:
         if not isinstance(node, Var) or not self._is_sum(total := node.args[0]):
             return None
         if total.is_Add:
-            pairs = (2 * Cov(a, b) for a, b in combinations(total.args, 2))
-            return sp.Add(*map(Var, total.args), *pairs)
-        return self._across(total, lambda a: self._across(total, lambda b: Cov(a, b), a))
+            pairs = (2 * self._covariance(*pair) for pair in combinations(total.args, 2))
+            return sp.Add(*(self._covariance(term, term) for term in total.args), *pairs)
+        return self._across(total, lambda a: self._across(total, partial(Cov, a), a))
 
     def _bilinear(self, node: sp.Expr) -> sp.Expr | None:
         for total, other in (node.args, node.args[::-1]) if isinstance(node, Cov) else ():
             if self._is_sum(total):
-                return self._across(total, lambda term, other=other: Cov(other, term), other)
+                return self._across(total, partial(self._covariance, other), other)
         return None
 
     def _independent(self, node: sp.Expr) -> sp.Expr | None:
         if not isinstance(node, Cov):
             return None
-        if self._equal(node, sp.S.Zero):
-            return sp.S.Zero
         first, last = node.args
-        for i in sorted(free_variables(first) - free_variables(last), key=str):
-            for j in sorted(free_variables(last) - free_variables(first), key=str):
-                if i.is_Symbol and j.is_Symbol and not self.varies(sp.Tuple(i, j)):
-                    alone = self._scaled(Cov(first, substitute(last, {j: i})))
-                    if self._equal(node, sp.KroneckerDelta(i, j) * alone):
-                        return sp.KroneckerDelta(i, j) * alone
+        values = [sp.S.Zero]
+        for i, j in product(_rows(first), _rows(last)):
+            if j.is_Symbol and i != j:
+                values.append(
+                    sp.KroneckerDelta(i, j) * self._covariance(first, substitute(last, {j: i}))
+                )
+        return next((value for value in values if self._equal(node, value)), None)
+
+    def _contracted(self, node: sp.Expr) -> sp.Expr | None:
+        if isinstance(node, sp.Sum):
+            body, (index, _, _) = unbound(node)
+            for factor in sp.Mul.make_args(body):
+                if isinstance(factor, sp.KroneckerDelta) and index in factor.args:
+                    return substitute(body, {index: sum(factor.args) - index})
+        return None
+
+    def _value(self, node: sp.Expr) -> sp.Expr | None:
+        """What a hypothesis says of this very moment, or of the same one at another index."""
+        for fact in self.start.given:
+            if (
+                isinstance(fact, sp.Eq)
+                and type(fact.lhs) is type(node)
+                and not fact.rhs.has(Moment)
+            ):
+                place = dict(zip(_rows(fact.lhs), _rows(node), strict=False))
+                if substitute(fact.lhs, place) == node:
+                    return substitute(fact.rhs, place)
         return None
 
     def _stated(self, node: sp.Expr) -> sp.Expr | None:
-        for fact in self.facts if isinstance(node, Moment) else ():
-            bound, body = (
-                (fact.bound_symbols, fact.fact) if isinstance(fact, ForAll) else ([], fact)
-            )
-            if (
-                isinstance(body, sp.Eq)
-                and isinstance(body.lhs, Moment)
-                and not body.rhs.has(Moment)
-            ):
-                rows = sorted({entry.indices[0] for entry in node.atoms(sp.Indexed)}, key=str)
-                indices = bound or sorted(_rows(body.lhs) & body.lhs.atoms(sp.Symbol), key=str)
-                place = dict(zip(indices, rows, strict=False))
-                value = substitute(body.rhs, place)
-                if substitute(body.lhs, place) == node and self._equal(node, value):
-                    return value
-        return None
+        value = self._value(node) if isinstance(node, Moment) else None
+        return value if value is not None and self._equal(node, value) else None
+
+    def _defined(self, node: sp.Expr) -> sp.Expr | None:
+        return (
+            self.start.unfold(node) if isinstance(node, Moment) and node.has(*self.named) else None
+        )
 
     def _factorised(self, node: sp.Expr) -> sp.Expr | None:
         if isinstance(node, E) and node.args[0].is_Mul:
-            product = sp.Mul(*map(E, node.args[0].args))
-            return product if self._equal(node, product) else None
+            parted = sp.Mul(*map(E, node.args[0].args))
+            return parted if self._equal(node, parted) else None
         return None
-
-    def _expanded(self, node: sp.Expr) -> sp.Expr | None:
-        if not isinstance(node, E) or node.has(sp.Sum) or self._by_law(node) is not None:
-            return None
-        return E(sp.expand(node.args[0], deep=False, power_exp=False, log=False))
 
     def _second_moment(self, node: sp.Expr) -> sp.Expr | None:
         """For a spread that is not given, but whose parts are known."""
         if not isinstance(node, Var | Cov):
             return None
         first, last = node.args[0], node.args[-1]
-        product = E(first * last)
-        known = (rule(product) for rule in (self._stated, self._factorised, self._by_law))
-        return product - E(first) * E(last) if any(v is not None for v in known) else None
+        joint = E(first * last)
+        known = (rule(joint) for rule in (self._stated, self._factorised, self._by_law))
+        return joint - E(first) * E(last) if any(value is not None for value in known) else None
 
     def _by_law(self, node: sp.Expr) -> sp.Expr | None:
         return self.averager.against_law(node.args[0]) if isinstance(node, E) else None
 
-    def _summed(self, node: sp.Expr) -> sp.Expr | None:
-        if not self.averager.fixed_length(node, sp.Sum) or self.varies(node):
+    def _expanded(self, node: sp.Expr) -> sp.Expr | None:
+        if not isinstance(node, E) or node.has(sp.Sum):
+            return None
+        return E(sp.expand(node.args[0], deep=False, power_exp=False, log=False))
+
+    def _counted(self, node: sp.Expr) -> sp.Expr | None:
+        if not self.averager.fixed_length(node, sp.Sum):
             return None
         body, (index, low, high) = unbound(node)
         return (high - low + 1) * body if index not in free_variables(body) else None
 
 
-def _rows(expr: sp.Expr) -> set[sp.Basic]:
-    return {entry.indices[0] for entry in expr.atoms(sp.Indexed)}
+def _rows(expr: sp.Expr) -> list[sp.Basic]:
+    return sorted({entry.indices[0] for entry in expr.atoms(sp.Indexed)}, key=str)
 
 
 def _everywhere(rule: Rule, expr: sp.Expr) -> sp.Expr:

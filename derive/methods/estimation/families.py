@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Names
+from derive.methods.estimation.sufficient import by_function
 from derive.terms.binding import substitute
 
 
@@ -20,7 +21,7 @@ class Family:
         words: What the two parameters are called.
         basis: The functions of the variable that make up ``log(kernel)``.
         values: The two parameters, in terms of the coefficients of the basis.
-        positive: What must be positive for the mass to be finite.
+        needs: When the mass and the mean are finite.
     """
 
     name: str
@@ -31,8 +32,7 @@ class Family:
     kernel: sp.Expr
     mass: sp.Expr
     mean: sp.Expr
-    positive: tuple[sp.Expr, ...]
-    has_mean: Boolean = sp.true
+    needs: tuple[Boolean, ...]
 
 
 def _families(
@@ -41,19 +41,19 @@ def _families(
     log, exp, oo = sp.log, sp.exp, sp.oo
     yield Family(
         "Beta", ("a", "b"), (0, 1), (log(x), log(1 - x)), (_FIRST + 1, _SECOND + 1),
-        x ** (a - 1) * (1 - x) ** (b - 1), sp.beta(a, b), a / (a + b), (a, b),
+        x ** (a - 1) * (1 - x) ** (b - 1), sp.beta(a, b), a / (a + b), (a > 0, b > 0),
     )  # fmt: skip
     yield Family(
         "Gamma", ("shape", "rate"), (0, oo), (log(x), x), (_FIRST + 1, -_SECOND),
-        x ** (a - 1) * exp(-b * x), sp.gamma(a) / b**a, a / b, (a, b),
+        x ** (a - 1) * exp(-b * x), sp.gamma(a) / b**a, a / b, (a > 0, b > 0),
     )  # fmt: skip
     yield Family(
         "inverse Gamma", ("shape", "scale"), (0, oo), (log(x), 1 / x), (-_FIRST - 1, -_SECOND),
-        x ** (-a - 1) * exp(-b / x), sp.gamma(a) / b**a, b / (a - 1), (a, b), a > 1,
+        x ** (-a - 1) * exp(-b / x), sp.gamma(a) / b**a, b / (a - 1), (a > 1, b > 0),
     )  # fmt: skip
     yield Family(
         "normal", ("mean", "variance"), (-oo, oo), (x, x**2), (-_FIRST / (2 * _SECOND), -1 / (2 * _SECOND)),
-        exp(-((x - m) ** 2) / (2 * v)), sp.sqrt(2 * sp.pi * v), m, (v,),
+        exp(-((x - m) ** 2) / (2 * v)), sp.sqrt(2 * sp.pi * v), m, (v > 0,),
     )  # fmt: skip
 
 
@@ -65,12 +65,12 @@ def recognise(
 ) -> tuple[Family, dict[sp.Symbol, sp.Expr], sp.Expr] | None:
     """The family, its parameters, and the constant by which the two log densities differ."""
     x = span[0]
-    a, b, m, v = (names.real(f"{letter}_N") for letter in "abmv")
-    terms: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand(logarithm, log=False, power_base=False)):
-        coefficient, function = term.as_independent(x, as_Add=False)
-        terms[function] = terms.get(function, 0) + coefficient
-    constant = terms.pop(sp.S.One, sp.S.Zero)
+    constant, moving = sp.expand(logarithm, deep=False).as_independent(x, as_Add=True)
+    a, b, m, v = (names.real(f"{letter}_prime") for letter in "abmv")
+    pairs = (
+        term.as_independent(x, as_Add=False) for term in sp.Add.make_args(by_function(moving, x))
+    )
+    terms = {function: coefficient for coefficient, function in pairs if coefficient != 0}
     for family in _families(x, a, b, m, v):
         if tuple(span[1:]) == family.span and set(terms) <= set(family.basis):
             found = {

@@ -10,14 +10,13 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.estimation.signs import Signs, for_each
+from derive.methods.estimation.signs import Signs, bounds, for_each
 from derive.terms.binding import VARIABLES, free_variables, rebuild
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.extremes import Extreme, Largest, Smallest
 from derive.terms.probability import IID, Independent, Joint, over
 
 Variables = sp.Basic | Sequence[sp.Basic]
-INEQUALITIES = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
 
 
 class Names:
@@ -65,7 +64,7 @@ class Model:
         extremes: Names for the largest or smallest observation, where a parameter bounds it.
         logarithm: ``log(formula)``, as a sum.
         prior: The prior as a product, and ``log_prior`` its logarithm as a sum.
-        given: The user's hypotheses, in terms of the sample.
+        facts: The user's hypotheses, and ``given`` the same in terms of the sample.
         signs: Those hypotheses for one observation, and what positive factors need besides.
     """
 
@@ -97,10 +96,15 @@ class Model:
             [part for fact in some for part in self._by_extreme(fact)] for some in (facts, support)
         )
         self.given = tuple(self.each(fact) for fact in facts)
+        self.facts = facts
         self.signs = Signs(facts, self.observed)
         for fact in support:
             self.signs.assume(fact)
         self.logarithm = self.signs.logarithm(self.formula)
+        for power in sorted(self.formula.atoms(sp.Pow), key=str):
+            # A parameter that divides is a scale, even where only its square appears.
+            if power.base in self.parameters and power.exp.is_negative:
+                self.signs.logarithm(power.base)
         self.log_prior = self.signs.logarithm(self.prior)
 
     def _validate(self) -> None:
@@ -119,16 +123,13 @@ class Model:
 
     def _by_extreme(self, fact: Boolean) -> list[Boolean]:
         """``x ≤ θ`` for the whole sample as ``x ≤ x_max ≤ θ``. The end counts as included."""
-        if not (isinstance(fact, INEQUALITIES) and self.involves(fact)):
-            return [fact]
-        for kind, word, x, end in (
-            (Largest, "max", fact.lts, fact.gts),
-            (Smallest, "min", fact.gts, fact.lts),
-        ):
-            if x in self.samples and not self.observes(end):
-                name = self.names.real(f"{x.name}_{word}")
-                self.extremes[name] = kind(self.at_index(x), self.limit)
-                return [x <= name, end >= name] if kind is Largest else [x >= name, end <= name]
+        kinds = (Smallest, "min", sp.Ge), (Largest, "max", sp.Le)
+        for x in self.observed if self.involves(fact) else ():
+            for ends, (kind, word, bound) in zip(bounds(x, [fact]), kinds, strict=True):
+                if ends and not self.observes(ends[0]):
+                    name = self.names.real(f"{x.name}_{word}")
+                    self.extremes[name] = kind(self.at_index(x), self.limit)
+                    return [bound(x, name), bound(name, ends[0]).reversed]
         return [fact]
 
     def at_index(self, expr: sp.Basic) -> sp.Basic:

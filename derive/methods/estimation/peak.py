@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.estimation.model import INEQUALITIES, Model
-from derive.methods.estimation.roots import Planner, Stage, slope
+from derive.methods.estimation.model import Model
+from derive.methods.estimation.roots import slope, under_one_root
 from derive.methods.estimation.signs import Signs
-from derive.methods.estimation.sufficient import Entangled, used
+from derive.methods.estimation.stages import Planner, Stage
 from derive.render.formula import text
 from derive.terms.binding import free_variables, fresh, rebuild, substitute
 from derive.terms.optimum import ArgMax
 from derive.verdict import Status
+
+D = TypeVar("D", bound=Derivation)
+# For a need that holds with equality: the end of the domain, and the objective in that case.
+Ends = dict[Boolean, tuple[sp.Expr, sp.Expr]]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -45,6 +50,27 @@ def sampled(model: Model, title: str) -> Estimate:
     return Estimate(**vars(model.begin(title)), sample=model.sample, size=model.size)
 
 
+def secured(start: D, need: Boolean, heading: str, otherwise: Boolean | None = None) -> D:
+    """The derivation with ``need`` as a step if it follows, and else as a condition."""
+    facts = [start.unfold(fact) for fact in (*start.given, *start.requires)]
+    if not Signs(facts).shows(start.unfold(need)):
+        return start.require(need if otherwise is None else otherwise)
+    shown = any(step.heading == heading for step in start.steps)
+    line = start.then(need.lhs, "" if shown else heading)
+    return line.step(need.rel_op, need.rhs, "by the hypotheses")
+
+
+def apart(start: Estimate, model: Model, needs: Iterable[Boolean]) -> Estimate:
+    """The derivation with each statistic as a free number, of which only ``needs`` is known.
+
+    What is proved for every such number holds for the sums, and is much quicker to prove.
+    """
+    data = {*model.samples.values()}
+    facts = [f for f in (*start.given, *start.requires, *needs) if not free_variables(f) & data]
+    names = {name: value for name, value in start.where.items() if not free_variables(value) & data}
+    return replace(start, given=tuple(dict.fromkeys(facts)), requires=(), where=names)
+
+
 class Climb:
     """Maximises the likelihood times the prior."""
 
@@ -65,20 +91,21 @@ class Climb:
         return self._unsolved(start)
 
     def _logarithm(self, start: Estimate) -> Estimate:
-        model, joint = self.model, self.model.joint
-        heading = (
-            "The log-likelihood" if self.model.prior == 1 else "The log of likelihood times prior"
+        model = self.model
+        product, total = (
+            model.joint.product * model.prior,
+            model.total(model.logarithm) + model.log_prior,
         )
-        total = model.total(model.logarithm) + self.model.log_prior
+        heading = (
+            "The log-likelihood" if model.prior == 1 else "Likelihood times prior, and its log"
+        )
         return (
             start.define({self.objective: total})
-            .then(sp.log(joint * self.model.prior, evaluate=False), heading)
-            .eq(
-                sp.log(joint.product * self.model.prior, evaluate=False),
-                "the observations are independent",
-            )
+            .then(model.joint * model.prior, heading)
+            .eq(product, "the observations are independent")
+            .then(sp.log(product, evaluate=False))
             .eq(total, "the log of a product is the sum of the logs")
-            .then(ArgMax(joint * model.prior, model.parameters))
+            .then(ArgMax(product, model.parameters))
             .eq(ArgMax(self.objective, model.parameters), "log is strictly increasing")
         )
 
@@ -90,110 +117,123 @@ class Climb:
         return sp.Eq(self._score(parameter), 0, evaluate=False)
 
     def _unsolved(self, start: Estimate) -> Estimate:
-        heading = "No closed form was found for the maximum: these scores are 0 at an interior one"
+        heading = "No closed form was found: at a smooth interior maximum, each score is 0"
         for parameter in self.model.parameters:
+            self._refuse_monotone(parameter)
             start = start.then(sp.Derivative(self.objective, parameter), heading)
             start, heading = start.eq(self._score(parameter), "differentiate each term"), ""
         return start.conclude(start.equations)
 
+    def _refuse_monotone(self, parameter: sp.Symbol) -> None:
+        model = self.model
+        terms = [slope(part, parameter) for part in (model.logarithm, model.log_prior)]
+        for sign, verb in ((sp.Gt, "rises"), (sp.Lt, "falls")):
+            if all(model.signs.shows(sign(term, 0)) for term in terms if term != 0):
+                raise ValueError(
+                    f"the likelihood {verb} with {parameter} whatever the data, so it has no peak. "
+                    f"If the support ends at {parameter}, say so in given, as in x <= {parameter}"
+                )
+
     def _solved(self, start: Estimate, stages: list[Stage]) -> Estimate:
-        needs = tuple(fact for stage in stages for fact in stage.needs)
-        edges = self._edges(stages[0]) if len(stages) == 1 and self.model.prior == 1 else {}
-        # With the ends of the domain covered, strictness is needed only for the interior.
-        case = tuple(fact for fact in needs if fact in edges)
+        model, (*_, last) = self.model, stages
+        ends = self._ends(last) if len(stages) == 1 and model.prior == 1 else {}
+        needs: list[Boolean] = []
         for stage in stages:
-            start = start.define(used(self.planner.statistics, stage.score))
-            start = start.require(*(fact for fact in stage.needs if fact not in case))
-            start = self._stage(start, stage, case, several=len(stages) > 1)
-        last = stages[-1]
+            start = start.define(self.planner.statistics.definitions(stage.height))
+            heading = f"The best {text(stage.parameter)}" if stages[1:] else "Where it peaks"
+            start = self._peak(start, stage, heading, needs, ends)
+            needs += stage.needs
+        for need, end in ends.items():
+            start = self._end(start, last, need, *end)
         move = {last.parameter: last.name}
         point = {**{p: substitute(value, move) for p, value in last.fixed.items()}, **move}
-        point = {parameter: point[parameter] for parameter in self.model.parameters}
-        if len(stages) > 1:
-            start = start.then(sp.Tuple(*point.values()), "Together")
-            note = "any point is improved by taking these stages in turn"
-            start = start.step("in", ArgMax(self.objective, self.model.parameters), note)
-        for fact in case:
-            start = self._edge(start, last.parameter, fact, *edges[fact])
-        start = start.require(*(sp.Rel(*fact.args, fact.rel_op + "=") for fact in case))
-        return start.conclude({p: self._explicit(start, value) for p, value in point.items()})
+        return start.conclude({p: self._explicit(start, point[p]) for p in model.parameters})
 
-    def _stage(self, start: Estimate, stage: Stage, case: tuple, several: bool) -> Estimate:
-        parameter, name = stage.parameter, stage.name
-        curve = substitute(self.objective, stage.fixed)
-        derivative = sp.Derivative(curve, parameter)
-        prior = slope(substitute(self.model.log_prior, stage.fixed), parameter)
-        lines = [
-            (self.model.total(stage.summand) + prior, "differentiate each term"),
-            (stage.score, "collect the sums over the sample"),
-            (self.model.signs.factored(stage.score), "factorise"),
-        ]
-        heading = f"The best {text(parameter)}" if several else "The score"
-        start, shown = start.then(derivative, heading), {derivative}
-        for expr, note in lines:
-            if expr not in shown:
-                start, shown = start.eq(expr, note), shown | {expr}
+    def _peak(
+        self, start: Estimate, stage: Stage, heading: str, earlier: list[Boolean], ends: Ends
+    ) -> Estimate:
+        parameter, name, height = stage.parameter, stage.name, stage.height
+        for need in stage.needs:
+            start = secured(start, need, heading, _closed(need) if need in ends else need)
+        heading = "" if any(step.heading == heading for step in start.steps) else heading
+        start = start.then(substitute(self.objective, stage.fixed), heading)
+        rest, note = stage.rest, "collect the sums over the sample"
+        if rest.has(sp.Sum) or rest.is_Add:
+            rest = self.model.names.real("c d")
+            start, note = (
+                start.define({rest: stage.rest}),
+                f"{note}; {text(rest)} is free of {text(parameter)}",
+            )
+        start = start.eq(height + rest, note)
         if name != stage.point:
-            start = start.define({name: stage.point})
-        score, heading = lines[-1][0], "" if several else "Its sign"
+            start = start.define({name: under_one_root(stage.point)})
+        case = [need for need in stage.needs if need in ends]
+        score = self.model.signs.factored(stage.score)
+        lemma = apart(
+            start,
+            self.model,
+            [*earlier, *stage.room, *(need for need in stage.needs if need not in ends)],
+        )
+        lemma = lemma.then(sp.Derivative(height, parameter))
+        lemma = lemma.eq(stage.score, "the score")
+        if score != stage.score:
+            lemma = lemma.eq(score, "factorise")
         if stage.rising is None:
-            start = start.then(score, heading, case=[*case, parameter < name]).gt(0, "it rises")
-            start = start.then(score, case=[*case, parameter > name]).lt(0, "and then it falls")
-            note = "so this is the highest point of all"
+            lemma = lemma.then(score, case=[*case, parameter < name]).gt(
+                0, "it rises up to a point"
+            )
+            lemma = lemma.then(score, case=[*case, parameter > name]).lt(0, "and falls ever after")
+            note = "so that is the one highest point"
         else:
-            start = start.then(score, heading).step(">" if stage.rising else "<", 0, "never 0")
+            lemma = lemma.step(">" if stage.rising else "<", 0, "it is never 0")
             note = "so the highest point is where the data stop the parameter"
-        return start.then(name, case=case).step("in", ArgMax(curve, parameter), note)
+        domain = [fact for fact in lemma.given if parameter in free_variables(fact)]
+        lemma = lemma.then(ArgMax(height, parameter, domain), case=case).eq(
+            sp.FiniteSet(name), note
+        )
+        return replace(start, steps=lemma.steps)
 
-    def _edges(self, stage: Stage) -> dict[Boolean, tuple[sp.Expr, sp.Expr, sp.Expr]]:
-        """The needs that may be met with equality, for then the peak is an end of the domain.
-
-        Each comes with that end, the log-likelihood there, and its terms with the parameter.
-        """
-        parameter, statistics, found = stage.parameter, self.planner.statistics, {}
-        for fact in stage.needs:
-            names = sorted(free_variables(fact) & set(statistics.summands), key=str)
-            gap = fact.lhs - fact.rhs
-            if not isinstance(fact, INEQUALITIES) or not names or not gap.diff(names[0]).is_number:
-                continue
-            tie = {names[0]: sp.expand(names[0] - gap / gap.diff(names[0]))}
-            end = sp.cancel(substitute(stage.point, tie))
-            fixed, moving = self.model.logarithm.as_independent(parameter, as_Add=True)
-            try:
-                height = sp.expand(substitute(statistics.total(moving), tie), log=False)
-            except Entangled:
-                continue
-            allowed = end.is_number and end.is_finite and height.subs(parameter, end).is_finite
-            allowed = allowed is not False and not height.subs(parameter, end).has(sp.zoo, sp.nan)
-            own = [f for f in self.model.signs.known if parameter in free_variables(f)]
-            if allowed and end.is_Rational and sp.check_assumptions(end, parameter):
-                if all(Signs([]).shows(substitute(f, {parameter: end})) for f in own):
-                    rest = self.model.total(fixed) if fixed != 0 else 0
-                    found[fact] = end, height + rest, height
+    def _ends(self, stage: Stage) -> Ends:
+        """The needs that may hold with equality, for then the peak is an end of the domain."""
+        parameter, found = stage.parameter, {}
+        own = [fact for fact in self.model.facts if parameter in free_variables(fact)]
+        for need in stage.needs:
+            names = sorted(free_variables(need) & set(self.planner.statistics.summands), key=str)
+            gap = need.lhs - need.rhs
+            if isinstance(need, sp.Lt | sp.Gt) and names and gap.diff(names[0]).is_number:
+                tie = {names[0]: sp.expand(names[0] - gap / gap.diff(names[0]))}
+                end = sp.cancel(substitute(stage.point, tie))
+                height = sp.expand_mul(substitute(stage.height, tie))
+                if end.is_Rational and sp.check_assumptions(end, parameter):
+                    at_end = substitute(sp.Tuple(height, *own), {parameter: end})
+                    if not at_end.has(sp.zoo, sp.nan) and all(map(Signs([]).shows, at_end[1:])):
+                        found[need] = end, height
         return found
 
-    def _edge(
-        self, start: Estimate, parameter: sp.Symbol, fact: Boolean, end: sp.Expr, *heights: sp.Expr
+    def _end(
+        self, start: Estimate, stage: Stage, need: Boolean, end: sp.Expr, height: sp.Expr
     ) -> Estimate:
-        whole, moving = heights
-        tie = sp.Eq(fact.lhs, fact.rhs)
-        start = start.then(
-            self.objective, f"The end {text(sp.Eq(parameter, end, evaluate=False))}", case=[tie]
-        )
-        start = start.eq(
-            whole, "a term has dropped out, and what is left is defined at the end too"
-        )
-        inside = [f for f in start.requires if parameter in free_variables(f)]
-        closed = [sp.Rel(*f.args, f.rel_op[0] + "=") if end in f.args else f for f in inside]
-        beyond = replace(start, requires=tuple(f for f in start.requires if f not in inside))
-        beyond = beyond.then(end).step(
-            "in", ArgMax(moving, parameter, closed), "the score has no root, but the formula holds"
-        )
-        return replace(beyond, requires=start.requires)
+        parameter = stage.parameter
+        lemma = apart(start, self.model, [other for other in stage.needs if other != need])
+        heading = f"The end {text(sp.Eq(parameter, end, evaluate=False))}"
+        lemma = lemma.then(stage.height, heading, case=[sp.Eq(need.lhs, need.rhs)])
+        lemma = lemma.eq(height, "a term drops out, and what is left is defined at the end too")
+        inside, others = sp.sift(lemma.given, lambda f: parameter in free_variables(f), binary=True)
+        domain = [_closed(fact) if end in fact.args else fact for fact in inside]
+        lemma = replace(lemma, given=tuple(others)).then(ArgMax(height, parameter, domain))
+        lemma = lemma.eq(sp.FiniteSet(end), "the score has no zero, but the formula still holds")
+        return replace(start, steps=lemma.steps)
 
     def _explicit(self, derivation: Derivation, value: sp.Expr) -> sp.Expr:
         """A point in terms of the sample, with its own index for a sum inside another."""
-        return _reindexed(substitute(derivation.unfold(value), self.model.extremes), [])
+        return under_one_root(
+            _reindexed(substitute(derivation.unfold(value), self.model.extremes), [])
+        )
+
+
+def _closed(fact: Boolean) -> Boolean:
+    """An inequality with its end included."""
+    return sp.Rel(*fact.args, fact.rel_op[0] + "=") if isinstance(fact, sp.Lt | sp.Gt) else fact
 
 
 def _reindexed(expr: sp.Expr, outer: list[sp.Symbol]) -> sp.Expr:

@@ -15,6 +15,7 @@ from derive.terms.probability import over, unbound
 
 # Most questions here have the answer no, which a deep search takes long to give.
 _DEPTH = 1
+INEQUALITIES = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
 Power = tuple[sp.Expr, sp.Expr]
 
 
@@ -32,17 +33,19 @@ class Signs:
         self.assumed: list[Boolean] = []
         self._context = Context(self.known)
 
-    def shows(self, fact: Boolean) -> bool:
-        """Whether ``fact`` follows from what is known and assumed."""
+    def shows(self, fact: Boolean, *without: sp.Basic) -> bool:
+        """Whether ``fact`` follows from the facts that mention none of ``without``."""
         if fact in (sp.true, sp.false):
             return bool(fact)
         try:
-            return self._context.evidently(fact, _DEPTH)
+            return self._context.without(*without).evidently(fact, _DEPTH)
         except GaveUp:
             return False
 
     def assume(self, fact: Boolean) -> None:
-        if not self.shows(fact):
+        """Add ``fact`` unless it is known. One that is free of the data must be known without it."""
+        general = self.data.isdisjoint(free_variables(fact))
+        if not self.shows(fact, *(self.data if general else ())):
             self.assumed.append(fact)
             self._context = self._context.assuming(fact)
 
@@ -88,15 +91,12 @@ class Signs:
         )
         scale, summand = sp.Add(*moving).as_independent(index, as_Add=False)
         total = scale * over(sp.Sum, summand, (index, low, high)) if moving else 0
-        return total + (high - low + 1) * sp.Add(*fixed)
+        return total + sp.Add(*((high - low + 1) * term for term in fixed))
 
     def _positive(self, base: sp.Expr) -> None:
         """Assume the plainest conditions under which ``base`` is positive."""
         if isinstance(base, sp.factorial):
             self.assume(base.args[0] >= 0)
-        elif isinstance(base, sp.binomial):
-            self.assume(base.args[1] >= 0)
-            self.assume(base.args[1] <= base.args[0])
         elif isinstance(base, sp.gamma | sp.beta):
             for argument in base.args:
                 self.logarithm(argument)
@@ -131,9 +131,8 @@ class Signs:
         if exponent.is_Integer and exponent.is_even and not scale:
             if not self.shows(positive(base)):
                 return [(base**2, exponent / 2)]
-        factors = sp.Mul.make_args(_factored(base).as_coeff_Mul()[1])
-        scaled = base.is_Mul and abs(base.as_coeff_Mul()[0]) != 1
-        if len(factors) > 1 or scaled or factors[0].is_Pow or isinstance(base, sp.exp):
+        number, rest = _factored(base).as_coeff_Mul()
+        if not base.is_Number and (abs(number) != 1 or isinstance(rest, sp.Mul | sp.Pow | sp.exp)):
             return [(inner, power * exponent) for inner, power in self.powers(base)]
         return [(base, exponent)]
 
@@ -143,8 +142,10 @@ def _factored(expr: sp.Expr) -> sp.Expr:
     if not expr.is_Add or expr.has(sp.Sum, sp.Product, sp.Piecewise):
         return expr
     product = sp.factor(expr)
-    rest = product.as_coeff_Mul()[1]
-    return expr if rest.is_Add else product
+    if not product.as_coeff_Mul()[1].is_Add:
+        return product
+    content, primitive = expr.primitive()
+    return expr if content == 1 else sp.Mul(content, primitive, evaluate=False)
 
 
 def positive(expr: sp.Expr) -> Boolean:
@@ -154,6 +155,18 @@ def positive(expr: sp.Expr) -> Boolean:
     )
     larger, smaller = sp.Add(*kept), -sp.Add(*lost)
     return smaller < larger if larger.is_number else larger > smaller
+
+
+def bounds(variable: sp.Symbol, facts: Iterable[Boolean]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The lower and the upper bounds that inequalities, linear in ``variable``, put on it."""
+    lows, highs = [], []
+    for fact in facts:
+        if isinstance(fact, INEQUALITIES) and variable.is_Symbol:
+            gap = fact.gts - fact.lts
+            slope = gap.diff(variable)
+            if slope.is_number and slope != 0:
+                (lows if slope > 0 else highs).append(sp.expand(variable - gap / slope))
+    return lows, highs
 
 
 def for_each(fact: Boolean, limit: Iterable[sp.Expr]) -> ForAll:

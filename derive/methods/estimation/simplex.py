@@ -9,10 +9,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Model, Names, listed
-from derive.methods.estimation.peak import Estimate, sampled
+from derive.methods.estimation.peak import Estimate, apart, sampled
 from derive.methods.estimation.signs import for_each
-from derive.terms.binding import free_variables, fresh, substitute
+from derive.render.formula import text
+from derive.terms.binding import fresh, substitute
 from derive.terms.claim import walk
+from derive.terms.logic import ForAll
 from derive.terms.probability import over, renamed, unbound
 
 
@@ -55,8 +57,13 @@ def on_simplex(
     """The estimate for a density whose logarithm is ``Σ count·log(probability)``."""
     total = constraint(parameters, facts)
     facts = tuple(fact for fact in facts if fact != total)
-    product, ranges = _as_product(density, listed(x, "x"), parameters, total)
-    model = Model(product, x, parameters, (*facts, *ranges))
+    observed = listed(x, "x")
+    if len(observed) == 1 and _is_label(density, observed[0]) and not observed[0].is_integer:
+        whole = {observed[0]: sp.Symbol(observed[0].name, integer=True)}
+        density, *stated = substitute(sp.Tuple(density, *facts), whole)
+        observed, facts = [*whole.values()], tuple(stated)
+    product, ranges = _as_product(density, observed[0], parameters[0], total)
+    model = Model(product, observed, parameters, (*facts, *ranges))
     summands, limit, rest = _summands(model)
     if limit is None:
         counts = {p: model.names.real(f"n_{number}") for number, p in enumerate(summands, 1)}
@@ -67,38 +74,58 @@ def on_simplex(
     categories = Categories(counts, limit)
     start = sampled(model, "Maximum likelihood")
     start = start.define({counts[p]: model.total(summand) for p, summand in summands.items()})
-    start = start.require(*(categories.each(count > 0) for count in counts.values()))
     if product != density:
         start = start.then(model.at_index(density), "The density", case=model.inside)
         start = start.eq(model.at_index(product), "only the observed category has the exponent 1")
     height = categories.total(lambda p, count: count * sp.log(p))
     start = (
-        start.then(sp.log(model.joint), "The log-likelihood")
-        .eq(sp.log(model.joint.product), "the observations are independent")
+        start.then(model.joint, "The log-likelihood")
+        .eq(model.joint.product, "the observations are independent")
+        .then(sp.log(model.joint.product))
         .eq(model.total(model.logarithm), "the log of a product is the sum of the logs")
         .eq(height + (model.total(rest) if rest != 0 else 0), "gather the terms of each category")
     )
-    start, mass = _multiplier(start, model, categories, height)
-    start = _highest(start, categories, height, mass)
-    return start.conclude({p: start.unfold(count / mass) for p, count in counts.items()})
+    counted = categories.total(lambda _, count: count)
+    if model.shows(sp.Eq(start.unfold(counted), model.size)):
+        mass = model.size
+        start = start.then(counted).eq(mass, "each observation is counted once")
+    else:
+        mass = model.names.real("M C")
+        start = start.define({mass: start.unfold(counted)})
+    start = start.require(*(categories.each(count > 0) for count in counts.values()))
+    lemma = _multiplier(
+        apart(start, model, [sp.Eq(counted, mass)]), model, categories, height, mass
+    )
+    steps = _highest(lemma, categories, height, mass).steps
+    equations = tuple(map(start.unfold, lemma.equations))
+    result = {p: start.unfold(count / mass) for p, count in counts.items()}
+    return replace(start, steps=steps, equations=equations, result=result)
+
+
+def _is_label(density: sp.Expr, x: sp.Basic) -> bool:
+    """Whether the observation is the number of a category."""
+    return (
+        any(x in node.args for node in density.atoms(sp.Indexed, sp.KroneckerDelta)) and x.is_Symbol
+    )
 
 
 def _as_product(
-    density: sp.Expr, observed: list[sp.Basic], parameters: list[sp.Basic], total: Boolean | None
+    density: sp.Expr, x: sp.Basic, p: sp.Basic, total: Boolean | None
 ) -> tuple[sp.Expr, list[Boolean]]:
     """``p[x]`` as ``Π p[k]**δ(x, k)``, and the range of ``x`` in which the two agree."""
-    x, p = observed[0], parameters[0]
-    if not isinstance(p, sp.IndexedBase) or not isinstance(x, sp.Symbol) or not density.has(p[x]):
+    if not isinstance(p, sp.IndexedBase) or not _is_label(density, x):
         return density, []
     names = Names(density, *([total] if total is not None else []))
-    k = sp.Symbol(names.take("k c"), integer=True)
-    if total is None:
-        low, high = 1, sp.Symbol(names.take("K C"), integer=True, positive=True)
-    else:
-        _, low, high = next(node for node in walk(total) if isinstance(node, sp.Sum)).limits[0]
+    stated = walk(density, *([total] if total is not None else []))
+    limits = (node.limits[0] for node in stated if isinstance(node, sp.Sum | sp.Product))
+    count = sp.Symbol(names.take("K C"), integer=True, positive=True)
+    k, low, high = next(limits, (sp.Symbol(names.take("k j"), integer=True), 1, count))
     product = over(sp.Product, p[k] ** sp.KroneckerDelta(x, k), (k, low, high))
-    whole = [] if x.is_integer else [sp.Q.integer(x)]
-    return renamed(density, {p[x]: product}), [x >= low, x <= high, *whole]
+    return renamed(density, {p[x]: product}), [
+        x >= low,
+        x <= high,
+        *([] if p.is_positive else [ForAll(k, p[k] > 0)]),
+    ]
 
 
 def _summands(model: Model) -> tuple[dict[sp.Expr, sp.Expr], sp.Tuple | None, sp.Expr]:
@@ -121,10 +148,10 @@ def _summands(model: Model) -> tuple[dict[sp.Expr, sp.Expr], sp.Tuple | None, sp
 
 
 def _multiplier(
-    start: Estimate, model: Model, categories: Categories, height: sp.Expr
-) -> tuple[Estimate, sp.Expr]:
+    start: Estimate, model: Model, categories: Categories, height: sp.Expr, mass: sp.Expr
+) -> Estimate:
     """The stationary point of the Lagrangian, and the multiplier that makes it sum to 1."""
-    multiplier, limit = model.names.real("lambda nu"), categories.limit
+    multiplier, limit = sp.Symbol(model.names.take("lambda nu"), positive=True), categories.limit
     lagrangian = height - multiplier * (categories.total(lambda p, _: p) - 1)
     inside = [] if limit is None else [limit[0] >= limit[1], limit[0] <= limit[2]]
     heading, equations = "A Lagrange multiplier for the constraint", []
@@ -134,26 +161,22 @@ def _multiplier(
             count / p - multiplier, "0 when the probability is the count over the multiplier"
         )
         heading, equations = "", [*equations, sp.Eq(start.result, 0, evaluate=False)]
-    mass = categories.total(lambda _, count: count)
     start = start.then(categories.total(lambda _, count: count / multiplier))
-    note = "the probabilities sum to 1, so the multiplier is this numerator"
-    if model.shows(sp.Eq(start.unfold(mass), model.size)):
-        start, mass = start.eq(mass / multiplier, "a common denominator"), model.size
-    return replace(start.eq(mass / multiplier, note), equations=tuple(equations)), mass
+    note = f"this must be 1, so {text(sp.Eq(multiplier, mass))}"
+    return replace(start.eq(mass / multiplier, note), equations=tuple(equations))
 
 
 def _highest(start: Estimate, categories: Categories, height: sp.Expr, mass: sp.Expr) -> Estimate:
-    if mass.free_symbols & free_variables(sp.Tuple(*categories.counts.values())) or mass.has(
-        sp.Sum
-    ):
-        name = Names(*start.where, *start.where.values(), height).real("M C")
-        start, mass = start.define({name: mass}), name
     total, counts = categories.total(lambda p, _: p), categories.total(lambda _, count: count)
     best = categories.total(lambda _, count: count * sp.log(count / mass))
-    return (
-        start.then(height - best, "No other probabilities do better", case=[sp.Eq(total, 1)])
-        .eq(categories.total(lambda p, n: n * sp.log(p * mass / n)), "one logarithm")
-        .le(categories.total(lambda p, n: n * (p * mass / n - 1)), "log u ≤ u − 1")
-        .eq(mass * total - counts, "multiply out")
-        .eq(0, "the probabilities sum to 1")
-    )
+    start = start.then(height - best, "No other probabilities do better", case=[sp.Eq(total, 1)])
+    start = start.eq(categories.total(lambda p, n: n * sp.log(p * mass / n)), "one logarithm")
+    bounded: list[sp.Expr] = []
+
+    def term(p: sp.Expr, n: sp.Expr) -> sp.Expr:
+        return n * (p * mass / n - 1 if p in bounded else sp.log(p * mass / n))
+
+    for p in categories.counts:
+        bounded.append(p)
+        start = start.le(categories.total(term), "log u ≤ u − 1")
+    return start.eq(mass * total - counts, "multiply out").eq(0, "the probabilities sum to 1")

@@ -30,16 +30,23 @@ class Statistics:
         self.model = model
         self.summands: dict[sp.Symbol, sp.Expr] = {}
 
-    @property
-    def definitions(self) -> dict[sp.Symbol, sp.Expr]:
-        return {name: self.model.total(summand) for name, summand in self.summands.items()}
+    def definitions(self, expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
+        """What the statistics in ``expr`` stand for."""
+        used = (name for name in self.summands if name in free_variables(expr))
+        return {name: self.model.total(self.summands[name]) for name in used}
 
-    def total(self, expr: sp.Expr) -> sp.Expr:
-        """The sum of ``expr`` over the sample, with the data inside named statistics."""
-        terms = {data: sp.factor_terms(part) for data, part in self._terms(expr).items()}
-        return sp.Add(
-            *(part * self._name(data) for data, part in terms.items() if sp.cancel(part) != 0)
-        )
+    def parted(self, expr: sp.Expr, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        """The sum of ``expr`` over the sample: the terms with ``parameter``, and the others."""
+        moving, fixed = [], []
+        for term in sp.Add.make_args(expr):
+            own = parameter in free_variables(term)
+            for data, part in (self._terms(term) if own else {term: sp.S.One}).items():
+                for piece in sp.Add.make_args(sp.expand_mul(part)):
+                    (moving if parameter in free_variables(piece) else fixed).append((data, piece))
+        height = sp.Add(*(part * self._name(data) for data, part in _gathered(moving).items()))
+        observed, constant = sp.sift((a * b for a, b in fixed), self.model.observes, binary=True)
+        rest = self.model.total(sp.Add(*observed)) if observed else 0
+        return height, rest + self.model.size * sp.Add(*constant)
 
     def _name(self, summand: sp.Expr) -> sp.Expr:
         if summand == 1:
@@ -78,6 +85,11 @@ def _gathered(items: list[tuple[sp.Expr, sp.Expr]]) -> Terms:
     return dict(terms)
 
 
-def used(statistics: Statistics, expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
-    """The definitions of the statistics in ``expr``."""
-    return {n: value for n, value in statistics.definitions.items() if n in free_variables(expr)}
+def by_function(expr: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
+    """``expr`` with one term for each function of the parameter, such as ``(N − S) log(1 − p)``."""
+    terms = (
+        term.as_independent(parameter, as_Add=False)
+        for term in sp.Add.make_args(sp.expand_mul(expr))
+    )
+    gathered = _gathered([(function, weight) for weight, function in terms])
+    return sp.Add(*(sp.factor_terms(weight) * function for function, weight in gathered.items()))
