@@ -1,4 +1,4 @@
-"""Printing names, numbers, sums, products, powers and functions, with just enough brackets."""
+"""Printing names, numbers, sums, products and powers, with just enough brackets."""
 
 from __future__ import annotations
 
@@ -20,7 +20,6 @@ from derive.render.order import (
     is_negative,
     ordered_factors,
     ordered_terms,
-    subject_first,
 )
 from derive.terms.binding import VARIABLES, free_variables
 from derive.terms.calculus import LittleO
@@ -43,7 +42,6 @@ _FUNCTIONS = {
     "DiagMatrix": "diag",
     "Heaviside": "step",
 }
-_FENCES = {sp.Abs: "||", sp.floor: "⌊⌋", sp.ceiling: "⌈⌉"}
 # A reader takes one of these before a bracket for a function, so a product needs its dot.
 _FUNCTION_LETTERS = frozenset("fgoσΓψφ")
 
@@ -67,7 +65,8 @@ class AlgebraPrinter(Printer):
         super().__init__()
         self.notation = notation
         self.parts = nodes(context)
-        self.names = christen(part for part in self.parts if isinstance(part, VARIABLES))
+        constants = [_CONSTANTS[part] for part in self.parts if part in _CONSTANTS]
+        self.names = christen((p for p in self.parts if isinstance(p, VARIABLES)), constants)
         self.stems = {name.stem for name in self.names.values()}
         self.called = {read(p.name).stem for p in self.parts if isinstance(p, AppliedUndef)}
         # Beside a name such as "ab", the product of a and b cannot be written "ab".
@@ -94,7 +93,8 @@ class AlgebraPrinter(Printer):
     def name(self, name: Name) -> Piece:
         write = self.notation
         gap = Gap.DOT if name.is_word or self.dotted else Gap.NONE
-        piece = Piece(write.stem(name), before=gap, after=gap)
+        # After a d, a letter would make a differential.
+        piece = Piece(write.stem(name), before=gap, after=Gap.DOT if name == Name("d") else gap)
         if name.below:
             piece = write.below(piece, write.label(name.below))
         if name.above:
@@ -119,7 +119,10 @@ class AlgebraPrinter(Printer):
         return Piece(self.notation.operator(word), before=Gap.SPACE, after=Gap.SPACE)
 
     def call(self, head: Piece, arguments: Iterable[Any], fences: str = "()") -> Piece:
-        text = head.text + self.notation.fence(self.listed(arguments), *fences)
+        return self.applied(head, self.listed(arguments), fences)
+
+    def applied(self, head: Piece, inside: str, fences: str = "()") -> Piece:
+        text = head.text + self.notation.fence(inside, *fences)
         gap = min(head.before, Gap.SPACE)
         return Piece(text, before=gap, after=gap)
 
@@ -133,10 +136,7 @@ class AlgebraPrinter(Printer):
             kind = type(expr).__name__
             return self.call(self.word(_FUNCTIONS.get(kind, kind)), expr.args)
         if isinstance(expr, sp.Basic) and expr in _CONSTANTS:
-            clash = _CONSTANTS[expr] in self.stems
-            return (
-                Piece(self.notation.operator(str(expr))) if clash else self.glyph(_CONSTANTS[expr])
-            )
+            return self.glyph(_CONSTANTS[expr])
         return Piece(self.notation.words(str(expr)), before=Gap.DOT, after=Gap.DOT)
 
     def _print_Symbol(self, expr: sp.Basic) -> Piece:
@@ -225,6 +225,10 @@ class AlgebraPrinter(Printer):
         tail = self.matrix_factors([part for part in parts if part.is_Matrix])
         top, bottom = (ordered_factors(side, self.small) for side in _split(moving))
         above = [self.factor(part) for part in top]
+        # A number such as vᵀw must not run into the matrices beside it.
+        holding = [place for place, part in enumerate(top) if part.has(sp.MatrixSymbol)]
+        for place in holding if tail or holding[1:] else ():
+            above[place] = self.notation.bracket(above[place], Level.POWER)
         if not bottom:
             return self.juxtaposed([*above, *tail])
         below = self.juxtaposed([self.factor(part) for part in bottom])
@@ -279,82 +283,6 @@ class AlgebraPrinter(Printer):
         flat = exponent.is_Rational and exponent.q != 1
         script = f"{self.piece(exponent.p)}/{exponent.q}" if flat else self.piece(exponent).text
         return self.notation.above(base, script)
-
-    def _print_Exp1(self, expr: sp.Basic) -> Piece:
-        return self.call(self.word("exp"), [1]) if "e" in self.stems else Piece("e")
-
-    def _print_exp(self, expr: sp.exp) -> Piece:
-        inner = self.piece(expr.exp).text
-        short = len(inner) < 40 and not any(tall in inner for tall in ("\\frac", "\\sum", "e^"))
-        if self.notation.typeset and short and "e" not in self.stems:
-            return self.notation.above(Piece("e"), inner)
-        return self.call(self.word("exp"), expr.args)
-
-    def _print_AppliedUndef(self, expr: AppliedUndef) -> Piece:
-        return self.call(self.name(read(expr.name)), expr.args)
-
-    def _print_Abs(self, expr: sp.Function) -> Piece:
-        inner = self.piece(expr.args[0]).text
-        if "|" in inner and not self.notation.typeset:
-            inner = f"({inner})"
-        return Piece(self.notation.fence(inner, *_FENCES[expr.func]))
-
-    _print_floor = _print_ceiling = _print_Abs
-
-    def _print_re(self, expr: sp.re) -> Piece:
-        return self.piece(expr.args[0])
-
-    _print_UnevaluatedExpr = _print_re
-
-    def _print_factorial(self, expr: sp.factorial) -> Piece:
-        whole = self.piece(expr.args[0], Level.ATOM)
-        return Piece(f"{whole}!", Level.POWER, max(whole.before, Gap.SPACE), Gap.SPACE)
-
-    def _print_binomial(self, expr: sp.binomial) -> Piece:
-        if "C" in self.stems | self.called and not self.notation.typeset:
-            return self.emptyPrinter(expr)
-        return self.notation.binomial(*map(self.piece, expr.args))
-
-    def _print_loggamma(self, expr: sp.loggamma) -> Piece:
-        return self.call(self.word("log"), [sp.gamma(expr.args[0], evaluate=False)])
-
-    def _print_polygamma(self, expr: sp.polygamma) -> Piece:
-        return self.call(self.differentiated(self.glyph("ψ"), expr.args[0]), expr.args[1:])
-
-    def differentiated(self, head: Piece, count: sp.Basic) -> Piece:
-        """``f′``, ``f″`` or ``f⁽ⁿ⁾``."""
-        if count == 0:
-            return head
-        head = self.notation.bracket(head)
-        if count in (1, 2, 3):
-            return self.primed(head, int(count))
-        return self.notation.above(head, f"({self.piece(count)})")
-
-    def _print_Heaviside(self, expr: sp.Heaviside) -> Piece:
-        return self.call(self.word("step"), expr.pargs)
-
-    def _print_KroneckerDelta(self, expr: sp.KroneckerDelta) -> Piece:
-        if "δ" in self.stems:
-            return self.call(self.glyph("𝟏"), [sp.Eq(*expr.args[:2], evaluate=False)], "[]")
-        return self.notation.entry(self.glyph("δ"), [self.piece(i).text for i in expr.args[:2]])
-
-    def _print_Piecewise(self, expr: sp.Piecewise) -> Piece:
-        values, conditions = zip(*(pair.args for pair in expr.args), strict=True)
-        if values == (0, 1) and isinstance(conditions[0], sp.Eq):
-            values, conditions = (1, 0), (conditions[0].negated, conditions[1])
-        if values == (1, 0) and conditions[1] == sp.true:
-            return replace(self.call(self.glyph("𝟏"), conditions[:1], "[]"), before=Gap.DOT)
-        words, rows = self.notation.words, []
-        for place, (value, condition) in enumerate(zip(values, conditions, strict=True)):
-            when = words("else if " if place else "if ") + self.piece(subject_first(condition)).text
-            rows.append(
-                (self.piece(value).text, words("otherwise") if condition == sp.true else when)
-            )
-        return self.notation.cases(rows)
-
-    def _print_Lambda(self, expr: sp.Lambda) -> Piece:
-        inputs = expr.signature[0] if len(expr.signature) == 1 else expr.signature
-        return self.infix("↦", [self.piece(inputs), self.piece(expr.expr)], Level.CLAUSE)
 
     def _print_tuple(self, items: Sequence[Any]) -> Piece:
         return Piece(self.notation.fence(self.listed(items)))

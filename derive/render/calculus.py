@@ -10,8 +10,8 @@ import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
-from derive.render.algebra import AlgebraPrinter
-from derive.render.names import read
+from derive.render.functions import FunctionPrinter
+from derive.render.names import read_function
 from derive.render.notation import Gap, Level, Piece
 from derive.render.order import increments
 from derive.terms.binding import MatrixSubs, free_variables
@@ -19,7 +19,7 @@ from derive.terms.calculus import Gradient, Hessian, LittleO
 from derive.terms.extremes import Extreme
 
 
-class CalculusPrinter(AlgebraPrinter):
+class CalculusPrinter(FunctionPrinter):
     """Adds the operators of calculus."""
 
     def operator(self, head: str, body: Piece, level: Level = Level.PRODUCT) -> Piece:
@@ -59,12 +59,12 @@ class CalculusPrinter(AlgebraPrinter):
         if str(side) != "+-" and not point.is_infinite:
             end = self.notation.above(self.notation.bracket(end), str(side))
         script = self.infix("→", [self.piece(variable), end], Level.RELATION).text
-        return self.operator(self.notation.under("lim", script), self.piece(body))
+        return self.operator(self.notation.under("lim", script), self.piece(body), Level.SUM)
 
     def _print_Derivative(self, expr: sp.Derivative) -> Piece:
         body, counts = expr.expr, expr.variable_count
         if isinstance(body, AppliedUndef) and all(body.args == (v,) for v, _ in counts):
-            head = self.differentiated(self.name(read(body.name)), expr.derivative_count)
+            head = self.differentiated(self.name(read_function(body.name)), expr.derivative_count)
             return self.call(head, body.args)
         top, bottom = self._differentials(self._differential_letter, counts)
         if isinstance(body, AppliedUndef | sp.Symbol | sp.Indexed | sp.MatrixSymbol):
@@ -113,7 +113,7 @@ class CalculusPrinter(AlgebraPrinter):
         return self.power(sign, sp.Integer(2)) if isinstance(expr, Hessian) else sign
 
     def _nabla_of(self, expr: Gradient | Hessian) -> Piece:
-        return Piece(self._nabla(expr).text + self.name(read(expr.expr.name)).text)
+        return Piece(self._nabla(expr).text + self.name(read_function(expr.expr.name)).text)
 
     def _print_MatrixSubs(self, expr: MatrixSubs) -> Piece:
         return self.piece(expr.args[0])
@@ -145,7 +145,7 @@ class CalculusPrinter(AlgebraPrinter):
             if [slot for slot in slots if variable in free_variables(slot)] != [variable]:
                 return None
         point = [values.get(slot, slot) for slot in slots]
-        name = self.name(read(function.name))
+        name = self.name(read_function(function.name))
         if not isinstance(expr, sp.Derivative):
             return self.call(self._nabla_of(expr), point) if tuple(variables) == slots else None
         if len(slots) == 1:

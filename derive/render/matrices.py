@@ -27,9 +27,13 @@ def _sigmoid_of(expr: sp.Basic) -> sp.Basic | None:
     return None
 
 
-def _is_transpose(left: sp.Basic, right: sp.Basic) -> bool:
-    plain = isinstance(left, sp.MatAdd | sp.MatrixBase)
-    return left == sp.Transpose(right) or (plain and left == right.T)
+def _squared(matrices: Sequence[sp.Basic]) -> sp.Basic | None:
+    """The column ``v``, if these factors are ``vᵀ`` and ``v``."""
+    if len(matrices) != 2 or not all(m.is_Matrix for m in matrices) or matrices[1].cols != 1:
+        return None
+    left, right = matrices
+    spread = isinstance(left, sp.MatAdd | sp.MatrixBase)
+    return right if left == sp.Transpose(right) or (spread and left == right.T) else None
 
 
 class MatrixPrinter(CalculusPrinter):
@@ -81,7 +85,7 @@ class MatrixPrinter(CalculusPrinter):
         return self.power(self.piece(expr.base, Level.ATOM), expr.exp)
 
     def matrix_factors(self, matrices: Sequence[sp.Basic]) -> list[Piece]:
-        if len(matrices) == 2 and matrices[1].cols == 1 and _is_transpose(*matrices):
+        if _squared(matrices) is not None:
             return [self.power(self.norm(self.piece(matrices[1]).text), sp.Integer(2))]
         pieces = super().matrix_factors(matrices)
         for place, matrix in enumerate(matrices[:-1]):
@@ -130,9 +134,8 @@ class MatrixPrinter(CalculusPrinter):
     def _print_ElementwiseApplyFunction(self, expr: ElementwiseApplyFunction) -> Piece:
         """A function of a vector is entrywise. Of a square matrix, it has to say so."""
         (variable,), body = expr.function.variables, expr.function.expr
-        named = _sigmoid_of(body) == variable or (
-            isinstance(body, sp.Function) and body.args == (variable,) and body.func != sp.exp
-        )
+        single = isinstance(body, sp.Function) and body.args == (variable,)
+        named = _sigmoid_of(body) == variable or (single and expr.rows != expr.cols)
         plain = not body.has(sp.MatrixSymbol, sp.Derivative) and variable in free_variables(body)
         if not (plain and body != variable and (named or 1 in expr.shape)):
             return self.call(self.word("entrywise"), expr.args)
@@ -144,6 +147,10 @@ class MatrixPrinter(CalculusPrinter):
         return piece
 
     def _print_Pow(self, expr: sp.Pow) -> Piece:
+        vector = _squared(factors(expr.base.arg)) if isinstance(expr.base, sp.Trace) else None
+        if vector is not None and expr.exp.is_Rational and expr.exp > 0:
+            length = self.norm(self.piece(vector).text)
+            return length if expr.exp == sp.S.Half else self.power(length, 2 * expr.exp)
         argument = None if self.running is None else _sigmoid_of(expr)
         if argument is not None:
             return self.call(self.word(self.sigmoid), [argument])

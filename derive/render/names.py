@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
@@ -62,7 +62,7 @@ def read(name: str) -> Name:
     bare = re.sub(r"([_^])\{([^{}_^]+)\}", r"\1\2", bare)
     stem, above, below = split_super_sub(bare)
     if not (stem and all(above) and all(below)):
-        return Name(name)
+        return Name(name) if name.isidentifier() else quoted(name)
     for word in (*_ACCENTS, *_MARKS):
         rest = stem.removesuffix(word)
         if rest != stem and len(_letters(rest)) == 1:
@@ -75,7 +75,19 @@ def read(name: str) -> Name:
         for words in (below, above)
     )
     parts = Name(_letters(stem), below=",".join(below), above=",".join(above), **dress)
+    if not parts.stem.isidentifier():
+        return quoted(name)
     return replace(parts, stem=bare, below="") if _is_phrase(parts, below) else parts
+
+
+def quoted(name: str) -> Name:
+    """A name that would be taken for a formula, such as ``x+y``, as it was typed."""
+    return Name(f'"{name}"')
+
+
+def read_function(name: str) -> Name:
+    """The name of an undefined function, which must not pass for a standard one."""
+    return quoted(name) if read(name).is_word and hasattr(sp.functions, name) else read(name)
 
 
 def _letters(word: str) -> str:
@@ -90,8 +102,8 @@ def _is_phrase(parts: Name, below: list[str]) -> bool:
     return plain and parts.is_word and any(len(word) > 2 for word in below)
 
 
-def christen(variables: Iterable[sp.Basic]) -> dict[sp.Basic, Name]:
-    """A name for each variable, such that different variables read differently."""
+def christen(variables: Iterable[sp.Basic], constants: Collection[str]) -> dict[sp.Basic, Name]:
+    """A name for each variable, such that it reads like no other, and like no constant."""
     variables = list(variables)
     dummies = [v for v in variables if isinstance(v, sp.Dummy)]
     names = {v: read(v.name) for v in variables if not isinstance(v, sp.Dummy)}
@@ -99,8 +111,12 @@ def christen(variables: Iterable[sp.Basic]) -> dict[sp.Basic, Name]:
     for variable, name in names.items():
         spellings.setdefault(replace(name, face=""), set()).add(variable.name)
     for variable, name in names.items():
-        if len(spellings[replace(name, face="")]) > 1:
-            names[variable] = Name(variable.name)
+        power = name.above.isdigit() and replace(name, above="") in spellings
+        if power or name in map(Name, constants):
+            names[variable] = quoted(variable.name)
+        elif len(spellings[replace(name, face="")]) > 1:
+            plain = variable.name.isidentifier()
+            names[variable] = Name(variable.name) if plain else quoted(variable.name)
     taken = set(names.values())
     for dummy in dummies:
         own = re.sub(r"_?\d+$", "", dummy.name.strip("_"))

@@ -165,7 +165,7 @@ def _base(part: sp.Basic) -> sp.Basic:
 def _name(part: sp.Basic) -> Name:
     whole = part.args[0] if isinstance(part, sp.Indexed | MatrixElement) else part
     named = isinstance(whole, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase)
-    return read(whole.name if named else "")
+    return read(whole.name) if named else Name("")
 
 
 def _spelling(part: sp.Basic) -> tuple:

@@ -95,6 +95,14 @@ TRAPS = [
     (at(sp.Derivative(f(x, x), x), [x], [a]), "[df(x, x)/dx at x = a]"),
     (H.applyfunc(sp.Lambda(t, sp.exp(t))), "entrywise(t ↦ exp(t), H)"),
     (sp.Mul(a, -alpha * a, evaluate=False), "a(−αa)"),
+    (sp.Trace(w.T * H * w) * H, "(wᵀHw)H"),
+    (sp.sqrt(sp.Trace(w.T * w)), "‖w‖"),
+    (sp.Limit(f(x), x, sp.oo) + 1, "(lim[x → ∞] f(x)) + 1"),
+    (sp.Integral(sp.Symbol("d") * x, (x, 0, 1)), "∫₀¹ d·x dx"),
+    (sp.Symbol("x+y") * z, '"x+y"·z'),
+    (sp.Symbol("x^2") - x**2, '"x^2" − x²'),
+    (sp.Symbol("pi") - sp.pi, '"pi" − π'),
+    (sp.Function("sin")(x) - sp.sin(x), '"sin"(x) − sin(x)'),
     (w * w.T, "wwᵀ"),
     (H.T * H, "HᵀH"),
     (X.T * sp.HadamardProduct(r, v), "Xᵀ(y ⊙ (Xw − y))"),
@@ -121,6 +129,13 @@ def test_text_is_what_a_lecturer_writes_and_its_latex_typesets(formula, expected
 )
 def test_latex_is_what_a_lecturer_writes(formula, expected):
     assert latex(formula).replace(" ", "") == expected
+
+
+def test_a_deep_formula_is_printed_once_over():
+    tower = x
+    for _ in range(60):
+        tower = sp.exp(tower, evaluate=False)
+    assert text(tower) == "exp(" * 60 + "x" + ")" * 60
 
 
 @pytest.mark.parametrize(
