@@ -273,7 +273,8 @@ def _unknown(m: Meaning, label: Label, text: str, inputs: list[sp.Basic]) -> sp.
             m.trace.doubts.append(f"{label.text} may be a density, whose total is 1")
     if is_bold(label.base):
         m.arrays.ranks.setdefault(text, 2 if plain(label.base).isupper() else 1)
-    return symbols.unknown(m, text, inputs)
+    chance = {"positive": True} if label.base in PROBABILITIES else {}
+    return symbols.unknown(m, text, inputs, (), **chance)
 
 
 def _probability(m: Meaning, label: Label, inner: Node) -> sp.Basic:
@@ -289,18 +290,22 @@ def _probability(m: Meaning, label: Label, inner: Node) -> sp.Basic:
             m.trace.counts.add(text)  # Bayes' rule moves marginals from side to side
         return _unknown(m, label, text, [value for _, values in listed for value in values])
 
-    ordered = [sorted(group, key=str) for group in events]
+    ordered = [sorted(group, key=_event_order) for group in events]
     if len(events) == 2 and m.choices.whether("conditional probabilities are ratios", False):
         m.learn("ratios")
-        return joint(sorted(events[0] + events[1], key=str)) / joint(ordered[1])
+        return joint(sorted(events[0] + events[1], key=_event_order)) / joint(ordered[1])
     return joint(
         [e for group in ordered for e in group], f" | {len(events[0])}" * (len(events) > 1)
     )
 
 
+def _event_order(event: tuple[str, list[sp.Basic]]) -> tuple:
+    return event[0], [value.sort_key() for value in event[1]]
+
+
 def _events(m: Meaning, node: Node) -> list[tuple[str, list[sp.Basic]]]:
     """Each event of a probability, as the kind of event and the values that it depends on."""
-    if node.kind == "logic" and node.args[1].text == "∧" or node[:2] == ("product", "∩"):
+    if (node.kind == "logic" and node.args[1].text == "∧") or node[:2] == ("product", "∩"):
         return [event for part in node.args if part.kind != "sign" for event in _events(m, part)]
     if node.kind == "relation":
         sides = node.args[::2]

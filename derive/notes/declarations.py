@@ -28,7 +28,7 @@ def declare(scope: Scope, subject: Node, collection: Node, line: int) -> bool:
     marks = "".join(
         show(mark)
         for mark in (above, below)
-        if mark and not _is_size(mark) or mark is below and mark
+        if (mark and not _is_size(mark)) or (mark is below and mark)
     )
     sized = above is not None and _is_size(above)
     letter = plain(core.text) if core.kind == "name" else ""
@@ -127,8 +127,8 @@ def describe(
 def _says_more(statements: list[Statement]) -> bool:
     return (
         not _subjects(statements)
-        or statements[0].relations[:1]
-        and statements[0].relations[0].text != "∈"
+        or (statements[0].relations[:1]
+        and statements[0].relations[0].text != "∈")
         or False
     )
 

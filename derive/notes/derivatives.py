@@ -62,11 +62,9 @@ def slope(m: Meaning, function: Callable[[Node], sp.Basic], at: Node, order: sp.
         value = function(place)
     # An unknown function is met here at one point only, unless that point itself varies.
     fixed = not any(symbols.carriers(v) & free_variables(point) for v in m.varying)
-    detail = (
-        f"{order}{point}" if fixed and not free_variables(point) & set(m.trace.ranges) else None
-    )
+    detail = (order, point) if fixed and not free_variables(point) & set(m.trace.ranges) else None
     m.trace.atoms = atoms | {
-        (b, detail if d is None and value.has(sp.Function(b)) else d) for b, d in m.trace.atoms
+        (b, detail if d is None and b in m.trace.calls else d) for b, d in m.trace.atoms
     }
     if is_array(variable) or is_array(value):
         if order not in (1, 2):
@@ -152,6 +150,8 @@ def _dependent(
     value = derivative(m, body, others)
     if free_variables(value) & symbols.carriers(variable) or value.is_number:
         return _differentiated(m, value, variable)
+    if any(m.knows("held", base) for base in m.scope.reachable(bases_in(body))):
+        raise Senseless("a name that hides the variable cannot also be held fixed")
     lone = label_of(body.bare)
     if lone and isinstance(value, sp.Symbol) and isinstance(variable, sp.Symbol) and not others:
         if m.choices.whether("letters are functions", False):
@@ -159,7 +159,7 @@ def _dependent(
             return _differentiated(m, value, variable)
     if not lone or not m.choices.whether(("varies", lone), True):
         m.trace.doubts.append(f"{show(body)} may depend on a variable that it does not show")
-        if not lone and body.kind == "call" or others:
+        if (not lone and body.kind == "call") or others:
             raise Unsupported(f"{text} is not known")
         return _differentiated(m, value, variable)
     m.trace.atoms = atoms

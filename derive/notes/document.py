@@ -253,7 +253,7 @@ class _Scanner:
         if _MATHS_SIGN.search(between) and not re.match(r"[\d.,]+\s+[a-z]{2}", between):
             return False
         second = self.text[finish : finish + 1].isdigit() or between[-1:].isspace()
-        return (between[:1].isdigit() and second) or bool(re.search(r"\b[a-z]{3,}\s", between))
+        return (between[:1].isdigit() and second) or bool(re.search(r"\b[a-z]{3,}[,.]?\s", between))
 
     def _undelimited(self, start: int, prose: str) -> list[Formula]:
         lines = enumerate(prose.split("\n"), self._line(start))

@@ -14,7 +14,6 @@ from derive.notes.declarations import declare, declare_listed
 from derive.notes.intent import Setting, claimed
 from derive.notes.labels import Label, label_of, labels_in
 from derive.notes.prose import Mood
-from derive.notes.readings import Reading
 from derive.notes.scope import PROBABILITIES, Definition, Fact, Head, Scope, bases_in, head_of
 from derive.notes.tree import Node, name
 from derive.notes.trial import Outcome, Trial, ask, holds, undecided
@@ -149,7 +148,7 @@ class Judge:
                     self.scope.traits[base].add("symmetric")
             return self._assume(link, "an assumption")
         if head.arguments is None and head.label in set(labels_in(link.right)):
-            if head.squared or self._is_defined(head) and link.setting.cues.mood is Mood.FOLLOWS:
+            if head.squared or (self._is_defined(head) and link.setting.cues.mood is Mood.FOLLOWS):
                 return self._claim(link)
             self.scope.forget(head)
             return "an update rule"
@@ -157,8 +156,8 @@ class Judge:
         if (
             self._is_defined(head)
             or standard
-            or head.label.base in PROBABILITIES
-            and head.arguments
+            or (head.label.base in PROBABILITIES
+            and head.arguments)
         ):
             if (outcome := self._restated(head, link, standard=standard)) is not None:
                 return outcome
@@ -178,15 +177,17 @@ class Judge:
         if general and base not in PROBABILITIES and self._is_defined(head):
             at_point = any(self._is_point(argument) for argument in head.arguments)
             if (
-                head.label != general[0].label
-                and (base.endswith("'") or head.label.samples)
+                (head.label != general[0].label
+                and (base.endswith("'") or head.label.samples))
                 or at_point
             ):
                 return True
         if base.endswith("'"):
             return True
         own = any(
-            other.kind == head.label.kind and other.positions == head.label.positions
+            other.base.rstrip("'") == base
+            and other.indices == head.label.indices
+            and (other.samples == head.label.samples or not head.label.samples)
             for other in labels_in(link.right)
         )
         return (
@@ -198,12 +199,14 @@ class Judge:
     def _is_point(self, argument: Node) -> bool:
         label = label_of(argument)
         marked = label is not None and not label.base.isalpha() and self._is_defined(Head(label))
-        return marked or not argument.names() and argument.kind != "dots"
+        return marked or (not argument.names() and argument.kind != "dots")
 
     def _restated(self, head: Head, link: Link, *, standard: bool) -> Outcome | None:
         """The outcome, if a name that has a meaning already is not being given a new one."""
         trial = Trial(self.scope, link.left, "=", link.right)
         cues = link.setting.cues
+        if head.label.base in PROBABILITIES and any(n.kind == "dots" for n in link.left.walk()):
+            return None
         if not any(
             not r.only_right and (standard or not r.trace.doubts) for r in islice(trial.each(), 3)
         ):
@@ -218,7 +221,7 @@ class Judge:
         for reading in trial.readings:
             here = all(known.section == self.scope.section for known in reading.trace.unfolded)
             own = any(known.head.label.base == head.label.base for known in reading.trace.unfolded)
-            if not reading.only_left and not reading.only_right and (bayes or here and own):
+            if not reading.only_left and not reading.only_right and (bayes or (here and own)):
                 if reading.left or link.right.names():
                     found = outcome or trial.refutation(reading)
                     return found if found.verdict.status is Status.REFUTED else None
@@ -353,7 +356,8 @@ class Judge:
             outcome = (None if outcome else trial.confirmation()) or trial.misfit
             if outcome is None and not trial.readings:
                 outcome = undecided(str(trial.errors[0]))
-                self._assume(link, "")
+                if not link.setting.later:
+                    self._assume(link, "")
         if outcome is None and (reading := claimed(trial, link.setting)) is not None:
             outcome = trial.refutation(reading)
         if outcome is not None:

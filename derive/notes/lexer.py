@@ -48,9 +48,7 @@ class _Lexer:
 
     def _emit(self, kind: str, text: str) -> None:
         last = self.found[-1] if self.found else Token("", "", 0)
-        if kind == "OPERATOR" and last.text == "arg" and text in ("min", "max"):
-            text = self.found.pop().text + text
-        elif kind == "NAME" and last[:2] == ("NAME", "Δ") and words.is_letter(text):
+        if (kind == "OPERATOR" and last.text == "arg" and text in ("min", "max")) or (kind == "NAME" and last[:2] == ("NAME", "Δ") and words.is_letter(text)):
             text = self.found.pop().text + text
         self.found.append(Token(kind, text, self.line))
 

@@ -22,7 +22,7 @@ from derive.notes.tree import Node, show
 from derive.notes.vocabulary import is_bold
 
 # A variable or an unknown function, and which member or call of it: None stands for all of them.
-Atom = tuple[str, str | None]
+Atom = tuple[str, Hashable]
 
 
 @dataclass

@@ -91,6 +91,9 @@ class _Reader:
     def _statement(self, at: int, place: int, statement: Statement, *, aside: bool) -> None:
         formula, sides = self.formulas[at], list(statement.sides)
         earlier = self.parsed[at][:place]
+        if not formula.display and not any(isinstance(side, Node) for side in sides):
+            if statement.continues:
+                return  # a lone sign, such as an arrow in the prose
         if statement.continues:
             sides[0] = self.last_side if formula.display else Unread("it has no left side")
         if not aside and formula.display:
@@ -185,7 +188,7 @@ class _Reader:
             shown,
             verdict.reason,
             using=tuple(sorted({said.line for said in used})),
-            conditions=tuple(map(text, verdict.conditions)),
+            conditions=tuple(said for said in map(text, verdict.conditions) if "size" not in said),
             hint=verdict.hint,
             **_witness(verdict.counterexample),
         )

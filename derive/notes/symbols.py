@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SQUARE_TRAITS = {"symmetric", "positive definite", "semidefinite", "invertible", "diagonal"}
 # Capitals that are counts or objectives far more often than matrices.
 _CAPITAL_NUMBERS = "NKLTJEFΔ"
-_MAX_UNFOLDING = 12
+_MAX_UNFOLDING, _MAX_UNROLLING = 12, 3
 # Letters are reused, so a definition from further back than this can confirm but not refute.
 _SECTIONS_KEPT = 2
 
@@ -33,7 +33,8 @@ def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
     def is_index(label: Label, script: Node) -> bool:
         if any(k.head.label.samples for k in m.scope.definitions_of(label.base)):
             return m.choices.whether(("index", label.base), True)
-        sample = show(script) == "i" and label.base in "xy"
+        letter = (offset(script.bare) or ("",))[0]
+        sample = label.base in {"i": "xy", "t": "xwθ"}.get(letter, "")
         usual = sample or (is_bold(label.base) and plain(label.base).islower())
         return m.choices.whether(("index", label.base), usual)
 
@@ -133,9 +134,14 @@ def unfold(
         *values.values(),
     )
     again = sum(opened[0] == known for opened in m.opening)
-    if (again and not known.recurs) or mark in m.opening or len(m.opening) > _MAX_UNFOLDING:
+    if (
+        again > (_MAX_UNROLLING if known.recurs else 0)
+        or mark in m.opening
+        or len(m.opening) > _MAX_UNFOLDING
+    ):
         m.trace.doubts.append(f"the definition on line {known.line} refers to itself")
         return None
+    # The ends of a chain can differ, if a step between them is wrong or rests on the unsaid.
     bodies = m.choices.among(known, (known.bodies, known.bodies[::-1]))
     for body in bodies:
         doubts, atoms = len(m.trace.doubts), set(m.trace.atoms)
@@ -148,6 +154,7 @@ def unfold(
                 raise
             except Unsupported as error:
                 problem = str(error)
+                m.choices.met.pop(known, None)
             else:
                 if len(m.trace.doubts) == doubts or body == bodies[-1]:
                     m.trace.unfolded[known] = None
@@ -175,8 +182,8 @@ def _defined(m: Meaning, label: Label) -> sp.Basic | None:
             for argument in known.head.arguments
         )
         if general and label.base not in PROBABILITIES and not m.scope.shape_of(label):
-            usual = bool(m.varying) or label.base not in "σψφϕ"
-            return unfold(m, known, places) if m.choices.whether(("bare", label), usual) else None
+            meant = bool(m.varying) or m.choices.whether(("bare", label), label.base not in "σψφϕ")
+            return unfold(m, known, places) if meant else None
     return None
 
 
@@ -200,8 +207,8 @@ def _constant(m: Meaning, label: Label) -> sp.Basic | None:
         label.positions
         or declared
         or m.knows("held", base)
-        or m.scope.facts_about([base])
-        and base == "e"
+        or (m.scope.facts_about([base])
+        and base == "e")
     ):
         return None
     if base == "π" and any(other.base == "π" and other.positions for other in m.labels):
@@ -240,11 +247,10 @@ def _entry(m: Meaning, label: Label) -> sp.Basic | None:
             atoms = set(m.trace.atoms)
             array = labelled(m, whole)
             if is_array(array) and (len(at) == 1) == (1 in array.shape):
-                if running or m.choices.whether(("entry", label.base), True):
-                    m.trace.atoms.add((whole.base, None)) if (
-                        whole.base,
-                        "",
-                    ) in m.trace.atoms else None
+                listed = any(other.kind == label.kind and other != label for other in m.labels)
+                if running or listed or m.choices.whether(("entry", label.base), True):
+                    if (whole.base, whole.positions) in m.trace.atoms:
+                        m.trace.atoms.add((whole.base, None))
                     return entry(m, array, at)
             elif whole in m.bound and not is_array(array) and running and not array.is_number:
                 m.arrays.promote(array)
@@ -330,9 +336,7 @@ def variable(m: Meaning, label: Label) -> sp.Basic:
     for position, index in enumerate(indices):
         m.trace.slots[label.kind, position].append(index)
     running = any(free_variables(index) & set(m.trace.ranges) for index in indices)
-    m.trace.atoms.add(
-        (label.base, None if running else ",".join(map(str, indices or map(show, label.positions))))
-    )
+    m.trace.atoms.add((label.base, None if running else tuple(indices) or label.positions))
     declared = m.scope.shape_of(label)
     text = label.base if family else label.text
     if declared is None and is_bold(label.base) and plain(label.base).islower():
@@ -397,19 +401,23 @@ def _array(
 
 
 def unknown(
-    m: Meaning, text: str, inputs: Sequence[sp.Basic], shape: Sequence[sp.Basic] = ()
+    m: Meaning,
+    text: str,
+    inputs: Sequence[sp.Basic],
+    shape: Sequence[sp.Basic] = (),
+    **assumptions: bool,
 ) -> sp.Basic:
     """An unknown quantity named ``text`` that depends on ``inputs``."""
     free = set().union(*map(free_variables, inputs))
     running = sorted(free & set(m.trace.ranges), key=str)
     varies = any(free & carriers(variable) for variable in m.varying)
-    m.trace.atoms.add((text.rstrip("'"), None if running or varies else f"{text}{inputs}"))
+    m.trace.atoms.add((text.rstrip("'"), None if running or varies else (text, *inputs)))
     m.trace.calls.add(text.rstrip("'"))
     rank = m.arrays.ranks.get(text)
     if not shape and rank:
         shape = [m.arrays.size((text, 0)), m.arrays.size((text, 1)) if rank == 2 else sp.S.One]
     if not shape:
-        found = sp.Function(text)(*inputs) if inputs else sp.Symbol(text)
+        found = sp.Function(text, **assumptions)(*inputs) if inputs else sp.Symbol(text)
         m.arrays.open.setdefault(found, (text, text.lower() + "?"))
         return found
     if varies:

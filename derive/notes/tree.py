@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -75,6 +76,7 @@ _LOOSE = ("sum", "signed", "relation", "logic")
 _SHOWN = str.maketrans("⦃⦄-", "{}−")
 
 
+@lru_cache(maxsize=1 << 12)
 def show(node: Node) -> str:
     """``node`` as one line of text."""
     kind, text, args = node
@@ -92,6 +94,7 @@ def show(node: Node) -> str:
         case "product":
             return (text or "·").join(_tight(arg, (*_LOOSE, "fraction")) for arg in args)
         case "sub" | "sup":
+            parts[1] = parts[1].replace(" ", "") if args[1].kind == "term" else parts[1]
             script = (
                 parts[1] if len(parts[1]) == 1 or args[1].kind == "bracket" else f"{{{parts[1]}}}"
             )
@@ -115,12 +118,17 @@ def show(node: Node) -> str:
         case "row":
             return ", ".join(parts)
         case "call" | "apply":
-            return f"{parts[0]}({show(args[1].bare)})"
+            return f"{parts[0]}({_inside(args[1])})"
         case "derivative":
             return " ".join(f"∂/∂{part}" for part in parts[1:]) + f"({show(args[0].bare)})"
         case "integral":
             return f"{parts[0]}({show(args[1].bare)}) d{parts[2]}"
     return text
+
+
+def _inside(operand: Node) -> str:
+    inner = operand.bare
+    return show(inner.args[0] if inner.text in ("()", "[]", "⦃⦄") else inner)
 
 
 def _tight(node: Node, loose: tuple[str, ...]) -> str:

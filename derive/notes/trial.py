@@ -12,13 +12,14 @@ from derive.notes.arrays import Misfit
 from derive.notes.leniency import lenient
 from derive.notes.limits import TooBig, Unsupported
 from derive.notes.readings import Reading, readings
-from derive.notes.scope import Fact, Scope
+from derive.notes.scope import Fact, Scope, bases_in
 from derive.notes.tree import Node
+from derive.notes.vocabulary import plain
 from derive.search.check import decide, hinted
 from derive.search.hunt import hunt
-from derive.terms.claim import state
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
+from derive.terms.claim import state
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 from derive.verdict import Status, Verdict
@@ -67,8 +68,8 @@ def ask(
         claim = state(lhs, rhs, relation, facts, order)
         if thorough:
             return hinted(decide(claim))
-        plain = not order and not sp.Tuple(lhs, rhs, *facts).has(Optimum, Moment, Declaration)
-        if plain and (glance := hunt(claim, _GLANCE)).status is Status.REFUTED:
+        simple = not order and not sp.Tuple(lhs, rhs, *facts).has(Optimum, Moment, Declaration)
+        if simple and (glance := hunt(claim, _GLANCE)).status is Status.REFUTED:
             return glance
         return decide(claim, _EFFORT)
     except (TypeError, ValueError) as error:
@@ -93,7 +94,23 @@ class Trial:
                 self.errors.append(found)
             elif all(_claim(found) != _claim(known) for known in self.readings):
                 self.readings.append(found)
+                if self._is_hopeless(found):
+                    self._pending = iter(())
+                    yield found
+                    return
                 yield found
+
+    def _is_hopeless(self, reading: Reading) -> bool:
+        """Whether each side has a letter that the other lacks, so that no reading could help."""
+        letters = [
+            {plain(base)[0].lower() for base in self.scope.reachable(bases_in(side))}
+            for side in self.sides
+        ]
+        alone = [
+            {plain(base)[0].lower() for base, _ in atoms} - others - set("∂∇σπ")
+            for atoms, others in ((reading.only_left, letters[1]), (reading.only_right, letters[0]))
+        ]
+        return all(alone) and not reading.equations and not is_comparable(reading)
 
     def verdict(self, reading: Reading, extra: Sequence[Boolean] = ()) -> Verdict:
         key = (*_claim(reading), *extra)
@@ -196,7 +213,7 @@ def _is_bridged(reading: Reading) -> bool:
 def is_comparable(reading: Reading) -> bool:
     """Whether the sides could be equal: if each has an unknown of its own, they are not."""
     if isinstance(reading.lhs, Optimum) or isinstance(reading.rhs, Optimum):
-        return not reading.trace.doubts
+        return not reading.trace.opaque
     if reading.only_left and reading.only_right:
         return any(fact.has(Moment) for fact in reading.given) and not reading.trace.doubts
     # An unknown can cancel, but hardly one that stands for something unread.

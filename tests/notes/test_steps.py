@@ -1,0 +1,113 @@
+"""Each note has a right and a wrong version of its last step, written «right¦wrong»."""
+
+import re
+
+import pytest
+
+from derive import check_latex
+
+SLIPS = {
+    "a defined function": r"Let $g(u) = u e^{-u}$. Then $$g'(u) = (1 «-¦+» u) e^{-u}$$",
+    "a later where": r"$$\frac{\partial r^2}{\partial a} = «2¦» r t$$ where $r = a t - c$.",
+    "a redefinition": r"Let $h(u) = u^2$. Now let $h(u) = u^3$. Then $$h'(u) = «3 u^2¦2 u»$$",
+    "a restatement": r"Define $c = (a - b)^2 + 2ab$. Expanding, $$c = a^2 «+¦-» b^2$$",
+    "the chain rule": r"Let $z = w x$ and $J = z^3$. $$\frac{\partial J}{\partial w} = «¦2»\frac{\partial J}{\partial z} \frac{\partial z}{\partial w}$$",
+    "missing limits": r"$$\frac{\partial}{\partial u_k} \sum_j a_j u_j^2 = 2 «a_k¦a_k^2» u_k$$",
+    "dots": r"$$(1 - r)(r + r^2 + \cdots + r^n) = r - r^{«n+1¦n»}$$",
+    "sample superscripts": r"$$\nabla_{\mathbf{w}} \sum_{i=1}^n (\mathbf{w}^\top \mathbf{x}^{(i)})^2 = «2¦» \sum_{i=1}^n (\mathbf{w}^\top \mathbf{x}^{(i)}) \mathbf{x}^{(i)}$$",
+    "plain letters as arrays": r"$$(Ax - b)^T (Ax - b) = x^T A^T A x - «2¦» b^T A x + b^T b$$",
+    "declared shapes": r"Let $A \in \mathbb{R}^{m \times k}$, $v \in \mathbb{R}^k$. $$\|Av\|^2 = v^T «A^T A¦A A^T» v$$",
+    "shapes in words": r"Here $A$ is an $m \times k$ matrix. $$\mathrm{tr}(A A^T) = \mathrm{tr}(«A^T¦A» A)$$",
+    "a property in words": r"设 $\mathbf{M}$ 是对称矩阵，则 $$\nabla_{\mathbf{v}} \mathbf{v}^T \mathbf{M} \mathbf{v} = «2¦» \mathbf{M} \mathbf{v}$$",
+    "a constraint": r"Assume $\sum_{k=1}^K t_k = 1$. $$\sum_{k=1}^K t_k (a_k + c) = \sum_{k=1}^K t_k a_k + «¦K» c$$",
+    "cases": r"$$\frac{d}{dx} \max(0, 1 - x) = \begin{cases} «-¦»1 & \text{if } x < 1 \\ 0 & \text{otherwise} \end{cases}$$",
+    "a recurrence": r"Let $m_t = c m_{t-1} + g_t$. Hence $$m_t = c^2 m_{t-2} + «c¦» g_{t-1} + g_t$$",
+    "rounding": r"$$\frac{2}{7} + \frac{1}{9} = «0.397¦0.379»$$",
+    "an expansion": r"To second order, $$\sqrt{1 + h} \approx 1 + \frac{h}{2} - \frac{h^2}{«8¦4»}$$",
+    "a remainder": r"$$\cos h = 1 - «\frac{1}{2}¦» h^2 + O(h^4)$$",
+    "an integral": r"$$\int_0^1 t (1 - t) \, dt = \frac{1}{«6¦3»}$$",
+    "an antiderivative": r"$$\int \ln x \, dx = x \ln x «-¦+» x + C$$",
+    "an expectation": r"$$E[(aZ + b)^2] = a^2 E[Z^2] + «2¦» a b E[Z] + b^2$$",
+    "Bayes' rule": r"$$P(A \mid B) P(B) = P(B \mid A) «P(A)¦P(B)»$$",
+    "a solution": r"Setting the slope to zero, $$\frac{n}{c} - s = 0,$$ so $$c = «n / s¦s / n»$$",
+    "an inequality": r"For $u, v > 0$ we have $$\sqrt{u v} «\le¦\ge» \frac{u + v}{2}$$",
+    "a value": r"$$\cosh^2 t - \sinh^2 t = «1¦2»$$",
+}
+
+NO_SLIPS = {
+    "an update rule": r"$$w = w - \eta g, \quad t \leftarrow t + 1$$",
+    "an equation to solve": r"$$x^2 = 2x + 3$$",
+    "an equation, as the prose says": r"Solve $$(x + 1)^2 = 4 (x - 1)$$",
+    "a constraint": r"$$\min_w w^T A w \quad \text{s.t.} \quad w^T w = 1, \; w^T A w \le w^T w$$",
+    "an eigenvector": r"$$\mathbf{A} \mathbf{v} = \lambda \mathbf{v}$$",
+    "a stationary point": r"Let $L = (w - a)^2$. At the best weight, $$\frac{\partial L}{\partial w} = 0$$",
+    "a system": r"We get $$\begin{aligned} x + y &= 3 x y \\ x - y &= 2 \end{aligned}$$",
+    "a property of a function": r"$$f(a + b) = f(a) + f(b)$$",
+    "a differential equation": r"$$y'(t) = -2 y(t)$$",
+    "independence": r"$$P(A, B) = P(A) P(B), \qquad E[XY] = E[X] E[Y]$$",
+    "binary labels": r"$$(y - p)^2 = y - 2 y p + p^2$$",
+    "a second example": r"Take $f(x) = x^2$. Now consider $$f(x) = x^3 + x$$",
+    "a quoted mistake": r"It is wrong to write $$(a + b)^2 = a^2 + b^2$$",
+    "broadcasting": r"For $X \in \mathbb{R}^{n \times d}$ and $b \in \mathbb{R}^{1 \times d}$, $$Y = X + b$$",
+    "odd numbers": r"$$1 + 3 + \cdots + (2n - 1) = n^2$$",
+    "a logarithm in bits": r"$$\log 8 = 3$$",
+    "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
+}
+
+
+def version(note, which):
+    return re.sub("«(.*?)¦(.*?)»", lambda found: found[which], note)
+
+
+def claims(note):
+    return [step.status for step in check_latex(note).steps if step.status != "definition"]
+
+
+@pytest.mark.parametrize("note", SLIPS.values(), ids=SLIPS)
+def test_the_right_version_holds_and_the_wrong_one_is_refuted(note):
+    assert claims(version(note, 1)) in (["proved"], ["tested"])
+    assert claims(version(note, 2)) == ["refuted"]
+
+
+@pytest.mark.parametrize("note", NO_SLIPS.values(), ids=NO_SLIPS)
+def test_what_is_not_offered_as_an_identity_is_not_refuted(note):
+    report = check_latex(note)
+    assert report
+    assert report.steps and not report.counts["unread"]
+    assert all("failed on it" not in step.reason for step in report.steps)
+
+
+def test_each_link_is_reported_on_the_line_of_its_sign():
+    report = check_latex("$$\n(a + 1)^2\n= a^2 + a + 1\n\\\\ &= a^2 + 2a\n+ 1\n$$")
+    assert [(step.line, step.status) for step in report.steps] == [(3, "refuted"), (4, "refuted")]
+    assert "holds without it" in report.steps[1].hint
+
+
+def test_an_unread_side_leaves_the_rest_of_its_chain_checked():
+    assert claims(r"\unheardof = 2 (a + b) = 2a + b") == ["unread", "refuted"]
+
+
+def test_a_cancelled_divisor_stays_a_condition():
+    (step,) = check_latex(r"\frac{x y}{x} = y").steps
+    assert (step.status, step.conditions) == ("proved", ("x ≠ 0",))
+
+
+def test_an_unstated_sign_is_shown_as_a_condition():
+    (step,) = check_latex(r"\sqrt{4 \sigma^2} = 2 \sigma").steps
+    assert (step.status, step.conditions) == ("proved", ("σ > 0",))
+
+
+def test_a_definition_whose_shapes_cannot_fit_is_refuted():
+    note = r"Let $U \in \mathbb{R}^{a \times b}$, $V \in \mathbb{R}^{b \times c}$. $$Z = «UV¦VU»$$"
+    assert claims(version(note, 1)) == []
+    assert claims(version(note, 2)) == ["refuted"]
+
+
+def test_links_between_optima_are_checked():
+    note = r"\arg\min_t -\sum_i \log q_t(x_i) = \arg\max_t \prod_i q_t(x_i)"
+    assert claims(note) == ["proved"]
+
+
+def test_only_text_is_taken():
+    with pytest.raises(TypeError, match="takes a string"):
+        check_latex(b"x = 1")
