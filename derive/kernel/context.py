@@ -81,13 +81,15 @@ class Context:
             if fact is not sp.true and fact is not True:
                 fact = resolved(sp.sympify(fact, strict=True), context)
                 domain = Domain(context, helpful=False).region(fact)
-                # A derivative at a kink could be misread, so such a hypothesis is not used.
-                if all(condition.need is Need.EXACT for condition in domain.conditions):
-                    context = domain.context.extended(fact)
+                needs = [condition.fact for condition in domain.conditions]
+                if any(condition.need is not Need.EXACT for condition in domain.conditions):
+                    # A derivative could be misread at a kink.
+                    context = context.extended(sp.Implies(sp.And(*needs), fact, evaluate=False))
+                elif fact.has(sp.Or, sp.Implies, sp.Not):
+                    # One alternative can hold where another is undefined.
+                    context = context.extended(fact)
                 else:
-                    context = context.extended(
-                        sp.Implies(sp.And(*(c.fact for c in domain.conditions)), fact)
-                    )
+                    context = domain.context.extended(fact)
         return context
 
     def without(self, *variables: sp.Basic) -> Context:

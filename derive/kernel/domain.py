@@ -163,7 +163,9 @@ class Domain:
             if not self.context.sees(natural):
                 self.need(sp.Implies(natural.negated, _compare(base, "!="), evaluate=False))
             return
-        elif not all(self.context.sees(_compare(part, ">=")) for part in (base, exponent)):
+        elif not self.context.sees(_compare(base, "<")) and not all(
+            self.context.sees(_compare(part, ">=")) for part in (base, exponent)
+        ):
             self.need(_compare(base, ">"), Need.HELPFUL)
         self.need(_compare(base, ">") if moves else sp.true, Need.RELIED_ON)
 
@@ -206,8 +208,9 @@ class Domain:
         context = self.context.varying(variable)
         if isinstance(expr, sp.Integral | sp.Limit) or any(end.is_infinite for end in ends):
             # Its own rules look after its variable.
-            inner = Domain(context, (), self.helpful).region(body)
-            self._adopt(inner, lambda c: None if variable in free_variables(c.fact) else c)
+            for condition in Domain(context, helpful=False).region(body).conditions:
+                if condition.need is Need.EXACT and variable not in free_variables(condition.fact):
+                    self.need(condition.fact)
             return
         inner = self._inner(context.extended(*between(variable, *ends).args))
         inner.region(body)
@@ -240,14 +243,15 @@ class Domain:
         """Adopt conditions that hold at every index."""
         for condition in inner.conditions:
             used = [limit for limit in limits if limit[0] in free_variables(condition.fact)]
-            filled = (self.context.sees(_compare(low, "<=", high)) for _, low, high in limits)
             if used:
                 guard = sp.And(*(between(*limit) for limit in used))
                 self.need(
                     ForAll([limit[0] for limit in used], condition.fact, guard), condition.need
                 )
             else:
-                self.need(condition.fact, condition.need if all(filled) else Need.RELIED_ON)
+                filled = (_compare(low, "<=", high) for _, low, high in limits)
+                guard = sp.And(*(fact for fact in filled if not self.context.sees(fact)))
+                self.need(_implies(guard, condition.fact), condition.need)
 
 
 def _implies(guard: Boolean, fact: Boolean) -> Boolean:

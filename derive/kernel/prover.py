@@ -86,7 +86,7 @@ def _prove(claim: Claim, context: Context, depth: int) -> Proof | None:
     ledger = context.ledger
     required = ledger.of_kind(Boolean)
     listed = tuple(dict.fromkeys((*defining, *required)))
-    return Proof(listed, narrowed, ledger.of_kind(str), ledger.of_kind(Theorem))
+    return Proof(listed, narrowed or bool(required), ledger.of_kind(str), ledger.of_kind(Theorem))
 
 
 def _outermost(expr: sp.Basic) -> list[sp.Basic]:

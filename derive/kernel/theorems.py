@@ -71,13 +71,17 @@ class Theorem(Enum):
     ZETA = (
         "the series of ζ and ψ",
         "Over k ≥ 0, Σ (k + a)⁻ˢ = ζ(s, a) and Σ (1/(k + 1) − 1/(k + a)) = ψ(a) + γ, "
-        "for s > 1 and a > 0.",
+        "for s > 1 and a > 0. With alternating signs and a = 1, the first is (1 − 2¹⁻ˢ) ζ(s).",
     )
     COMPARISON = (
         "the comparison test",
         "A series or an integral converges if its size is bounded by that of one that does.",
     )
-    BINOMIAL = ("the binomial theorem", "Σ C(n, k) aᵏ bⁿ⁻ᵏ = (a + b)ⁿ, over k from 0 to n.")
+    BINOMIAL = (
+        "the binomial theorem",
+        "Σ C(n, k) aᵏ bⁿ⁻ᵏ = (a + b)ⁿ, over k from 0 to n; also with rising or falling factorials "
+        "in place of the powers.",
+    )
     SECOND_ORDER = (
         "the second-order test of convexity",
         "A twice differentiable function on a convex set is convex if its Hessian is positive "

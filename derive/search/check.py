@@ -111,7 +111,10 @@ def _decide(claim: Claim, effort: float) -> Verdict:
             return found
         proof, obstacle = _attempt(claim, DEPTH, work)
     if proof is not None:
-        return _accept(claim, proof, work)
+        accepted = _accept(claim, proof, work)
+        if accepted.status is not Status.UNKNOWN:
+            return accepted
+        obstacle = accepted.reason
     found = _search(claim, effort, work)
     if found.status is Status.REFUTED:
         return found
@@ -215,7 +218,7 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
         found = optima.refute(laws.without_chance(claim))
     elif claim.relation == "->" or _about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
-    elif any(map(is_analytic, walk(*sides))) or claim.order is not None:
+    elif any(map(is_analytic, walk(*sides))) or own_rule(claim):
         found = _search_closed_forms(claim, effort, work)
     if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
         found = hunt(claim, effort)
@@ -225,9 +228,9 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
 def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | None:
     """Search with each limit and integral replaced by the value that the kernel proves for it."""
     try:
-        if (
-            found := approximation.refute(claim, context_of(claim, work))
-        ) is not None or claim.order:
+        if (found := approximation.refute(claim, context_of(claim, work))) is not None or own_rule(
+            claim
+        ):
             return found
         context = context_of(claim, work)
         left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)

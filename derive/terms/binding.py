@@ -136,6 +136,8 @@ def substitute(expr: sp.Basic, replacements: Replacements) -> sp.Basic:
         inner = _under([variable], body, live)
         moved = inner.get(variable, variable)
         return sp.Limit(substitute(body, inner), moved, substitute(point, live), side)
+    if isinstance(expr, MatrixSubs):
+        return substitute(expr.args[0], live)
     if isinstance(expr, sp.Subs):
         inner = _under(expr.variables, expr.expr, live)
         variables = [inner.get(variable, variable) for variable in expr.variables]

@@ -21,7 +21,7 @@ _MAX_INSTANCES = 36
 
 @dataclass(frozen=True, eq=False)
 class Clause:
-    """At least one literal holds. A literal need only be defined where those before it fail."""
+    """At least one literal holds. The others need not even be defined."""
 
     variables: tuple[Atom, ...]
     literals: tuple[Literal, ...]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby, islice, permutations
 from itertools import product as choices
 from math import comb
@@ -34,7 +34,7 @@ from derive.kernel.algebra.forms import (
     term,
     total,
 )
-from derive.kernel.algebra.kinks import Delta, Sign, maximum, when
+from derive.kernel.algebra.kinks import Branch, Delta, Sign, maximum, when
 from derive.kernel.algebra.leaves import Variable, bound_index, fresh_index, is_bound, lettered
 from derive.kernel.algebra.powers import Exp, Log, Parity, exp, log, power
 from derive.kernel.algebra.quotients import Polynomial, Radical, apart, factor, raised, reciprocal
@@ -176,23 +176,40 @@ class Sum(Fold):
         return ()
 
 
+def _unless_empty(
+    limits: Sequence[Limit], fixed: Form, value: Branch, empty: Form, scope: Scope
+) -> Form:
+    """``value``, which has the factor ``fixed`` outside. That may be undefined in an empty range."""
+    gaps = [high - low for _, low, high in limits if not scope.shows(high - low, NONNEG)]
+    for gap in gaps if gaps and not scope.defined(fixed) else ():
+        value = partial(when, gap, NONNEG, value, lambda: empty, scope)
+    return value()
+
+
 def _sum_monomial(limits: Sequence[Limit], powers: dict, scope: Scope, shifts: int) -> Form:
     spend(20)
     indices = {index for index, _, _ in limits}
     inside = {atom: e for atom, e in powers.items() if not indices.isdisjoint(atom.inner)}
     outside = term(1, {atom: e for atom, e in powers.items() if atom not in inside})
+    return _unless_empty(
+        limits, outside, lambda: outside * _sum_tied(limits, inside, scope, shifts), NIL, scope
+    )
+
+
+def _sum_tied(limits: Sequence[Limit], inside: dict, scope: Scope, shifts: int) -> Form:
+    """The sum of a monomial in which each atom depends on an index."""
     for atom, exponent in inside.items():
         if exponent > 0 and isinstance(atom, Sum | Delta | Sign):
             rest = term(1, inside | {atom: exponent - 1})
             if (simpler := _absorb(atom, rest, limits, scope)) is not None:
-                return outside * simpler
+                return simpler
     groups: list[tuple[list[Limit], dict]] = [([limit], {}) for limit in limits]
     for atom, exponent in inside.items():
         tied = [group for group in groups if any(i in atom.inner for i, _, _ in group[0])]
         merged = {a: e for group in tied for a, e in group[1].items()} | {atom: exponent}
         groups = [group for group in groups if not any(group is other for other in tied)]
         groups.append(([limit for group in tied for limit in group[0]], merged))
-    return product((outside, *(_sum_group(*group, scope, shifts) for group in groups)))
+    return product(_sum_group(*group, scope, shifts) for group in groups)
 
 
 def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Form | None:
@@ -333,7 +350,8 @@ class Product(Fold):
         content, powers = factor(body)
         fixed = {atom: e for atom, e in powers.items() if index not in atom.inner}
         length = count(low, high, scope)
-        parts = [power(term(content, fixed) if content else NIL, length, scope)]
+        outside = term(content, fixed) if content else NIL
+        parts = [_unless_empty(limits, outside, lambda: power(outside, length, scope), ONE, scope)]
         for atom, e in powers.items():
             if atom in fixed:
                 continue

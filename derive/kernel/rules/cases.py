@@ -7,11 +7,11 @@ from itertools import combinations
 
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.forms import (
-    ANY,
     NONNEG,
     NONZERO,
     POS,
     ZERO,
+    Atom,
     Form,
     flip,
     ratio,
@@ -21,7 +21,7 @@ from derive.kernel.algebra.forms import (
 from derive.kernel.algebra.kinks import STATES
 from derive.kernel.algebra.matrices import Factor
 from derive.kernel.algebra.powers import Exp
-from derive.kernel.algebra.quotients import Polynomial, Radical, factor
+from derive.kernel.algebra.quotients import Polynomial, Radical, denominator_free, factor
 from derive.kernel.algebra.scope import Contradiction
 from derive.kernel.algebra.signs import power_sign
 from derive.kernel.algebra.sums import Fold, Sum
@@ -47,7 +47,9 @@ def open_questions(goal: Goal) -> list[Form]:
     """The forms whose signs, once known, would simplify the goal; innermost first."""
     atoms = surely_defined(goal.form.atoms)
     asked = dict.fromkeys(u for atom in atoms for u in atom.undecided(goal.scope))
-    return [u for u in asked if goal.scope.sign(u) not in STATES]
+    # Inside an empty sum a denominator may be 0, and then no case would cover the point.
+    safe = (u for u in asked if goal.scope.shows(denominator_free(u)[1], NONZERO))
+    return [u for u in safe if goal.scope.sign(u) not in STATES]
 
 
 def by_kinks(goal: Goal) -> bool:
@@ -63,8 +65,7 @@ def by_alternatives(goal: Goal) -> bool:
         useful = any(not form.inner.isdisjoint(goal.form.inner) for form, _ in literals)
         known = len(literals) == 1 and literals[0][1] != ZERO
         if useful and not known and not any(literal in goal.scope.facts for literal in literals):
-            failed = [(form, ANY - signs) for form, signs in literals]
-            cases = [[*failed[:k], literal] for k, literal in enumerate(literals)]
+            cases = [[literal] for literal in literals]
             if in_cases(goal, cases, cost=1):
                 return True
     # A hypothesis such as |x| ≤ 1 may say more on each side of its own kink.
