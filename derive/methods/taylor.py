@@ -26,8 +26,8 @@ from derive.methods.polynomials import Index, Polynomial, expand, repeats
 from derive.render.formula import text
 from derive.search.check import context_of
 from derive.terms.between import Between
-from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.binding import at as evaluated
+from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import Gradient, Hessian, LittleO, Variables
 from derive.terms.claim import hypotheses, state, term
 

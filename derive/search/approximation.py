@@ -11,16 +11,21 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis import evaluate, within_order
-from derive.kernel.analysis.approximation import TooLarge
+from derive.kernel.analysis.approximation import TooLarge, centre, small, split_remainder
 from derive.kernel.analysis.cases import Case, Split, Undefined, by_cases
 from derive.kernel.analysis.expansion import T
+from derive.kernel.analysis.limits import one_sided
+from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.scales import Exponent, weights
+from derive.kernel.analysis.smoothness import regular_at
 from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
 from derive.kernel.resolution import is_analytic, resolved
 from derive.render.formula import text
 from derive.search.hunt import hunt
+from derive.terms.between import Between
 from derive.terms.binding import free_variables, rebuild, substitute, unfold
+from derive.terms.calculus import LittleO
 from derive.terms.claim import COMPARISONS, Claim, state, walk
 from derive.terms.logic import ForAll
 from derive.verdict import Counterexample, Status, Verdict
@@ -39,6 +44,8 @@ _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositi
 
 def refute(claim: Claim, context: Context) -> Verdict | None:
     """A refutation of a false order, or of a claim about a limit or integral that has no value."""
+    if isinstance(claim.rhs, Between):
+        return _wrong_remainder(claim, context)
     if claim.order is None:
         return (
             _with_functions(claim, context)
@@ -68,8 +75,43 @@ def _too_large(claim: Claim, context: Context) -> Verdict | None:
     except TooLarge as error:
         return _witness(claim, error)
     except GaveUp:
-        pass
+        return _along_rays(claim, context) if len(variables) > 1 else None
     return None
+
+
+def _along_rays(claim: Claim, context: Context) -> Verdict | None:
+    """Where several variables meet a kink or a pole, a few fixed directions are tried."""
+    order = claim.order
+    for first, others in ((1, 1), (1, 2), (-1, 1), (1, -1), (-1, -1)):
+        ray = {
+            x: a + (others if j else first) * T for j, (x, a) in enumerate(centre(order).items())
+        }
+        try:
+            small(claim.lhs, claim.rhs, order.power, ray, Case(context.varying(*ray)))
+        except TooLarge as error:
+            return _witness(claim, error)
+        except (GaveUp, Split):
+            continue
+    return None
+
+
+def _wrong_remainder(claim: Claim, context: Context) -> Verdict | None:
+    """As x tends to a so does ξ, so the last term taken at a must raise the order by one."""
+    order, (polynomial, last) = claim.rhs.order, split_remainder(claim.rhs)
+    (x, a), (xi, *others) = next(iter(centre(order).items())), claim.rhs.bound_symbols
+    weight = sp.powsimp(last / (x - a) ** (order.power + 1))
+    if (
+        others
+        or not order.power.is_number
+        or x in free_variables(weight)
+        or not all(map(context.holds, regular_at(weight, {xi: a})))
+    ):
+        return None
+    sharper = LittleO(x, order.power + 1, a)
+    return _too_large(
+        replace(claim, rhs=polynomial + substitute(last, {xi: a}), relation="~", order=sharper),
+        context,
+    )
 
 
 def _witness(claim: Claim, error: TooLarge) -> Verdict | None:
@@ -132,13 +174,27 @@ def _without_value(claim: Claim, context: Context) -> Verdict | None:
         except Undefined as undefined:
             return Verdict(Status.REFUTED, f"{text(node)} does not exist: {undefined}", claim)
         except GaveUp:
-            continue
+            if isinstance(node, sp.Sum) and _terms_stay_large(node, claim, context):
+                return Verdict(Status.REFUTED, f"{text(node)} diverges: its terms do not tend to 0")
     return None
+
+
+def _terms_stay_large(series: sp.Sum, claim: Claim, context: Context) -> bool:
+    """For a claim that gives the series a finite value."""
+    others = [side for side in (claim.lhs, claim.rhs) if side != series]
+    if claim.relation != "==" or len(others) != 1 or others[0].has(sp.oo, -sp.oo):
+        return False
+    span = outermost(series)
+    try:
+        size = one_sided(abs(span.body), span.x, sp.oo, -1, Case(context))
+    except (GaveUp, Split):
+        return False
+    return size == sp.oo or context.compare(size, ">", 0)
 
 
 def _needed(expr: sp.Basic) -> Iterator[sp.Expr]:
     """The limits and integrals without which ``expr`` has no value."""
-    if isinstance(expr, sp.Limit | sp.Integral):
+    if is_analytic(expr):
         yield expr
     elif isinstance(expr, sp.Add | sp.Mul | sp.Pow):
         for part in expr.args:

@@ -98,23 +98,23 @@ def _uses(shape: Shape, weight: sp.Expr, span: Span) -> list[Use] | None:
     if ends != _LINE:
         return None
     waves = [f for f in sp.Mul.make_args(shape.rest) if isinstance(f, sp.cos | sp.sin | sp.erf)]
-    line = coefficients(waves[0].args[0], x, 1) if waves and shape.power == 0 else None
+    line = coefficients(waves[0].args[0], x, 1) if waves else None
     wave = line and (line[1], line[0] - (sp.pi / 2 if isinstance(waves[0], sp.sin) else 0))
     if bell := square(shape.exponent, x):
         rate, centre, weight = -bell[0], bell[1], weight * sp.exp(bell[2])
+        if not (shape.power.is_Integer and (n := shape.power) >= 0):
+            return None
         if wave and shape.rest == waves[0]:
-            formula = (
-                standard.gaussian_erf if isinstance(waves[0], sp.erf) else standard.gaussian_wave
-            )
-            return [Use(weight, formula, (rate, centre, *wave))]
-        if shape.rest == 1 and shape.power.is_Integer and (n := shape.power) >= 0:
+            parameters = rate, centre, *wave, not isinstance(waves[0], sp.erf), int(n)
+            return [Use(weight, standard.gaussian_transform, parameters)]
+        if shape.rest == 1:
             shares = [sp.binomial(n, k) * centre ** (n - k) for k in range(n + 1)]
             return [
                 Use(weight * s, standard.gaussian, (rate, centre, k))
                 for k, s in enumerate(shares)
                 if s != 0
             ]
-    elif wave and shape.exponent == 0 and (bell := square(waves[0] / shape.rest, x)):
+    elif wave and shape == Shape(rest=shape.rest) and (bell := square(waves[0] / shape.rest, x)):
         return [Use(weight / bell[0], standard.cauchy_wave, (bell[2] / bell[0], bell[1], *wave))]
     return None
 

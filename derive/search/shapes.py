@@ -53,7 +53,7 @@ class Reader:
             return _summed([(Shape(), expr)])
         if type(expr) in DEFINITIONS:
             return self.read(DEFINITIONS[type(expr)](*expr.args))
-        if expr.is_Add and not (self.unit and self._whole(expr)[0].rest == 1):
+        if expr.is_Add and not self._kept_whole(expr):
             return _summed([pair for part in expr.args for pair in self.read(part).items()])
         if isinstance(expr, sp.log):
             return self._logarithm(*self._whole(expr.args[0]))
@@ -67,6 +67,14 @@ class Reader:
                 [(s.times(t), v * w) for s, v in total.items() for t, w in factor.items()]
             )
         return total
+
+    def _kept_whole(self, total: sp.Add) -> bool:
+        """Whether a sum is one shape: its parts might diverge where it does not, as 1 − σ(x) does."""
+        powers = (node for node in total.atoms(sp.Pow) if node.base.is_Add and node.has(self.x))
+        if not (self.unit or any(node.exp.is_negative for node in powers)):
+            return False
+        above = sp.numer(self._whole(total)[0].rest)
+        return above == 1
 
     def _whole(self, expr: sp.Expr) -> tuple[Shape, sp.Expr]:
         """``expr`` as one shape and its weight."""

@@ -14,6 +14,7 @@ from derive.kernel.analysis import standard
 from derive.kernel.analysis.cases import Case
 from derive.kernel.analysis.moves import Move, Primitive, Span, Standard, Use
 from derive.kernel.budget import GaveUp
+from derive.kernel.functions import DEFINITIONS
 from derive.search.bounded import bounded
 from derive.search.shapes import coefficients
 from derive.terms.binding import free_variables, substitute
@@ -61,6 +62,8 @@ def _read(expr: sp.Expr, k: sp.Symbol, case: Case) -> dict[_Kind, sp.Expr]:
     """``expr`` as a sum of kinds, each times a rational function of ``k``."""
     if k not in free_variables(expr) or expr.is_rational_function(k):
         return {_Kind(): expr}
+    if isinstance(expr, sp.beta):
+        return _read(DEFINITIONS[sp.beta](*expr.args), k, case)
     if isinstance(expr, sp.binomial):
         n, r = expr.args
         return _read(sp.gamma(n + 1) / (sp.gamma(r + 1) * sp.gamma(n - r + 1)), k, case)
@@ -95,17 +98,23 @@ def _uses(kind: _Kind, rational: sp.Expr, span: Span) -> list[Use]:
     k, ratio = span.x, kind.up / kind.down
     if not kind.gammas:
         return _without_factorials(ratio, rational, span)
-    offsets = {(slope, power): offset for (slope, offset), power in kind.gammas}
-    pattern = offsets.keys() if len(offsets) == len(kind.gammas) else set()
-    if pattern == {(2, -1)} and offsets[2, -1].is_Integer:
-        shift, odd = divmod(offsets[2, -1] - 1, 2)
+    offsets: dict[tuple[sp.Expr, int], list[sp.Expr]] = {}
+    for (slope, offset), power in kind.gammas:
+        offsets.setdefault((slope, 1 if power > 0 else -1), []).extend([offset] * abs(power))
+    if len(offsets.get((1, -1), ())) == len(offsets.get((-1, -1), ())) == len(offsets) == 2:
+        return _hypergeometric(offsets[1, -1], offsets[-1, -1], rational, span)
+    if any(len(several) > 1 for several in offsets.values()):
+        raise GaveUp("no standard series has these factorials")
+    offset, pattern = {key: only for key, (only,) in offsets.items()}, offsets.keys()
+    if pattern == {(2, -1)} and offset[2, -1].is_Integer:
+        shift, odd = divmod(offset[2, -1] - 1, 2)
         signed = ratio.could_extract_minus_sign()
         x = _root(-ratio if signed else ratio)
         weight = rational / (ratio**shift * x**odd)
         return [Use(weight, standard.alternate, (x, bool(odd), signed), shift)]
     if (1, -1) not in pattern:
         raise GaveUp("no standard series has these factorials")
-    shift = offsets[1, -1] - 1
+    shift = offset[1, -1] - 1
     for _ in range(_MOST_ABSORBED):  # 1/(k! (k + 1)) is 1/(k + 1)!.
         if not sp.cancel(rational).is_polynomial(k):
             shift += 1
@@ -114,15 +123,32 @@ def _uses(kind: _Kind, rational: sp.Expr, span: Span) -> list[Use]:
     if not others:
         formula, parameters = standard.exponential, (ratio,)
     elif others == {(1, 1)}:
-        formula, parameters = standard.negative_binomial, (ratio, offsets[1, 1] - shift)
+        formula, parameters = standard.negative_binomial, (ratio, offset[1, 1] - shift)
     elif others == {(-1, -1)}:
-        n = offsets[-1, -1] + shift - 1
+        n = offset[-1, -1] + shift - 1
         formula, parameters = standard.binomial, (kind.up, kind.down, n)
         weight = kind.up**-shift * kind.down ** (shift - n) / sp.gamma(n + 1)
+    elif others == {(-1, -1), (1, 1), (-1, 1)}:
+        n = offset[-1, -1] + shift - 1
+        formula, weight = standard.beta_binomial, 1 / sp.gamma(n + 1)
+        parameters = (offset[1, 1] - shift, offset[-1, 1] + shift - n, n)
     else:
         raise GaveUp("no standard series has these factorials")
     moments = _moments(substitute(rational, {k: k - shift}), k)
     return [Use(sp.powsimp(weight * c), formula, (*parameters, j), shift) for j, c in moments]
+
+
+def _hypergeometric(
+    rising: list[sp.Expr], falling: list[sp.Expr], rational: sp.Expr, span: Span
+) -> list[Use]:
+    """``C(a, k) C(b, n − k)``, where n is the last index."""
+    n = span.high
+    a, b = sp.expand(sum(falling) - n - 2), sp.expand(sum(rising) + n - 2)
+    weight = 1 / (sp.gamma(a + 1) * sp.gamma(b + 1))
+    return [
+        Use(weight * c, standard.hypergeometric, (a, b, n, j))
+        for j, c in _moments(rational, span.x)
+    ]
 
 
 def _without_factorials(ratio: sp.Expr, rational: sp.Expr, span: Span) -> list[Use]:
@@ -146,6 +172,8 @@ def _without_factorials(ratio: sp.Expr, rational: sp.Expr, span: Span) -> list[U
             uses.append(Use(-share, standard.digamma, (a + low,), -low))
         elif ratio == 1:
             uses.append(Use(share, standard.zeta, (-power, a + low), -low))
+        elif ratio == -1 and power < -1:
+            uses.append(Use(share * ratio ** (a - 1), standard.alternating_zeta, (-power,), a - 1))
         elif (a - sp.S.Half).is_Integer:
             x, shift = _root(-ratio), a - sp.S.Half
             uses.append(Use(2 * share / (ratio**shift * x), standard.arctangent, (x,), shift))

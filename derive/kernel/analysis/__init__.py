@@ -85,7 +85,11 @@ def cancels(difference: sp.Expr, context: Context) -> bool:
 
     def rule(node: sp.Expr, case: Case) -> None:
         pieces = Pieces(case)
-        known = [pieces.split(fact) for fact in context.given if isinstance(fact, sp.Eq)]
+        known = [
+            pieces.split(fact)
+            for fact in context.given
+            if isinstance(fact, sp.Eq) and not {*fact.args} & {*INFINITIES}
+        ]
         if not case.context.assuming(*known).equal(pieces.split(node), sp.S.Zero):
             raise GaveUp("the pieces do not cancel")
         case.context.note("linearity")

@@ -63,7 +63,7 @@ def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: 
         rays = {
             x: a + T * _direction(x, [both, order, *case.context.given]) for x, a in point.items()
         }
-        _small(lhs, rhs, order.power, rays, case)
+        small(lhs, rhs, order.power, rays, case)
     else:
         ((x, a),) = point.items()
         with suppress(GaveUp):
@@ -72,7 +72,7 @@ def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: 
         defined = False
         for side in allowed:
             with suppress(Undefined):
-                _small(lhs, rhs, order.power, {x: a + side * T}, case)
+                small(lhs, rhs, order.power, {x: a + side * T}, case)
                 defined = defined or side != 0
         if not defined:
             raise Undefined("the two sides are not both defined near the point")
@@ -98,7 +98,7 @@ def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, lis
     yield left, right, [i < n for i, n in zip(indices, shape, strict=True) if i != 0]
 
 
-def _small(lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case) -> None:
+def small(lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case) -> None:
     size = max(int(power), 0) + 1 if power.is_Rational else 1
     if size > MAX_ORDER + 1:
         raise GaveUp(f"orders above {MAX_ORDER} are not checked")

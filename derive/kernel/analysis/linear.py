@@ -10,6 +10,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Split
 from derive.kernel.analysis.moves import Span, outermost
@@ -18,6 +19,7 @@ from derive.kernel.budget import GaveUp
 from derive.terms.binding import free_variables, rebuild, substitute
 
 _HIGHEST_POWER = 16
+_COMMON_START = 4
 
 
 def _is_total(expr: sp.Basic) -> bool:
@@ -42,6 +44,8 @@ class Pieces:
             algebraic = isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function | sp.Eq)
             return rebuild(expr, [*map(self.split, expr.args)]) if algebraic else expr
         span = outermost(expr)
+        if span.kind is sp.Sum:
+            span = _aligned(span)
         body = self.case.context.assuming(*span.facts).normal(span.body)
         parts = []
         for product in self._products(body, span.x):
@@ -68,12 +72,23 @@ class Pieces:
             if not (value := total(span.node, self.case)).has(*INFINITIES):
                 return value
         piece = substitute(span.body, {span.x: self.variables[span.kind]})
-        return self._unknown(span.kind, piece, span.high) - self._unknown(
-            span.kind, piece, span.low
-        )
+        low, first = span.low, []
+        while span.kind is sp.Sum and low.is_Integer and abs(low) < _COMMON_START:
+            low, first = low + 1, [*first, substitute(span.body, {span.x: low})]
+        ends = [self._unknown(span.kind, piece, end) for end in (low, span.high)]
+        return sp.Add(*first, ends[1], -ends[0])
 
     def _unknown(self, *key: sp.Expr) -> sp.Dummy:
         return self.unknowns.setdefault(key, sp.Dummy("I", real=True))
+
+
+def _aligned(span: Span) -> Span:
+    """A series, shifted so that the least of its indices is the variable itself."""
+    calls = span.body.atoms(sp.Indexed, AppliedUndef)
+    offsets = [i - span.x for call in calls for i in call.args if isinstance(i, sp.Add | sp.Symbol)]
+    shift = min((offset for offset in offsets if offset.is_Integer), default=0)
+    k = sp.Dummy("k", integer=True)
+    return Span(sp.Sum, substitute(span.body, {span.x: k - shift}), k, span.low + shift, span.high)
 
 
 def merged(expr: sp.Expr) -> Span:

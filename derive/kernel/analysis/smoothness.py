@@ -79,7 +79,7 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
         parts = () if kind is not sp.Derivative else tuple(n for _, n in expr.variable_count)
         if not fixed(*parts):
             raise GaveUp("the order of a derivative varies")
-    elif kind is sp.Subs:
+    elif isinstance(expr, sp.Subs):
         point = dict(zip(expr.variables, expr.point, strict=True))
         yield from (substitute(f, point) for f in regularity(expr.expr, moving | {*point}))
         parts = expr.point

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import substitute
 
-_A, _B = sp.Dummy("a", positive=True), sp.Dummy("b", positive=True)
+_A, _B = sp.Dummy("a", real=True), sp.Dummy("b", positive=True)
 _ZERO, _ONE = sp.S.Zero, sp.S.One
 
 
@@ -44,15 +44,21 @@ def gaussian(x: Expr, rate: Expr, centre: Expr, power: int) -> Formula:
     return Formula(body, (-oo, oo), value, _positive(rate), Theorem.GAUSSIAN_INTEGRAL)
 
 
-def gaussian_wave(x: Expr, rate: Expr, centre: Expr, slope: Expr, phase: Expr) -> Formula:
-    body = sp.cos(slope * x + phase) * exp(-rate * (x - centre) ** 2)
-    value = sqrt(pi / rate) * exp(-(slope**2) / (4 * rate)) * sp.cos(slope * centre + phase)
-    return Formula(body, (-oo, oo), value, _positive(rate), Theorem.TRANSFORMS)
-
-
-def gaussian_erf(x: Expr, rate: Expr, centre: Expr, slope: Expr, phase: Expr) -> Formula:
-    body = sp.erf(slope * x + phase) * exp(-rate * (x - centre) ** 2)
-    value = sqrt(pi / rate) * sp.erf((slope * centre + phase) / sqrt(1 + slope**2 / rate))
+def gaussian_transform(
+    x: Expr, rate: Expr, centre: Expr, slope: Expr, phase: Expr, wave: bool, power: int
+) -> Formula:
+    """A cosine or an error function against a Gaussian; each derivative in ``tilt`` gives an x."""
+    tilt = sp.Dummy("t", real=True)
+    moved, spread = _A + tilt / (2 * _B), 1 / (4 * _B)
+    k, c = sp.Dummy("k", real=True), sp.Dummy("c", real=True)
+    mean = sp.erf((k * moved + c) / sqrt(1 + k**2 / _B))
+    if wave:
+        mean = exp(-(k**2) * spread) * sp.cos(k * moved + c)
+    value = (sqrt(pi / _B) * exp(tilt * _A + tilt**2 * spread) * mean).diff(tilt, power)
+    value = substitute(value, {tilt: _ZERO, _A: centre, _B: rate, k: slope, c: phase})
+    body = (
+        x**power * (sp.cos if wave else sp.erf)(slope * x + phase) * exp(-rate * (x - centre) ** 2)
+    )
     return Formula(body, (-oo, oo), value, _positive(rate), Theorem.TRANSFORMS)
 
 
@@ -122,6 +128,11 @@ def zeta(k: Expr, s: Expr, a: Expr) -> Formula:
     return Formula((k + a) ** -s, (_ZERO, oo), value, (_less(1, s), *_positive(a)), Theorem.ZETA)
 
 
+def alternating_zeta(k: Expr, s: Expr) -> Formula:
+    value = (1 - 2 ** (1 - s)) * sp.zeta(s)
+    return Formula((-1) ** k * (k + 1) ** -s, (_ZERO, oo), value, (_less(1, s),), Theorem.ZETA)
+
+
 def digamma(k: Expr, a: Expr) -> Formula:
     value = sp.polygamma(0, a) + sp.EulerGamma
     return Formula(1 / (k + 1) - 1 / (k + a), (_ZERO, oo), value, _positive(a), Theorem.ZETA)
@@ -133,10 +144,23 @@ def binomial(k: Expr, a: Expr, b: Expr, n: Expr, moment: int) -> Formula:
     return Formula(body, (_ZERO, n), value, (~_less(n, 0),), Theorem.BINOMIAL)
 
 
+def beta_binomial(k: Expr, a: Expr, b: Expr, n: Expr, moment: int) -> Formula:
+    body = _falling(k, moment) * sp.binomial(n, k) * sp.gamma(k + a) * sp.gamma(n - k + b)
+    value = _falling(n, moment) * sp.beta(a + moment, b) * sp.gamma(a + b + n)
+    return Formula(body, (_ZERO, n), value, (~_less(n, 0), *_positive(a, b)), Theorem.BINOMIAL)
+
+
+def hypergeometric(k: Expr, a: Expr, b: Expr, n: Expr, moment: int) -> Formula:
+    body = _falling(k, moment) * sp.binomial(a, k) * sp.binomial(b, n - k)
+    value = _falling(a, moment) * sp.binomial(a + b - moment, n - moment)
+    hypotheses = (~_less(n, moment), ~_less(a, n), ~_less(b, n))
+    return Formula(body, (_ZERO, n), value, hypotheses, Theorem.BINOMIAL)
+
+
 FORMULAS: dict[type, list[Callable[..., Formula]]] = {
-    sp.Integral: [gaussian, gaussian_wave, gaussian_erf, cauchy_wave, gamma, beta],
+    sp.Integral: [gaussian, gaussian_transform, cauchy_wave, gamma, beta],
     sp.Sum: [
         *(exponential, geometric, negative_binomial, logarithmic, arctangent, alternate),
-        *(zeta, digamma, binomial),
+        *(zeta, alternating_zeta, digamma, binomial, beta_binomial, hypergeometric),
     ],
 }

@@ -43,6 +43,11 @@ def total(node: sp.Expr, case: Case) -> sp.Expr:
     for end in (span.low, span.high):
         if end not in INFINITIES:
             case.defined(end)
+    if span.kind is sp.Sum and span.low == -sp.oo:
+        top = sp.S.NegativeOne if span.high == sp.oo else span.high
+        left = Span(sp.Sum, substitute(span.body, {span.x: -span.x}), span.x, -top, sp.oo)
+        halves = [left, span._replace(low=sp.S.Zero)][: 1 + (span.high == sp.oo)]
+        return _add([total(half.node, case) for half in halves])
     if span.kind is sp.Sum:
         _check(span.low not in INFINITIES and span.high != -sp.oo)
     elif (direction := orientation(span, case)) <= 0:
