@@ -11,7 +11,7 @@ import sympy as sp
 from derive.kernel.context import Context
 from derive.kernel.convexity import Curvature, convex_domain, survey
 from derive.kernel.functions import FUNCTIONS
-from derive.kernel.shape import KINKS, defined, evident_sign, signed, surely
+from derive.kernel.shape import defined, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
@@ -122,18 +122,19 @@ def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:
 
 def _least(land: Landscape, point: Point, unique: bool, context: Context) -> bool:
     """Whether the function is least at ``point``; and nowhere else, if ``unique``."""
+    if len(point) == 1 and isinstance(point[0], sp.Piecewise) and point[0].args[-1].cond == sp.true:
+        for value, condition in point[0].args:
+            if not _least(land, (value,), unique, context.assuming(condition)):
+                return False
+            context = context.assuming(sp.Not(condition))
+        return True
     if not _admitted(land.at(point), context):
         return False
-    kinked = land.expr.has(*KINKS)
-    if kinked and _by_inequality(land, point, unique, context):
-        return True
     if convex_domain(land, context):
         for form in reversed(list(_equivalents(land, context))):
             if any(rule(form, point, unique, context) for rule in (_by_slope, _by_tangent)):
                 return True
-    if _in_turn(land, point, unique, context):
-        return True
-    return not kinked and _by_inequality(land, point, unique, context)
+    return any(rule(land, point, unique, context) for rule in (_in_turn, _by_inequality))
 
 
 def _by_inequality(land: Landscape, point: Point, unique: bool, context: Context) -> bool:

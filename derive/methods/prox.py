@@ -70,7 +70,7 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
             inside = [
                 a < b
                 for a, b in pairwise([winner.between[0], x, winner.between[1]])
-                if not (a - b).is_infinite
+                if not (a.is_infinite or b.is_infinite)
             ]
             slope = derivation.then(derivative(objective, x), case=inside)
             derivation = slope.eq(differentiate(piece, x), "the slope on one smooth piece")

@@ -41,7 +41,7 @@ def refute(claim: Claim) -> Verdict | None:
 def _consequences(claim: Claim) -> Iterator[Consequence]:
     if isinstance(claim.rhs, Convex):
         if found := landscape(claim.lhs, claim.rhs, claim.given, frozenset()):
-            yield from _chords(*found)
+            yield from _chords(found[0].at(claim.rhs.variables), found[1])
         return
     optimum, other = claim.rhs, claim.lhs
     if claim.relation == "==" and isinstance(other, Optimum):
@@ -52,6 +52,7 @@ def _consequences(claim: Claim) -> Iterator[Consequence]:
     free = free_variables(claim.lhs) | free_variables(claim.rhs)
     if found := landscape(optimum.expr, optimum, claim.given, free):
         land, given = found
+        land = land.at(optimum.variables) if free.isdisjoint(optimum.variables) else land
         points = [land.coordinates(point) for point in (other.args if listed else [other])]
         if None not in points:
             yield from _rivals(land, given, points, optimum.sign, listed)
@@ -59,7 +60,7 @@ def _consequences(claim: Claim) -> Iterator[Consequence]:
 
 def _chords(land: Landscape, given: tuple[Boolean, ...]) -> Iterator[Consequence]:
     """Any chord; and in one variable a short one, which finds a narrow bump."""
-    others = [land.copy(given)]
+    others = [land.copy(given, "′")]
     if len(land.variables) == 1 and isinstance(land.variables[0], sp.Symbol):
         others.append(land.at([land.variables[0] + _SHORT]))
     for other in others:

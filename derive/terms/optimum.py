@@ -137,11 +137,11 @@ class Landscape:
         facts = tuple(substitute(fact, values) for fact in self.facts)
         return Landscape(substitute(self.expr, values), tuple(point), facts)
 
-    def copy(self, avoid: Iterable[sp.Basic]) -> Landscape:
+    def copy(self, avoid: Iterable[sp.Basic], mark: str = "") -> Landscape:
         """The same, in variables whose names neither it nor ``avoid`` uses."""
         taken = [self.expr, *self.variables, *self.facts, *avoid]
         for variable in self.variables:
-            taken.append(fresh(_real(variable), taken))
+            taken.append(fresh(_real(variable, variable.name + mark), taken))
         return self.at(taken[-len(self.variables) :])
 
     def mixed(self, *terms: tuple[sp.Expr, Sequence[sp.Basic]]) -> Landscape:
@@ -196,9 +196,10 @@ def landscape(
     return Landscape(found.expr, found.variables, (*signs, *found.facts)), tuple(others)
 
 
-def _real(variable: sp.Basic) -> sp.Basic:
-    matrix = isinstance(variable, sp.MatrixSymbol)
-    return variable if matrix else type(variable)(variable.name, real=True)
+def _real(variable: sp.Basic, name: str) -> sp.Basic:
+    if isinstance(variable, sp.MatrixSymbol):
+        return sp.MatrixSymbol(name, *variable.shape)
+    return type(variable)(name, real=True)
 
 
 def _indices(variable: sp.Basic, within: sp.Basic) -> tuple[sp.Symbol, ...]:

@@ -94,10 +94,10 @@ def test_hessian_is_the_difference_of_the_gradient(name):
 @pytest.mark.parametrize(
     ("expr", "wrt", "expected"),
     [
-        (cross_entropy(y, z), z, "σ(z) − y"),
+        (cross_entropy(y, z), z, "1/(1 + exp(−z)) − y"),
         (r.T * r / N, w, "(2/N)Xᵀ(Xw − y)"),
         (CASES["matrix logistic"][0], w, "Xᵀ(σ(Xw) − y)"),
-        (sp.log(sp.Determinant(S)), S, "S⁻ᵀ"),
+        (sp.log(sp.Determinant(S)), S, "(Sᵀ)⁻¹"),
         (sp.Abs(x) ** 3, x, "3x|x|"),
     ],
 )
