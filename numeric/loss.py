@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
@@ -81,7 +82,9 @@ class Loss:
                 raise ValueError(f"{symbol} must be one number: pass an array by name in the call")
         self._derived.refuse(loss._bound)
         loss.parameters = tuple(p for p in self.parameters if p not in loss._bound)
-        loss._settings = None if loss.parameters else loss._values({})
+        loss._settings = (
+            None if loss.parameters else [loss._bound[p] for p in self._derived.parameters]
+        )
         return loss
 
     def __call__(self, z: Any, y: Any, /, **parameters: Any) -> tuple[Any, Any, Any]:
@@ -118,8 +121,7 @@ class Loss:
     @property
     def formulas(self) -> tuple[sp.Expr, ...]:
         """The value, the gradient and the Hessian, with the bound hyperparameters put in."""
-        exact = {symbol: term(float(value)) for symbol, value in self._bound.items()}
-        return tuple(substitute(formula, exact) for formula in self._derived.formulas)
+        return _with_values(self._derived, *((p, float(v)) for p, v in self._bound.items()))
 
     @property
     def source(self) -> str:
@@ -139,8 +141,7 @@ class Loss:
     @property
     def quadratic(self) -> bool:
         """Whether the loss is a polynomial of degree at most 2 in ``z``."""
-        value, _, hessian = self._derived.formulas
-        return not hessian.has(self.z) and not any(k.has(self.z) for k in value.atoms(*KINKS))
+        return self._derived.quadratic
 
     @property
     def convex(self) -> bool:
@@ -152,14 +153,16 @@ class Loss:
         targets = np.asarray(numbers(y, self.y.name), float).reshape(-1)
         if not targets.size:
             return
-        ends = np.array([targets.min(), targets.max()])
-        if not np.isfinite(ends).all():
-            raise ValueError(f"the targets must be finite: got {ends[~np.isfinite(ends)][0]}")
-        self._derived.refuse({**self._bound, self.y: targets})
-        if self._settings is not None:
-            for target in ends.tolist():
-                if not _defined(self._derived, target, tuple(map(float, self._settings))):
-                    raise ValueError(f"the loss is undefined for the target {target:g}")
+        # A NaN is both the least and the greatest.
+        ends = targets.item(targets.argmin()), targets.item(targets.argmax())
+        for target in ends:
+            if not math.isfinite(target):
+                raise ValueError(f"the targets must be finite: got {target}")
+        if self._derived.restricted:
+            self._derived.refuse({**self._bound, self.y: targets})
+        for target in ends if self._settings is not None else ():
+            if not _defined(self._derived, target, *map(float, self._settings or ())):
+                raise ValueError(f"the loss is undefined for the target {target:g}")
 
     def block(self, rows: int) -> Callable[..., None]:
         """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.
@@ -168,7 +171,7 @@ class Loss:
         which it does not check. It fills the last three, in the calling thread.
         """
         function, settings = self._derived.function, self._values({})
-        varying = (True, True, *(False for _ in settings))
+        varying = (True, True) + (False,) * len(settings)
         function.expect(rows)
 
         def block(z: np.ndarray, y: np.ndarray, *outputs: np.ndarray) -> None:
@@ -178,7 +181,7 @@ class Loss:
         return block
 
     def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
-        settings = self._values(named) if named or self._settings is None else self._settings
+        settings = self._values(named)
         return self._derived.function.evaluate(wanted, (z, y, *settings), self._derived.names)
 
     def _named(self, named: Mapping[Any, Any]) -> dict[sp.Symbol, np.ndarray]:
@@ -192,6 +195,8 @@ class Loss:
 
     def _values(self, named: Mapping[str, Any]) -> list[np.ndarray]:
         """The value of every hyperparameter."""
+        if not named and self._settings is not None:
+            return self._settings
         values = {**self._bound, **self._named(named)}
         if missing := [p.name for p in self._derived.parameters if p not in values]:
             raise ValueError(
@@ -228,11 +233,14 @@ class _Derived:
         second = derive.hessian(value, z, given=given)
         self.formulas = value, result_of(self._first), result_of(second)
         self.function = entrywise(self.symbols, self.formulas, z)
+        self._smooth = not any(kink.has(z) for kink in value.atoms(*KINKS))
+        self.quadratic = self._smooth and not self.formulas[2].has(z)
+        self.restricted = bool(given) or any(map(y.assumptions0.get, _ASSUMPTIONS))
 
     @cached_property
     def kinked(self) -> bool:
         z, value = self.symbols[0], self.formulas[0]
-        if not any(kink.has(z) for kink in value.atoms(*KINKS)):
+        if self._smooth:
             return False
         defined = derive.check(value, value, given=self._given).conditions
         return not self._first or any(c.has(z) and c not in defined for c in self._first.conditions)
@@ -259,12 +267,18 @@ _condition = lru_cache(maxsize=128)(lambda symbols, fact: entrywise(symbols, [fa
 
 
 @lru_cache(maxsize=128)
+def _with_values(derived: _Derived, *values: tuple[sp.Symbol, float]) -> tuple[sp.Expr, ...]:
+    exact = {symbol: term(value) for symbol, value in values}
+    return tuple(substitute(formula, exact) for formula in derived.formulas)
+
+
+@lru_cache(maxsize=128)
 def _convex(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> bool:
     return bool(derive.convexity(expr, z, given=given))
 
 
 @lru_cache(maxsize=1024)
-def _defined(derived: _Derived, target: float, settings: tuple[float, ...]) -> bool:
+def _defined(derived: _Derived, target: float, *settings: float) -> bool:
     """Whether the loss has a value for a target, at any of a few likely predictions."""
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
     return bool(np.isfinite(derived.function(guesses, target, *settings)[0]).any())

@@ -41,7 +41,6 @@ class Contractions:
 
     def __init__(self, values: Values, shifting: bool) -> None:
         self._values, self._shifting = values, shifting
-        self._peaks: set[sp.Symbol] = set()
         self.inverses: dict[str, str] = {}
 
     def read(self, symbol: sp.Symbol, indices: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
@@ -56,8 +55,8 @@ class Contractions:
 
         at = [indices.get(axis, axis) for axis in value.axes]
         entry = values.entry(value.code, at, ranges, covers, None)
-        if symbol in self._peaks:
-            self._peaks.add(entry)
+        if symbol in self._values.peaks:
+            self._values.peaks.add(entry)
         return entry
 
     def total(self, body: sp.Expr, axes: Axes) -> sp.Expr:
@@ -89,7 +88,7 @@ class Contractions:
         return outside * self._contract(self._operands(inside), axes)
 
     def _scaled(self, factor: sp.Expr) -> bool:
-        return bool(factor.free_symbols & self._peaks)
+        return bool(factor.free_symbols & self._values.peaks)
 
     def _chosen(self, factor: sp.Expr, axes: Axes) -> tuple[sp.Symbol, sp.Expr] | None:
         """The axis that a Kronecker delta pins, and the index at which it pins it."""
@@ -134,14 +133,14 @@ class Contractions:
             return sp.exp(exponents) * self.total(weight, (axis,))
         position, others = axes.index(axis), [other for other in axes if other != axis]
         peak = values.add(f"arrays.peak({code}, {position})", others)
-        self._peaks.add(peak)
+        self._values.peaks.add(peak)
         if weight == 1:
             rest = values.add(
                 f"arrays.beyond_peak({code}, {values[peak].code}, {position})", others
             )
-            return held(sp.exp(peak)) * held(1 + rest)
+            return sp.exp(peak) * held(1 + rest)
         terms = values.add(f"numpy.exp({values[values.computed(exponents - peak)].code})", axes)
-        return held(sp.exp(peak)) * self.total(weight * terms, (axis,))
+        return sp.exp(peak) * self.total(weight * terms, (axis,))
 
     def _operands(self, factors: Sequence[sp.Expr]) -> list[sp.Symbol]:
         """The arrays to contract. Factors that could rescue one another are computed together."""
@@ -187,7 +186,10 @@ class Contractions:
                 own = values[operand].axes
                 positions = tuple(own.index(axis) for axis in gone)
                 kept = [axis for axis in own if axis not in gone]
-                operands[k] = values.add(f"{values[operand].code}.sum({positions})", kept)
+                operands[k] = values.add(
+                    f"{values[operand].code}.sum({positions[0] if len(gone) == 1 else positions})",
+                    kept,
+                )
         while pairs := [
             (j, k)
             for j, k in combinations(range(len(operands)), 2)

@@ -12,7 +12,7 @@ from numeric.codegen import arrays
 from numeric.codegen.layout import Array, Layout
 from numeric.codegen.translation import Scope, Translation
 from numeric.codegen.values import Values
-from numeric.program.listing import define
+from numeric.program.listing import define, identifiers
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Result:
 class Generated:
     """Code for one choice of which symbols are given arrays.
 
-    ``run`` takes the arguments, then the sizes, then the length that those arrays are flattened to.
+    ``run`` takes the arguments, then the sizes, and then, if there are such arrays, the length that
+    they are flattened to.
     Their one axis is the last of every result, and a matrix has no axis of declared length 1.
 
     Args:
@@ -50,7 +51,8 @@ class Generated:
         stable: bool,
     ) -> None:
         values = Values(stable)
-        counts = [f"size{k}" for k in range(len(sizes) + 1)]
+        counts = identifiers([*names.values(), *(size.name for size in sizes), "points"])
+        counts = counts[len(names) :]
         *lengths, points = map(values.whole, counts)
         size_values = dict(zip(sizes, lengths, strict=True))
         batch = (values.axis(sp.S.Zero, points - 1),) if batched else ()
@@ -71,11 +73,13 @@ class Generated:
                 value = translation.entry(result.expr, at[0], at[1], scope)
             else:
                 value, axes = translation.scalar(result.expr, scope), ()
-            returned.append(
-                values.full(value, (*axes, *(symbols[k] for k in result.indices), *batch))
-            )
+            name = values.full(value, (*axes, *(symbols[k] for k in result.indices), *batch))
+            shared = name in returned or name in names.values()
+            returned.append(f"numpy.array({name})" if shared else name)
         self.source = values.listing.function(
-            "formula", [*names.values(), *counts], f"[{', '.join(returned)}]"
+            "formula",
+            [*names.values(), *counts[: len(sizes) + bool(batched)]],
+            f"[{', '.join(returned)}]",
         )
         self.parts = {
             name: part for part, name in values.parts.items() if f"{name}(" in self.source

@@ -1,8 +1,8 @@
-"""How arrays line up with a formula's indices, and which sizes their shapes give."""
+"""How arrays line up with a formula's indices."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import sympy as sp
@@ -110,7 +110,7 @@ class Layout:
 
     def __init__(self, arguments: Sequence[sp.Basic], formula: sp.Basic, source: sp.Basic) -> None:
         both = sp.Tuple(formula, source)
-        self._arguments = set(arguments)
+        self.arguments = set(arguments)
         own = list(dict.fromkeys(_uses(formula)))
         uses = [*own, *dict.fromkeys(_uses(source))]
         self.dimensions = {a: _declared(a, uses) for a in arguments if isinstance(a, Array)}
@@ -131,7 +131,7 @@ class Layout:
         for index in sorted(loose, key=str):
             here = [u for u in uses if u.index.has(index) and all(index != v for v, *_ in u.limits)]
             self._share_origin(here, settled)
-            if index not in self._arguments:
+            if index not in self.arguments:
                 self._free_index(index, [use for use in here if not use.guarded] or here)
 
     def _find_sizes(self, both: sp.Basic) -> None:
@@ -142,7 +142,7 @@ class Layout:
         ]
         wrt = (v for node in both.atoms(sp.Derivative) for v, _ in node.variable_count)
         indices = {i for v in wrt if isinstance(v, sp.Indexed | MatrixElement) for i in v.args[1:]}
-        entries = {v for node in both.atoms(sp.Indexed) for v in node.indices} & self._arguments
+        entries = {v for node in both.atoms(sp.Indexed) for v in node.indices} & self.arguments
         counted = free_variables(sp.Tuple(*tops)) & free_variables(both) - indices - entries
         if not self.dimensions:
             # With no shape to fit, a limit is an argument like any other, and may be an array.
@@ -179,7 +179,7 @@ class Layout:
                 max(
                     [end, *(e for e in dimension.entries if at_least(e, end))],
                     key=lambda e: e - end,
-                )  # noqa: B023
+                )
                 for end in dimension.ends
             ]
             return summed or dimension.origin < default
@@ -230,92 +230,9 @@ class Layout:
                 dimension.length = last - dimension.origin + 1
         self.indices[index] = first, last
 
-    def solve(
-        self, shapes: Mapping[sp.Basic, tuple[int, ...]], passed: Mapping[sp.Basic, int]
-    ) -> dict[sp.Basic, int]:
-        """The value of each size, given the arrays' shapes and the sizes that were passed."""
-        axes = [
-            (array, axis, dimension, shapes[array][axis])
-            for array, dimensions in self.dimensions.items()
-            for axis, dimension in enumerate(dimensions)
-        ]
-        values = {size: sp.Integer(value) for size, value in passed.items()}
-        sources = dict.fromkeys(passed, "as passed")
-        for size, fits in self._solving_order(values):
-            options = []
-            for array, axis, last in fits:
-                spare = shapes[array][axis] - 1 + self.dimensions[array][axis].origin - last
-                options.append((int(sp.floor(_root(spare.xreplace(values), size))), str(array)))
-            value, source = min(options)
-            values[size], sources[size] = sp.Integer(value), f"from the shape of {source}"
-        for array, axis, dimension, length in axes:
-            if (needed := _misfit(dimension, length, values)) is not None:
-                why = ", ".join(
-                    f"{s.name} = {values[s]} {sources[s]}" for s in self.sizes if needed.has(s)
-                )
-                where = f" along axis {axis}" if len(shapes[array]) > 1 else ""
-                start = f", the first with index {dimension.origin}" if dimension.origin else ""
-                raise ValueError(
-                    f"{array} has shape {shapes[array]}, but the formula needs "
-                    f"{needed.xreplace(values)} entries{where}{start}"
-                    + (f" ({why})" if why else "")
-                )
-        return {size: int(value) for size, value in values.items()}
-
-    def inferable(self) -> set[sp.Basic]:
-        """The sizes that are arguments, or follow from the arguments."""
-        passed = {size for size in self.sizes if size in self._arguments}
-        return passed | {size for size, _ in self._solving_order(passed)}
-
-    def _solving_order(self, known: object) -> list[tuple[sp.Symbol, list]]:
-        """Each size in turn, with the axes whose last index is linear in it and no other unknown."""
-        unknown = [size for size in self.sizes if size not in known]  # type: ignore[operator]
-        tiers: list[list] = [[], [], []]
-        for array, dimensions in self.dimensions.items():
-            for axis, d in enumerate(dimensions):
-                exact = [] if d.length is None else [d.length + d.origin - 1]
-                for tier, lasts in zip(tiers, (exact, d.ends, d.entries), strict=True):
-                    tier += [(array, axis, last) for last in lasts]
-        order = []
-        while True:
-            options = (
-                (size, [fit for fit in tier if _gives(fit[2], size, unknown)])
-                for tier in (tiers[0], tiers[1] + tiers[2])
-                for size in unknown
-            )
-            if (step := next((option for option in options if option[1]), None)) is None:
-                return order
-            order.append(step)
-            unknown.remove(step[0])
-
 
 def _declared(array: Array, uses: list[_Use]) -> list[Dimension]:
     if array.shape is not None:
         return [Dimension(0, length) for length in array.shape]
     rank = max((use.axis + 1 for use in uses if use.array == array), default=0)
     return [Dimension() for _ in range(rank)]
-
-
-def _gives(last: sp.Expr, size: sp.Symbol, unknown: list[sp.Symbol]) -> bool:
-    alone = [symbol for symbol in unknown if last.has(symbol)] == [size]
-    slope = sp.expand(last).coeff(size)
-    return alone and not sp.expand(last - slope * size).has(size) and not slope.is_negative
-
-
-def _root(linear: sp.Expr, size: sp.Symbol) -> sp.Expr:
-    slope = sp.expand(linear).coeff(size)
-    return -linear.xreplace({size: sp.S.Zero}) / slope if slope else sp.S.Zero
-
-
-def _misfit(dimension: Dimension, length: int, values: Mapping) -> sp.Expr | None:
-    """The length that an axis should have, if it has the wrong one."""
-    if dimension.length is not None and dimension.length.xreplace(values) != length:
-        return dimension.length
-    for last in (*dimension.ends, *dimension.entries):
-        if (needed := last - dimension.origin + 1).xreplace(values) > length:
-            return needed
-    exact = [end - dimension.origin + 1 for end in dimension.ends]
-    # In a sum of x[i]·y[i − 1] up to N, the last of N values of y goes unread.
-    fitting = [*exact, *(size for end in exact for size in free_variables(end))]
-    fits = dimension.length is not None or any(n.xreplace(values) == length for n in fitting)
-    return None if fits or not exact else exact[0]

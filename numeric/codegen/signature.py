@@ -11,7 +11,6 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import VARIABLES
-from numeric.stable.entrywise import numbers
 
 _LISTS = (list, tuple, sp.Tuple, sp.MatrixBase)
 # Parts of a formula that may be listed as if they were symbols.
@@ -47,8 +46,8 @@ class Signature:
         self._nested = any(isinstance(item, _LISTS) for item in self._listed)
         self._keywords = [getattr(item, "name", None) or str(item) for item in self._listed]
 
-    def bind(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[np.ndarray]:
-        """The value of each variable, as an array of real numbers."""
+    def bind(self, values: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+        """The value of each variable."""
         if named or len(values) != len(self._listed):
             rest = self._keywords[len(values) :]
             if len(values) > len(self._listed) or sorted(rest) != sorted(named):
@@ -58,9 +57,7 @@ class Signature:
                     + (f" and {', '.join(named)} by name" if named else "")
                 )
             values = [*values, *(named[name] for name in rest)]
-        if self._nested:
-            values = list(_unpack(self._listed, values))
-        return list(map(numbers, values, self.names))
+        return list(_unpack(self._listed, values)) if self._nested else values
 
 
 def _flatten(listed: Any) -> Iterator[Any]:

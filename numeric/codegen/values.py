@@ -13,6 +13,7 @@ from itertools import count
 
 import sympy as sp
 
+from numeric.codegen.scaling import rescaled
 from numeric.program.graph import Graph
 from numeric.program.listing import Listing
 from numeric.stable.entrywise import Entrywise, entrywise
@@ -46,6 +47,7 @@ class Values:
     Attributes:
         parts: The entrywise functions that the code calls, by name.
         ranges: The first and last index of each axis, in terms of whole-number values.
+        peaks: The values that are the largest exponent in a sum of exponentials.
         unchecked_reads: How many reads give NaN for an index that is out of range.
     """
 
@@ -53,6 +55,7 @@ class Values:
         self.listing = Listing()
         self.parts: dict[Entrywise, str] = {}
         self.ranges: dict[sp.Symbol, tuple[sp.Expr, sp.Expr]] = {}
+        self.peaks: set[sp.Symbol] = set()
         self.unchecked_reads = 0
         self._stable = stable
         self._values: dict[sp.Symbol, Value] = {}
@@ -127,8 +130,15 @@ class Values:
 
     def computed(self, expr: sp.Basic) -> sp.Symbol:
         """``expr`` as one value."""
+        expr = rescaled(expr, self.peaks, self.computed)
         if expr.is_Symbol:
             return expr
+        if expr.is_Mul and not transcendental(expr):
+            # The factors that are single numbers are multiplied first.
+            single = [factor for factor in expr.args if not self.axes(factor)]
+            if 1 < len(single) < len(expr.args):
+                rest = (factor for factor in expr.args if factor not in single)
+                expr = sp.Mul(self.computed(sp.Mul(*single)), *rest)
         inputs, axes = self.within(expr), self.axes(expr)
         names = [self.aligned(symbol, axes) for symbol in inputs]
         if self._stable and transcendental(expr):

@@ -193,7 +193,8 @@ class Lowering:
         return self._graph.node("call", *map(self, args), detail=function)
 
     def _number(self, expr: sp.Expr) -> Node:
-        precise = expr if expr.is_Rational else textbook(expr).evalf(40)
+        exact = textbook(expr).doit()
+        precise = exact if exact.is_Rational else exact.evalf(40)
         if not precise.is_extended_real:
             return self._graph.constant(math.nan)
         nearest = float(precise)

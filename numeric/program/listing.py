@@ -19,7 +19,7 @@ from numeric.program.graph import Node, in_order
 
 _TEMPORARY = re.compile(r"\bt\d+\b")
 # Names that generated code uses for itself.
-_RESERVED = re.compile(r"(t|arg|part|size)\d+|numpy|scipy|math|arrays|real_part")
+_RESERVED = re.compile(r"(t|arg|part)\d+|numpy|scipy|math|arrays|real_part")
 _LONGEST_INLINE = 60
 _OPERATORS = {
     "add": "{0} + {1}",

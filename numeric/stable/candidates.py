@@ -190,6 +190,7 @@ def _relative(expr: sp.Expr, z: sp.Symbol) -> list[Callable[[], sp.Expr]]:
         return Normaliser(z, {}, _steps(shifted), Style()).rewrite(shifted)
 
     references = list(exponents.values())
-    if len(references) > _MOST_REFERENCES:
-        references = [held(sp.Max(*references, evaluate=False))]
+    if len(references) > 2:
+        largest = held(sp.Max(*references, evaluate=False))
+        references = [largest, *references] if len(references) <= _MOST_REFERENCES else [largest]
     return [partial(against, reference) for reference in references] if len(exponents) > 1 else []

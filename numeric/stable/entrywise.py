@@ -8,7 +8,7 @@ been done, or asked for, to repay the compiler.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +36,8 @@ def numbers(value: Any, name: str) -> np.ndarray:
     """``value`` as an array of real numbers, not yet converted to float64."""
     if type(value) is np.ndarray and value.dtype is _FLOAT:
         return value
+    if isinstance(value, float):
+        return np.array(value)
     try:
         array = (
             np.ma.filled(value.astype(float), np.nan) if np.ma.isMA(value) else np.asarray(value)
@@ -52,13 +54,13 @@ def numbers(value: Any, name: str) -> np.ndarray:
     return array
 
 
-def common_shape(arrays: Sequence[np.ndarray], names: Iterable[str]) -> tuple[int, ...]:
-    """The shape that ``arrays`` broadcast to."""
-    shapes = {array.shape for array in arrays} - {()}
+def common_shape(shapes: Sequence[tuple[int, ...]], names: Sequence[str]) -> tuple[int, ...]:
+    """The shape that arrays of these shapes broadcast to."""
+    distinct = set(shapes) - {()}
     try:
-        return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
     except ValueError:
-        listed = (f"{n} has shape {a.shape}" for n, a in zip(names, arrays, strict=True) if a.ndim)
+        listed = (f"{n} has shape {shape}" for n, shape in zip(names, shapes, strict=True) if shape)
         raise ValueError(f"the arguments do not broadcast together: {', '.join(listed)}") from None
 
 
@@ -150,7 +152,7 @@ class Entrywise:
             self.fill(wanted, varying, values, outputs)
             return outputs
         arrays = list(map(numbers, values, names))
-        shape = common_shape(arrays, names)
+        shape = common_shape([array.shape for array in arrays], names)
         inputs = [_flat(array, shape) for array in arrays]
         varying, rows = tuple([array.ndim > 0 for array in inputs]), math.prod(shape)
         # In one piece: the allocator hands several large ones back to the system after each call.

@@ -17,7 +17,7 @@ from numeric.stable.candidates import candidates
 from numeric.stable.errors import relative_errors
 from numeric.stable.precise import out_of_range
 from numeric.stable.proof import proved_equal
-from numeric.stable.samples import labels_in, samples
+from numeric.stable.samples import Samples
 
 _MOST_FORMS = 4
 # Rewriting a formula of more operations than this would take longer than it could save.
@@ -55,8 +55,7 @@ class _Planner:
         self, symbols: tuple[sp.Symbol, ...], exprs: sp.Tuple, principal: sp.Symbol
     ) -> None:
         self._symbols, self._principal = symbols, principal
-        self._labels = labels_in(exprs, [symbol for symbol in symbols if symbol != principal])
-        self._samples = samples(symbols, principal, self._labels)
+        self._samples = Samples(exprs, symbols, principal)
         self._graph = Graph(symbols)
         self._bounds, self._quick = Bounds(self._graph, principal), quick_bounds(self._graph)
         # What the first forms of earlier formulas compute is free for later ones.
@@ -69,7 +68,7 @@ class _Planner:
         improvable = not plain.passed.all() or expr.has(HyperbolicFunction)
         if improvable and isinstance(expr, sp.Expr) and len(plain.nodes) < _MOST_OPERATIONS:
             hopeless = out_of_range(self._graph, expr, self._samples.columns)
-            labels = {y: likely for y, likely in self._labels.items() if expr.has(y)}
+            labels = {y: likely for y, likely in self._samples.labels.items() if expr.has(y)}
             for batch in candidates(expr, self._principal, labels):
                 known = {trial.form for trial in trials}
                 trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from derive.kernel.budget import GaveUp
+from derive.kernel.budget import Budget, GaveUp
+from derive.kernel.context import Context
 from derive.kernel.prover import prove
-from derive.search.check import context_of
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 from numeric.program.functions import alike, cases, textbook
@@ -50,7 +50,8 @@ def _taken(form: sp.Basic, conditions: list[sp.Basic], position: int) -> sp.Basi
 def _proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
     """``check``, without its search for a counterexample."""
     claim = state(textbook(a), textbook(b), "==", [textbook(fact) for fact in given])
+    context = Context(claim.given, budget=Budget(_WORK))
     try:
-        return prove(claim, context_of(claim, _WORK)) is not None
+        return context.contradictory or prove(claim, context) is not None
     except GaveUp:
         return False

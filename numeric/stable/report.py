@@ -14,7 +14,7 @@ from numeric.program.graph import Graph
 from numeric.program.listing import interpret
 from numeric.stable.entrywise import Entrywise
 from numeric.stable.errors import relative_errors
-from numeric.stable.samples import labels_in, samples
+from numeric.stable.samples import Samples
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,7 @@ def measure(function: Entrywise, names: Sequence[str]) -> list[Measurement]:
     for k, (name, expr, forms) in enumerate(
         zip(names, function.exprs, function.forms, strict=True)
     ):
-        columns = samples(
-            symbols, principal, labels_in(expr, [s for s in symbols if s != principal])
-        ).columns
+        columns = Samples(expr, symbols, principal).columns
         fast, references = np.empty(len(columns[0])), (expr, *map(textbook, forms))
         Cascade(symbols, principal, [forms]).run(columns, [fast])
         with np.errstate(all="ignore"):
