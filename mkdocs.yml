@@ -81,6 +81,7 @@ nav:
       - glossary.md
   - Guides:
       - deriving.md
+      - notes.md
       - minimising.md
       - fitting.md
       - curve-fitting.md
