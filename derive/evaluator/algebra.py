@@ -192,7 +192,7 @@ def _over(node: sp.Sum | sp.Product, limits: Sequence[sp.Tuple], scope: Scope) -
     first, last = scope.integer(low), scope.integer(high)
     if last < first:
         return _empty(body, is_sum, scope)
-    if (last - first) * scope.weight > scope.run.work:
+    if last - first > scope.run.work / scope.weight:
         raise Undecided("a sum or product has too many terms to evaluate")
     operation: Any = plus if is_sum else times
     inner = scope.binding({variable: index(first)})

@@ -103,13 +103,13 @@ def instances(node: ForAll, scope: Scope) -> Iterator[dict[sp.Basic, fmpq]] | No
     for variable in node.bound_symbols:
         low, high = _bounds(variable, node, nodes, scope)
         if low > -inf and high < inf:
+            scope.spend(max(high - low, 0))
             candidates: Sequence[int] = range(int(low), int(high) + 1)
         else:
             listed = _listed(variable, node, scope)
             if listed is None:
                 return None
             candidates = [FAR, *(k for k in sorted(listed) if low <= k <= high)]
-        scope.spend(len(candidates))
         facts = declared(variable)
         choices.append([index(k) for k in candidates if k == FAR or admits(facts, fmpq(k))])
     scope.spend(prod(map(len, choices)))

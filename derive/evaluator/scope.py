@@ -86,7 +86,7 @@ class Scope:
         return inner
 
     def spend(self, operations: float) -> None:
-        self.run.work -= operations * self.weight
+        self.run.work -= min(operations, 1e30) * self.weight
         if self.run.work < 0:
             raise Exhausted("evaluating it takes more than the work budget")
 

@@ -19,6 +19,7 @@ from derive.search.draws import Style
 from derive.search.hunt import hunt
 from derive.search.moves import Point, rounded
 from derive.search.points import PRECISION, Points
+from derive.search.space import Space
 from derive.terms.binding import DERIVATIVES
 from derive.terms.claim import Claim
 from derive.verdict import Status
@@ -73,7 +74,7 @@ def _other_relations(claim: Claim) -> Iterator[Guess]:
 
 
 def _missing_hypotheses(claim: Claim) -> Iterator[Guess]:
-    space = Points(claim, Run()).space
+    space = Space(claim)
     signed = [v for v in space.reals if space.domains[v].low is None][:MAX_PARTS]
     for symbols in [[v] for v in signed] + [signed] * (len(signed) > 1):
         facts = [sp.Gt(v, 0, evaluate=False) for v in symbols]
@@ -90,7 +91,7 @@ class _Samples:
 
     def __init__(self, claim: Claim) -> None:
         self.claim, self.run = claim, Run(HINT_WORK, estimates=True, accuracy=20)
-        self.source = Points(claim, self.run)
+        self.source = Points.of(claim, self.run)
         self.points: list[Point] = []
         for trial in range(6 * SAMPLES):
             with suppress(NoValue):

@@ -85,7 +85,7 @@ class Hunt:
     def __init__(self, claim: Claim, effort: float) -> None:
         self.claim, self.effort = claim, effort
         self.run = Run(estimates=True, accuracy=20)
-        self.points = Points(claim, self.run)
+        self.points = Points.of(claim, self.run)
         self.outcomes: list[Outcome] = []
         self.obstacles: Counter[str] = Counter()
         self.valid = 0

@@ -67,11 +67,14 @@ class Outcome:
 class Points:
     """Draws the points of one claim and evaluates it there, within one budget."""
 
-    def __init__(self, claim: Claim, run: Run) -> None:
-        self.claim, self.run = claim, run
-        self.space = Space(claim)
-        self.draws = Draws(self.space, run)
-        self.repair = Repair(self.draws, self.space.counts)
+    def __init__(self, draws: Draws) -> None:
+        self.draws, self.space, self.run = draws, draws.space, draws.run
+        self.claim = self.space.claim
+        self.repair = Repair(draws, self.space.counts)
+
+    @classmethod
+    def of(cls, claim: Claim, run: Run) -> Points:
+        return cls(Draws(Space(claim), run))
 
     def draw(
         self,
@@ -195,7 +198,7 @@ def find_point(claim: Claim) -> bool:
     run = Run(FIND_WORK, accuracy=0)
     styles = Style.PLAIN, Style.SHORT, Style.GENERIC, Style.PLAIN, Style.MIXED
     with ctx.workprec(PRECISION), suppress(Exhausted, Unsupported):
-        points = Points(claim, run)
+        points = Points.of(claim, run)
         for trial in range(FIND_TRIALS if points.space.domains else 1):
             try:
                 point = points.draw(styles[trial % len(styles)], 1 + min(3, (trial + 2) // 3))

@@ -1,0 +1,180 @@
+"""A formula with its arguments, and its true values on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+from sympy.logic.boolalg import Boolean
+
+import derive
+from derive.evaluator import Matrix, NoValue, Unsupported, evaluate
+from derive.evaluator.point import values_of
+from derive.evaluator.scope import Run, Scope
+from derive.search.space import Space
+from derive.terms.binding import free_variables
+from derive.terms.claim import hypotheses, state, term
+from derive.terms.probability import Declaration
+from numeric.codegen.contraction import replaced
+from numeric.codegen.layout import Layout
+from numeric.codegen.prepare import result_of
+from numeric.codegen.signature import Signature
+
+# The value of each variable, in the order of the flattened arguments.
+Row: TypeAlias = Sequence[np.ndarray]
+BITS = 64
+# A value that is known less well than this is not used.
+RELATIVE_RADIUS, ABSOLUTE_RADIUS = 1e-12, 1e-300
+WORK = 1_000_000
+
+
+def reference(args: Any, expr: Any) -> Callable[..., Any]:
+    """The formula as a slow, exact function, to test fast ones against.
+
+    It evaluates the original tree in ball arithmetic, and rounds once at the end. Derivatives are
+    taken by power series, so nothing in it depends on a derivation.
+
+    Args:
+        args: The arguments, as for ``numeric.lambdify``.
+        expr: A formula or a ``Derivation``, or a list, tuple or dict of them.
+
+    Returns:
+        A function that takes one value for each argument: a number for a symbol, and an array for
+        an ``IndexedBase`` or a ``MatrixSymbol``. It returns NaN where the formula has no value.
+    """
+    formula = Formula(args, expr)
+
+    def exactly(*values: Any, **named: Any) -> Any:
+        results = formula.values(formula.signature.bind(values, named))
+        return _nested(formula.structure, (result[()] for result in results))
+
+    return exactly
+
+
+class Formula:
+    """The results that are asked for, as functions of the arguments.
+
+    Attributes:
+        structure: The results, in the containers in which they were given.
+        parts: The same, flattened.
+        space: The points that meet the hypotheses.
+    """
+
+    def __init__(self, args: Any, expr: Any, given: Iterable[Boolean] = ()) -> None:
+        self.signature = Signature(args)
+        self.listed = list(args) if isinstance(args, list | tuple | sp.Tuple) else [args]
+        self.variables = self.signature.variables
+        self._sources: list[sp.Basic] = []
+        self._facts = list(hypotheses(given))
+        self.structure = self._read(expr)
+        self.parts: list[sp.Basic] = list(leaves(self.structure, self.structure))
+        results = sp.Tuple(*self.parts)
+        self.layout = Layout(self.variables, results, sp.Tuple(*self._sources))
+        known = {*self.variables, *self.layout.inferable(), *self.layout.indices}
+        if missing := sorted(map(str, free_variables(results) - known)):
+            raise ValueError(
+                f"the formula has {', '.join(missing)}, which the arguments do not give"
+            )
+        facts = [replaced(fact, self.signature.stand_ins) for fact in self._facts]
+        facts += [sp.Ge(size, 1, evaluate=False) for size in self.layout.sizes if size.is_Dummy]
+        everything = sp.Tuple(results, *self.variables, *self.layout.sizes)
+        self.space = Space(state(everything, 0, "==", facts))
+
+    def _read(self, expr: Any) -> Any:
+        if isinstance(expr, derive.Derivation):
+            self._sources += [expr.unfold(step.lhs) for step in expr.steps[:1]]
+            facts = map(expr.unfold, (*expr.given, *expr.requires))
+            self._facts += [fact for fact in facts if not isinstance(fact, Declaration)]
+            return self._read(result_of(expr))
+        if isinstance(expr, Mapping | sp.Dict):
+            return {key: self._read(value) for key, value in expr.items()}
+        if isinstance(expr, list | tuple | sp.Tuple):
+            return (list if isinstance(expr, list) else tuple)(map(self._read, expr))
+        return replaced(term(expr), self.signature.stand_ins)
+
+    @property
+    def entrywise(self) -> bool:
+        """Whether every argument is a number, so that arrays of them are taken entry by entry."""
+        return not self.layout.dimensions and not self.space.counts
+
+    def arguments(self, values: Iterable[Any]) -> tuple[Any, ...]:
+        """The flat ``values``, nested as the arguments were listed."""
+        return tuple(_nested(self.listed, iter(values)))
+
+    def point(self, row: Row) -> dict[Any, Any]:
+        """The point that arrays stand for, with the sizes that their shapes give."""
+        point: dict[Any, Any] = {}
+        shapes = {}
+        for variable, array in zip(self.variables, row, strict=True):
+            if isinstance(variable, sp.MatrixSymbol):
+                if array.ndim < 2:
+                    array = array.reshape((-1, 1) if variable.cols == 1 else (1, -1))
+                point[variable], shapes[variable] = array, array.shape
+            elif isinstance(variable, sp.IndexedBase):
+                origins = [axis.origin for axis in self.layout.dimensions[variable]]
+                cells = np.ndenumerate(array)
+                point[variable] = {tuple(map(int, np.add(at, origins))): x for at, x in cells}
+                shapes[variable] = array.shape
+            elif array.size == 1:
+                point[variable] = array.item()
+            else:
+                raise ValueError(f"{variable} must be one number: got shape {array.shape}")
+        if shapes:
+            passed = {size: int(point[size]) for size in self.layout.sizes if size in point}
+            point |= self.layout.solve(shapes, passed)
+        return values_of(point)
+
+    def values(self, row: Row, parts: Sequence[sp.Basic] | None = None) -> list[np.ndarray]:
+        """Each result, correctly rounded, with NaN where it has no value or none is certain."""
+        point, results = self.point(row), []
+        scope = Scope(point, Run())
+        for part, own in zip(parts or self.parts, self.parts, strict=True):
+            indices = [k for k in self.layout.indices if k in free_variables(own)]
+            ends = (map(scope.integer, self.layout.indices[k]) for k in indices)
+            ranges = [range(first, last + 1) for first, last in ends]
+            found = [
+                _value(part, point | dict(zip(indices, at, strict=True))) for at in product(*ranges)
+            ]
+            stacked = np.array(np.broadcast_arrays(*found))
+            results.append(stacked.reshape((*map(len, ranges), *stacked.shape[1:])))
+        return results
+
+
+def _value(expr: sp.Basic, point: Mapping[Any, Any]) -> np.ndarray:
+    try:
+        value = evaluate(expr, point, bits=BITS, work=WORK)
+    except Unsupported as obstacle:
+        raise ValueError(f"{expr} cannot be evaluated: {obstacle}") from None
+    except NoValue:
+        return np.array(np.nan)
+    with ctx.workprec(2 * BITS):
+        return np.array(value.map(_rounded).rows if isinstance(value, Matrix) else _rounded(value))
+
+
+def _rounded(x: Any) -> float:
+    ball = arb(int(x) if isinstance(x, bool) else x)
+    accurate = ball.rad() <= abs(ball.mid()) * RELATIVE_RADIUS + ABSOLUTE_RADIUS
+    return (0.0 if 0 in ball else float(ball.mid())) if accurate else np.nan
+
+
+def leaves(structure: Any, value: Any) -> Iterator[Any]:
+    """The parts of ``value`` that stand where ``structure`` has a formula."""
+    if not isinstance(structure, dict | list | tuple):
+        yield value
+        return
+    if not hasattr(value, "__len__") or len(value) != len(structure):
+        raise ValueError(f"it should return {len(structure)} results")
+    for key in structure if isinstance(structure, dict) else range(len(structure)):
+        yield from leaves(structure[key], value[key])
+
+
+def _nested(structure: Any, values: Iterator[Any]) -> Any:
+    if isinstance(structure, dict):
+        return {key: _nested(part, values) for key, part in structure.items()}
+    if isinstance(structure, list | tuple):
+        return type(structure)([_nested(part, values) for part in structure])
+    return next(values)

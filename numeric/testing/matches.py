@@ -1,0 +1,166 @@
+"""``assert_matches``: search for an input at which code and formula differ."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample, Unsatisfiable
+from sympy.logic.boolalg import Boolean
+
+from numeric.testing.calls import Caller, callers
+from numeric.testing.formula import Formula, Row
+from numeric.testing.slips import Sample, name_slip
+from numeric.testing.strategies import LARGEST, MAX_SIZE, ordinary_rows, rows
+from numeric.testing.tolerance import Tolerance
+
+ORDINARY = 24
+TRIED_FIRST = 5
+MAX_STACKED = 6
+
+
+def assert_matches(
+    func: Callable[..., Any],
+    args: Any,
+    expr: Any,
+    *,
+    given: Iterable[Boolean] = (),
+    examples: int = 200,
+    rtol: float | None = None,
+    atol: float | None = None,
+    max_size: int = MAX_SIZE,
+    largest: float = LARGEST,
+    seed: int = 0,
+) -> None:
+    """Assert that ``func`` computes ``expr``, over generated shapes and values.
+
+    Hypothesis draws arguments that meet ``given``, aims at tails, kinks and zero, and shrinks a
+    failure. The formula is evaluated in ball arithmetic. An error is allowed up to
+    ``rtol·(|f| + Σ|x·∂f/∂x|) + atol``, and a result must be finite wherever the true one is.
+
+    Args:
+        func: A function of NumPy arrays, JAX arrays, PyTorch tensors or plain floats.
+        args: Its arguments, as for ``numeric.lambdify``.
+        expr: A formula, which may hold a ``Derivative``, or a ``Derivation``; or a list, tuple or
+            dict of them, if ``func`` returns one.
+        given: Hypotheses on the arguments.
+        examples: How many calls to try.
+        rtol: By default about 1e-9 for a float64 result, and 1e-4 for float32.
+        atol: By default, rounding at the size that the result has for ordinary arguments. Pass 0
+            to ask for relative accuracy in the tails too.
+        max_size: The usual bound on a size such as ``N``.
+        largest: The usual bound on a number's magnitude.
+        seed: Another seed tries other inputs.
+
+    Raises:
+        AssertionError: With a small failing input, both values, and the slip if it can be named.
+        ValueError: If no input was found at which the formula has a value.
+    """
+    __tracebackhide__ = True
+    if not callable(func):
+        raise TypeError(f"func must be a function: got {type(func).__name__}")
+    if examples < 1 or max_size < 1 or not largest > 0:
+        raise ValueError("examples, max_size and largest must be positive")
+    formula = Formula(args, expr, given)
+    trial = _Trial(func, formula, Tolerance(formula, rtol, atol))
+    drawn = st.lists(rows(formula, max_size, largest), min_size=1, max_size=trial.most_rows)
+    search = settings(
+        max_examples=examples,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=(Phase.generate, Phase.shrink),
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    try:
+        failing = find(drawn, trial.fails, settings=search, random=Random(seed))
+    except (NoSuchExample, Unsatisfiable):
+        failing = next(([row] for row in trial.ordinary if trial.fails([row])), [])
+    if failing:
+        raise trial.report(failing)
+    if not trial.judged:
+        raise ValueError(
+            "no input was found that meets the hypotheses and gives the formula a value"
+        )
+
+
+class _Trial:
+    """The function under test, with the way of calling it that suits it."""
+
+    def __init__(self, func: Callable[..., Any], formula: Formula, tolerance: Tolerance) -> None:
+        self.formula, self.tolerance, self.judged = formula, tolerance, False
+        self.ordinary = list(ordinary_rows(formula, ORDINARY))
+        ways = callers(func, formula)
+        # The largest arrays tell a vector from a column, and a product from a broadcast.
+        first = sorted(self.ordinary, key=lambda row: -sum(a.size for a in row))[:TRIED_FIRST]
+        working = []
+        for way in ways if first else ():
+            with suppress(Exception):
+                working.append((any(sample.failed for sample in self._samples(first, way)), way))
+                if not working[-1][0] or way.stacked:
+                    break
+        self.caller = min(working, key=lambda pair: pair[0], default=(True, ways[0]))[1]
+        self.most_rows = MAX_STACKED if formula.entrywise else 1
+
+    def _samples(self, tried: Sequence[Row], caller: Caller) -> list[Sample]:
+        samples = [
+            Sample(row, comparison)
+            for row, results in zip(tried, caller(tried), strict=True)
+            for comparison in self.tolerance.compare(row, results)
+            if comparison.judged
+        ]
+        self.judged |= bool(samples)
+        return samples
+
+    def fails(self, tried: Sequence[Row]) -> bool:
+        try:
+            return any(sample.failed for sample in self._samples(tried, self.caller))
+        except Exception:
+            # Code may raise where the formula has no value, or none that a float can hold.
+            return all(
+                np.isfinite(value).all() for row in tried for value in self.formula.values(row)
+            )
+
+    def report(self, tried: Sequence[Row]) -> AssertionError:
+        tried = next(([row] for row in tried if self.fails([row])), tried)
+        try:
+            failure = next(sample for sample in self._samples(tried, self.caller) if sample.failed)
+        except Exception as error:
+            slip = "\n  likely slip: overflow" if isinstance(error, OverflowError) else ""
+            raised = f"\n  error:    {type(error).__name__}: {error}{slip}"
+            report = AssertionError(f"the function fails at\n{self._shown(tried)}{raised}")
+            report.__cause__ = error
+            return report
+        comparison, ordinary = failure.comparison, []
+        for row in self.ordinary:
+            with suppress(Exception):
+                found = self._samples([row], self.caller)
+                ordinary += [
+                    sample for sample in found if sample.comparison.part == comparison.part
+                ]
+        which = f"result {comparison.part} of " if len(self.formula.parts) > 1 else ""
+        lines = [
+            f"{which}the function does not match the formula at\n{self._shown(tried)}",
+            _line("function:", comparison.got),
+            _line("formula: ", comparison.want),
+        ]
+        if len(tried) > 1:
+            lines.append("  likely slip: a result depends on the other entries of the arrays")
+        elif slip := name_slip(self.formula, failure, ordinary):
+            lines.append(f"  likely slip: {slip}")
+        return AssertionError("\n".join(lines))
+
+    def _shown(self, tried: Sequence[Row]) -> str:
+        values = tried[0] if len(tried) == 1 else map(np.array, zip(*tried, strict=True))
+        names = (f"{name} =" for name in self.formula.signature.names)
+        return "\n".join(map(_line, names, values))
+
+
+def _line(label: str, value: np.ndarray) -> str:
+    return f"  {label} {value.tolist()}"
