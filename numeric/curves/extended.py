@@ -23,7 +23,7 @@ def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Ar
     columns = {symbol: np.broadcast_to(data, count) for symbol, data in curve.data.items()}
     errors = np.empty(count)
     with ctx.workprec(_BITS):
-        scope = Scope.at(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
+        scope = Scope(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
         sums = arb_mat(size + 1, size + 1)
         for first in range(0, count, _BLOCK):
             rows = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,12 +140,11 @@ def _searches(curve: Curve, start: Array) -> Iterator[list[tuple[int, Array, flo
             return matrix
 
         options = {"ftol": 1e-12, "xtol": 1e-12, "gtol": None, "max_nfev": _EVALUATIONS}
-        try:
+        # A search that overflows, or meets a zero gradient, ends there; its points so far stand.
+        with suppress(ValueError):
             least_squares(
                 curve.residuals, start, jacobian, _bounds(curve), x_scale=units, **options
             )
-        except ValueError:
-            pass  # The search overflowed, or met a zero gradient; its points so far stand.
         yield visits
 
 

@@ -9,29 +9,58 @@ import numpy as np
 from numeric.solvers.outcome import Array
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from numeric.loss import Loss
 
-    Kernel = Callable[[Array, Array, Array, Array, Array], None]
+Precision = type[np.floating]
+_PASSES = 8  # in a usual fit
+# A small fit is announced as this many rows, so that a loss that is fitted again gets compiled.
+_LEAST_WORK = 200_000
+
+
+class Kernel:
+    """A loss's block function, which a worker that is sent it makes anew for itself."""
+
+    def __init__(self, loss: Loss, rows: int) -> None:
+        self._arguments, self._fill = (loss, rows), loss.block(max(_PASSES * rows, _LEAST_WORK))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, self._arguments
+
+    def __call__(self, predictions: Array, targets: Array) -> Array:
+        """Three rows: each observation's loss, and its first and second derivatives."""
+        terms = np.empty((3, len(targets)))
+        self._fill(predictions, targets, terms[0], terms[1], terms[2])
+        return terms
 
 
 class Block(NamedTuple):
-    """Rows of the design. With ``intercept``, a last column of ones is implied."""
+    """Rows of the design. With ``intercept``, a last column of ones is implied.
+
+    A tiny design also comes ``padded`` with that column, which saves calls in every pass.
+    """
 
     X: Any
     y: Array
     weights: Array | None
     intercept: bool
+    padded: Array | None = None
 
     def times(self, point: Array) -> Array:
         """The design times a vector or a matrix."""
+        if self.padded is not None:
+            return self.padded.dot(point)
         if not self.intercept:
             return _product(self.X, point)
+        if point.ndim == 1 and not np.count_nonzero(point[:-1]):
+            return np.full(len(self.y), point[-1])
         product = _product(self.X, point[:-1])
         product += point[-1]
         return product
 
     def transposed(self, vector: Array, total: float | None = None) -> Array:
         """The transposed design times ``vector``, whose entries add up to ``total``."""
+        if self.padded is not None:
+            return vector.dot(self.padded)
         product = _product(self.X.T, vector)
         if not self.intercept:
             return product
@@ -39,31 +68,29 @@ class Block(NamedTuple):
         longer[:-1], longer[-1] = product, vector.sum() if total is None else total
         return longer
 
-    def gram(self, factors: Array, lowest: float) -> Array:
+    def gram(self, factors: Array, lowest: float, precision: Precision = np.float64) -> Array:
         """Σ factor · row rowᵀ, where ``lowest`` is the smallest factor."""
+        if self.padded is not None:
+            return (self.padded.T * factors).dot(self.padded)
         X = self.X
         if not isinstance(X, np.ndarray):
             inner = (X.T @ X.multiply(factors[:, None]).tocsr()).toarray()
-        elif lowest < 0 or X.size < _SMALL:
+        elif lowest < 0:
             inner = (X.T * factors).dot(X)
-        elif lowest == factors.max():
-            inner = lowest * _product(X.T, X)
         else:
             # A matrix times its own transpose takes half the work of a general product.
-            scaled = X * np.sqrt(factors)[:, None]
-            inner = scaled.T.dot(scaled)
+            alike = lowest == factors.max()
+            scaled = X.astype(precision, copy=False)
+            if not alike:
+                roots = np.sqrt(factors, dtype=precision)[:, None]
+                scaled = np.multiply(scaled, roots, out=None if scaled is X else scaled)
+            inner = _product(scaled.T, scaled) * np.float64(lowest if alike else 1)
         if not self.intercept:
             return inner
         gram = np.empty((len(inner) + 1, len(inner) + 1))
         gram[:-1, :-1] = inner
         gram[-1] = gram[:, -1] = self.transposed(factors)
         return gram
-
-    def terms(self, kernel: Kernel, point: Array) -> Array:
-        """Three rows: each observation's loss, and its first and second derivatives."""
-        terms = np.empty((3, len(self.y)))
-        kernel(self.times(point), self.y, terms[0], terms[1], terms[2])
-        return terms
 
     def weighted(self, terms: Array) -> Array:
         """``terms`` times the weights. A row of weight zero adds nothing, even an infinity."""
@@ -72,26 +99,25 @@ class Block(NamedTuple):
         return np.where(self.weights > 0, terms * self.weights, 0.0)
 
 
-_SMALL = 4096  # entries; below this, the number of calls costs more than the arithmetic
-
-
 def _product(left: Any, right: Array) -> Array:
     # dot releases the interpreter lock whatever the size of its result, but copies a strided view.
     whole = not isinstance(left, np.ndarray) or left.flags.forc
     return left.dot(right) if whole else left @ right
 
 
-def expansion(kernel: Kernel, point: Array, second: bool, block: Block) -> tuple[Any, ...]:
+def expansion(
+    kernel: Kernel, point: Array, second: Precision | None, block: Block
+) -> tuple[Any, ...]:
     """The sums of the loss, the squared slope and the size of the curvature; whether any row is
-    concave; the gradient; and the Hessian, if ``second``."""
-    plain = block.terms(kernel, point)
+    concave; the gradient; and the Hessian, if ``second`` gives a precision for it."""
+    plain = kernel(block.times(point), block.y)
     terms = block.weighted(plain)
-    value, slope, curvature = terms.sum(axis=1).tolist()
-    lowest = float(terms[2].min())
+    value, slope, curvature = np.add.reduce(terms, 1).tolist()
+    lowest = terms.item(2, terms[2].argmin())
     if lowest < 0:
         curvature = float(np.abs(terms[2]).sum())
     squares = terms[1].dot(plain[1] if block.weights is None else np.nan_to_num(plain[1]))
-    hessian = block.gram(terms[2], lowest) if second else 0.0
+    hessian = block.gram(terms[2], lowest, second) if second else 0.0
     return value, squares, curvature, int(lowest < 0), block.transposed(terms[1], slope), hessian
 
 
@@ -103,5 +129,5 @@ def unit_gram(block: Block) -> tuple[Array]:
 
 def softened_rows(kernel: Kernel, before: Array, after: Array, block: Block) -> tuple[int]:
     """How many rows have lost nearly all of their curvature between two points."""
-    old, new = (block.weighted(block.terms(kernel, point)[2]) for point in (before, after))
+    old, new = (block.weighted(kernel(block.times(point), block.y)[2]) for point in (before, after))
     return (int(np.count_nonzero(new < 0.02 * old)),)

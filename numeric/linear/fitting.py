@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from numeric.linear.blocks import Kernel
 from numeric.linear.conditioning import variances
 from numeric.linear.inputs import read, strength
-from numeric.linear.problem import Problem, kernel_for
+from numeric.linear.problem import Problem
 from numeric.linear.results import Fit, Path
 from numeric.linear.solver import Solver
 from numeric.linear.subsets import Subsets
@@ -21,7 +22,7 @@ from numeric.solvers.progress import Progress
 if TYPE_CHECKING:
     from numeric.loss import Loss
 
-_TOLERANCE = 1e-12
+_TOLERANCE = 1e-10
 _MAX_STEPS = 500
 
 
@@ -60,7 +61,7 @@ def fit(
     check_limits(tolerance, max_steps)
     l2, l1, l0 = strength(l2, "l2"), strength(l1, "l1"), strength(l0, "l0")
     rows, names = read(loss, X, ys, weights, intercept)
-    problem = Problem(loss, kernel_for(loss, rows), rows, l2, l1, tolerance, max_steps)
+    problem = Problem(loss, Kernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     with np.errstate(all="ignore"), rows.threads(), Progress("fit") as progress:
         if l0:
             subsets = Subsets(problem, progress)
@@ -110,7 +111,7 @@ def fit_path(
     if fixed[penalty]:
         raise ValueError(f"{penalty} varies along this path: pass its values as strengths")
     rows, names = read(loss, X, ys, weights, intercept)
-    problem = Problem(loss, kernel_for(loss, rows), rows, l2, l1, tolerance, max_steps)
+    problem = Problem(loss, Kernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     fits: list[Fit] = []
     with np.errstate(all="ignore"), rows.threads(), Progress("fit_path") as progress:
         subsets, solver = Subsets(problem, progress), Solver(problem, progress)

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from numeric.linear.blocks import Block
+from numeric.linear.blocks import Block, Kernel
 from numeric.linear.conditioning import conditioned
 from numeric.linear.problem import Problem
 from numeric.solvers.curvature import Curvature
 from numeric.solvers.outcome import Array
-
-if TYPE_CHECKING:
-    from numeric.linear.blocks import Kernel
 
 Errors = Literal["information", "dispersion", "sandwich"]
 
@@ -43,8 +40,7 @@ def _is_log_probability(problem: Problem) -> bool:
     for outcomes, omitted in supports:
         totals = []
         for z in (0.2, 0.45, 0.7):
-            terms = np.empty((3, len(outcomes)))
-            problem.kernel(np.full(len(outcomes), z), outcomes, *terms)
+            terms = problem.kernel(np.full(len(outcomes), z), outcomes)
             totals.append(logsumexp(-terms[0] - omitted))
         if highest <= outcomes[-1] + 1e300 * (len(outcomes) > 2) and np.ptp(totals) < 1e-9:
             return True
@@ -53,7 +49,7 @@ def _is_log_probability(problem: Problem) -> bool:
 
 def _scatter(kernel: Kernel, point: Array, block: Block) -> tuple[Any, ...]:
     """The Gram matrix of the scores; Pearson's statistic; the number of rows that count."""
-    _, slopes, curvatures = block.terms(kernel, point)
+    _, slopes, curvatures = kernel(block.times(point), block.y)
     squares = block.weighted(slopes) ** 2
     pearson = block.weighted(slopes**2 / curvatures).sum()
     count = len(block.y) if block.weights is None else np.count_nonzero(block.weights)
@@ -80,7 +76,7 @@ def covariance(
     if isinstance(problem.rows.X, np.ndarray):
         problem = replace(problem, rows=replace(problem.rows, transform=problem.basis))
     point, mass = problem.locate(coefficients), problem.rows.mass
-    hessian = problem.expand(point, True).hessian
+    hessian = problem.expand(point, np.float64).hessian
     scores, pearson, count = problem.rows.total(
         partial(_scatter, problem.kernel, problem.inward(point))
     )

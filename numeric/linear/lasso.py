@@ -29,9 +29,8 @@ def lasso_step(
     solved = False
     for _ in range(50 + 10 * len(point)):
         # Where a coefficient is zero, its curvature scales the proximal step but not its sign.
-        pull = threshold(-slope, l1 * (1 + 1e-12))
-        pull[width:] = 0
-        entrants = np.flatnonzero((pull != 0) & (current == 0))
+        pull = threshold(-slope[:width], l1 * (1 + 1e-12))
+        (entrants,) = ((pull != 0) & (current[:width] == 0)).nonzero()
         if solved and not len(entrants):
             break
         room = max(_FIRST_ENTRANTS, 2 * np.count_nonzero(current))

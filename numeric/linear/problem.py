@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from numeric.linear.blocks import expansion, unit_gram
-from numeric.linear.rows import DaskRows, Rows
-from numeric.solvers.outcome import Array
+from numeric.linear.blocks import Kernel, Precision, expansion, unit_gram
+from numeric.linear.rows import Rows
+from numeric.solvers.outcome import EPSILON, Array
 
 if TYPE_CHECKING:
-    from numeric.linear.blocks import Kernel
     from numeric.loss import Loss
-
-_PASSES = 8  # in a usual fit
 
 
 class Expansion(NamedTuple):
@@ -60,6 +58,10 @@ class Problem:
     max_steps: int
     conditioned: bool = False
     basis: Array | None = None
+    quadratic: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.quadratic = self.loss.quadratic
 
     @property
     def size(self) -> int:
@@ -82,10 +84,6 @@ class Problem:
             return mean
         return mean @ basis if mean.ndim == 1 else basis.T @ mean @ basis
 
-    def slopes(self, point: Array) -> Array:
-        """The penalised coefficients."""
-        return (point if self.basis is None else self.basis @ point)[: self.rows.width]
-
     def coefficients(self, point: Array) -> Array:
         """The slopes and intercept on the user's own columns, for a point or a matrix of them."""
         coefficients = point.copy() if self.basis is None else self.basis @ point
@@ -103,28 +101,61 @@ class Problem:
         sizes = np.linalg.norm(self.basis, axis=1) + np.finfo(float).tiny
         return np.linalg.lstsq(self.basis / sizes[:, None], coefficients / sizes, rcond=1e-18)[0]
 
-    def expand(self, point: Array, second: bool = False) -> Expansion:
-        """One pass over the rows."""
+    def expand(self, point: Array, second: Precision | None = None) -> Expansion:
+        """One pass over the rows, with the Hessian if ``second`` gives a precision for it."""
         mass = self.rows.mass
         visit = partial(expansion, self.kernel, self.inward(point), second)
         value, squares, curvature, concave, gradient, hessian = self.rows.total(visit)
         value, gradient = value / mass, self.outward(gradient)
         if self.l2:
-            slopes = self.slopes(point)
-            value += self.l2 / 2 * float(slopes.dot(slopes))
-            if self.basis is None:
-                gradient[: len(slopes)] += self.l2 * slopes
-            else:
-                gradient += self.l2 * slopes @ self.basis[: len(slopes)]
-        value += self.sparsity(point)
+            pull = self.ridge(point)
+            value += float(pull.dot(point)) / 2
+            gradient += pull
+        if self.l1:
+            value += self.l1 * float(np.abs(point[: self.rows.width]).sum())
         hessian = self.outward(hessian) if second else None
         return Expansion(
             point, value, gradient, hessian, float(squares) / mass, curvature / mass, concave > 0
         )
 
-    def sparsity(self, point: Array) -> float:
-        """The L1 penalty."""
-        return self.l1 * float(np.abs(point[: self.rows.width]).sum()) if self.l1 else 0.0
+    def slope(self, origin: Array, here: Expansion, step: Array) -> float:
+        """The slope at ``here`` along a step from ``origin``. Its chord bounds the L1 penalty."""
+        slope = float(here.gradient.dot(step))
+        if self.l1:
+            before, move = origin[: self.rows.width], step[: self.rows.width]
+            slope += self.l1 * float((np.abs(before + move) - np.abs(before)).sum())
+        return slope
+
+    def trial(
+        self, origin: Array, step: Array, second: Precision | None, length: float
+    ) -> tuple[float, float, Expansion]:
+        """What a line search needs. Only the whole step, which usually stands, gets a Hessian."""
+        there = self.expand(origin + length * step, second if length == 1 else None)
+        return there.value, self.slope(origin, there, step), there
+
+    def scales(
+        self, here: Expansion, diagonal: Array, damping: float
+    ) -> tuple[float, float, float]:
+        """The dispersion, and the rounding errors of the decrement and of the value.
+
+        Args:
+            here: The point.
+            diagonal: That of the Hessian.
+            damping: The curvature that has been added to every row's.
+        """
+        dispersion = here.squares / (here.curvature + damping or math.inf)
+        size, value = abs(float(diagonal.dot(here.point * here.point))), abs(here.value)
+        floor = (8 * EPSILON) ** 2 * (size + value)
+        return dispersion, floor, 64 * EPSILON * (value + math.sqrt(dispersion * size))
+
+    def ridge(self, point: Array) -> Array:
+        """The gradient of the L2 penalty."""
+        width = self.rows.width
+        if self.basis is not None:
+            return self.l2 * (self.basis[:width] @ point) @ self.basis[:width]
+        pull = self.l2 * point
+        pull[width:] = 0
+        return pull
 
     def ridged(self, hessian: Array) -> Array:
         """The Hessian of the loss, plus that of the L2 penalty."""
@@ -140,14 +171,3 @@ class Problem:
     def metric(self) -> Array:
         """The matrix whose quadratic form is the mean squared change of the predictions."""
         return self.outward(self.rows.total(unit_gram)[0])
-
-
-def kernel_for(loss: Loss, rows: Rows) -> Kernel:
-    """The loss's block function; for Dask, one that each worker makes for itself."""
-    if isinstance(rows, DaskRows):
-        return partial(_on_worker, loss, _PASSES * len(rows))
-    return loss.block(_PASSES * len(rows))
-
-
-def _on_worker(loss: Loss, rows: int, *arrays: Any) -> None:
-    loss.block(rows)(*arrays)

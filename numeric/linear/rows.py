@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from operator import add
 from typing import Any, Self
@@ -23,6 +23,7 @@ Combiner = Callable[[Any, Any], Any]
 # A block is read two or three times in a pass, so it should stay in cache: 2 MB.
 _BLOCK_ENTRIES = 1 << 18
 _BLOCK_ROWS = 1 << 14
+_TINY = 1 << 13
 
 
 @dataclass(eq=False)
@@ -68,8 +69,6 @@ class Rows:
         X, y = self.X[part], np.ascontiguousarray(self.y[part])
         weights = None if self.weights is None else self.weights[part]
         mass = len(y) if weights is None else float(weights.sum())
-        if isinstance(X, np.ndarray):
-            X = np.ascontiguousarray(X)
         return replace(self, X=X, y=y, weights=weights, mass=mass) if mass else None
 
     def some_targets(self, count: int) -> Array:
@@ -78,6 +77,8 @@ class Rows:
 
     def total(self, visit: Visitor, combine: Combiner = add) -> Sums:
         """One pass: ``visit`` on every block, combined part by part in a fixed order."""
+        if self._only is not None:
+            return visit(self._only)
         count = self._block_count()
         if count == 1:
             return visit(self._block(self.X, self.y, self.weights))
@@ -90,7 +91,18 @@ class Rows:
 
     def threads(self) -> AbstractContextManager[Any]:
         """Holds BLAS to one thread while the blocks are on ours."""
-        return nullcontext() if self._block_count() == 1 else _blas().limit(limits=1)
+        return nullcontext() if self.entries <= _BLOCK_ENTRIES else _blas().limit(limits=1)
+
+    @cached_property
+    def _only(self) -> Block | None:
+        """The whole design as one block, if it is so tiny that calls cost more than a copy."""
+        if self.entries > _TINY or not isinstance(self.X, np.ndarray):
+            return None
+        block = self._block(self.X, self.y, self.weights)
+        rows, width = block.X.shape
+        padded = np.empty((width + block.intercept, rows)).T
+        padded[:, :width], padded[:, width:] = block.X, 1.0
+        return Block(padded[:, :width], block.y, block.weights, block.intercept, padded)
 
     def _block_count(self) -> int:
         rows = self.X.shape[0]
@@ -110,6 +122,10 @@ class Rows:
     def _block(self, X: Any, y: Array, weights: Array | None) -> Block:
         if self.columns is not None:
             X = X[:, self.columns]
+        if isinstance(X, np.ndarray) and not (X.flags.c_contiguous or X.strides[0] == X.itemsize):
+            X = np.ascontiguousarray(
+                X, float
+            )  # The rows of a sample are read faster once gathered.
         X = X.astype(float, copy=False)
         if self.centre is not None and isinstance(X, np.ndarray):
             X = X - self.centre

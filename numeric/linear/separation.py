@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from numeric.linear.blocks import Block
+from numeric.linear.blocks import Block, Kernel
 from numeric.linear.problem import Problem
+from numeric.loss import Loss
 from numeric.solvers.curvature import Curvature
 from numeric.solvers.outcome import EPSILON, Array
-
-if TYPE_CHECKING:
-    from numeric.linear.blocks import Kernel
+from numeric.solvers.smoothing import piecewise_polynomial
 
 REASON = (
     "no finite coefficients minimise the loss: it keeps falling as they grow, as it does when the "
     "columns separate the targets (wholly, or for one group of rows)"
 )
+
+
+def can_fade(loss: Loss) -> bool:
+    """Whether the loss may near a bound that it never reaches, as no piecewise polynomial does."""
+    return not piecewise_polynomial(loss.expr, [loss.z])
 
 
 def faded_directions(point: Array, start: Array, now: Array) -> list[Array]:
@@ -37,14 +40,10 @@ def runs_away(problem: Problem, point: Array, direction: Array, slack: float) ->
     A row that moves less than ``slack`` times the most that any does is taken to stand still.
     """
     if problem.l1 or problem.l2:
-        if not problem.rows.intercept:
-            return False
         # Only the intercept can grow for free.
-        return any(
-            problem.rows.total(partial(_rises, problem.kernel, problem.inward(point), None, s, 0.0))
-            == (0,)
-            for s in (1e3, -1e3)
-        )
+        rises = partial(_rises, problem.kernel, problem.inward(point), None)
+        ends = (1e3, -1e3) if problem.rows.intercept else ()
+        return any(problem.rows.total(partial(rises, far, 0.0)) == (0,) for far in ends)
     point, direction = problem.inward(point), problem.inward(direction)
     size, move = problem.rows.total(partial(_reach, point, direction), max)
     if not 0 < move < np.inf:
@@ -63,10 +62,7 @@ def _rises(
     predictions = block.times(point)
     moves = np.ones_like(predictions) if direction is None else block.times(direction)
     moves[np.abs(moves) < slack] = 0
-    losses = []
-    for length in (0, far * 1e-3, far):
-        terms = np.empty((3, len(moves)))
-        kernel(predictions + length * moves, block.y, *terms)
-        losses.append(block.weighted(terms[0]))
+    lengths = (0, far * 1e-3, far)
+    losses = [block.weighted(kernel(predictions + t * moves, block.y)[0]) for t in lengths]
     limit = losses[0] + 8 * EPSILON * np.abs(losses[0])
     return (int(np.count_nonzero(~(np.maximum(losses[1], losses[2]) <= limit))),)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
+from numeric.linear.blocks import Kernel
 from numeric.linear.conditioning import centred, check_entries, conditioned
-from numeric.linear.newton import IllConditioned, Newton
-from numeric.linear.problem import Problem, kernel_for
+from numeric.linear.hessian import IllConditioned, WorkingHessian
+from numeric.linear.newton import Newton
+from numeric.linear.problem import Problem
 from numeric.linear.starts import constant_start, sampled_start
 from numeric.linear.thresholds import proximal_map
 from numeric.loss import Loss
@@ -19,13 +20,11 @@ from numeric.solvers.outcome import Array, Ending, Status
 from numeric.solvers.progress import Progress
 from numeric.solvers.smoothing import WIDTH, rounded, vanish
 
-if TYPE_CHECKING:
-    from numeric.linear.blocks import Kernel
-
 MAX_HESSIAN = 6000  # columns; a Hessian and its factors then take about 1 GB
 # For speed: beyond these, a working set of columns or conjugate gradients beat the full Hessian.
 _WIDE_LASSO = 400
 _WIDE_RIDGE = 1500
+_DECIDED = (Status.CONVERGED, Status.UNBOUNDED)
 
 
 @lru_cache(maxsize=64)
@@ -44,98 +43,104 @@ class Solver:
     """Minimises a problem at given penalties. Points are coefficients on the user's columns."""
 
     def __init__(self, problem: Problem, progress: Progress) -> None:
-        self.problem, self._progress = problem, progress
-        self._newton = Newton(problem)
+        self._progress = progress
+        # The problem on the user's columns, and in the coordinates that Newton's method needed.
+        self._problem = self._working = problem
+        self._hessian = WorkingHessian()
 
     def solve(self, l2: float, l1: float, start: Array | None = None) -> Ending:
         """The minimum, from ``start`` if one is known to be near."""
-        if (l2, l1) != (self.problem.l2, self.problem.l1):
-            self.problem = replace(self.problem, l2=l2, l1=l1)
-            if self._newton.problem.basis is None and bool(l1) == bool(self._newton.problem.l1):
-                self._newton.problem = replace(self._newton.problem, l2=l2, l1=l1)
+        if (l2, l1) != (self._problem.l2, self._problem.l1):
+            self._problem = replace(self._problem, l2=l2, l1=l1)
+            if self._working.basis is None and bool(l1) == bool(self._working.l1):
+                self._working = replace(self._working, l2=l2, l1=l1)
             else:
-                self._newton = Newton(self.problem)
-        if not self.problem.size:
-            nothing = np.zeros(0)
-            return Ending(nothing, self.problem.expand(nothing).value, Status.CONVERGED, "")
-        ending = self._from(start)
-        if start is None and self._misled(ending):
-            # A robust loss is flat far from the data, and has local minima there.
-            loss = squared_error()
-            problem = replace(self.problem, loss=loss, kernel=kernel_for(loss, self.problem.rows))
-            guess = Solver(problem, self._progress).solve(l2, 0.0).point
-            if np.isfinite(self.problem.expand(guess).value):
-                self._newton = Newton(self.problem)
-                other = self._from(guess)
-                ending = min(ending, other, key=lambda end: (not end.status, end.value))
+                self._working, self._hessian = self._problem, WorkingHessian()
+        problem = self._problem
+        ending = self._kinked(start) if problem.loss.kinked else self._smooth(problem.kernel, start)
+        doubt = self._hessian.concave or ending.status is Status.STALLED
+        if start is None and doubt and not problem.quadratic and 0 < problem.size <= _WIDE_RIDGE:
+            return self._or_from_least_squares(ending)
         return ending
 
-    def _misled(self, ending: Ending) -> bool:
-        doubt = self._newton.concave or ending.status is Status.STALLED
-        return doubt and ending.status is not Status.UNBOUNDED and self.problem.size <= _WIDE_RIDGE
+    def _or_from_least_squares(self, ending: Ending) -> Ending:
+        """A robust loss is flat far from the data, and has local minima there."""
+        problem, loss = self._problem, squared_error()
+        squares = replace(problem, loss=loss, kernel=Kernel(loss, len(problem.rows)))
+        guess = Solver(squares, self._progress).solve(problem.l2, 0.0).point
+        if not np.isfinite(problem.expand(guess).value):
+            return ending
+        self._hessian = WorkingHessian(self._hessian.metric, concave=self._hessian.concave)
+        other = self.solve(problem.l2, problem.l1, guess)
+        # A minimum is worth more than a failure, unless the failure shows that there is none.
+        return min(ending, other, key=lambda e: (e.status not in _DECIDED, e.value))
 
-    def _from(self, start: Array | None) -> Ending:
-        problem, loss = self.problem, self.problem.loss
-        if not loss.kinked:
-            return self._smooth(problem.kernel, start)
-        family = _rounded_loss(loss.formulas[0], loss.z, loss.y, tuple(loss.given))
+    def _kinked(self, start: Array | None) -> Ending:
+        problem, loss = self._problem, self._problem.loss
+        family = _rounded_loss(loss.expr, loss.z, loss.y, loss.given)
 
         def solve(width: float, point: Array) -> Ending:
             member = family.bind({WIDTH: width}) if WIDTH in family.parameters else family
-            return self._smooth(kernel_for(member, problem.rows), point)
+            return self._smooth(Kernel(member, len(problem.rows)), point)
 
         targets = problem.rows.some_targets(2048)
         spread = float(np.abs(targets - np.median(targets)).mean()) or abs(targets[0]) or 1.0
         first = constant_start(problem) if start is None else start
         ending = vanish(solve, lambda point: problem.expand(point).value, first, spread)
-        if ending.status:
-            ending = ending._replace(reason="the limit of the minima as the kinks are made sharp")
-        return ending
+        reason = "the limit of the minima as the rounded kinks are made sharp"
+        return ending._replace(reason=reason) if ending.status else ending
 
     def _smooth(self, kernel: Kernel, start: Array | None) -> Ending:
-        problem = (
-            self.problem if kernel is self.problem.kernel else replace(self.problem, kernel=kernel)
-        )
-        rows = problem.rows
+        problem, rows = self._problem, self._problem.rows
+        if kernel is not problem.kernel:
+            problem = replace(problem, kernel=kernel)
+        if not problem.size:
+            return Ending(np.zeros(0), problem.expand(np.zeros(0)).value, Status.CONVERGED, "")
+        first = constant_start(problem) if start is None else start
         if problem.l1 and rows.width > _WIDE_LASSO and rows.columns is None:
-            return self._working_sets(problem, constant_start(problem) if start is None else start)
+            return self._working_sets(problem, first)
         wide = rows.width > _WIDE_RIDGE or rows.width > max(300, 2 * len(rows))
         if wide and problem.l2 and not problem.l1:
             from numeric.linear.wide import conjugate_newton
 
             level = centred(problem)
-            point = level.locate(constant_start(problem) if start is None else start)
-            ending = conjugate_newton(level, point, self._progress)
-            if ending.status or rows.width > MAX_HESSIAN:
+            ending = conjugate_newton(level, level.locate(first), self._progress)
+            if ending.status in _DECIDED or rows.width > MAX_HESSIAN:
                 return ending._replace(point=level.coefficients(ending.point))
         if rows.width > MAX_HESSIAN:
             raise ValueError(
                 f"{rows.width} coefficients are free, and Newton's method takes at most "
                 f"{MAX_HESSIAN}: pass l2 > 0 alone, or a larger l1"
             )
-        if kernel is not self._newton.problem.kernel:
-            self._newton = self._newton.successor(kernel)
-        return self._by_newton(problem, start)
-
-    def _by_newton(self, problem: Problem, start: Array | None) -> Ending:
-        newton = self._newton
-        point = newton.problem.locate(constant_start(problem) if start is None else start)
+        if kernel is not self._working.kernel:
+            self._working = replace(self._working, kernel=kernel)
+            self._hessian = WorkingHessian(self._hessian.metric, concave=self._hessian.concave)
         try:
-            ending = newton.run(
-                sampled_start(newton, point) if start is None else point, self._progress
-            )
+            return self._by_newton(first, cold=start is None)
         except IllConditioned:
-            curvature = problem.expand(point).curvature if problem.l2 else 1.0
-            self._newton = Newton(conditioned(problem, curvature or 1.0)[0])
-            return self._by_newton(problem, start)
+            curvature = problem.expand(first).curvature if problem.l2 else 1.0
+            self._working = conditioned(problem, curvature or 1.0)[0]
+            self._hessian = WorkingHessian()
+            return self._by_newton(first, cold=start is None)
+
+    def _by_newton(self, start: Array, *, cold: bool) -> Ending:
+        problem, hessian = self._working, self._hessian
+        point = problem.locate(start)
+        if cold:
+            point = sampled_start(problem, hessian, point, self._progress)
+        ending = Newton(problem, hessian).run(point, self._progress)
         if ending.status is Status.DIVERGED:
-            check_entries(problem.rows)
+            check_entries(self._problem.rows)
             if not ending.steps:
                 raise ValueError(
                     "the loss or its slope is not finite at any constant prediction that was "
                     "tried: check that the targets are in its domain, and not too large"
                 )
-        return ending._replace(point=newton.problem.coefficients(ending.point))
+        return (
+            Ending(problem.coefficients(ending.point), *ending[1:])
+            if problem.conditioned
+            else ending
+        )
 
     def _working_sets(self, problem: Problem, point: Array) -> Ending:
         """Fit the columns that matter, and add those that the proximal map would move off zero."""
@@ -154,10 +159,6 @@ class Solver:
             chosen[np.argsort(-pull)[:room]] = True
             kept = np.append(chosen, [True] * rows.intercept).astype(bool)
             part = replace(problem, rows=rows.select(np.flatnonzero(chosen)))
-            solver = Solver(part, self._progress)
-            if part.size:
-                ending = solver._smooth(part.kernel, point[kept])
-            else:
-                ending = solver.solve(part.l2, part.l1)
+            ending = Solver(part, self._progress)._smooth(part.kernel, point[kept])
             point = np.zeros(problem.size)
             point[kept], steps = ending.point, steps + ending.steps

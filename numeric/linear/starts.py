@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
+from numeric.linear.blocks import Block
+from numeric.linear.hessian import WorkingHessian
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
 from numeric.solvers.outcome import Array
@@ -15,62 +18,121 @@ from numeric.solvers.progress import Progress
 # For speed: a sample is worth fitting if it is a small part of the rows, yet has enough of them.
 _STRIDES = range(4, 17)
 _SAMPLE_ROWS = 2000
-_ROWS_PER_COLUMN = 25
+_ROWS_PER_COLUMN, _AMPLE_ROWS_PER_COLUMN = 25, 1000
+_THIN = 100  # nonzero entries of a sampled column
+_QUADRATIC_COLUMNS = 100  # below which the one exact pass of a quadratic loss is quicker
 
 
 def constant_start(problem: Problem) -> Array:
     """No slopes, and the best of a few intercepts that the usual links suggest."""
     start = np.zeros(problem.size)
-    if problem.loss.quadratic:
+    if problem.quadratic:
         return start
-    targets = problem.rows.some_targets(128 if len(problem.rows) < 4096 else 2048)
-    mean = float(targets.sum()) / len(targets)
-    guesses = [0.0, mean, 1.0, -1.0]
+    targets = problem.rows.some_targets(48 if len(problem.rows) < 4096 else 1024)
+    ordered = sorted(targets.tolist())
+    mean = sum(ordered) / len(ordered)
+    guesses = [0.0, mean, ordered[len(ordered) // 2], 1.0, -1.0]
     if mean > 0:
         guesses += [math.log(mean), 1 / mean, -1 / mean]
     else:
         guesses += [math.atanh(max(mean, -0.999)) * 2]
-    guesses.append(float(np.sort(targets)[len(targets) // 2]))
-    terms = np.empty((3, len(guesses) * len(targets)))
     every = np.empty((len(guesses), len(targets)))
     every[:] = targets
-    problem.kernel(np.array(guesses).repeat(len(targets)), every.ravel(), *terms)
-    sums = terms.reshape(3, len(guesses), -1).sum(axis=2)
-    losses = np.where(np.isfinite(sums.sum(axis=0)), sums[0], np.inf)
-    best = guesses[losses.argmin()]
+    terms = problem.kernel(np.array(guesses).repeat(len(targets)), every.ravel())
+    losses = np.add.reduce(terms.reshape(3, len(guesses), -1), 2).T.tolist()
+    defined = [
+        (row[0], z) for row, z in zip(losses, guesses, strict=True) if math.isfinite(sum(row))
+    ]
+    best = min(defined, key=itemgetter(0), default=(0, 0.0))[1]
     if problem.rows.intercept:
         start[-1] = best
-    elif losses[0] == np.inf:
+    elif not math.isfinite(sum(losses[0])):
         # The loss is undefined at zero, so come as near to the constant as the columns allow.
-        (sums,) = problem.rows.total(
-            lambda block: (block.transposed(block.weighted(0 * block.y + best)),)
-        )
-        start = np.linalg.lstsq(problem.metric(), problem.outward(sums))[0]
+        (columns,) = problem.rows.total(_column_sums)
+        start = np.linalg.lstsq(problem.metric(), best * problem.outward(columns))[0]
     return start
 
 
-def sampled_start(newton: Newton, start: Array) -> Array:
-    """A better start than ``start`` if a sample gives one. ``newton`` gets the sample's Hessian."""
-    problem = newton.problem
+def _column_sums(block: Block) -> tuple[Array]:
+    return (block.transposed(block.weighted(np.ones(len(block.y)))),)
+
+
+def sampled_start(
+    problem: Problem, hessian: WorkingHessian, start: Array, progress: Progress
+) -> Array:
+    """A better start than ``start`` if samples give one, and then ``hessian`` gets an estimate."""
     rows = problem.rows
     stride = min(len(rows) // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * problem.size), _STRIDES[-1])
-    sample = rows.every(stride) if stride in _STRIDES and not problem.loss.quadratic else None
-    if sample is None:
+    if stride not in _STRIDES or (problem.quadratic and rows.width < _QUADRATIC_COLUMNS):
         return start
-    # There is no use in fitting the sample more closely than it stands for the whole.
-    error = problem.size / len(sample)
-    rough = Newton(
-        replace(problem, rows=sample, tolerance=error, max_steps=12, conditioned=True), rough=True
+    # One to fit, two for Hessians that show each other's noise, and one four times as large.
+    samples = [
+        rows.every(*rule)
+        for rule in ((stride, 0), (2 * stride, 1), (2 * stride, 2), (max(stride // 4, 2), 1))
+    ]
+    if any(sample is None for sample in samples):
+        return start
+    fitted, first, second, large = (replace(problem, rows=sample) for sample in samples)
+    point, original = (start, None) if problem.quadratic else _rough_fit(fitted, start, progress)
+    precision = hessian.precision(problem)
+    one, other = first.expand(point, precision), second.expand(point, precision)
+    if one.concave or not one.value <= first.expand(start).value:
+        return start
+    matrix, source = _denoised(one.hessian, other.hessian, point, rows.intercept), first.rows
+    if matrix is None and problem.quadratic:
+        return start
+    if matrix is None and len(first.rows) > _AMPLE_ROWS_PER_COLUMN * problem.size:
+        matrix = (one.hessian + other.hessian) / 2
+    elif matrix is None:
+        matrix, source = large.expand(point, precision).hessian, large.rows
+    hessian.estimate(matrix, point, source, matrix if original is None else original)
+    return point
+
+
+def _rough_fit(sample: Problem, start: Array, progress: Progress) -> tuple[Array, Array]:
+    """The fit to a sample, no closer than that stands for the whole, and its first Hessian."""
+    error = sample.size / len(sample.rows)
+    sample, hessian = (
+        replace(sample, tolerance=error, max_steps=12, conditioned=True),
+        WorkingHessian(),
     )
-    with Progress("sample") as progress:
-        ending = rough.run(sampled_start(rough, start), progress)
-    others = rows.every(4 * stride, offset=1)
-    if not ending.status or others is None or rough.concave:
-        return start
-    held_out = replace(problem, rows=others)
-    if not held_out.expand(ending.point).value <= held_out.expand(start).value + 0:
-        ending = ending._replace(point=start)
-    here = rough.problem.expand(ending.point, True)
-    newton.hessian, newton.anchor, newton.source = here.hessian, here.point, sample
-    newton.original = rough.original
-    return ending.point
+    ending = Newton(sample, hessian, rough=True).run(
+        sampled_start(sample, hessian, start, progress), progress
+    )
+    if not ending.status:
+        return start, hessian.original
+    # A dummy's few sampled rows are easily separated, and its slope is then worse than none.
+    (counts,) = sample.rows.total(_nonzeros)
+    return np.where(counts > _THIN, ending.point, start), hessian.original
+
+
+def _nonzeros(block: Block) -> tuple[Array]:
+    return (np.append((block.X != 0).sum(axis=0), [len(block.y)] * block.intercept),)
+
+
+def _denoised(one: Array, other: Array, point: Array, intercept: bool) -> Array | None:
+    """The mean of two samples' Hessians with its correlations shrunk, if they are mostly noise."""
+    mean, noise, width = (one + other) / 2, (one - other) / 2, len(one) - intercept
+    if not (np.abs(noise.diagonal()) < 0.25 * mean.diagonal()).all():
+        return None  # The samples have not seen enough of some column.
+    means = mean[-1, :width] / mean[-1, -1] if intercept else np.zeros(width)
+    centred = mean[:width, :width] - mean[-1, -1] * np.outer(means, means)
+    variances = centred.diagonal().copy()
+    scale = np.outer(variances**-0.5, variances**-0.5)
+    np.fill_diagonal(scale, 0)
+    size = np.sum((centred * scale) ** 2)
+    share = np.sum((noise[:width, :width] * scale) ** 2) / size
+    if not (share > 0.5 and size < 0.005 * width**2):
+        return None
+    # The curvature varies most along the slopes themselves, so what lies along them is kept.
+    slopes = point[:width] / (np.sqrt(variances @ point[:width] ** 2) or 1.0)
+    along = variances * slopes
+    removed = min(share, 1) * (centred - np.diag(variances))
+    centred -= removed - (slopes @ removed @ slopes) * np.outer(along, along)
+    if intercept:
+        across = means - (means @ slopes) * along
+        chance = np.sum((noise[-1, :width] / mean[-1, -1]) ** 2 / variances)
+        means = means - across * min(chance / np.sum(across**2 / variances), 1)
+        mean[-1, :width] = mean[:width, -1] = mean[-1, -1] * means
+    mean[:width, :width] = centred + mean[-1, -1] * np.outer(means, means)
+    return mean

@@ -93,8 +93,9 @@ class Subsets:
             wanted = proximal_map("l0")(scores, l0) != 0
             order = np.argsort(-np.abs(scores**2 / 2 - l0))
             changes = columns[order[(wanted != inside)[order]]].tolist()
-            # All of the changes, then the best half of them, and so on; then single ones and swaps.
-            moves = [changes[: len(changes) >> k] for k in range(len(changes).bit_length())]
+            # The best few changes, at most doubling the subset; then single ones, and swaps.
+            most = min(len(changes), max(1, len(subset)))
+            moves = [changes[: most >> k] for k in range(most.bit_length())]
             moves += [[column] for column in changes[1:_SINGLE_MOVES]]
             ranked = np.argsort(np.abs(scores))
             weakest, strongest = ranked[inside[ranked]][:3], ranked[~inside[ranked]][:-4:-1]
@@ -119,7 +120,7 @@ class Subsets:
             pull[list(subset)] = np.inf
             columns = np.sort(np.argsort(-pull)[: _CANDIDATES + len(subset)])
         part = centred(replace(problem, rows=problem.rows.select(columns)))
-        here = part.expand(part.locate(point[self._kept(columns.tolist())]), True)
+        here = part.expand(part.locate(point[self._kept(columns.tolist())]), np.float64)
         hessian = here.hessian
         if problem.loss.kinked or here.concave or not here.curvature:
             # The loss has no curvature to go by: a parabola with its value and slope stands in.

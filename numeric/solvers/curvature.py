@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy.linalg import lapack
 
 from numeric.solvers.outcome import Array
 
 # A Cholesky inverse loses as many digits as the variance inflation has: this leaves eight.
-MAX_INFLATION = 1e8
+_MAX_INFLATION = 1e8
 # With a unit diagonal, an eigenvalue below this is rounding error.
 _FLAT = 1e-13
 # The curvature that a step assumes along a flat direction. It keeps the gradient's rounding error
@@ -17,28 +19,33 @@ _ASSUMED = 1e-10
 
 
 class Curvature:
-    """The positive definite matrix nearest in spirit to a symmetric one.
+    """A symmetric matrix, and a positive definite one to step with in its place.
 
     Attributes:
         regular: Whether the matrix is positive definite and well conditioned.
         root: A matrix W for which W Wᵀ inverts the matrix, with its negative eigenvalues reflected
             and its zero ones raised.
-        flat: Columns that span the directions of no curvature.
+        inflation: The sum of the variance inflation factors, which measures the conditioning.
         falling: The direction of most negative curvature, if there is one.
     """
 
+    inflation = math.inf
+    falling: Array | None = None
+
     def __init__(self, matrix: Array) -> None:
         self.matrix = matrix
-        self.falling: Array | None = None
-        self.flat = matrix[:, :0]
         factor, failed = lapack.dpotrf(matrix)
-        self.regular = False
         if not failed:
-            self.root, _ = lapack.dtrtri(factor, overwrite_c=True)
-            self.inflation = matrix.diagonal().dot(self.root * self.root).sum()
-            self.regular = bool(self.inflation < MAX_INFLATION)
+            self.root = root = lapack.dtrtri(factor, 0, 0, 1)[0]
+            self.inflation = float(np.vdot(root.T * matrix.diagonal(), root.T))
+        self.regular = self.inflation < _MAX_INFLATION
         if not self.regular:
             self._decompose()
+
+    @property
+    def flat(self) -> Array:
+        """Columns that span the directions of no curvature."""
+        return self.matrix[:, :0] if self.regular else self._flat
 
     def _decompose(self) -> None:
         diagonal = np.abs(self.matrix.diagonal())
@@ -50,7 +57,7 @@ class Curvature:
         directions = vectors / self._scale
         size = max(values[-1], 1.0)
         flat = np.abs(values) <= _FLAT * size
-        self.flat = directions[:, flat]
+        self._flat = directions[:, flat]
         if values[0] < 0 and not flat[0]:
             self.falling = directions[:, 0]
         self.root = directions / np.sqrt(np.where(flat, _ASSUMED * size, np.abs(values)))

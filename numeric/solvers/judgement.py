@@ -52,10 +52,17 @@ class Judge:
         stuck, self._distance = distance > 0.9 * self._distance, distance
         if distance <= self._tolerance:
             own = (step <= self._tolerance * np.abs(state.point)).all()
-            return bool(not quickly or own or stuck or distance <= 1e-8 * self._tolerance)
-        size = np.abs(state.curvature.matrix.diagonal()) @ state.point**2
-        rounding = 1e-20 * abs(state.value) + (100 * EPSILON) ** 2 * size
-        return bool(stuck and -state.gradient @ state.newton <= rounding)
+            small = not quickly or own or stuck or distance <= 1e-8 * self._tolerance
+        else:
+            size = np.abs(state.curvature.matrix.diagonal()) @ state.point**2
+            rounding = 1e-20 * abs(state.value) + (100 * EPSILON) ** 2 * size
+            small = stuck and -state.gradient @ state.newton <= rounding
+        if not small:
+            return False
+        # Next to a pole even a tiny step gains much, so the gain must be small too.
+        scale = max(abs(state.value), min(self._start.value - state.value, 1.0))
+        ahead = (state.moved(length * state.newton).value for length in (0.5, 1))
+        return not any(value < state.value - self._tolerance * scale for value in ahead)
 
     def examine(self, state: State) -> Finding | State:
         """What a point with a negligible step is, or else a lower point next to it."""
@@ -103,7 +110,7 @@ class Judge:
                 # A valley may bend, so go back to its floor.
                 lower = there.moved(-state.curvature.inverse() @ there.gradient, 0)
                 there = lower if lower.value < there.value else there
-            size = stiffness @ (state.point**2 + there.point**2)
+            size = np.nansum(stiffness * (state.point**2 + there.point**2))
             noise = 64 * EPSILON * abs(state.value) + (64 * EPSILON) ** 2 * size
             if there.defined and there.value < state.value - noise:
                 return there
@@ -124,6 +131,7 @@ class Judge:
                 return other
             if other.defined:
                 flats.append(other.curvature.flat.shape[1])
-        if self._attained or (flats and min(flats) >= state.curvature.flat.shape[1] > 0):
+        redundant = flats and min(flats) >= state.curvature.flat.shape[1] > 0
+        if self._attained or (redundant and state.curvature.matrix.diagonal().all()):
             return Status.CONVERGED, "a minimum, though other points reach the same value"
         return Status.STALLED, "the objective is flat here, to within rounding: try another start"

@@ -100,7 +100,7 @@ def line_search(direction: Direction) -> Method:
         if found is None or np.array_equal(found[1].point, state.point):
             return None
         length, best = found
-        while length >= 1 and best.gradient @ step < 0.6 * slope and best.value > -1e200:
+        while length >= 1 and best.gradient @ step < 0.25 * slope and best.value > -1e200:
             length *= max(2, length**0.25)
             longer = trial(length)[2]
             if not (longer.defined and longer.value < best.value):

@@ -26,6 +26,7 @@ from numeric.solvers.table import table
 
 _STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
 MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
+_UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
 
@@ -159,20 +160,35 @@ def solve(
         descent = Descent(
             method, max_steps, tolerance, newton, safeguarded, attained, joined, progress
         )
-        rough = newton and safeguarded and tolerance and (joined or region.facts)
-        if rough and max_steps > _PLAIN_STEPS:
-            first = replace(descent, max_steps=_PLAIN_STEPS, visits=descent.visits)
-            ending = first.run(function, start)
-            if ending.status in (Status.STALLED, Status.STEP_LIMIT):
-                descent = replace(descent, joined=False, visits=[])
-                ending = _by_continuation(descent, function, smooth, start, ending)
+        if newton and safeguarded and tolerance and (joined or region.facts):
+            ending = _past_obstacles(descent, function, smooth, start)
         else:
             ending = descent.run(function, start)
         shrunk = region.margins(ending.point) < 1e-9 * region.margins(start)
-        if ending.status in (Status.STALLED, Status.STEP_LIMIT, Status.UNBOUNDED) and shrunk.any():
+        if ending.status in (*_UNDECIDED, Status.UNBOUNDED) and shrunk.any():
             reason = f"the objective falls towards the edge of {region.facts[shrunk.argmax()]}"
             ending = ending._replace(status=Status.BOUNDARY, reason=reason)
     return ending, Trace.of(objective.layout.names(expr), descent.visits)
+
+
+def _past_obstacles(descent: Descent, function: Confined, smooth: sp.Expr, start: Array) -> Ending:
+    """Plain steps first, since most minima are clear of any kink or edge."""
+    if descent.max_steps <= _PLAIN_STEPS:
+        return descent.run(function, start)
+    plain = replace(descent, max_steps=_PLAIN_STEPS).run(function, start)
+    if plain.status not in _UNDECIDED:
+        return plain
+    margins = function.region.margins
+    if descent.joined or (margins(plain.point) < 1e-3 * margins(start)).any():
+        other = replace(descent, joined=False, visits=[])
+        ending = _by_continuation(other, function, smooth, start, plain)
+        lower = ending.value <= plain.value + 1e-9 * (
+            abs(plain.value) + abs(descent.visits[0][2]) or 1.0
+        )
+        if lower and ending.status in (Status.CONVERGED, Status.BOUNDARY):
+            descent.visits[:] = other.visits
+            return ending
+    return descent.run(function, plain.point)
 
 
 def _by_continuation(
@@ -181,9 +197,8 @@ def _by_continuation(
     """Round the kinks and put a barrier along the edges, and let both shrink away."""
     objective, region = function.objective, function.region
     widest = max(1.0, float(np.abs(plain.point).max()))
-    weight = (
-        1e-3 * (function.slope(start)[0] - plain.value or 1.0) / widest / max(len(region.facts), 1)
-    )
+    pull = float(np.abs(function.slope(plain.point)[1] * (start - plain.point)).sum())
+    weight = 1e-2 * (min(function.slope(start)[0] - plain.value, pull) or 1.0) / widest
     margins = []
 
     def solve_at(width: float, point: Array) -> Ending:

@@ -15,6 +15,7 @@ from derive.methods.differentiation import differentiate
 from numeric.codegen import lambdify
 from numeric.solvers.layout import Layout
 from numeric.solvers.outcome import Array
+from numeric.solvers.smoothing import piecewise_polynomial
 
 # Times an entry, it gives a derivative all of that entry's axes even where it is constant.
 _ZERO = sp.Symbol("axis_marker", real=True)
@@ -47,8 +48,11 @@ def _derived(
         blocks = [
             _marked(differentiate(slopes[a], seconds[b]), firsts[a], seconds[b]) for a, b in pairs
         ]
-    # The value goes along in both, since its sums say where each array's index starts.
-    return lambdify([_ZERO, *symbols, *known], [expr, *blocks])
+    # The value goes along in both, since its sums say where each array's index starts. A polynomial
+    # has no tails to protect, and at a minimum its gradient cancels whatever its form.
+    return lambdify(
+        [_ZERO, *symbols, *known], [expr, *blocks], stable=not piecewise_polynomial(expr, symbols)
+    )
 
 
 @dataclass

@@ -90,7 +90,9 @@ class Region:
             if not np.allclose(normals @ point, -offsets, atol=1e-9 * np.abs(point).max()):
                 raise ValueError("the equations in given contradict each other")
         margins = self.margins(point)
-        touching = (margins == 0) & np.array([isinstance(f, sp.Ge | sp.Le) for f in self.facts], bool)
+        touching = (margins == 0) & np.array(
+            [isinstance(f, sp.Ge | sp.Le) for f in self.facts], bool
+        )
         if touching.any():
             normals = self.normals(point)[touching]
             normals = normals if self.projector is None else normals @ self.projector

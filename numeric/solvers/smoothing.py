@@ -33,7 +33,7 @@ def piecewise_polynomial(expr: sp.Basic, variables: Collection[sp.Basic]) -> boo
 
 
 def rounded(expr: sp.Basic, variables: Collection[sp.Basic]) -> sp.Basic:
-    """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``; it is unchanged elsewhere."""
+    """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``, and the rest unchanged."""
     if not expr.args or free_variables(expr).isdisjoint(variables):
         return expr
     if isinstance(expr, sp.sign | sp.Heaviside | sp.Mul) and not expr.has(sp.Sum, sp.MatrixExpr):
@@ -79,7 +79,7 @@ def _rounded_cases(cases: sp.Piecewise, variables: Collection[sp.Basic]) -> sp.E
     if hinges is not None:
         return rounded(hinges, variables)
     first = rounded(value, variables)
-    rest = _rounded_cases(sp.Piecewise(*others, evaluate=False), variables)
+    rest = rounded(sp.Piecewise(*others), variables)
     if not isinstance(condition, _ORDERS) or free_variables(condition).isdisjoint(variables):
         return sp.Piecewise((first, condition), (rest, True), evaluate=False)
     switch = condition.gts - condition.lts

@@ -1,0 +1,149 @@
+"""The Hessian that a fit steps with: exact, sampled, or an old one kept up to date.
+
+A pass that forms the Hessian costs several that do not. Between exact Hessians the last one is
+corrected from the gradients (BFGS), and it is replaced when the observed rate says that a new one
+would save passes. Where it is singular or has misled, a multiple of the Gram matrix damps it.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+
+from numeric.linear.blocks import Precision, softened_rows
+from numeric.linear.problem import Expansion, Problem
+from numeric.linear.rows import Rows
+from numeric.solvers.curvature import Curvature
+from numeric.solvers.outcome import Array
+
+# Below this many entries a pass costs its calls, not its arithmetic, so every Hessian is exact.
+_CHEAP = 20_000
+# From this many columns, single precision nearly halves the cost of a Hessian. It errs by under a
+# hundredth in any direction while the variance inflation is below the limit.
+_SINGLE_COLUMNS, _SINGLE_INFLATION = 48, 1e5
+_LEAST_DAMPING = 1e-12  # as a share of the loss's usual curvature
+
+
+class IllConditioned(Exception):
+    """The Hessian cannot be trusted in these coordinates."""
+
+
+class WorkingHessian:
+    """The Hessian of the loss alone, so that it outlasts a change of the penalties.
+
+    Attributes:
+        matrix: Its present estimate.
+        original: The sum of the first ones, against which fading curvature shows.
+        damping: The curvature that is added to every row's.
+        constant: Whether ``matrix`` is that of all the rows at every point.
+        concave: Whether a row of negative curvature has been met.
+        metric: The design's Gram matrix, once damping has needed it.
+    """
+
+    def __init__(self, metric: Array | None = None, *, concave: bool = False) -> None:
+        self.matrix = self.original = self._anchor = np.zeros(0)
+        self._source: Rows | None = None
+        self.damping = self._least = 0.0
+        self._double = False
+        self.constant, self.concave, self.metric = False, concave, metric
+
+    def precision(self, problem: Problem) -> Precision:
+        """In which to form it."""
+        rows = problem.rows
+        small = rows.width < _SINGLE_COLUMNS or rows.entries < 10 * _CHEAP
+        return np.float64 if small or self._double else np.float32
+
+    def estimate(self, matrix: Array, point: Array, sample: Rows, original: Array) -> None:
+        """Begin with a matrix that a sample of the rows gave at ``point``."""
+        self.matrix, self._anchor, self._source, self.original = matrix, point, sample, original
+
+    def take(self, problem: Problem, here: Expansion) -> Expansion:
+        """Adopt the Hessian of ``here``, if it has one."""
+        self.concave |= here.concave
+        if here.hessian is not None:
+            if self._source is not problem.rows:
+                self.original = self.original + here.hessian if self.original.size else here.hessian
+            self.matrix, self._anchor, self._source = here.hessian, here.point, problem.rows
+            self.constant = problem.quadratic
+        return here
+
+    def renewed(self, problem: Problem, point: Array) -> Expansion:
+        return self.take(problem, problem.expand(point, self.precision(problem)))
+
+    def factored(self, problem: Problem, here: Expansion) -> Curvature | None:
+        """With the L2 penalty and any damping; ``None`` if only an exact one will do."""
+        matrix = problem.ridged(self.matrix)
+        model = None if self.damping else Curvature(matrix)
+        benign = model is not None and model.regular and model.inflation < _SINGLE_INFLATION
+        if not benign and self.precision(problem) is np.float32:
+            self._double = self._source is problem.rows
+            return None
+        if model is not None:
+            if model.regular:
+                return model
+            if here.hessian is None and not self.constant:
+                return None
+            if not problem.conditioned:
+                raise IllConditioned
+            spread = float(problem.rows.some_targets(256).std()) or 1.0
+            usual = here.curvature or math.sqrt(here.squares) / spread or 1.0
+            self.damping = self._least = _LEAST_DAMPING * usual
+        return Curvature(matrix + self.damping * self._gram(problem))
+
+    def _gram(self, problem: Problem) -> Array:
+        if self.metric is None:
+            self.metric = problem.metric()
+        return self.metric
+
+    def worth_renewing(self, problem: Problem, rate: float, remaining: float) -> bool:
+        """Whether to form it in the next pass, if each step leaves ``rate`` of the decrement and
+        all but ``remaining`` of that has yet to go."""
+        rows = problem.rows
+        if self.constant:
+            return False
+        if rows.entries < _CHEAP or self.damping or self.concave or rate > 0.9:
+            return True
+        # Forming it costs a pass, and one more for every 50 columns; Newton then needs about three.
+        return rate ** (4 + rows.entries / len(rows) / 50) > remaining
+
+    def follow(
+        self, problem: Problem, here: Expansion, there: Expansion, length: float, decrement: float
+    ) -> Expansion:
+        """Learn from a step that the line search cut to ``length``, and give its end."""
+        if length < 0.1:
+            # The damping under which the step would have been about as long as it turned out.
+            move = there.point - here.point
+            self.damping = length * decrement / (move @ self._gram(problem) @ move or math.inf)
+        elif self.damping and length == 1:
+            small = self.damping < 1e-6 * there.curvature or self.damping <= self._least
+            self.damping = 0.0 if small else self.damping / 10
+        if there.hessian is not None or self.constant:
+            return self.take(problem, there)
+        if length < 1 or there.concave:
+            return self.renewed(problem, there.point)
+        move = there.point - here.point
+        change, expected = there.gradient - here.gradient - problem.ridge(move), self.matrix @ move
+        seen, assumed = change.dot(move), expected.dot(move)
+        if seen > 1e-3 * assumed > 0:
+            pair = np.array([change, expected])
+            self.matrix = self.matrix + (pair.T / [seen, -assumed]) @ pair
+        return there
+
+    def undamp(self) -> bool:
+        """Drop any damping beyond what a singular Hessian needs. True if there was some."""
+        damped = self.damping > self._least
+        if damped:
+            self.damping = 0.0
+        return damped
+
+    def softness(self, model: Curvature) -> float:
+        """About the most by which any direction's curvature has shrunk since the start."""
+        return float(np.vdot(self.original.dot(model.root), model.root)) / len(model.root)
+
+    def holds_at(self, problem: Problem, point: Array) -> bool:
+        """Whether every row that it came from has kept enough curvature for it to certify."""
+        ends = problem.inward(self._anchor), problem.inward(point)
+        visit = partial(softened_rows, problem.kernel, *ends)
+        return self._source is not None and self._source.total(visit) == (0,)

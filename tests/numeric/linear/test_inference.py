@@ -1,0 +1,86 @@
+"""Agreement with statsmodels on the data sets that ship with it and with scikit-learn.
+
+Longley's employment series (1967); Greene's credit card and Spector and Mazzeo's grade data; the
+RAND Health Insurance Experiment; and the Wisconsin breast cancer data of Wolberg, Street and
+Mangasarian.
+"""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import sympy as sp
+from sklearn.datasets import load_breast_cancer
+
+from numeric import Loss, fit
+from tests.numeric.linear.cases import LOGISTIC, POISSON, SQUARED, r, sample, y, z
+
+PHI = (1 + sp.erf(z / sp.sqrt(2))) / 2
+PROBIT = Loss(-y * sp.log(PHI) - (1 - y) * sp.log(1 - PHI), z, y)
+GAMMA = Loss(z + y * sp.exp(-z), z, y)
+
+
+def load(name):
+    if name == "cancer":
+        X, ys = load_breast_cancer(return_X_y=True)
+        return X[:, :10], ys
+    data = getattr(sm.datasets, name).load()
+    return data.exog.to_numpy(float), data.endog.to_numpy(float)
+
+
+def assert_agree(result, reference, kind=None):
+    coefficients = np.append(result.intercept, result.coef)
+    np.testing.assert_allclose(coefficients, reference.params, rtol=1e-6)
+    errors = np.roll(np.sqrt(result.covariance(kind).diagonal()), 1)
+    np.testing.assert_allclose(errors, reference.bse, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "loss", "model", "errors"),
+    [
+        ("longley", SQUARED, sm.OLS, "dispersion"),
+        ("ccard", Loss(r**2, z, y), sm.OLS, "dispersion"),
+        ("cancer", LOGISTIC, sm.Logit, "information"),
+        ("spector", PROBIT, sm.Probit, "information"),
+        ("randhie", POISSON, sm.Poisson, "information"),
+    ],
+)
+def test_coefficients_and_errors_agree_with_statsmodels(name, loss, model, errors):
+    X, ys = load(name)
+    result = fit(loss, X, ys)
+    reference = model(ys, sm.add_constant(X))
+    options = {} if model is sm.OLS else {"disp": 0}
+    assert result.errors == errors
+    assert_agree(result, reference.fit(**options))
+    assert_agree(result, reference.fit(**options, cov_type="HC0"), "sandwich")
+
+
+def test_weights_agree_with_weighted_least_squares():
+    X, ys = load("ccard")
+    result = fit(SQUARED, X, ys, weights=1 / X[:, 1])
+    reference = sm.WLS(ys, sm.add_constant(X), weights=1 / X[:, 1])
+    assert_agree(result, reference.fit())
+    assert_agree(result, reference.fit(cov_type="HC0"), "sandwich")
+    assert f"{reference.fit().pvalues[1]:.6g}" in result.summary()
+
+
+def test_a_loss_that_is_no_log_probability_gets_errors_that_ignore_its_scale():
+    X, ys = sample("logistic")
+    doubled = fit(Loss(2 * LOGISTIC.expr, z, y), X, ys)
+    assert doubled.errors == "sandwich"
+    np.testing.assert_allclose(doubled.covariance(), fit(LOGISTIC, X, ys).covariance("sandwich"))
+    X, ys = load("ccard")
+    family = sm.families.Gamma(sm.families.links.Log())
+    reference = sm.GLM(ys, sm.add_constant(X), family).fit(method="newton", cov_type="HC0")
+    assert_agree(fit(GAMMA, X, ys), reference)
+
+
+def test_errors_are_refused_where_they_would_be_wrong():
+    X, ys = sample("squared")
+    with pytest.raises(ValueError, match="chose the columns"):
+        fit(SQUARED, X, ys, l1=0.1).covariance()
+    assert "kinks" in str(fit(Loss(abs(r), z, y), X, ys))
+    X, ys = sample("squared", 5000)
+    result = fit(SQUARED, X, ys)
+    X *= 2
+    with pytest.raises(ValueError, match="changed since"):
+        result.covariance()
