@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
 from derive.methods.estimation.families import Family, recognise
-from derive.methods.estimation.model import Model, Variables
+from derive.methods.estimation.model import Model, Sampled, Variables
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
@@ -21,7 +19,7 @@ from derive.terms.probability import over
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Posterior(Derivation):
+class Posterior(Sampled):
     """A derivation of a posterior law.
 
     Attributes:
@@ -30,15 +28,11 @@ class Posterior(Derivation):
             the density keeps its integral.
         parameters: The family's parameters by name, in terms of the sample.
         mean: The posterior mean, which is the Bayes estimate under squared loss.
-        sample: The array of observations ``x[1], …, x[N]``; a tuple of them for several variables.
-        size: The sample size ``N``.
     """
 
     family: str | None = None
     parameters: dict[str, sp.Expr] = field(default_factory=dict)
     mean: sp.Expr | None = None
-    sample: Any = None
-    size: sp.Symbol | None = None
 
 
 def map_estimate(
@@ -83,7 +77,7 @@ def posterior(
     if not isinstance(parameter, sp.Symbol):
         raise TypeError(f"posterior takes one symbol as its parameter: got {parameter!r}")
     model = Model(density, x, parameter, given, term(prior, "prior"))
-    start = Posterior(**vars(model.begin("The posterior")), sample=model.sample, size=model.size)
+    start = model.begin(Posterior, "The posterior")
     product = model.joint.product * model.prior
     start = start.then(model.joint * model.prior, "Likelihood times prior")
     start = start.eq(product, "the observations are independent")
@@ -91,7 +85,7 @@ def posterior(
     statistics = Statistics(model)
     try:
         height, rest = statistics.parted(model.logarithm, parameter)
-        logarithm = height + rest + model.log_prior
+        logarithm = height + rest + sp.expand(model.log_prior, log=False)
     except Entangled:
         logarithm = None
     found = None if logarithm is None else recognise(logarithm, span, model.names)

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.kernel.probability.moments import Averager
+from derive.kernel.probability.moments import Averager, resolved
 from derive.methods.estimation.model import Names
 from derive.methods.moments import expectation, variance
 from derive.search.check import context_of
@@ -49,7 +49,11 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
     t, s, name = names.real("t u"), names.real("s u"), names.real("Z T")
     member = substitute(body, {index: 1})
     start = Derivation(title="The limit in law", given=facts).define({name: statistic})
-    mean, spread = (method(member, given=facts).result for method in (expectation, variance))
+    if any(isinstance(fact, Distributed) for fact in facts):
+        context = averager.context
+        mean, spread = (context.normal(resolved(kind(member), context)) for kind in (E, Var))
+    else:
+        mean, spread = (method(member, given=facts).result for method in (expectation, variance))
     unknown = (Moment, sp.Integral, sp.Sum, sp.oo, sp.nan)
     if mean.has(*unknown) or spread.has(*unknown):
         return _stable(start, name, member, size * scale, shift, size, t)
@@ -118,8 +122,7 @@ def _stable(
         .eq(value, "a classical integral")
         .then(Characteristic(name, t), "That of the sample mean")
         .eq(Characteristic(member, t / size) ** size, "independent terms multiply")
-        .eq(substitute(value, {t: t / size}) ** size, "from above")
-        .eq(Characteristic(member, t), "the sample size has dropped out")
+        .eq(value, "N cancels: this is the function of one term")
         .then(name, "So averaging changes nothing")
         .step("->", laws[0], "the mean of any number of terms has the law of one")
     )

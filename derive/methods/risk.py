@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
-from derive.methods.estimation.model import Model, Variables
+from derive.methods.estimation.model import Model, Sampled, Variables
 from derive.methods.estimation.signs import positive
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
@@ -18,7 +17,7 @@ from derive.terms.probability import over
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Risk(Derivation):
+class Risk(Sampled):
     """A derivation of what maximum likelihood, or MAP, minimises.
 
     Attributes:
@@ -56,7 +55,7 @@ def empirical_risk(
         density, observed, parameters, given, term(1 if prior is None else prior, "prior")
     )
     log_prior, size, unknowns = model.log_prior, model.size, model.parameters
-    start = Risk(**vars(model.begin("Likelihood as risk")))
+    start = model.begin(Risk, "Likelihood as risk")
     # Long formulas keep a name until their logarithms are written out.
     each, belief = model.at_index(model.formula), model.prior
     if not isinstance(each, AppliedUndef):
@@ -103,8 +102,7 @@ def empirical_risk(
     for objective, note in lines:
         if objective not in shown:
             start, shown = start.eq(ArgMin(objective, unknowns), note), shown | {objective}
-    parts = {"loss": loss, "strength": strength, "penalty": penalty}
-    return Risk(**{**vars(start.conclude(lines[-1][0])), **parts})
+    return replace(start.conclude(lines[-1][0]), loss=loss, strength=strength, penalty=penalty)
 
 
 def _moving(expr: sp.Expr, model: Model) -> sp.Expr:

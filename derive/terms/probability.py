@@ -63,6 +63,13 @@ class E(Moment):
     """The expectation ``E[expr]``."""
 
 
+class Tied(E):
+    """``E[expr]``, listing the parameters of the stated laws that it depends on unseen."""
+
+    def __new__(cls, expr: sp.Expr, *parameters: sp.Basic) -> Tied:
+        return sp.Expr.__new__(cls, expr, *parameters)
+
+
 class Var(Moment):
     """The variance ``E[(expr − E[expr])²]``."""
 

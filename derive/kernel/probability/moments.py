@@ -21,7 +21,9 @@ from derive.terms.probability import (
     E,
     Independent,
     Joint,
+    Law,
     Moment,
+    Tied,
     declared,
     entries,
     exposed,
@@ -44,6 +46,8 @@ def resolve(node: sp.Basic, context: Context) -> sp.Expr | None:
     """The canonical form of a moment or joint density, or ``None`` if it is an atom."""
     if isinstance(node, Joint):
         return _factorised(node, context)
+    if isinstance(node, Tied):
+        return None
     context.cite(Theorem.EXPECTATION)
     mean = Averager(context, declared(context.given) | undeclared(node, context.given)).mean
     first, last = node.args[0], node.args[-1]
@@ -86,6 +90,7 @@ class Averager:
         self.random = random
         self.facts = [f for f in context.given if isinstance(f, Independent) and not f.given]
         self._known: dict[tuple[sp.Expr, Apart], sp.Expr] = {}
+        self._normalised: set[Law] = set()
 
     def varies(self, expr: sp.Basic) -> bool:
         return bool(exposed(expr) & self.random)
@@ -224,8 +229,11 @@ class Averager:
         return expr
 
     def _atom(self, product: sp.Expr) -> sp.Expr:
-        integral = self.against_law(product)
-        return E(product) if integral is None else integral
+        if (integral := self.against_law(product)) is not None:
+            return integral
+        laws = [fact.args[1] for fact in self.context.given if isinstance(fact, Distributed)]
+        parameters = sorted(free_variables(sp.Tuple(*laws)) - self.random, key=str)
+        return Tied(product, *parameters) if parameters else E(product)
 
     def against_law(self, expr: sp.Expr) -> sp.Expr | None:
         """``E[expr]`` as an integral or series, if it has one random variable of known law."""
@@ -234,10 +242,15 @@ class Averager:
             if isinstance(fact, Distributed) and fact.args[0] == whole_variable(entry):
                 law = fact.args[1]
                 if not others and row is not None and not free_variables(law) & self.random:
-                    if not self.context.equal(law.average(sp.S.One, entry), sp.S.One):
-                        raise GaveUp(f"the density {law.density} is not shown to have mass 1")
+                    self._insist_on_mass_one(law)
                     return law.average(expr, entry)
         return None
+
+    def _insist_on_mass_one(self, law: Law) -> None:
+        mass = law.average(sp.S.One, law.variable)
+        if law not in self._normalised and not self.context.equal(mass, sp.S.One):
+            raise GaveUp(f"the density {law.density} is not shown to have mass 1")
+        self._normalised.add(law)
 
 
 def _moved(entry: sp.Indexed, row: sp.Basic) -> sp.Indexed:

@@ -11,7 +11,6 @@ from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
 from derive.kernel.budget import GaveUp
-from derive.kernel.context import Context
 from derive.kernel.probability.moments import Averager
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
@@ -68,7 +67,9 @@ class Lecturer:
             expr, note = following
             derivation = derivation.eq(expr, note)
         if not expr.has(Moment):
-            plain = min((expr, tidy(self._normal(expr, case))), key=sp.count_ops)
+            # Without the hypotheses on moments, which could put a moment back in place of its value.
+            plain = tidy(self._normal(expr, case, *self.averager.random))
+            plain = min((expr, plain), key=sp.count_ops)
             if plain != expr:
                 return derivation.eq(plain, "work it out")
         return derivation
@@ -112,12 +113,10 @@ class Lecturer:
                 return form, note
         return None
 
-    def _context(self, case: Case) -> Context:
-        return context_of(self.claim).assuming(*case)
-
-    def _normal(self, expr: sp.Expr, case: Case = ()) -> sp.Expr:
+    def _normal(self, expr: sp.Expr, case: Case, *without: sp.Basic) -> sp.Expr:
         try:
-            return self._context(case).normal(self.start.unfold(expr))
+            context = context_of(self.claim).without(*without).assuming(*case)
+            return context.normal(self.start.unfold(expr))
         except GaveUp:
             return expr
 

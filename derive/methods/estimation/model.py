@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, count
+from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -17,6 +19,22 @@ from derive.terms.extremes import Extreme, Largest, Smallest
 from derive.terms.probability import IID, Independent, Joint, over
 
 Variables = sp.Basic | Sequence[sp.Basic]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Sampled(Derivation):
+    """A derivation about a sample.
+
+    Attributes:
+        sample: The array of observations ``x[1], …, x[N]``; a tuple of them for several variables.
+        size: The sample size ``N``.
+    """
+
+    sample: Any
+    size: sp.Symbol
+
+
+Kind = TypeVar("Kind", bound=Sampled)
 
 
 class Names:
@@ -162,21 +180,17 @@ class Model:
         return Signs(map(self.each, (*self.signs.known, *self.signs.assumed))).shows(fact)
 
     @property
-    def sample(self) -> sp.IndexedBase | tuple[sp.IndexedBase, ...]:
-        arrays = tuple(self.samples.values())
-        return arrays if arrays[1:] else arrays[0]
-
-    @property
     def joint(self) -> Joint:
         """The density of the whole sample: of the first variable, given any others."""
         member, *inputs = (array[self.index] for array in self.samples.values())
         return Joint(self.at_index(self.formula), member, self.limit, inputs)
 
-    def begin(self, title: str) -> Derivation:
+    def begin(self, kind: type[Kind], title: str) -> Kind:
         """A derivation with the model's hypotheses, and the step from its cases to one formula."""
         array, *inputs = self.samples.values()
         independent = Independent(array, given=inputs) if inputs else IID(array)
-        start = Derivation(title=title, given=(independent, *self.given))
+        sample = (array, *inputs) if inputs else array
+        start = kind(title=title, given=(independent, *self.given), sample=sample, size=self.size)
         start = start.require(*map(self.each, self.signs.assumed))
         if self.formula == self.density or self.extremes:
             return start

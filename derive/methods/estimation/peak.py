@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.estimation.model import Model
+from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.roots import slope, under_one_root
 from derive.methods.estimation.signs import Signs
 from derive.methods.estimation.stages import Planner, Stage
 from derive.render.formula import text
-from derive.terms.binding import free_variables, fresh, rebuild, substitute
+from derive.terms.binding import free_variables, fresh, rebuild, substitute, unfold
 from derive.terms.optimum import ArgMax
 from derive.verdict import Status
 
@@ -25,29 +25,20 @@ Ends = dict[Boolean, tuple[sp.Expr, sp.Expr]]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Estimate(Derivation):
+class Estimate(Sampled):
     """A derivation of an estimator.
 
     Attributes:
         result: A formula for each parameter. If no closed form is found, ``equations`` instead.
-        sample: The array of observations ``x[1], …, x[N]``; a tuple of them for several variables.
-        size: The sample size ``N``.
         equations: The score equations, which an interior maximum satisfies.
     """
 
-    sample: Any = None
-    size: sp.Symbol | None = None
     equations: tuple[sp.Eq, ...] = ()
 
     @property
     def closed_form(self) -> bool:
         """Whether ``result`` gives the parameters explicitly."""
         return isinstance(self.result, dict)
-
-
-def sampled(model: Model, title: str) -> Estimate:
-    """An estimate with the model's hypotheses and sample."""
-    return Estimate(**vars(model.begin(title)), sample=model.sample, size=model.size)
 
 
 def secured(start: D, need: Boolean, heading: str, otherwise: Boolean | None = None) -> D:
@@ -60,28 +51,35 @@ def secured(start: D, need: Boolean, heading: str, otherwise: Boolean | None = N
     return line.step(need.rel_op, need.rhs, "by the hypotheses")
 
 
-def apart(start: Estimate, model: Model, needs: Iterable[Boolean]) -> Estimate:
-    """The derivation with each statistic as a free number, of which only ``needs`` is known.
+def apart(start: Estimate, model: Model, facts: Iterable[Boolean]) -> Estimate:
+    """The derivation with each statistic as a free number, of which only ``facts`` are known.
 
     What is proved for every such number holds for the sums, and is much quicker to prove.
     """
     data = {*model.samples.values()}
-    facts = [f for f in (*start.given, *start.requires, *needs) if not free_variables(f) & data]
     names = {name: value for name, value in start.where.items() if not free_variables(value) & data}
-    return replace(start, given=tuple(dict.fromkeys(facts)), requires=(), where=names)
+    return replace(start, given=tuple(facts), requires=(), where=names)
 
 
 class Climb:
     """Maximises the likelihood times the prior."""
 
     def __init__(self, model: Model) -> None:
+        for parameter in model.parameters:
+            if not isinstance(parameter, sp.Symbol) or parameter.is_integer:
+                raise TypeError(
+                    f"the parameter {parameter} must be one symbol that varies smoothly"
+                )
+        for fact in model.facts:
+            if isinstance(fact, sp.Eq) and model.involves(fact):
+                raise ValueError(f"use {fact} to remove a parameter from the density first")
         self.model = model
         self.planner = Planner(model)
         self.height = model.names.function("ell l")
         self.objective = self.height(*model.parameters)
 
     def estimate(self, title: str) -> Estimate:
-        start = self._logarithm(sampled(self.model, title))
+        start = self._logarithm(self.model.begin(Estimate, title))
         start = replace(start, equations=tuple(map(self._equation, self.model.parameters)))
         stages = self.planner.stages()
         if stages is not None:
@@ -137,21 +135,17 @@ class Climb:
     def _solved(self, start: Estimate, stages: list[Stage]) -> Estimate:
         model, (*_, last) = self.model, stages
         ends = self._ends(last) if len(stages) == 1 and model.prior == 1 else {}
-        needs: list[Boolean] = []
         for stage in stages:
             start = start.define(self.planner.statistics.definitions(stage.height))
             heading = f"The best {text(stage.parameter)}" if stages[1:] else "Where it peaks"
-            start = self._peak(start, stage, heading, needs, ends)
-            needs += stage.needs
+            start = self._peak(start, stage, heading, ends)
         for need, end in ends.items():
             start = self._end(start, last, need, *end)
         move = {last.parameter: last.name}
         point = {**{p: substitute(value, move) for p, value in last.fixed.items()}, **move}
         return start.conclude({p: self._explicit(start, point[p]) for p in model.parameters})
 
-    def _peak(
-        self, start: Estimate, stage: Stage, heading: str, earlier: list[Boolean], ends: Ends
-    ) -> Estimate:
+    def _peak(self, start: Estimate, stage: Stage, heading: str, ends: Ends) -> Estimate:
         parameter, name, height = stage.parameter, stage.name, stage.height
         for need in stage.needs:
             start = secured(start, need, heading, _closed(need) if need in ends else need)
@@ -169,11 +163,7 @@ class Climb:
             start = start.define({name: under_one_root(stage.point)})
         case = [need for need in stage.needs if need in ends]
         score = self.model.signs.factored(stage.score)
-        lemma = apart(
-            start,
-            self.model,
-            [*earlier, *stage.room, *(need for need in stage.needs if need not in ends)],
-        )
+        lemma = apart(start, self.model, [*stage.known, *(n for n in stage.needs if n not in ends)])
         lemma = lemma.then(sp.Derivative(height, parameter))
         lemma = lemma.eq(stage.score, "the score")
         if score != stage.score:
@@ -214,7 +204,7 @@ class Climb:
         self, start: Estimate, stage: Stage, need: Boolean, end: sp.Expr, height: sp.Expr
     ) -> Estimate:
         parameter = stage.parameter
-        lemma = apart(start, self.model, [other for other in stage.needs if other != need])
+        lemma = apart(start, self.model, [*stage.known, *(n for n in stage.needs if n != need)])
         heading = f"The end {text(sp.Eq(parameter, end, evaluate=False))}"
         lemma = lemma.then(stage.height, heading, case=[sp.Eq(need.lhs, need.rhs)])
         lemma = lemma.eq(height, "a term drops out, and what is left is defined at the end too")
@@ -226,6 +216,13 @@ class Climb:
 
     def _explicit(self, derivation: Derivation, value: sp.Expr) -> sp.Expr:
         """A point in terms of the sample, with its own index for a sum inside another."""
+        if self.planner.statistics.definitions(value):
+            hats = {
+                name: point
+                for name, point in derivation.where.items()
+                if name.is_Symbol and not point.has(sp.Sum)
+            }
+            value = min((value, sp.factor(unfold(value, hats))), key=sp.count_ops)
         return under_one_root(
             _reindexed(substitute(derivation.unfold(value), self.model.extremes), [])
         )

@@ -9,9 +9,9 @@ from sympy.logic.boolalg import Boolean
 
 from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
-from derive.terms.binding import free_variables
+from derive.terms.binding import fold, free_variables
 from derive.terms.logic import ForAll, between
-from derive.terms.probability import over, unbound
+from derive.terms.probability import over
 
 # Most questions here have the answer no, which a deep search takes long to give.
 _DEPTH = 1
@@ -80,7 +80,8 @@ class Signs:
         return sp.Mul(*(base**exponent for base, exponent in parts), number)
 
     def _of_product(self, product: sp.Product) -> sp.Expr:
-        body, (index, low, high) = unbound(product)
+        *inner, (index, low, high) = product.limits
+        body = fold(sp.Product, product.function, inner) if inner else product.function
         inside = Signs([*self.known, *self.assumed], self.data)
         logarithm = inside.logarithm(body)
         for fact in inside.assumed:

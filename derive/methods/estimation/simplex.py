@@ -9,13 +9,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Model, Names, listed
-from derive.methods.estimation.peak import Estimate, apart, sampled
+from derive.methods.estimation.peak import Estimate, apart
 from derive.methods.estimation.signs import for_each
 from derive.render.formula import text
 from derive.terms.binding import fresh, substitute
 from derive.terms.claim import walk
 from derive.terms.logic import ForAll
-from derive.terms.probability import over, renamed, unbound
+from derive.terms.probability import over, renamed
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def on_simplex(
             summands, sp.IndexedBase(model.names.take("n c"), real=True)[limit[0]]
         )
     categories = Categories(counts, limit)
-    start = sampled(model, "Maximum likelihood")
+    start = model.begin(Estimate, "Maximum likelihood")
     start = start.define({counts[p]: model.total(summand) for p, summand in summands.items()})
     if product != density:
         start = start.then(model.at_index(density), "The density", case=model.inside)
@@ -92,10 +92,14 @@ def on_simplex(
     else:
         mass = model.names.real("M C")
         start = start.define({mass: start.unfold(counted)})
-    start = start.require(*(categories.each(count > 0) for count in counts.values()))
-    lemma = _multiplier(
-        apart(start, model, [sp.Eq(counted, mass)]), model, categories, height, mass
+    seen = [categories.each(count > 0) for count in counts.values()]
+    start = start.require(*seen)
+    facts = (
+        *(categories.each(p > 0) for p in counts if not p.is_positive),
+        *seen,
+        sp.Eq(counted, mass),
     )
+    lemma = _multiplier(apart(start, model, facts), model, categories, height, mass)
     steps = _highest(lemma, categories, height, mass).steps
     equations = tuple(map(start.unfold, lemma.equations))
     result = {p: start.unfold(count / mass) for p, count in counts.items()}
@@ -133,7 +137,7 @@ def _summands(model: Model) -> tuple[dict[sp.Expr, sp.Expr], sp.Tuple | None, sp
     moving, fixed = sp.sift(sp.Add.make_args(model.logarithm), model.involves, binary=True)
     body, limit, probabilities = sp.Add(*moving), None, model.parameters
     if isinstance(body, sp.Sum):
-        body, limit = unbound(body)
+        body, limit = body.function, body.limits[0]
         probabilities = [p[limit[0]] for p in model.parameters if isinstance(p, sp.IndexedBase)]
     body = sp.expand_mul(body)
     summands = {p: body.coeff(sp.log(p)) for p in probabilities}

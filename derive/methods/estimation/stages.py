@@ -28,7 +28,7 @@ class Stage:
         name: What the steps call that point.
         rising: For a peak at an end of the domain, the sign of the score; else ``None``.
         needs: What the data must meet for the point to be a peak within the domain.
-        room: What the domain implies of the later parameters.
+        known: What holds before this stage, free of the earlier parameters and the data.
     """
 
     parameter: sp.Symbol
@@ -40,7 +40,7 @@ class Stage:
     name: sp.Expr
     rising: bool | None
     needs: tuple[Boolean, ...]
-    room: list[Boolean]
+    known: tuple[Boolean, ...]
 
 
 class Planner:
@@ -50,28 +50,38 @@ class Planner:
         self.model = model
         self.statistics = Statistics(model)
         self.facts = [*model.signs.known, *model.signs.assumed]
+        self.known = [fact for fact in self.facts if not model.observes(fact)]
 
     def stages(self) -> list[Stage] | None:
         """The stages in order, or ``None`` if some parameter has no closed form."""
         stages: list[Stage] = []
         fixed: dict[sp.Symbol, sp.Expr] = {}
-        known = [fact for fact in self.facts if not self.model.observes(fact)]
+        if any(self.model.involves(fact) for fact in self.facts if fact not in self.known):
+            return None  # The data bound the parameters in a way that no stage would respect.
         while remaining := [p for p in self.model.parameters if p not in fixed]:
             # A peak that is free of the other parameters keeps the later stages simple.
             ranked = {p: rank for p in remaining if (rank := self._rank(p, fixed)) is not None}
             if not ranked:
                 return None
-            stage = self._stage(min(ranked, key=ranked.__getitem__), fixed, known)
+            stage = self._stage(min(ranked, key=ranked.__getitem__), fixed)
             if stage is None:
                 return None
             stages.append(stage)
             move = {stage.parameter: stage.name}
             fixed = {**{p: substitute(value, move) for p, value in fixed.items()}, **move}
-            known = [substitute(fact, move) for fact in (*known, *stage.needs)]
+            known = [substitute(fact, move) for fact in (*stage.known, *stage.needs)]
+            self.known = _fewest([], list(dict.fromkeys(known)))
         return stages
 
     def _height(self, parameter: sp.Symbol, fixed: dict, statistics: Statistics) -> tuple:
-        height, rest = statistics.parted(substitute(self.model.logarithm, fixed), parameter)
+        logarithm = substitute(self.model.logarithm, fixed)
+        if any(map(self.model.involves, fixed.values())):
+            moved = logarithm.atoms(sp.log) - self.model.logarithm.atoms(sp.log)
+            signs = Signs(self.known)
+            logarithm = logarithm.xreplace(
+                {node: signs.logarithm(sp.factor(node.args[0])) for node in moved}
+            )
+        height, rest = statistics.parted(logarithm, parameter)
         constant, prior = substitute(self.model.log_prior, fixed).as_independent(
             parameter, as_Add=True
         )
@@ -100,11 +110,10 @@ class Planner:
                 if fact.lhs == parameter:
                     yield fact.rhs, fact.lts == parameter
 
-    def _stage(self, parameter: sp.Symbol, fixed: dict, known: list[Boolean]) -> Stage | None:
+    def _stage(self, parameter: sp.Symbol, fixed: dict) -> Stage | None:
         height, rest = self._height(parameter, fixed, self.statistics)
         score = slope(height, parameter)
-        room = [fact for fact in _room(parameter, known) if self.model.involves(fact)]
-        known += room
+        known = [*self.known, *filter(self.model.involves, _room(parameter, self.known))]
         flat = [(root, None) for root in roots(score, parameter)]
         for root, rising in flat or [(Root(end), upper) for end, upper in self._ends(parameter)]:
             needs = self._needs(parameter, root, score, known)
@@ -115,7 +124,7 @@ class Planner:
                 loose = self.model.involves(point) or rising is not None
                 name = point if loose else self.model.names.real(f"{parameter.name}_hat")
                 return Stage(
-                    parameter, fixed, height, rest, score, point, name, rising, needs, room
+                    parameter, fixed, height, rest, score, point, name, rising, needs, tuple(known)
                 )
         return None
 
@@ -133,6 +142,8 @@ class Planner:
             nearest = {}
             gaps += [] if root.positive else [-slope(score, parameter)]
         gaps = [sp.factor(substitute(gap, {**nearest, parameter: root.point})) for gap in gaps]
+        if any(gap.has(sp.zoo, sp.nan) for gap in gaps):
+            return None
         signs = Signs(others, self.statistics.summands)
         try:
             for gap in (*root.positive, *gaps):
@@ -140,7 +151,7 @@ class Planner:
                     signs.logarithm(gap)
         except ValueError:
             return None
-        return _fewest(signs)
+        return tuple(_fewest(signs.known, signs.assumed))
 
 
 def _room(parameter: sp.Symbol, facts: list[Boolean]) -> list[Boolean]:
@@ -149,11 +160,10 @@ def _room(parameter: sp.Symbol, facts: list[Boolean]) -> list[Boolean]:
     return [positive(high - low) for low in lows for high in highs]
 
 
-def _fewest(signs: Signs) -> tuple[Boolean, ...]:
-    """The assumed facts, without those that the rest imply."""
-    kept = list(signs.assumed)
-    for fact in sorted(kept, key=sp.count_ops, reverse=True):
-        rest = [other for other in kept if other != fact]
-        if rest and Signs([*signs.known, *rest]).shows(fact):
-            kept = rest
-    return tuple(kept)
+def _fewest(known: list[Boolean], facts: list[Boolean]) -> list[Boolean]:
+    """The facts, without those that the rest imply."""
+    for fact in sorted(facts, key=sp.count_ops, reverse=True):
+        rest = [other for other in facts if other != fact]
+        if rest and Signs([*known, *rest]).shows(fact):
+            facts = rest
+    return facts
