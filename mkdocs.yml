@@ -26,6 +26,8 @@ theme:
         icon: material/weather-sunny
         name: Switch to light
 
+extra_css: [prompts.css]
+
 validation:
   omitted_files: warn
   anchors: warn
@@ -50,7 +52,7 @@ plugins:
           options:
             heading_level: 3
             members_order: source
-            separate_signature: false
+            merge_init_into_class: true
             show_bases: false
             show_root_full_path: false
             show_root_heading: true

@@ -42,6 +42,7 @@ _FUNCTIONS = {
     "DiagMatrix": "diag",
     "Heaviside": "step",
 }
+_OPERATORS = (sp.Sum, sp.Product, sp.Integral)
 # A reader takes one of these before a bracket for a function, so a product needs its dot.
 _FUNCTION_LETTERS = frozenset("fgoσΓψφ")
 
@@ -233,10 +234,13 @@ class AlgebraPrinter(Printer):
             return self.juxtaposed([*above, *tail])
         below = self.juxtaposed([self.factor(part) for part in bottom])
         cut = len(top)
-        if not any(part.has(sp.Sum, sp.Product, sp.Integral) for part in bottom):
+        if not any(part.has(*_OPERATORS) for part in bottom) and "\\frac" not in below.text:
             # (1/N) Σ x and ½‖w‖², not one tall fraction.
-            wide = (n for n, part in enumerate(top) if above[n].open or part.has(sp.MatrixSymbol))
-            cut = next(wide, cut)
+            tall = (
+                piece.open or part.has(sp.MatrixSymbol, *_OPERATORS) or "\\frac" in piece.text
+                for part, piece in zip(top, above, strict=True)
+            )
+            cut = next((place for place, found in enumerate(tall) if found), cut)
         if bottom == [2] and cut == len(top) and not _is_monomial(top):
             cut = sum(part.is_Number for part in top)
         ratio = self.notation.fraction(self.juxtaposed(above[:cut]), below)

@@ -52,12 +52,6 @@ class FactPrinter(MatrixPrinter):
         written = (self.notation.words(p) if isinstance(p, str) else p.text for p in parts)
         return Piece("".join(written), level)
 
-    def relation(self, relation: str) -> str:
-        """The sign of one of a claim's relations."""
-        if relation == "is":
-            return self.notation.words("is")
-        return self.notation.sign(RELATIONS.get(relation, relation)).strip()
-
     def related(self, lhs: Any, glyph: str, rhs: Any) -> Piece:
         sides = (self.piece(side, Level.SUM) for side in (lhs, rhs))
         return self.infix(glyph, sides, Level.RELATION)

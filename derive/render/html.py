@@ -49,11 +49,11 @@ def _badge(status: str, words: str) -> str:
     return _tag("span", f"status derive-{status}", f"{MARKS[status]} {escape(words)}")
 
 
-def _formula(parts: Formula, style: str = r"\displaystyle ") -> str:
+def _formula(parts: Formula) -> str:
     # Browsers do not break a line inside MathML, so each term is a formula of its own. The empty
     # group before a sign gives it the spacing that it has between two terms.
     led = (("{}" if place else "") + part for place, part in enumerate(parts) if part)
-    return "<wbr>".join(mathml(style + part) for part in led)
+    return "<wbr>".join(mathml(r"\displaystyle " + part) for part in led)
 
 
 def _remarks(remarks: Sequence[Remark]) -> str:
@@ -74,9 +74,11 @@ def _part(steps: Sequence[tuple[str, Row]]) -> str:
 
 
 def _step(number: str, row: Row) -> str:
-    claim = _tag("div", "claim", _formula((*(row.left or [""]), *row.right)))
-    broken = _tag("strong", "break", "first break" * row.breaks)
-    verdict = f"{_badge(row.status, row.status)} {broken} {escape(row.reason)}"
+    # A line breaks before the relation, if it must break at all.
+    right = _tag("span", "side", _formula(("", *row.right)))
+    claim = _tag("div", "claim", _formula(row.left) + right)
+    broken = _tag("strong", "break", "(first break)" * row.breaks)
+    verdict = f"{_badge(row.status, row.status)} {escape(row.reason)} {broken}"
     why = _tag("div", "why", _tag("div", "note", escape(row.note)) + _tag("div", "reason", verdict))
     line = _tag("div", "line", claim + why + _remarks(row.remarks))
     return _tag(

@@ -78,7 +78,11 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
         )
 
     terms.sort(key=key)
-    if len(terms) == 2 and is_negative(terms[0]) and not is_negative(terms[1]):
+    # Read backwards, −1 + x and −2x² + x⁴ lose their opening sign; −x + x²/2 is a series.
+    whole = all(part.is_Integer for term in terms for part in factors(term) if part.is_Number)
+    series = sum(any(degrees[term][base] for base in rising) for term in terms) > 1
+    reversible = (whole and set(rising).isdisjoint(small)) if series else len(terms) == 2
+    if reversible and is_negative(terms[0]) and not is_negative(terms[-1]):
         terms.reverse()
     return terms, steps
 

@@ -10,10 +10,11 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.render.algebra import nodes
-from derive.render.facts import FactPrinter
+from derive.render.facts import RELATIONS, FactPrinter
 from derive.render.notation import Piece, Text
 from derive.terms.between import Between
 from derive.terms.binding import free_variables
+from derive.terms.probability import Law
 
 if TYPE_CHECKING:
     from derive.derivation import Derivation, Step
@@ -107,8 +108,12 @@ class _Writer(FactPrinter):
 
     def after(self, relation: str, rhs: Any) -> Formula:
         first, *rest = self.formula(rhs)
-        space = self.notation.words(" ") if relation == "is" and self.notation.typeset else " "
-        return (self.relation(relation) + space + first, *rest)
+        if relation != "is":
+            return (
+                f"{self.notation.sign(RELATIONS.get(relation, relation)).strip()} {first}",
+                *rest,
+            )
+        return (self.notation.words(" is " if self.notation.typeset else "is ") + first, *rest)
 
     def facts(self, facts: Iterable[sp.Basic]) -> Sequence[Formula]:
         return [(text,) for text in dict.fromkeys(map(str, self.chained(facts)))]
@@ -164,6 +169,8 @@ class _Writer(FactPrinter):
         gap = r"\quad " if self.notation.typeset else " "
         if claim.relation == "in" and isinstance(claim.rhs, Between):
             return (*self.after("==", claim.rhs.expr), gap + self.for_some(claim.rhs).text)
+        if claim.relation == "->" and not isinstance(claim.rhs, Law):
+            return (*self.after("->", claim.rhs), gap + self.notation.words("in law"))
         if claim.order is None:
             return self.after(claim.relation, claim.rhs)
         limits = zip(claim.order.variables, claim.order.at, strict=True)
@@ -209,13 +216,16 @@ class _Writer(FactPrinter):
             where=[self.equation(name, "==", value) for name, value in derivation.where.items()],
         )
         rows = [self.step(step, breaks=step is failure and len(steps) > 1) for step in steps]
-        # Conditions come from the checker, which sees what the names stand for.
-        meanings = {derivation.unfold(name): name for name in derivation.where if name.is_symbol}
-        with self.showing({m: self.piece(name) for m, name in meanings.items() if not m.is_Atom}):
+        with self.showing(self.abbreviations(derivation)):
             conditions = self.facts(derivation.conditions)
         result = self.result(derivation)
         closing = _remarks(result=result, provided=conditions, using=derivation.theorems)
         return Outline(derivation.title, summary, status, opening, rows, closing)
+
+    def abbreviations(self, derivation: Derivation) -> dict[sp.Basic, Piece]:
+        """The derivation's names by their meanings, which are all that the checker sees."""
+        meanings = {derivation.unfold(name): name for name in derivation.where if name.is_symbol}
+        return {value: self.piece(name) for value, name in meanings.items() if not value.is_Atom}
 
     def result(self, derivation: Derivation) -> list[Formula]:
         """The result as the steps wrote it, unless the last step plainly ends with it."""
@@ -227,4 +237,6 @@ class _Writer(FactPrinter):
         for step in reversed(steps):
             if step.verdict.claim and step.verdict.claim.rhs == result:
                 return [] if step is steps[-1] else [self.formula(step.rhs)]
-        return [self.formula(result)]
+        names = self.abbreviations(derivation)
+        with self.showing({value: name for value, name in names.items() if value != result}):
+            return [self.formula(result)]

@@ -111,13 +111,15 @@ class _Blocks(Preprocessor):
 
 class _InlineMaths(InlineProcessor):
     def __init__(self, blocks: _Blocks) -> None:
-        super().__init__(_INLINE, blocks.md)
+        # After $…$, punctuation is taken too, so that it never starts a line.
+        super().__init__(_INLINE + r"((?<!\$\$)[,.;:])?", blocks.md)
         self.blocks = blocks
 
     def handleMatch(self, m: re.Match[str], data: str) -> tuple[str, int, int]:
         block = m[1] == "$$"
         kind = "display" if block else "inline"
-        html = f'<span class="derive-{kind}">{self.blocks.typeset(m[2], block=block)}</span>'
+        inside = self.blocks.typeset(m[2], block=block) + (m[3] or "")
+        html = f'<span class="derive-{kind}">{inside}</span>'
         return self.md.htmlStash.store(html), m.start(), m.end()
 
 

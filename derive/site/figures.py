@@ -22,7 +22,9 @@ def svg(figure: Any) -> str:
     saved = io.StringIO()
     with rc_context({"svg.hashsalt": "derive", "svg.fonttype": "path"}):
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(saved, format="svg", transparent=True, metadata=unsigned)
+        figure.savefig(
+            saved, format="svg", transparent=True, bbox_inches="tight", metadata=unsigned
+        )
     pyplot.close(figure)
     drawing = saved.getvalue().partition("<svg")[2]
     # Its style element would apply to the whole page; page.css says the same of figures alone.

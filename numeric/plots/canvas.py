@@ -35,6 +35,8 @@ def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.4) -> Axe
     if ax is None:
         ax = panels(1, height)[0]
     ax.spines[["top", "right"]].set_visible(False)
+    # Ticks that depended on the size of the axes could outgrow the margin that was left for them.
+    ax.locator_params(nbins=7)
     ax.set_xlabel(across, parse_math=False)
     ax.set_ylabel(up, parse_math=False)
     return ax

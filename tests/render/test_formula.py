@@ -42,6 +42,8 @@ CASES = [
         "f(x₀) + f′(x₀)(x − x₀) + ½f″(x₀)(x − x₀)²",
     ),
     (sp.log(x) + h / x - h**2 / (2 * x**2), "log(x) + h/x − h²/(2x²)"),
+    (x**4 - 2 * x**2, "x⁴ − 2x²"),
+    (x**2 / 2 - x, "−x + x²/2"),
     (sp.Add(y, -x, 3, a, evaluate=False), "y − x + 3 + a"),
     (-y * sp.log(p) - (1 - y) * sp.log(1 - p), "−y log(p) − (1 − y) log(1 − p)"),
     (t * f(x) + (1 - t) * f(y), "tf(x) + (1 − t)f(y)"),
