@@ -134,8 +134,12 @@ class Landscape:
     def at(self, point: Sequence[sp.Basic]) -> Landscape:
         """The value and the facts at ``point``."""
         values = dict(zip(self.variables, point, strict=True))
-        facts = tuple(substitute(fact, values) for fact in self.facts)
-        return Landscape(substitute(self.expr, values), tuple(point), facts)
+        try:
+            expr, *facts = (substitute(part, values) for part in (self.expr, *self.facts))
+        except (TypeError, ValueError):
+            # SymPy refuses to compare values that are not real: the point is not in the domain.
+            return Landscape(sp.nan, tuple(point), (sp.false,))
+        return Landscape(expr, tuple(point), tuple(facts))
 
     def copy(self, avoid: Iterable[sp.Basic], mark: str = "") -> Landscape:
         """The same, in variables whose names neither it nor ``avoid`` uses."""

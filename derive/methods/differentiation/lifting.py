@@ -11,14 +11,16 @@ from derive.methods.differentiation.products import Algebra, entrywise, plus, ti
 from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
+    SLOT,
     entry,
     is_matrix,
+    mapped,
     parts,
     peeled,
     replaced,
     split,
 )
-from derive.terms.binding import apply, free_variables
+from derive.terms.binding import apply, free_variables, fresh
 
 # An index and how many values it takes. An axis of length 1 has no index.
 Axis = tuple[sp.Symbol | None, sp.Expr]
@@ -112,9 +114,7 @@ def _contraction(term: sp.Expr, row: Axis, inner: Axis, column: Axis) -> sp.Matr
 
 def _mapped(expr: sp.Expr, row: Axis, column: Axis) -> sp.MatrixExpr:
     """A function of one part that carries the indices, applied to each entry of that part."""
-    indices, slot = {row[0], column[0]}, sp.Symbol("u", real=True)
-    if any(variable.name == slot.name for variable in free_variables(expr)):
-        slot = sp.Dummy("u", real=True)
+    indices, slot = {row[0], column[0]}, fresh(SLOT, [expr])
     bodies = {
         part: body
         for part in parts(expr, (sp.Sum, MatrixElement))
@@ -125,8 +125,7 @@ def _mapped(expr: sp.Expr, row: Axis, column: Axis) -> sp.MatrixExpr:
         raise NoRule(f"{expr} is not a function of one matrix")
     # The innermost part keeps a function such as log(1 + exp(u)) in one piece.
     part = list(bodies)[-1]
-    function = sp.Lambda(slot, bodies[part])
-    return sp.Basic.__new__(ElementwiseApplyFunction, function, _lifted(part, row, column))
+    return mapped(slot, bodies[part], _lifted(part, row, column))
 
 
 def entrywise_tidied(matrix: sp.MatrixExpr, names: Names) -> sp.MatrixExpr:

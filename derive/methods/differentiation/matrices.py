@@ -21,8 +21,9 @@ from derive.methods.differentiation.rules import (
     repeated,
     shown,
 )
-from derive.methods.differentiation.trees import is_matrix, split
+from derive.methods.differentiation.trees import SLOT, is_matrix, mapped, split
 from derive.render.formula import text
+from derive.terms.binding import fresh
 from derive.terms.calculus import Gradient, Hessian
 
 
@@ -74,6 +75,12 @@ class MatrixRules(Rules):
             self.used.append("∇ det A = det A · A⁻ᵀ")
             inverse = matrix.arg if isinstance(matrix, sp.Inverse) else sp.Inverse(matrix)
             return scalar * _Matrix(self._back(matrix, self.algebra.transposed(inverse)))
+        if matrix.is_MatMul and matrix.args == (
+            self.algebra.transposed(last := matrix.args[-1]),
+            last,
+        ):
+            self.used.append("∇‖u‖² = 2u")
+            return _Matrix(self._back(last, times(sp.Integer(2), last)))
         name = text(self.wrt)
         self.used.append(f"∇ aᵀ{name} = a" if self.wrt.cols == 1 else f"∇ tr(Aᵀ{name}) = A")
         return _Matrix(self._back(matrix, sp.Identity(matrix.rows)))
@@ -130,8 +137,8 @@ class MatrixRules(Rules):
         """The parts of a matrix that is built entry by entry, each with its slopes."""
         self.used.append("the chain rule, entry by entry")
         if isinstance(matrix, sp.HadamardPower) and not is_matrix(matrix.exp):
-            slot = sp.Dummy("u", real=True)
-            matrix = ElementwiseApplyFunction(sp.Lambda(slot, slot**matrix.exp), matrix.base)
+            slot = fresh(SLOT, [matrix.exp])
+            matrix = mapped(slot, slot**matrix.exp, matrix.base)
         if isinstance(matrix, ElementwiseApplyFunction) and not self.varies(matrix.function):
             return [(matrix.expr, entrywise_slope(matrix, self.names))]
         if isinstance(matrix, sp.HadamardProduct):

@@ -13,6 +13,7 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
 from derive.methods.differentiation.trees import (
     ENTRIES,
+    SLOT,
     bound_indices,
     is_matrix,
     parts,
@@ -22,8 +23,7 @@ from derive.methods.differentiation.trees import (
 from derive.terms.binding import VARIABLES, free_variables, substitute, unfold
 from derive.terms.claim import walk
 
-_U = sp.Symbol("u", real=True)
-_SIGMOID = 1 / (1 + sp.exp(-_U))
+_SIGMOID = 1 / (1 + sp.exp(-SLOT))
 
 
 class Names:
@@ -43,16 +43,23 @@ class Names:
         self.where = dict(where)
         everything = sp.Tuple(*self.variables, *context, *where, *where.values())
         self.taken = {atom.name for atom in everything.atoms(*VARIABLES, AppliedUndef)}
-        self._varies: dict[sp.Basic, bool] = {}
+        self._free: dict[sp.Basic, frozenset[sp.Basic]] = {}
         self._slots: dict[int, sp.Symbol] = {}
 
     def unfold(self, expr: sp.Basic) -> sp.Basic:
         return unfold(expr, self.where)
 
+    def free(self, expr: sp.Basic) -> frozenset[sp.Basic]:
+        """The free variables of ``expr``, those behind its names included."""
+        if expr not in self._free:
+            if isinstance(expr, sp.Add | sp.Mul | sp.Pow):
+                self._free[expr] = frozenset().union(*map(self.free, expr.args))
+            else:
+                self._free[expr] = free_variables(self.unfold(expr))
+        return self._free[expr]
+
     def varies(self, expr: sp.Basic) -> bool:
-        if expr not in self._varies:
-            self._varies[expr] = not self.variables.isdisjoint(free_variables(self.unfold(expr)))
-        return self._varies[expr]
+        return not self.variables.isdisjoint(self.free(expr))
 
     def meaning(self, node: sp.Basic) -> sp.Basic | None:
         """What ``node`` stands for, if it is a name."""
@@ -95,7 +102,7 @@ class Names:
         return self._slots[position]
 
     def is_sigmoid(self, node: sp.Basic) -> bool:
-        return isinstance(node, AppliedUndef) and self.where.get(node.func(_U)) == _SIGMOID
+        return isinstance(node, AppliedUndef) and self.where.get(node.func(SLOT)) == _SIGMOID
 
     def with_sigmoids(self, expr: sp.Basic) -> sp.Basic:
         """``expr`` with ``1/(1 + exp(-u))`` and ``exp(u)/(1 + exp(u))`` written as ``σ(u)``."""
@@ -123,7 +130,7 @@ class Names:
             if self.is_sigmoid(name):
                 return name.func
         function = sp.Function(self.unused(["sigma", "sigmoid"]), positive=True)
-        self.where = {function(_U): _SIGMOID, **self.where}
+        self.where = {function(SLOT): _SIGMOID, **self.where}
         return function
 
     def with_softmax(self, expr: sp.Expr) -> sp.Expr:
@@ -234,5 +241,5 @@ def _head(node: sp.Basic) -> object:
 def _spellings(part: sp.Basic, name: sp.Basic) -> dict[sp.Basic, sp.Basic]:
     """The forms that SymPy gives ``part`` when it is negated or transposed, with their names."""
     if is_matrix(part):
-        return {part.T: sp.Transpose(name), part: name}
+        return {part.T: sp.Transpose(name), sp.Transpose(part): sp.Transpose(name), part: name}
     return {-part: -name, part: name}

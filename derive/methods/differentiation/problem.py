@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.indices import Ranges, contracted, index_range, renamed
@@ -22,6 +23,7 @@ from derive.methods.differentiation.trees import (
     bound_indices,
     entry,
     is_matrix,
+    mapped,
     parts,
     rewritten,
     split,
@@ -115,7 +117,10 @@ class Problem:
             lines = [(rules.as_matrix(e), why) for e, why in _layers(rules, self.named)]
         except NoRule:
             return [(self.by_entries(wrt), "differentiate in each entry")]
-        return [*lines, (rules.tidied(lines[-1][0]), "collect terms")]
+        result = rules.tidied(lines[-1][0])
+        if text(result) == text(lines[-1][0]):
+            return [*lines[:-1], (result, lines[-1][1])]
+        return [*lines, (result, "collect terms")]
 
     def _in_entry(self, expr: sp.Expr, wrt: MatrixElement, known: Sequence[Boolean]) -> sp.Expr:
         slope = _EntryRules(wrt, self.names).whole(expr)
@@ -253,6 +258,8 @@ def _prepared(expr: sp.Expr, where: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
     def rule(node: sp.Basic) -> sp.Basic:
         if isinstance(node, DERIVATIVES):
             return _taken(unfold(node, where))
+        if isinstance(node, ElementwiseApplyFunction):
+            return mapped(*node.function.variables, node.function.expr, node.expr)
         if isinstance(node, sp.Trace) and isinstance(node.arg, sp.MatMul):
             scalar, factors = node.arg.as_coeff_matrices()
             return scalar * sp.Trace(times(*factors))

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import is_matrix, replaced
+from derive.methods.differentiation.trees import is_matrix, replaced, size
 from derive.terms.binding import rebuild
 from derive.terms.matrices import Semidefinite
 
@@ -58,7 +58,7 @@ class Algebra:
     def transposed(self, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
         if isinstance(matrix, sp.Transpose):
             return matrix.arg
-        if matrix in self.symmetric or isinstance(matrix, sp.DiagMatrix) or matrix.shape == (1, 1):
+        if matrix in self.symmetric or isinstance(matrix, sp.DiagMatrix):
             return matrix
         if isinstance(matrix, sp.MatMul):
             return times(*(self.transposed(f) if is_matrix(f) else f for f in matrix.args[::-1]))
@@ -68,7 +68,7 @@ class Algebra:
             return rebuild(matrix, [self.transposed(matrix.args[0]), *matrix.args[1:]])
         if isinstance(matrix, sp.Identity | sp.ZeroMatrix | sp.OneMatrix | sp.MatrixBase):
             return matrix.T
-        return sp.Transpose(matrix)
+        return matrix if matrix.shape == (1, 1) else sp.Transpose(matrix)
 
     def collected(self, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
         """``matrix`` with like terms added up, and shared outer factors taken out."""
@@ -82,12 +82,16 @@ class Algebra:
 
         def rule(node: sp.Basic) -> sp.Basic | None:
             if isinstance(node, sp.Trace):
-                terms = self._terms(node.arg).items()
                 identity = sp.Identity(node.arg.rows)
-                return sp.Add(*(s * sp.Trace(times(identity, *f)) for f, s in terms))
+                terms = [(times(identity, *f), s) for f, s in self._terms(node.arg).items()]
+                return sp.Add(*(scalar * sp.Trace(self._upright(term)) for term, scalar in terms))
             return self.collected(node) if is_matrix(node) else None
 
         return replaced(expr, rule)
+
+    def _upright(self, product: sp.MatrixExpr) -> sp.MatrixExpr:
+        """One of a product and its transpose, which have the same trace."""
+        return min(product, self.transposed(product), key=lambda form: (size(form), str(form)))
 
     def _terms(self, matrix: sp.MatrixExpr) -> Terms:
         if isinstance(matrix, sp.Transpose) and (moved := self.transposed(matrix.arg)) != matrix:

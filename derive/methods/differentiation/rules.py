@@ -17,6 +17,7 @@ from derive.methods.differentiation.trees import (
     KINKS,
     cases,
     entry,
+    mapped,
     merged_powers,
     over,
     parts,
@@ -26,7 +27,7 @@ from derive.methods.differentiation.trees import (
     summed,
 )
 from derive.render.formula import text
-from derive.terms.binding import at, free_variables, substitute
+from derive.terms.binding import at, substitute
 
 # The scalars that the chain rule reaches but does not look into.
 _WHOLE = (*ENTRIES, sp.Sum, sp.Product, sp.Integral, sp.Trace, sp.Determinant, AppliedUndef)
@@ -63,7 +64,7 @@ class Rules:
         return names.unfold(tidy(cls(variable, names).whole(names.with_sigmoids(function)), names))
 
     def varies(self, expr: sp.Basic) -> bool:
-        return self.names.varies(expr) and self.variable in free_variables(self.names.unfold(expr))
+        return self.variable in self.names.free(expr)
 
     def linear(self, expr: sp.Expr) -> sp.Expr:
         """The derivative by linearity alone; what that does not settle is ``Pending``."""
@@ -72,8 +73,8 @@ class Rules:
         if isinstance(expr, sp.Add):
             return sp.Add(*map(self.linear, self._terms(expr)))
         if isinstance(expr, sp.Mul):
-            varying, constant = split(expr, self.varies)
-            return Pending(expr) if constant == 1 else constant * self.linear(varying)
+            varying, constant = sp.sift(expr.args, self.varies, binary=True)
+            return sp.Mul(*constant, self.linear(sp.Mul(*varying))) if constant else Pending(expr)
         if isinstance(expr, sp.Sum):
             return self._sum(expr)
         return self._variable(expr)
@@ -354,11 +355,11 @@ def kinked_slope(function: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     return mended(function, slope, variable) if switches(function, variable) else slope
 
 
-def entrywise_slope(mapped: ElementwiseApplyFunction, names: Names) -> sp.MatrixExpr:
+def entrywise_slope(matrix: ElementwiseApplyFunction, names: Names) -> sp.MatrixExpr:
     """``f′`` applied to each entry, given ``f`` applied to each."""
-    (variable,), body = mapped.function.variables, names.unfold(mapped.function.expr)
+    (variable,), body = matrix.function.variables, names.unfold(matrix.function.expr)
     slope = Rules.slope(body, variable)
-    return sp.Basic.__new__(ElementwiseApplyFunction, sp.Lambda(variable, slope), mapped.expr)
+    return mapped(variable, slope, matrix.expr)
 
 
 def repeated(power: sp.MatPow) -> sp.MatrixExpr:

@@ -34,7 +34,13 @@ def second_derivatives(problem: Problem) -> tuple[Problem, list[list[Line]], sp.
     for a, b in pairs:
         (start, _), *lines = problem.of(first[a][-1][0]).lines(b)
         opening = [(derivative(problem.named, a, b), ""), (start, "the first derivative, above")]
-        runs.append([*opening, *lines])
+        # A first derivative that does not vary with the second variable needs no working.
+        constant = len(lines) == 1 and lines[0][0] == 0
+        runs.append(
+            [opening[0], (sp.S.Zero, "the first derivative is constant in it")]
+            if constant
+            else [*opening, *lines]
+        )
         entries[a, b] = entries[b, a] = runs[-1][-1][0]
     if not problem.several:
         return problem, runs, entries[pairs[0]]

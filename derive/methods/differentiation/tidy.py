@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import sympy as sp
 
 from derive.methods.differentiation.names import Names
@@ -41,6 +43,7 @@ def _one_sigmoid(expr: sp.Expr, names: Names) -> sp.Expr:
     return replaced(expr, mirrored.get) if mirrored else expr
 
 
+@lru_cache(maxsize=1024)
 def _tidy(expr: sp.Expr) -> sp.Expr:
     expr = _arithmetic(_inside(expr))
     joined = [rewritten(expr, rule) for rule in (_one_sum, _into_cases)]

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 
 import sympy as sp
 from sympy.core.relational import Relational
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import DERIVATIVES, VARIABLES, free_variables, rebuild
+from derive.terms.binding import DERIVATIVES, VARIABLES, free_variables, rebuild, substitute
 
 ENTRIES = (sp.Indexed, MatrixElement)
 KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
 # Rewriting inside these would change what their variables mean.
 SEALED = (*VARIABLES, *DERIVATIVES, sp.Subs, sp.Lambda, sp.Limit)
+SLOT = sp.Symbol("u", real=True)
 Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
 
 
@@ -127,6 +129,13 @@ def is_matrix(expr: sp.Basic) -> bool:
 def entry(matrix: sp.MatrixExpr, row: sp.Expr, column: sp.Expr) -> sp.Expr:
     """``matrix[row, column]``, left unexpanded."""
     return sp.Expr.__new__(MatrixElement, matrix, sp.S(row), sp.S(column))
+
+
+def mapped(slot: sp.Symbol, body: sp.Expr, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    """The function ``slot ↦ body`` of each entry. One name for the slot makes equal maps equal."""
+    new = slot if SLOT.name in {v.name for v in free_variables(body) - {slot}} else SLOT
+    function = sp.Lambda(new, substitute(body, {slot: new}))
+    return sp.Basic.__new__(ElementwiseApplyFunction, function, matrix)
 
 
 def size(expr: sp.Basic) -> int:
