@@ -21,7 +21,8 @@ from derive.notes import Report, check_latex, check_notes
 SECTION = r"""
 ## Model {n}
 
-Let $X \in \mathbb{{R}}^{{m \times d}}$, $y \in \mathbb{{R}}^m$ and $w \in \mathbb{{R}}^d$. The loss is
+Let $X \in \mathbb{{R}}^{{m \times d}}$, $y \in \mathbb{{R}}^m$ and $w \in \mathbb{{R}}^d$.
+The loss is
 $$L(w) = \|Xw - y\|^2 + {n} \|w\|^2,$$
 and so
 $$\nabla_w L = 2X^\top (Xw - y) + 2 \cdot {n} w = 2 (X^\top X + {n} I) w - 2 X^\top y.$$
@@ -48,7 +49,8 @@ def corpus(folder: Path, every: int) -> list[str]:
     print(
         f"| {folder.name} | {count['display']} | "
         f"{1 - count['unread display'] / max(count['display'], 1):.1%} | "
-        f"{count['display'] + count['inline']} | {len(claims)} | {decided / max(len(claims), 1):.1%} | "
+        f"{count['display'] + count['inline']} | {len(claims)} | "
+        f"{decided / max(len(claims), 1):.1%} | "
         f"{len(refuted)} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |",
         flush=True,
     )

@@ -1,8 +1,7 @@
 """Check the mathematics in Markdown, notebooks and .tex, as people already write it.
 
-The text passes through document.py (find the formulas), layout.py (cut them into chains),
-parser.py (trees), readings.py (SymPy terms, once for each plausible reading) and judge.py (is it a
-claim, and does it hold?). Those load on first use, so that the command starts quickly.
+The text passes through ``syntax``, ``meaning`` and ``judging`` in turn, and reader.py drives them.
+They load on first use, so that the command starts quickly.
 """
 
 from __future__ import annotations
@@ -29,8 +28,8 @@ def check_latex(text: str) -> Report:
     Returns:
         A finding for each step. The report is truthy if no step is refuted.
     """
-    from derive.notes.document import read_text
     from derive.notes.reader import read
+    from derive.notes.syntax.document import read_text
 
     if not isinstance(text, str):
         raise TypeError(f"check_latex takes a string, not {type(text).__name__}")
@@ -52,8 +51,8 @@ def check_notes(*paths: str | os.PathLike[str], progress: bool = False) -> Repor
     """
     from tqdm import tqdm
 
-    from derive.notes.document import read_file
     from derive.notes.reader import read
+    from derive.notes.syntax.document import read_file
 
     report, files = Report(), []
     for path in map(Path, paths):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 STATUSES = ("refuted", "proved", "tested", "unknown", "definition", "unread")
 
@@ -35,7 +35,7 @@ class Finding:
     source: str = ""
     formula: str = ""
     cell: int | None = None
-    using: tuple[int, ...] = ()
+    using: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()
     witness: dict[str, str] = field(default_factory=dict)
     sides: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Finding:
     @property
     def details(self) -> list[tuple[str, str]]:
         """What there is to say about the step, with a label for each part."""
-        lines = ", ".join(map(str, self.using))
+        lines = ", ".join(self.using)
         rows = {
             "read as": self.read_as,
             "using": lines and f"line{'s' * (len(self.using) > 1)} {lines}",
@@ -101,15 +101,19 @@ class Report:
         unread = self.formulas["unread display"] + self.formulas["unread inline"]
         counts = ", ".join(f"{count} {status}" for status, count in self.counts.items())
         silenced = sum(step.silenced for step in self.steps)
+        counts += f" ({silenced} silenced)" * bool(silenced)
         return (
-            f"{_counted(len(self.steps), 'step')}: {counts}{f' ({silenced} silenced)' * bool(silenced)}\n"
+            f"{_counted(len(self.steps), 'step')}: {counts}\n"
             f"{_counted(total, 'formula')} in {_counted(self.files, 'file')}, "
             f"{unread} of them not fully read"
         )
 
     def as_json(self) -> dict[str, object]:
         return {
-            "steps": [asdict(step) for step in self.steps],
+            # A long chain would repeat its whole formula for every step.
+            "steps": [
+                {k: v for k, v in vars(step).items() if k != "formula"} for step in self.steps
+            ],
             "summary": {"files": self.files, "formulas": dict(self.formulas), "steps": self.counts},
             "errors": self.errors,
         }

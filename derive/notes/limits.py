@@ -5,7 +5,7 @@ MAX_TEXT = 2_000_000  # characters: about a thousand pages
 MAX_TOKENS = 10_000  # in one formula, once its macros are expanded
 MAX_NESTING = 30
 MAX_DIGITS = 4_000  # of a number, whether written out or a power or a factorial
-MAX_NODES = 5_000  # visited for one reading of a step, once its definitions are unfolded
+MAX_NODES = 3_000  # visited in reading a step, with its definitions unfolded
 MAX_READINGS = 16
 
 

@@ -5,41 +5,66 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from typing import Any
 
 import sympy as sp
 
-from derive.notes import declarations, prose
-from derive.notes.document import Formula
 from derive.notes.finding import Finding, Report
-from derive.notes.intent import Setting
-from derive.notes.judge import Judge, Link, Ruling
-from derive.notes.labels import label_of
-from derive.notes.layout import Statement, statements
+from derive.notes.judging import declarations
+from derive.notes.judging.judge import rule
+from derive.notes.judging.link import Link
+from derive.notes.judging.trial import Outcome, Ruling, Trial, undecided
 from derive.notes.limits import Unread
-from derive.notes.macros import Macros
-from derive.notes.readings import plainly
-from derive.notes.tree import Node
-from derive.notes.trial import Outcome, Trial, undecided
+from derive.notes.meaning.readings import plainly
+from derive.notes.meaning.scope import Line, Scope
+from derive.notes.syntax import prose
+from derive.notes.syntax.document import Formula
+from derive.notes.syntax.labels import label_of
+from derive.notes.syntax.layout import Statement, statements
+from derive.notes.syntax.macros import Macros
+from derive.notes.syntax.tree import Node
 from derive.render.formula import text
 from derive.verdict import Counterexample, Status
 
 _MAX_SOURCE = 300
-_RELATION = re.compile(r"[=<>≤≥≈]|\\(?:[lg]eq?|approx|in\b|newcommand|def\b)")
+_STATES_SOMETHING = re.compile(r"[=<>≤≥≈]|\\(?:[lg]eq?|approx|in\b|newcommand|def\b)")
 
 
 def read(file: str, formulas: Sequence[Formula], report: Report) -> None:
     """Add the findings of one document to ``report``."""
-    _Reader(file, formulas).run(report)
+    for formula, findings in zip(formulas, _Reader(file, formulas).findings(), strict=True):
+        kind = "display" if formula.display else "inline"
+        report.steps += findings
+        report.formulas[kind] += bool(findings)
+        report.formulas[f"unread {kind}"] += any(step.status == "unread" for step in findings)
+
+
+def _explained_first(explains: Sequence[bool]) -> Iterator[int]:
+    """Positions in order, except that a "where" or a condition precedes what it explains."""
+    held: list[int] = []
+    for at, explaining in enumerate(explains):
+        if explaining and held:
+            yield at
+        else:
+            yield from held
+            held = [at]
+    yield from held
+
+
+def _sets_scene(statement: Statement) -> bool:
+    """Whether a statement in a "where" clause defines or assumes, and does not work anything out."""
+    left = statement.sides[0]
+    parts = {node.text for node in left.walk()} if isinstance(left, Node) else set()
+    return not parts & {"∇", "∂", "∫", "d", "'", "lim"}
 
 
 class _Reader:
     def __init__(self, file: str, formulas: Sequence[Formula]) -> None:
         self.file, self.formulas = file, formulas
         self.cues = list(prose.cues(formulas))
-        self.judge = Judge()
-        self.findings: list[list[tuple[int, Finding]]] = [[] for _ in formulas]
+        self.scope = Scope()
         self.last_side: Node | Unread = Unread("it continues no earlier formula")
+        self.found: list[list[Finding]] = [[] for _ in formulas]
         macros = Macros()
         self.parsed = [self._parse(at, macros) for at in range(len(formulas))]
 
@@ -48,177 +73,144 @@ class _Reader:
         try:
             return statements(formula, macros)
         except Unread as error:
-            if formula.display or formula.problem or _RELATION.search(formula.source):
-                self._record(at, 0, formula.line, "unread", "", str(error))
+            if formula.display or formula.problem or _STATES_SOMETHING.search(formula.source):
+                self.found[at].append(
+                    self._finding(formula, formula.line, "unread", "", str(error))
+                )
             return []
 
-    def run(self, report: Report) -> None:
-        at = 0
-        while at < len(self.formulas):
-            end = at + 1
-            while (
-                end < len(self.formulas)
-                and self.cues[end].qualifies
-                and self.formulas[end].section == self.formulas[at].section
-            ):
-                end += 1
-            # A "where" clause is read before the formula that it explains.
-            for each in [*range(at + 1, end), at]:
-                self._formula(each)
-            at = end
-        for formula, findings in zip(self.formulas, self.findings, strict=True):
-            kind = "display" if formula.display else "inline"
-            report.steps += [finding for _, finding in sorted(findings, key=lambda pair: pair[0])]
-            report.formulas[kind] += bool(findings)
-            report.formulas[f"unread {kind}"] += any(f.status == "unread" for _, f in findings)
+    def findings(self) -> list[list[Finding]]:
+        pairs = zip(self.cues, self.parsed, strict=True)
+        explains = [cues.qualifies and all(map(_sets_scene, listed)) for cues, listed in pairs]
+        for at in _explained_first(explains):
+            formula, listed = self.formulas[at], self.parsed[at]
+            self.scope.enter(formula.section)
+            self.scope.topics |= prose.topics(f"{formula.before[-2000:]} {formula.after[:200]}")
+            if not formula.display and re.search(r"\n\s*\n|\.\s|。", formula.before):
+                self.scope.moment = Line(formula.cell or 0, formula.line)
+            declarations.describe(self.scope, self.formulas, self.parsed, at)
+            order = _explained_first([statement.qualifies for statement in listed])
+            found = {place: list(self._statement(at, place)) for place in order}
+            self.found[at] += [finding for place in sorted(found) for finding in found[place]]
+        return self.found
 
-    def _formula(self, at: int) -> None:
-        formula, scope = self.formulas[at], self.judge.scope
-        scope.enter(formula.section)
-        scope.topics |= prose.topics(formula.before[-2000:]) | prose.topics(formula.after[:200])
-        if not formula.display and re.search(r"\n\s*\n|[.。]\s", formula.before):
-            scope.moment = formula.line
-        declarations.describe(scope, self.formulas, self.parsed, at)
-        listed = list(enumerate(self.parsed[at]))
-        rows = [0]
-        for _, statement in listed[1:]:
-            rows.append(rows[-1] + (not statement.qualifies))
-        for _, group in groupby(listed, key=lambda pair: rows[pair[0]]):
-            main, *conditions = group
-            for place, statement in [*conditions, main]:
-                self._statement(at, place, statement, aside=statement is not main[1])
-
-    def _statement(self, at: int, place: int, statement: Statement, *, aside: bool) -> None:
-        formula, sides = self.formulas[at], list(statement.sides)
-        earlier = self.parsed[at][:place]
-        if not formula.display and not any(isinstance(side, Node) for side in sides):
-            if statement.continues:
-                return  # a lone sign, such as an arrow in the prose
-        if statement.continues:
-            sides[0] = self.last_side if formula.display else Unread("it has no left side")
-        if not aside and formula.display:
+    def _statement(self, at: int, place: int) -> Iterator[Finding]:
+        formula, earlier, statement = (
+            self.formulas[at],
+            self.parsed[at][:place],
+            self.parsed[at][place],
+        )
+        sides, aside = list(statement.sides), place > 0 and statement.qualifies
+        if statement.continues and formula.display:
+            sides[0] = self.last_side
+        elif statement.continues and not any(isinstance(side, Node) for side in sides):
+            return  # a lone sign, such as an arrow in the prose
+        if formula.display and not aside:
             self.last_side = sides[-1]
-        if ":" in statement.lead and earlier and isinstance(named := earlier[-1].sides[-1], Node):
-            if (label := label_of(named)) and not earlier[-1].relations:
-                self.judge.scope.functions.add(label.base)
+        named = earlier[-1].sides if ":" in statement.lead and earlier else []
+        if len(named) == 1 and isinstance(named[0], Node) and (label := label_of(named[0])):
+            self.scope.functions.add(label.base)
         if not statement.relations and formula.display:
-            if isinstance(sides[0], Unread):
-                self._record(at, place, statement.line, "unread", "", str(sides[0]))
-            else:
-                shown = plainly(self.judge.scope, sides[0])[0]
-                self._record(
-                    at,
-                    place,
-                    statement.line,
-                    "definition",
-                    shown,
-                    "an expression, which claims nothing",
-                )
+            yield self._expression(formula, statement.line, sides[0])
         cues = self.cues[at]
-        if aside or re.search(r"s\.t|subject", " ".join(s.lead for s in [*earlier, statement])):
+        if aside or any(re.search(r"s\.t|subject", s.lead) for s in [*earlier[-8:], statement]):
             cues = replace(cues, mood=prose.Mood.ASSUMES, passing=aside)
-        refuted = False
+        restates = any(s.sides[0] == sides[0] and not s.qualifies for s in earlier[-1:])
+        # In "a = b = 1", each link gives a name its value.
+        assigns = all(isinstance(side, Node) and label_of(side) for side in sides[:-1])
+        wrong_from: Node | None = None
         for number, relation in enumerate(statement.relations):
             left, right = sides[number : number + 2]
             if isinstance(left, Unread) or isinstance(right, Unread):
                 problem = left if isinstance(left, Unread) else right
-                self._record(at, place, relation.line, "unread", "", str(problem))
+                yield self._finding(formula, relation.line, "unread", "", str(problem))
                 continue
-            later = number > 0 or statement.continues
             link = Link(
                 left,
                 relation.text,
                 right,
-                relation.line,
-                Setting(cues, formula.display, len(sides) > 2 or later, later),
-                equals=tuple(_equals(sides[number + 1 :], statement.relations[number + 1 :])),
+                line=Line(formula.cell or 0, relation.line),
+                start=Line(formula.cell or 0, formula.line),
+                cues=cues,
+                display=formula.display,
+                chained=len(sides) > 2 or statement.continues,
+                later=(number > 0 and not assigns) or statement.continues,
                 last=number == len(statement.relations) - 1,
-                restates=not statement.same_row
-                and any(s.sides[0] == left and not s.qualifies for s in earlier[-1:]),
+                end=statement.end if number == 0 and statement.end else right,
+                restates=restates and not statement.same_row,
                 implied="⇒" in statement.lead or "⇔" in statement.lead,
                 beside=statement.same_row or bool(statement.lead),
-                formula_line=formula.line,
             )
-            ruling = self._ruled(link)
-            failed = isinstance(ruling, Outcome) and ruling.verdict.status is Status.REFUTED
-            if (
-                refuted
-                and failed
-                and isinstance(ruling, Outcome)
-                and isinstance(sides[number - 1], Node)
-            ):
-                ruling = self._across(ruling, sides[number - 1], link)
-            refuted = failed
-            self._report(at, place, link, ruling)
+            finding = self._judged(formula, link, wrong_from)
+            wrong_from = left if finding.status == "refuted" else None
+            yield finding
 
-    def _ruled(self, link: Link) -> Ruling:
+    def _expression(self, formula: Formula, line: int, side: Node | Unread) -> Finding:
+        if isinstance(side, Unread):
+            return self._finding(formula, line, "unread", "", str(side))
+        (shown,) = plainly(self.scope, side)
+        return self._finding(formula, line, "definition", shown, "an expression")
+
+    def _judged(self, formula: Formula, link: Link, wrong_from: Node | None) -> Finding:
         try:
-            return self.judge.rule(link)
+            ruling = rule(self.scope, link)
+            if wrong_from and link.sign == "=" and isinstance(ruling, Outcome):
+                ruling = self._across(ruling, wrong_from, link)
+            return self._reported(formula, link, ruling)
         except Exception as error:  # one bad formula must not stop the rest
-            return undecided(f"the checker failed on it ({type(error).__name__}: {error})"[:200])
+            cause = f"the checker failed on it ({type(error).__name__}: {error})"
+            return self._reported(formula, link, undecided(cause[:_MAX_SOURCE]))
 
     def _across(self, outcome: Outcome, before: Node, link: Link) -> Outcome:
-        """When the steps on both sides of an expression fail, see whether they fail without it."""
-        trial = Trial(self.judge.scope, before, link.sign, link.right)
-        hint = None
-        if link.sign == "=" and trial.confirmation():
-            hint = "the expression on the left is the wrong one: the chain holds without it"
-        elif (
-            link.sign == "=" and trial.readings and (found := trial.verdict(trial.readings[0]).hint)
-        ):
-            hint = f"compared with the step before, {found}"
-        return replace(outcome, verdict=replace(outcome.verdict, hint=hint)) if hint else outcome
+        """When the steps on both sides of an expression fail, see whether they do without it."""
+        if outcome.verdict.status is not Status.REFUTED:
+            return outcome
+        trial = Trial(self.scope, before, "=", link.right)
+        if trial.confirmation():
+            hint = "the left side is the wrong one: the chain holds without it"
+        elif trial.readings and (found := trial.refutation(trial.readings[0]).verdict.hint):
+            hint = f"with the left side of the step before in place of this one, {found}"
+        else:
+            return outcome
+        return replace(outcome, verdict=replace(outcome.verdict, hint=hint))
 
-    def _report(self, at: int, place: int, link: Link, ruling: Ruling) -> None:
+    def _reported(self, formula: Formula, link: Link, ruling: Ruling) -> Finding:
         reading = ruling.reading if isinstance(ruling, Outcome) else None
-        shown = (
-            reading.text
-            if reading
-            else f" {link.sign} ".join(plainly(self.judge.scope, link.left, link.right))
-        )
+        sides = () if reading else plainly(self.scope, link.left, link.right)
+        shown = reading.text if reading else f" {link.sign} ".join(sides)
         if isinstance(ruling, str):
-            return self._record(at, place, link.line, "definition", shown, ruling)
+            return self._finding(formula, link.line.number, "definition", shown, ruling)
         verdict = ruling.verdict
         used = [*(reading.trace.unfolded if reading else ()), *ruling.premises]
-        self._record(
-            at,
-            place,
-            link.line,
+        return self._finding(
+            formula,
+            link.line.number,
             str(verdict.status),
             shown,
             verdict.reason,
-            using=tuple(sorted({said.line for said in used})),
+            using=tuple(map(str, sorted({said.line for said in used}))),
+            # That an unstated size is at least 1 goes without saying.
             conditions=tuple(said for said in map(text, verdict.conditions) if "size" not in said),
             hint=verdict.hint,
             **_witness(verdict.counterexample),
         )
 
-    def _record(
-        self, at: int, place: int, line: int, status: str, shown: str, reason: str, **more: object
-    ) -> None:
-        formula = self.formulas[at]
+    def _finding(
+        self, formula: Formula, line: int, status: str, shown: str, reason: str, **more: Any
+    ) -> Finding:
         lines = formula.source.split("\n")
-        source = " ".join(lines[min(max(line - formula.line, 0), len(lines) - 1)].split())
-        source = source or " ".join(formula.source.split())
+        own = lines[min(max(line - formula.line, 0), len(lines) - 1)]
+        source = " ".join(own.split() or formula.source.split())
         if len(source) > _MAX_SOURCE:
             source = source[:_MAX_SOURCE] + " …"
         if line in formula.silenced and status != "definition":
             status, reason, more = "unknown", "silenced by a comment", {"silenced": True}
-        finding = Finding(
+        return Finding(
             self.file, line, status, shown, reason, source, formula.source, formula.cell, **more
-        )  # type: ignore[arg-type]
-        self.findings[at].append((place, finding))
+        )
 
 
-def _equals(sides: Sequence[Node | Unread], relations: Sequence[object]) -> Iterator[Node]:
-    for side, relation in zip(sides, [*relations, None], strict=True):
-        if isinstance(side, Node):
-            yield side
-        if getattr(relation, "text", "") != "=":
-            return
-
-
-def _witness(witness: Counterexample | None) -> dict[str, object]:
+def _witness(witness: Counterexample | None) -> dict[str, Any]:
     if witness is None:
         return {}
     point = {}

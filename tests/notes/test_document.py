@@ -4,10 +4,20 @@ import pytest
 
 from derive import check_latex, check_notes
 from derive.notes import limits
-from derive.notes.document import read_file, read_text
+from derive.notes.syntax.document import read_file, read_text
 
 WRONG = "(a+b)^2 = a^2 + b^2"
-NOTE = "# Squares\n\nLet $c > 0$.\n\n$$\n\\begin{aligned}\n(a+b)^2\n&= a^2 + b^2\n\\end{aligned}\n$$\n"
+NOTE = r"""# Squares
+
+Let $c > 0$.
+
+$$
+\begin{aligned}
+(a+b)^2
+&= a^2 + b^2
+\end{aligned}
+$$
+"""
 
 
 def verdicts(report):

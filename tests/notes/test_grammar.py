@@ -1,3 +1,4 @@
+import itertools
 import random
 import unicodedata
 
@@ -5,10 +6,10 @@ import pytest
 
 from derive import check_latex
 from derive.notes import limits
-from derive.notes.document import Formula
-from derive.notes.layout import statements
-from derive.notes.macros import Macros
-from derive.notes.tree import Node, show
+from derive.notes.syntax.document import Formula
+from derive.notes.syntax.layout import statements
+from derive.notes.syntax.macros import Macros
+from derive.notes.syntax.tree import Node, show
 
 
 @pytest.mark.parametrize(
@@ -80,15 +81,19 @@ def test_a_huge_number_meets_the_limit(side):
 def test_definitions_that_double_in_size_meet_the_limit():
     names = [f"a_{{{n}}}" for n in range(1, 13)]
     doubling = [
-        f"$${new} = {old} {old} + {old} + {old}$$"
-        for old, new in zip(names, names[1:], strict=False)
+        f"$${new} = {old} {old} + {old} + {old}$$" for old, new in itertools.pairwise(names)
     ]
     step = check_latex("\n\n".join([*doubling, f"$$2 {names[-1]} + 1 = 3 + a_1 a_1$$"])).steps[-1]
     assert step.status == "unknown"
     assert "symbols long" in step.reason
 
 
-PIECES = [r"x", r"y", r"i", r"n", r"1", r"2", r"0.5", r"+", r"-", r"=", r"=", r"^", r"_", r"{", r"}", r"(", r")", r"[", r"]", r"|", r"\|", r",", r"'", r"!", r"/", r"&", r"\\", r"\frac", r"\sum", r"\int", r"d", r"\log", r"\hat", r"\cdot", r"\mathbf", r"\left(", r"\right)", r"\partial", r"\nabla", r"\dots", r"\text{if}", r"\begin{cases}", r"\end{cases}", r"\le", r"\in", r"E", r"\top", r"\max", r"\lim", r"\to", r"\quad", r"\sqrt", r"\begin{bmatrix}", r"\end{bmatrix}", r"\mathbb{R}", r"的", r"%", r"#1", r"\def"]
+SOUP = (
+    r"x y i n 1 2 0.5 + - = = ^ _ { } ( ) [ ] | \| , ' ! / & \\ \frac \sum \int d \log \hat \cdot "
+    r"\mathbf \left( \right) \partial \nabla \dots \text{if} \begin{cases} \end{cases} \le \in E "
+    r"\top \max \lim \to \quad \sqrt \begin{bmatrix} \end{bmatrix} \mathbb{R} 的 % #1 \def"
+)
+PIECES = SOUP.split()
 
 
 def test_random_pieces_are_parsed_or_refused_and_lose_no_name():

@@ -1,5 +1,8 @@
 """Each note has a right and a wrong version of its last step, written «right¦wrong»."""
 
+# A note reads best on one line.
+# ruff: noqa: E501
+
 import re
 
 import pytest

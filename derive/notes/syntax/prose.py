@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from derive.notes.document import Formula
+from derive.notes.syntax.document import Formula
 
 
 class Mood(Enum):
@@ -46,13 +46,15 @@ def _any(english: str, chinese: str = "") -> re.Pattern[str]:
 
 _ASSUMES = _any(
     r"assum\w+|suppos\w+|if|when(?:ever)?|unless|let(?! us|'s)|given|such that|subject to|s\.t|"
-    r"satisf\w+|provided|requir\w+|constrain\w+|condition\w?|must|needs?|wants?|ensur\w+|impos\w+|"
-    r"obeys?|called|says?|said|defin\w+|property|until|iff|choose|pick|long as|with|where|for",
+    r"satisf\w+|provided|requir\w+|constrain\w+|condition\w?|must|we need|wants?|ensur\w+|"
+    r"impos\w+|obeys?|called|says?|said|defin\w+|property|until|iff|choose|pick|long as|"
+    r"with|where|for",
     "假设|假定|假如|设|若|如果|当|满足|使得|要使|约束|条件|要求|称|定义|令|且|其中|已知|只要|需",
 )
 _SOLVES = _any(
     r"solv\w+|solutions?|roots?|equat(?:e|es|ing)|(?:to|be|equals?) (?:zero|0)|vanish\w*|"
-    r"stationar\w+|first.order condition|critical|boundary|fixed.point|intersect\w*|normal equations?",
+    r"stationar\w+|first.order condition|critical|boundary|fixed.point|"
+    r"intersect\w*|normal equations?",
     "解得|求解|解出|方程|[为于零]\\s*[0零]|置零|驻点|极值|边界|的根",
 )
 _FOLLOWS = _any(
@@ -65,10 +67,14 @@ _FOLLOWS = _any(
 _WORKING = re.compile(r"\s*(?:(?:By|After|On) )?[A-Za-z]{2,}ing\b")  # "Taking logs, …"
 _PASSING = _any("if|when|whenever|at|for|case|e\\.g", "若|如果|当|时|例如|比如")
 _VARIES = _any(
-    r"now|instead|if|when|case|suppose|consider|let|example|defin\w+|redefin\w+|normali[sz]\w+|"
-    r"averag\w+|\w*scal(?:e|ed|ing)|replac\w+|modif\w+|chang\w+|new|another|alternativ\w+|use|"
-    r"drop\w*|ignor\w+|omit\w*|up to|take|set|add\w*|convention|approximat\w+|minimi[sz]\w+|maximi[sz]\w+",
-    "令|设|若|如果|当|定义|记|改|换|例|忽略|省略|略去|去掉|另|取|最[大小]化",
+    r"now|if|when|case|suppose|consider|let|example|defin\w+|averag\w+|use|take|set|add\w*|"
+    r"minimi[sz]\w+|maximi[sz]\w+",
+    "令|设|若|如果|当|定义|记|例|取|最[大小]化",
+)
+_CHANGES = _any(
+    r"instead|redefin\w+|normali[sz]\w+|\w*scal(?:e|ed|ing)|replac\w+|modif\w+|chang\w+|new|"
+    r"another|alternativ\w+|drop\w*|ignor\w+|omit\w*|up to|convention|approximat\w+",
+    "改|换|忽略|省略|略去|去掉|另",
 )
 _CITES = _any(
     r"since|because|using|substitut\w+|plug\w*|recall\w*|eqref|by (?:eq\w*|assumption|the fact)",
@@ -80,12 +86,14 @@ _DENIES = _any(
     "错误|不成立|不一定|是否|有误|矛盾|不能",
 )
 _WHERE = re.compile(
-    r"[\s,，;；.。(（*]*(?::\w+:\S*\s*)?(?:(?:where|with|for|if|when|whenever|provided|here|in which|"
+    r"[\s,，;；.。(（*]*(?::\w+:\S*\s*)?"
+    r"(?:(?:where|with|for|if|when|whenever|provided|here|in which|"
     r"as long as|assuming|given|since|because)\b|其中|式中|这里)",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!s\.t)(?<!\b[Ee]q)[.!?](?=\s|$)|[。！？]|(?:^|\n)\s*(?:#.*|[*-] |\d+\. )"
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!s\.t)(?<!\b[Ee]q)[.!?](?=\s|$)|[。！？]|"
+    r"(?:^|\n)\s*(?:#.*|[*-] |\d+\. )"
 )
 _CLAUSE_END = re.compile(r"[,，;；]")
 CONNECTOR = re.compile(r"\s*(?:[,，、]\s*)?(?:and(?: that)?|or|和|与|及|且|以及)?\s*")
@@ -181,7 +189,7 @@ def _cues(sentence: str, tail: str, formula: Formula, *, qualifies: bool) -> Cue
         passing=not formula.display
         and bool(_PASSING.search(clause[-24:]) or rest.lstrip()[:1] == "时"),
         qualifies=qualifies,
-        varies=bool(_VARIES.search(sentence)),
+        varies=bool(_VARIES.search(sentence) or _CHANGES.search(formula.before[-_MEMORY:])),
         cites=bool(_CITES.search(sentence)),
         denies=bool(_DENIES.search(sentence) or _DENIES.search(rest)) or asks,
     )

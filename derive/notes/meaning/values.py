@@ -10,16 +10,24 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.notes import binders, calls, conditions, derivatives, symbols
-from derive.notes.arrays import Again, Arrays, is_array
-from derive.notes.choices import Choices
-from derive.notes.labels import TRANSPOSES, Label, label_of, labels_in, subscripts
 from derive.notes.limits import MAX_NODES, Senseless, TooBig, Unsupported
-from derive.notes.numbers import exponential, raised, small
-from derive.notes.scope import Definition, Scope, bases_in
-from derive.notes.structure import Structure
-from derive.notes.tree import Node, show
-from derive.notes.vocabulary import is_bold
+from derive.notes.meaning import binders, calls, conditions, derivatives, entries, symbols
+from derive.notes.meaning.arrays import Again, Arrays, is_array
+from derive.notes.meaning.choices import Choices
+from derive.notes.meaning.numbers import exponential, raised, small
+from derive.notes.meaning.scope import Definition, Scope, bases_in
+from derive.notes.meaning.structure import Structure
+from derive.notes.syntax.labels import (
+    INDEX_LETTERS,
+    TRANSPOSES,
+    Label,
+    label_of,
+    labels_in,
+    subscripts,
+)
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import is_bold
+from derive.terms.binding import free_variables
 
 # A variable or an unknown function, and which member or call of it: None stands for all of them.
 Atom = tuple[str, Hashable]
@@ -58,7 +66,6 @@ class Trace:
     opaque: bool = False
     free_derivative: bool = False
     antiderivative: sp.Symbol | None = None
-    visited: int = 0
 
 
 class Meaning:
@@ -82,6 +89,7 @@ class Meaning:
             map(is_bold, self.bases)
         )
         self.learnt: set[Hashable] = set()
+        self.visited = 0
         self.begin()
 
     def begin(self) -> None:
@@ -90,7 +98,7 @@ class Meaning:
         self.bound: dict[Label, sp.Basic] = {}
         self.varying: tuple[sp.Basic, ...] = ()
         self.totalled: tuple[sp.Basic, ...] = ()
-        self.opening: tuple[tuple[Hashable, ...], ...] = ()
+        self.opening: tuple[Definition, ...] = ()
 
     def learn(self, *finding: Hashable) -> None:
         if finding not in self.learnt:
@@ -109,6 +117,18 @@ class Meaning:
         finally:
             self.bound, self.varying, self.totalled, self.opening = outer
 
+    def runs(self, index: Node) -> bool:
+        """Whether an index is bound, so that its symbol is one of a family."""
+        return any(
+            text in INDEX_LETTERS
+            or free_variables(self.bound[Label(text)]) & set(self.trace.ranges)
+            for text in index.names()
+            if Label(text) in self.bound
+        )
+
+    def labelled(self, label: Label) -> sp.Basic:
+        return symbols.labelled(self, label)
+
     def written(self, node: Node) -> sp.Basic:
         """The value of a tree that comes straight from the grammar."""
         return self.value(self.structure.resolve(node))
@@ -124,11 +144,13 @@ class Meaning:
         return value
 
     def value(self, node: Node) -> sp.Basic:
-        self.trace.visited += 1
-        if self.trace.visited > MAX_NODES:
+        self.visited += 1
+        if self.visited > MAX_NODES:
             raise TooBig(f"with its definitions, the step is over {MAX_NODES:,} symbols long")
         try:
             return self._value(node)
+        except RecursionError:
+            raise TooBig("its definitions and sizes refer to one another too deeply") from None
         except (Senseless, TooBig):
             raise
         except Unsupported as gap:
@@ -220,7 +242,7 @@ class Meaning:
         for script in scripts:
             above = script.args[-1]
             if script.kind == "sub":
-                value = symbols.entry(self, value, subscripts(above))
+                value = entries.entry(self, value, subscripts(above))
             elif script.text == "!":
                 value = sp.factorial(small(self.arrays.number(value, "a count"), 1000))
             elif script.text == "%":
@@ -282,10 +304,10 @@ class Meaning:
     def _matrix(self, rows: list[list[Node]], kind: str) -> sp.Basic:
         if any(cell.kind == "dots" for row in rows for cell in row):
             raise Unsupported("a matrix with dots is not checked")
-        entries = [[self.value(cell) for cell in row] for row in rows]
-        if len(set(map(len, entries))) != 1 or any(is_array(v) for row in entries for v in row):
+        cells = [[self.value(cell) for cell in row] for row in rows]
+        if len(set(map(len, cells))) != 1 or any(is_array(v) for row in cells for v in row):
             raise Unsupported("a matrix of blocks is not checked")
-        matrix = sp.ImmutableMatrix(entries)
+        matrix = sp.ImmutableMatrix(cells)
         if matrix.shape == (1, 1):
             return matrix[0]
         return calls.determinant(self, matrix) if kind == "vmatrix" else matrix

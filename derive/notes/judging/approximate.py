@@ -8,9 +8,9 @@ from decimal import Decimal
 
 import sympy as sp
 
-from derive.notes.readings import Reading, readings
-from derive.notes.tree import Node
-from derive.notes.trial import Outcome, Trial, ask, holds, undecided
+from derive.notes.judging.trial import Outcome, Trial, ask, holds, undecided
+from derive.notes.meaning.readings import Reading, readings
+from derive.notes.syntax.tree import Node
 from derive.render.formula import text
 from derive.terms.binding import free_variables
 from derive.terms.calculus import LittleO
@@ -38,16 +38,26 @@ def rounded(trial: Trial) -> Outcome | None:
         bodies = [body for known in reading.trace.unfolded for body in known.bodies]
         if trial.sign not in "=≈" or isinstance(reading.lhs, sp.MatrixExpr):
             return None
-        if trial.sign == "=" and not decimals(*trial.sides, *bodies) and "%" not in reading.text:
+        magnitude = any(_is_power_of_ten(side) for side in trial.sides)
+        if trial.sign == "=" and not (
+            decimals(*trial.sides, *bodies) or "%" in reading.text or magnitude
+        ):
             return None
         outcomes.append(
             _rounded(
-                trial, reading, loose=trial.sign == "≈" or any(map(_is_rounded, decimals(*bodies)))
+                trial,
+                reading,
+                loose=trial.sign == "≈" or magnitude or any(map(_is_rounded, decimals(*bodies))),
             )
         )
         if holds(outcomes[-1].verdict):
             return outcomes[-1]
     return min(outcomes, key=lambda o: o.verdict.status is Status.REFUTED, default=None)
+
+
+def _is_power_of_ten(side: Node) -> bool:
+    last = side.args[-1] if side.kind == "term" and len(side.args) == 3 else side
+    return last.kind == "sup" and last.args[0].text == "10"
 
 
 def _is_rounded(literal: Node) -> bool:
@@ -142,13 +152,16 @@ def expansion(trial: Trial, rest: Node | None = None) -> Outcome:
         other is reading or other.only_left or other.only_right for other in trial.readings
     )
     meant = rest is not None or "expansion" in trial.scope.topics
-    if failures and all(verdict.status is Status.REFUTED for verdict in failures):
-        if (
+    if (
+        failures
+        and all(verdict.status is Status.REFUTED for verdict in failures)
+        and (
             meant
             and certain
             and not (reading.trace.doubts or reading.equations or _foreign(reading))
-        ):
-            return Outcome(failures[0], reading)
+        )
+    ):
+        return Outcome(failures[0], reading)
     return undecided(
         "≈ states no order, and the step is not an expansion that could be checked", reading
     )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from derive.notes.tree import Node, show
-from derive.notes.vocabulary import is_letter
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import is_letter
 
 INDEX_LETTERS = frozenset("ijklmntℓ")
 TRANSPOSES = ("T", "⊤")

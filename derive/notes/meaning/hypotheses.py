@@ -9,13 +9,13 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.notes import conditions
-from derive.notes.labels import INDEX_LETTERS, Label
 from derive.notes.limits import TooBig, Unsupported
-from derive.notes.meaning import Meaning
-from derive.notes.scope import Fact
-from derive.notes.tree import Node, show
-from derive.notes.vocabulary import ACCENTS, plain
+from derive.notes.meaning import conditions
+from derive.notes.meaning.scope import Fact
+from derive.notes.meaning.values import Meaning
+from derive.notes.syntax.labels import INDEX_LETTERS, Label
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import ACCENTS, plain
 from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 from derive.terms.logic import ForAll
@@ -59,9 +59,12 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
         if sum(1 for side in (fact.left, fact.right) for _ in side.walk()) > _MAX_FACT_NODES:
             if current and fact.relation == "=" and fact.bases <= m.bases:
                 m.trace.doubts.append(f"it may rest on line {fact.line}")
-        elif current or fact.bases <= m.bases or len(fact.bases) == 1:
-            if (found := _converted(m, fact)) is not None and _unknowns(found) & mentioned:
-                stated[fact] = found
+        elif (
+            (current or fact.bases <= m.bases or len(fact.bases) == 1)
+            and (found := _converted(m, fact)) is not None
+            and _unknowns(found) & mentioned
+        ):
+            stated[fact] = found
     # A fact with an unknown of its own constrains that unknown, and not the step.
     uses = Counter(unknown for found in stated.values() for unknown in _unknowns(found))
     equations = {}
@@ -83,7 +86,8 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
         given += list(_randomness(m, step, given))
         arguments = [arg for moment in step.atoms(Moment) for arg in moment.args]
         lone = all(isinstance(arg, sp.Symbol | sp.Indexed) for arg in arguments)
-        if lone and not parameters(step, given):
+        evaluated = lhs.has(Moment) != rhs.has(Moment)
+        if (lone or evaluated) and not parameters(step, given):
             m.trace.doubts.append("it may be a property of one particular law")
     return given, equations
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from derive.notes import vocabulary as words
 from derive.notes.limits import MAX_DIGITS, MAX_NESTING, Unread
-from derive.notes.macros import Piece, Stream, spelled
+from derive.notes.syntax import vocabulary as words
+from derive.notes.syntax.macros import Piece, Stream, spelled
 
 _MARK_KINDS = {"SIGN", "MUL", "REL", "STOP", "BAR", "MID"}
 _TAKE_ONE = {*words.FONTS, *words.TEXTS, *words.ACCENTS, r"\sqrt"} - words.FONT_SWITCHES
@@ -48,7 +48,9 @@ class _Lexer:
 
     def _emit(self, kind: str, text: str) -> None:
         last = self.found[-1] if self.found else Token("", "", 0)
-        if (kind == "OPERATOR" and last.text == "arg" and text in ("min", "max")) or (kind == "NAME" and last[:2] == ("NAME", "Δ") and words.is_letter(text)):
+        if (kind == "OPERATOR" and last.text == "arg" and text in ("min", "max")) or (
+            kind == "NAME" and last[:2] == ("NAME", "Δ") and words.is_letter(text)
+        ):
             text = self.found.pop().text + text
         self.found.append(Token(kind, text, self.line))
 

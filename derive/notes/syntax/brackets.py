@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from derive.notes.lexer import Token
 from derive.notes.limits import MAX_NESTING, Unread
-from derive.notes.vocabulary import CONNECTIVES
+from derive.notes.syntax.lexer import Token
+from derive.notes.syntax.vocabulary import CONNECTIVES
 
 OPENERS = ("OPEN", "LBRACE", "BEGIN")
 CLOSERS = ("CLOSE", "RBRACE", "END")
@@ -60,10 +60,14 @@ def _with_cases(tokens: list[Token]) -> list[Token]:
         elif token.kind == "END" and tables:
             start, fenced = tables.pop()
             kind = done[start].text
-            if fenced and done[start - 1].text == "⦃" and tokens[at + 1 : at + 2] != []:
-                if tokens[at + 1].kind == "NOTHING":
-                    kind, fenced, start = "cases", False, start - 1
-                    done[start : start + 2] = [done[start + 1]._replace(text=kind)]
+            if (
+                fenced
+                and done[start - 1].text == "⦃"
+                and tokens[at + 1 : at + 2] != []
+                and tokens[at + 1].kind == "NOTHING"
+            ):
+                kind, fenced, start = "cases", False, start - 1
+                done[start : start + 2] = [done[start + 1]._replace(text=kind)]
             alone = not start or done[start - 1].kind in ("ROW", "TEXT", "IMPLIES", "BEGIN", "SEP")
             if kind == "lines" or (kind in ("array", "cases") and alone and not fenced):
                 del done[start]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.notes.arrays import is_array
 from derive.notes.limits import Unsupported
-from derive.notes.tree import Node, show
+from derive.notes.meaning.arrays import is_array
+from derive.notes.syntax.tree import Node, show
 from derive.terms.matrices import Semidefinite
 
 if TYPE_CHECKING:
-    from derive.notes.meaning import Meaning
+    from derive.notes.meaning.values import Meaning
 
 COMPARISONS = {"=": sp.Eq, "≠": sp.Ne, "<": sp.Lt, "≤": sp.Le, ">": sp.Gt, "≥": sp.Ge}
 _OTHERWISE = ("otherwise", "else", "elsewhere", "o.w.", "other", "其他", "其它", "否则")
@@ -23,10 +23,13 @@ _OTHERWISE = ("otherwise", "else", "elsewhere", "o.w.", "other", "其他", "其�
 def condition(m: Meaning, node: Node) -> Boolean:
     """The truth value that ``node`` stands for."""
     node = node.bare
-    if node.kind == "logic" and len(signs := {sign.text for sign in node.args[1::2]}) == 1:
-        if signs <= {"∧", "∨"}:
-            parts = [condition(m, part) for part in node.args[::2]]
-            return sp.And(*parts) if signs == {"∧"} else sp.Or(*parts)
+    if (
+        node.kind == "logic"
+        and len(signs := {sign.text for sign in node.args[1::2]}) == 1
+        and signs <= {"∧", "∨"}
+    ):
+        parts = [condition(m, part) for part in node.args[::2]]
+        return sp.And(*parts) if signs == {"∧"} else sp.Or(*parts)
     if node.kind != "relation":
         raise Unsupported(f"the condition “{show(node)}” is not a relation")
     links = zip(pairwise(node.args[::2]), node.args[1::2], strict=True)
@@ -75,11 +78,14 @@ def _member(m: Meaning, value: sp.Basic, collection: Node) -> Boolean:
 def indicator(m: Meaning, node: Node) -> sp.Basic:
     """1 where a condition holds, and 0 elsewhere."""
     holds = condition(m, node)
-    if isinstance(holds, sp.Eq | sp.Ne) and any(side in m.trace.ranges for side in holds.args):
-        if all(isinstance(side, sp.Symbol) for side in holds.args):
-            delta = sp.KroneckerDelta(*holds.args)
-            m.trace.slots[holds, 0] += holds.args
-            return delta if isinstance(holds, sp.Eq) else 1 - delta
+    if (
+        isinstance(holds, sp.Eq | sp.Ne)
+        and any(side in m.trace.ranges for side in holds.args)
+        and all(isinstance(side, sp.Symbol) for side in holds.args)
+    ):
+        delta = sp.KroneckerDelta(*holds.args)
+        m.trace.slots[holds, 0] += holds.args
+        return delta if isinstance(holds, sp.Eq) else 1 - delta
     return sp.Piecewise((1, holds), (0, True), evaluate=False)
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from derive.notes.choices import Choices
-from derive.notes.ellipses import spanned
-from derive.notes.labels import TRANSPOSES, Label, label_of, labels_in, peel
 from derive.notes.limits import Senseless, Unsupported
-from derive.notes.scope import FUNCTION_LETTERS, Scope
-from derive.notes.tree import Node, name
-from derive.notes.vocabulary import is_bold, is_letter, plain
+from derive.notes.meaning.choices import Choices
+from derive.notes.meaning.ellipses import spanned
+from derive.notes.meaning.scope import FUNCTION_LETTERS, Scope
+from derive.notes.syntax.labels import TRANSPOSES, Label, label_of, labels_in, peel
+from derive.notes.syntax.tree import Node, name
+from derive.notes.syntax.vocabulary import is_bold, is_letter, plain
 
 BIG = ("Σ", "Π", "⋃", "⋂")
 OPTIMA = ("max", "min", "sup", "inf", "argmax", "argmin")
@@ -363,15 +363,27 @@ class Structure:
             end = self._first(rest)
         return _applied(operator, self._term(rest[:end])), rest[end:]
 
+    def _is_evaluated(self, function: Node, point: list[Node]) -> bool:
+        """Whether the bracket in (df/dx)(…) holds the point at which the derivative is taken."""
+        if not point or not label_of(function):
+            return False
+        lettered = function.core.text in FUNCTION_LETTERS
+        return all(map(_is_point, point)) or (
+            lettered and self.choices.whether((function, *point), True)
+        )
+
     def _leibniz(self, fraction: Node, rest: Factors) -> tuple[Node, Factors]:
         (_, *above), below = map(factors_of, fraction.args)
         variables: list[Node] = []
         for mark, variable in pairwise(below):
             if _is_differential(mark) and not _is_differential(variable):
                 order = mark.script("sup")
-                if variable.kind == "sup" and variable.args[1].text in tuple("2345"):
-                    if factors_of(fraction.args[0])[0].scripts:
-                        variable, order = variable.args
+                if (
+                    variable.kind == "sup"
+                    and variable.args[1].text in tuple("2345")
+                    and factors_of(fraction.args[0])[0].scripts
+                ):
+                    variable, order = variable.args
                 variables += [variable] * (
                     int(order.text) if order and order.text in tuple("2345") else 1
                 )
@@ -382,7 +394,7 @@ class Structure:
         if not above:
             end = self._operand(fraction, rest)
             body, rest = self._term(rest[:end]), rest[end:]
-        elif label_of(above[0]) and len(above) == 1 and point and all(map(_is_point, point)):
+        elif len(above) == 1 and self._is_evaluated(above[0], point):
             body, rest = Node("call", "", (above[0], self.resolve(rest[0]))), rest[1:]
         else:
             body = self._term(above)

@@ -8,9 +8,9 @@ from typing import Any
 
 import lark
 
-from derive.notes.lexer import Token
 from derive.notes.limits import Unread
-from derive.notes.tree import Node
+from derive.notes.syntax.lexer import Token
+from derive.notes.syntax.tree import Node
 
 _MAX_SCRIPTS = 12
 

@@ -8,26 +8,28 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.notes.arrays import Misfit
-from derive.notes.leniency import lenient
+from derive.notes.judging.leniency import lenient
 from derive.notes.limits import TooBig, Unsupported
-from derive.notes.readings import Reading, readings
-from derive.notes.scope import Fact, Scope, bases_in
-from derive.notes.tree import Node
-from derive.notes.vocabulary import plain
+from derive.notes.meaning.arrays import Misfit
+from derive.notes.meaning.readings import Reading, readings
+from derive.notes.meaning.scope import Fact, Scope, bases_in
+from derive.notes.syntax.tree import Node
+from derive.notes.syntax.vocabulary import plain
 from derive.search.check import decide, hinted
 from derive.search.hunt import hunt
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
-from derive.terms.claim import state
+from derive.terms.claim import state, walk
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 from derive.verdict import Status, Verdict
 
 _RELATIONS = {"=": "==", "≈": "==", "≤": "<=", "≥": ">=", "<": "<", ">": ">", "≠": "!="}
 # Shares of the checker's usual work. A chapter has hundreds of steps, many of them undecidable.
-_GLANCE, _EFFORT = 0.02, 0.1
+_GLANCE, _EFFORT = 0.02, 0.05
 _MAX_UNDECIDED = 2
+_MAX_DOUBTFUL = 4  # readings, once it is plain that none could refute the step
+_LARGE = 100  # nodes
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Outcome:
     verdict: Verdict
     reading: Reading | None = None
     premises: tuple[Fact, ...] = ()
+
+
+# The role of a relation that claims nothing, or the outcome of one that does.
+Ruling = str | Outcome
 
 
 def holds(verdict: Verdict) -> bool:
@@ -101,7 +107,7 @@ class Trial:
                 yield found
 
     def _is_hopeless(self, reading: Reading) -> bool:
-        """Whether each side has a letter that the other lacks, so that no reading could help."""
+        """Whether further readings cannot help, as when each side has a letter of its own."""
         letters = [
             {plain(base)[0].lower() for base in self.scope.reachable(bases_in(side))}
             for side in self.sides
@@ -110,13 +116,16 @@ class Trial:
             {plain(base)[0].lower() for base, _ in atoms} - others - set("∂∇σπ")
             for atoms, others in ((reading.only_left, letters[1]), (reading.only_right, letters[0]))
         ]
-        return all(alone) and not reading.equations and not is_comparable(reading)
+        doubtful = sum(bool(known.trace.doubts) for known in self.readings) >= _MAX_DOUBTFUL
+        return (doubtful and all(known.trace.doubts for known in self.readings)) or (
+            all(alone) and not reading.equations and not is_comparable(reading)
+        )
 
     def verdict(self, reading: Reading, extra: Sequence[Boolean] = ()) -> Verdict:
         key = (*_claim(reading), *extra)
         if key not in self.verdicts:
             open_ones = [v for v in self.verdicts.values() if v.status is Status.UNKNOWN]
-            if len(open_ones) >= _MAX_UNDECIDED:
+            if len(open_ones) >= (1 if reading.trace.doubts else _MAX_UNDECIDED):
                 return open_ones[0]
             self.verdicts[key] = ask(reading.lhs, self.sign, reading.rhs, [*reading.given, *extra])
         return self.verdicts[key]
@@ -135,6 +144,12 @@ class Trial:
 
     def confirmation(self) -> Outcome | None:
         """The first reading under which the step holds, with as few suppositions as may be."""
+        first = next(self.each(), None)
+        if first and first.trace.unfolded and _size(first) > _LARGE:
+            if outcome := self._without_definitions():
+                return outcome
+            if first.trace.doubts:
+                return None  # it could not be refuted, and is too costly to confirm
         for reading in self.each():
             if is_comparable(reading) and holds(verdict := self.verdict(reading)):
                 return _confirmed(verdict, reading)
@@ -197,6 +212,10 @@ class Trial:
         return Outcome(verdict, claimed, tuple(claimed.equations))
 
 
+def _size(reading: Reading) -> int:
+    return sum(1 for _ in walk(reading.lhs, reading.rhs))
+
+
 def _claim(reading: Reading) -> tuple:
     return reading.lhs, reading.rhs, tuple(reading.given)
 
@@ -207,7 +226,9 @@ def _is_bridged(reading: Reading) -> bool:
     alone = [
         {base.split("(")[0] for base, _ in side} for side in (reading.only_left, reading.only_right)
     ]
-    return bool(reading.trace.unfolded) or any(side <= stated for side in alone)
+    return (bool(reading.trace.unfolded) and not reading.trace.doubts) or any(
+        side <= stated for side in alone
+    )
 
 
 def is_comparable(reading: Reading) -> bool:

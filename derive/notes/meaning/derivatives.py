@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.notes import symbols
-from derive.notes.arrays import is_array
-from derive.notes.labels import Label, label_of
 from derive.notes.limits import Senseless, Unsupported
-from derive.notes.scope import bases_in
-from derive.notes.tree import Node, name, show
-from derive.notes.vocabulary import plain
+from derive.notes.meaning import symbols, unfolding
+from derive.notes.meaning.arrays import is_array
+from derive.notes.meaning.scope import bases_in
+from derive.notes.syntax.labels import Label, label_of, labels_in
+from derive.notes.syntax.tree import Node, name, show
+from derive.notes.syntax.vocabulary import plain
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import Gradient, Hessian
 
 if TYPE_CHECKING:
-    from derive.notes.meaning import Meaning
+    from derive.notes.meaning.values import Meaning
 
 
 def nabla(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
@@ -32,7 +32,7 @@ def nabla(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
             raise Unsupported("a gradient in several arrays at once is not checked")
         return derivative(m, operand, [below] * order)
     function = label_of(operand)
-    known = symbols.definitions(m, function) if function else []
+    known = unfolding.definitions(m, function) if function else []
     if known and known[0][0].head.arguments:
         listed = Node("listing", "", known[0][0].head.arguments)
         operand = Node("call", "", (operand, Node("bracket", "()", (listed,))))
@@ -90,13 +90,21 @@ def derivative(m: Meaning, body: Node, variables: Sequence[Node]) -> sp.Basic:
     body, point = _taken_at(m, body, label)
     if label.positions and any(index.kind != "number" for index in label.positions):
         m.learn("family", label.kind)
-    if label not in m.bound and symbols.definitions(m, label):
+    if label not in m.bound and unfolding.definitions(m, label):
         if label.positions or m.choices.whether(("independent", label), False):
             m.learn("held", label.base)
     elif label.base in ("e", "π"):
         m.learn("held", label.base)
     variable = symbols.labelled(m, label)
-    if point is not None or not _is_variable(variable) or symbols.definitions(m, label):
+    alone = all(other.kind != label.kind for other in labels_in(body))
+    if variable in m.arrays.open and not label.positions and alone:
+        # ∇_w of a formula in the entries w_j makes w a vector.
+        kinds = {other.kind for other in m.structure.uncalled}
+        if (label.base, 1, 0) in kinds and label.base not in m.scope.reachable(
+            bases_in(body) - {label.base}
+        ):
+            m.arrays.promote(variable)
+    if point is not None or not _is_variable(variable) or unfolding.definitions(m, label):
         point = variable if point is None else point
         variable = symbols.local(m, f"{label.text}′", point)
     with m.binding({} if label.positions and point is None else {label: variable}, variable):
@@ -128,7 +136,7 @@ def _taken_at(m: Meaning, body: Node, label: Label) -> tuple[Node, sp.Basic | No
         return body, None
     arguments = body.args[1].args[0].items
     function = label_of(body.args[0])
-    known = symbols.definitions(m, function) if function else []
+    known = unfolding.definitions(m, function) if function else []
     parameters = [label_of(node) for node in known[0][0].head.arguments or ()] if known else [label]
     if len(parameters) != len(arguments) or label not in parameters:
         return body, None
@@ -153,10 +161,15 @@ def _dependent(
     if any(m.knows("held", base) for base in m.scope.reachable(bases_in(body))):
         raise Senseless("a name that hides the variable cannot also be held fixed")
     lone = label_of(body.bare)
-    if lone and isinstance(value, sp.Symbol) and isinstance(variable, sp.Symbol) and not others:
-        if m.choices.whether("letters are functions", False):
-            m.trace.functions[value] = (*m.trace.functions.get(value, ()), variable)
-            return _differentiated(m, value, variable)
+    if (
+        lone
+        and isinstance(value, sp.Symbol)
+        and isinstance(variable, sp.Symbol)
+        and not others
+        and m.choices.whether("letters are functions", False)
+    ):
+        m.trace.functions[value] = (*m.trace.functions.get(value, ()), variable)
+        return _differentiated(m, value, variable)
     if not lone or not m.choices.whether(("varies", lone), True):
         m.trace.doubts.append(f"{show(body)} may depend on a variable that it does not show")
         if (not lone and body.kind == "call") or others:

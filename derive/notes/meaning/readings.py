@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.notes import binders, hypotheses, symbols
-from derive.notes.arrays import Again, Misfit, is_array, is_listed
-from derive.notes.choices import Choices, every_reading
-from derive.notes.labels import label_of
-from derive.notes.limits import MAX_READINGS, Senseless, TooBig, Unsupported
-from derive.notes.meaning import Atom, Meaning, Trace
-from derive.notes.scope import Fact, Scope
-from derive.notes.structure import OPTIMA
-from derive.notes.tree import Node, show
+from derive.notes.limits import MAX_NODES, MAX_READINGS, Senseless, TooBig, Unsupported
+from derive.notes.meaning import binders, hypotheses, unfolding
+from derive.notes.meaning.arrays import Again, Misfit, is_array, is_listed
+from derive.notes.meaning.choices import Choices, every_reading
+from derive.notes.meaning.scope import Fact, Scope
+from derive.notes.meaning.structure import OPTIMA
+from derive.notes.meaning.values import Atom, Meaning, Trace
+from derive.notes.syntax.labels import label_of
+from derive.notes.syntax.tree import Node, show
 from derive.terms.binding import free_variables
 from derive.terms.optimum import Optimum
 
@@ -69,17 +69,20 @@ def readings(
     scope: Scope, left: Node, sign: str, right: Node, *, unfold: bool = True
 ) -> Iterator[Reading | Unsupported]:
     """Each reading, the most usual first, or the reason why it has no meaning."""
+    visited = 0
     for count, choices in enumerate(every_reading()):
-        if count == MAX_READINGS:
-            yield TooBig(f"it can be read in over {MAX_READINGS} ways")
+        if count == MAX_READINGS or visited > MAX_NODES:
+            yield TooBig(f"it has more readings than the {count} that were tried")
             return
+        m = Meaning(scope, choices, (left, right), unfold)
         try:
-            yield _settled(Meaning(scope, choices, (left, right), unfold), left, sign, right)
+            yield _settled(m, left, sign, right)
         except Unsupported as error:
             yield error
         except (TypeError, ValueError, IndexError, AttributeError, NotImplementedError) as error:
             # SymPy's constructors refuse what has no meaning, each in its own way.
             yield Senseless(f"its parts do not fit together ({str(error).strip()[:80]})")
+        visited += m.visited
 
 
 def plainly(scope: Scope, *sides: Node) -> list[str]:
@@ -129,6 +132,8 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         lhs, rhs = (_undone(side, variable) for side in (lhs, rhs))
         m.trace.counts |= {"C", "c"}
     for letter, variables in m.trace.functions.items():
+        if letter.name in m.trace.calls:
+            m.trace.doubts.append(f"{letter} is used both as a function and as its value")
         function = sp.Function(letter.name)(*dict.fromkeys(variables))
         lhs, rhs = (side.xreplace({letter: function}) for side in (lhs, rhs))
     counts = set(m.trace.counts)
@@ -151,7 +156,7 @@ def _same_optimum(first: Node, second: Node) -> bool:
 
 def _side(m: Meaning, tree: Node) -> sp.Basic:
     label = label_of(tree)
-    known = symbols.definitions(m, label) if label else []
+    known = unfolding.definitions(m, label) if label else []
     body = m.structure.resolve(known[0][0].bodies[0]) if known else tree
     found = binders.optimum(m, body)
     return m.value(tree) if found is None else found

@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from derive.notes.brackets import CLOSERS, ENDS_OPERAND, OPENERS, paired
-from derive.notes.document import Formula
-from derive.notes.lexer import Token, tokens
 from derive.notes.limits import Unread
-from derive.notes.macros import Macros, split
-from derive.notes.parser import parse
-from derive.notes.tree import Node
-from derive.notes.vocabulary import CONNECTIVES
+from derive.notes.syntax.brackets import CLOSERS, ENDS_OPERAND, OPENERS, paired
+from derive.notes.syntax.document import Formula
+from derive.notes.syntax.lexer import Token, tokens
+from derive.notes.syntax.macros import Macros, split
+from derive.notes.syntax.parser import parse
+from derive.notes.syntax.tree import Node
+from derive.notes.syntax.vocabulary import CONNECTIVES
 
 _JOINS = ("REL", "SIGN", "MUL")
 _BREAKS = ("ROW", "GAP", "AMP", "SEP", "STOP", "TEXT", "IMPLIES", "LOGIC")
@@ -38,6 +38,12 @@ class Statement:
     lead: str = ""
     same_row: bool = False
     continues: bool = False
+
+    @property
+    def end(self) -> Node | None:
+        """The last side that was read, among those that the first is said to equal."""
+        count = len(list(takewhile(lambda sign: sign.text in ("=", ":="), self.relations)))
+        return next((s for s in self.sides[count:0:-1] if isinstance(s, Node)), None)
 
     @property
     def qualifies(self) -> bool:
@@ -84,6 +90,8 @@ def _runs(found: list[Token]) -> list[_Run]:
             token = token._replace(kind="NAME") if beside else token
         if depth == 0 and token.text == "→" and _implies(run, found[at + 1 : at + 200]):
             token = token._replace(kind="IMPLIES", text="⇒")
+        if token.text == ":" and all(t.kind in ("NUMBER", "SEP") for t in found[at - 1 : at + 2]):
+            token = token._replace(kind="MUL")  # a ratio, 2:4:1
         if depth == 0 and token.kind in _BREAKS:
             if not run.empty:
                 runs.append(_Run())

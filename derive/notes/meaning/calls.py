@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.notes import derivatives, symbols
-from derive.notes.arrays import is_array
-from derive.notes.labels import Label, label_of, labels_in
 from derive.notes.limits import Senseless, Unsupported
-from derive.notes.numbers import exponential, small
-from derive.notes.scope import PROBABILITIES, Definition, bases_in
-from derive.notes.structure import INDICATORS
-from derive.notes.tree import Node, show
-from derive.notes.vocabulary import is_bold, plain
+from derive.notes.meaning import derivatives, symbols, unfolding
+from derive.notes.meaning.arrays import is_array
+from derive.notes.meaning.numbers import exponential, small
+from derive.notes.meaning.scope import PROBABILITIES, Definition, bases_in
+from derive.notes.meaning.structure import INDICATORS
+from derive.notes.syntax.labels import Label, label_of, labels_in
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import is_bold, plain
 from derive.terms.binding import free_variables
 from derive.terms.probability import Cov, E, Var
 
 if TYPE_CHECKING:
-    from derive.notes.meaning import Meaning
+    from derive.notes.meaning.values import Meaning
 
 
 def _sigmoid(z: sp.Expr) -> sp.Expr:
@@ -146,9 +146,13 @@ def norm(m: Meaning, value: sp.Basic, kind: Node | None) -> sp.Basic:
 
 def magnitude(m: Meaning, inner: Node, label: Label | None) -> sp.Basic:
     """|·|: the size of a set, a determinant, a length, or an absolute value."""
-    if label and plain(label.base)[0].isupper() and not is_bold(label.base):
-        if m.knows("set", label.base) or plain(label.base) != label.base or label.base == "D":
-            return symbols.cardinality(m, inner)
+    if (
+        label
+        and plain(label.base)[0].isupper()
+        and not is_bold(label.base)
+        and (m.knows("set", label.base) or plain(label.base) != label.base or label.base == "D")
+    ):
+        return symbols.cardinality(m, inner)
     value = m.value(inner)
     if not is_array(value):
         return sp.Abs(value)
@@ -165,7 +169,7 @@ def call(m: Meaning, head: Node, bracket: Node) -> sp.Basic:
     if any(show(script.args[-1]) == "−1" for script in operations):
         raise Unsupported(f"the inverse function of {label.text} is not checked")
     function, order = _differentiated(m, label)
-    if order == 0 or symbols.definitions(m, label):
+    if order == 0 or unfolding.definitions(m, label):
         return m.operate(_call(m, label, head, inner), operations)
     first, *others = inner.items
 
@@ -183,21 +187,23 @@ def _differentiated(m: Meaning, label: Label) -> tuple[Label, sp.Expr]:
     if function != label:
         return function, sp.Integer(len(label.base) - len(function.base))
     plain_one = label._replace(samples=())
-    if len(label.samples) == 1 and not symbols.definitions(m, label):
-        if (label.base in "fg" or symbols.definitions(m, plain_one)) and m.choices.whether(
-            label, True
-        ):
-            return plain_one, m.count(label.samples[0])
+    if (
+        len(label.samples) == 1
+        and not unfolding.definitions(m, label)
+        and (label.base in "fg" or unfolding.definitions(m, plain_one))
+        and m.choices.whether(label, True)
+    ):
+        return plain_one, m.count(label.samples[0])
     return label, sp.S.Zero
 
 
 def _call(m: Meaning, label: Label, head: Node, inner: Node) -> sp.Basic:
     arguments = inner.items
-    for known, places in symbols.definitions(m, label):
+    for known, places in unfolding.definitions(m, label):
         matched = _matched(m, known, arguments)
         if matched is not None:
             values = {parameter: m.value(node) for parameter, node in matched.items()}
-            if (found := symbols.unfold(m, known, places, values)) is not None:
+            if (found := unfolding.unfold(m, known, places, values)) is not None:
                 return found
             break
     text = usual_name(label.base)
@@ -207,12 +213,18 @@ def _call(m: Meaning, label: Label, head: Node, inner: Node) -> sp.Basic:
         return _moment(m, MOMENTS[text], head.script("sub"), inner)
     if text == "softmax" and len(arguments) == 1:
         return _softmax(m, m.value(inner))
-    if text in USUAL and len(arguments) == USUAL[text][1] and not label.positions:
-        function, _, topic = USUAL[text]
+    function, count, topic = USUAL.get(text, (None, 0, ""))
+    meant = not topic or topic in m.scope.topics
+    if (
+        function
+        and len(arguments) == count
+        and not label.positions
+        and (meant or m.choices.whether(text, False))
+    ):
         values = {Label(str(n)): m.value(argument) for n, argument in enumerate(arguments)}
         if len(values) > 1 and any(map(is_array, values.values())):
             raise Unsupported(f"{label.text} of vectors is not checked")
-        if topic and topic not in m.scope.topics:
+        if not meant:
             m.trace.doubts.append(f"{label.text} is taken for the usual {topic} function")
         return m.arrays.entrywise(function, *values.values())
     if label.base in PROBABILITIES:
@@ -249,7 +261,10 @@ def _matched(m: Meaning, known: Definition, arguments: list[Node]) -> dict[Label
         if parameter.base not in used:
             if plain(parameter.base) not in letters and len(arguments) == 1:
                 return None
-            if plain(parameter.base) in letters:
+            spelt = {plain(label.text) for label in labels_in(known.bodies[0])}
+            if plain(parameter.text) in spelt or (
+                not is_bold(parameter.base) and plain(parameter.base) in letters
+            ):
                 m.trace.doubts.append(f"line {known.line} writes {parameter.text} in two ways")
         matched[parameter] = argument
     return matched
@@ -268,12 +283,15 @@ def _unknown(m: Meaning, label: Label, text: str, inputs: list[sp.Basic]) -> sp.
     if m.knows("members", label.kind):
         inputs = [*map(m.written, label.positions), *inputs]
         text = text.replace(label.text, label.base + "_·", 1)
-    if any(free_variables(value) & set(m.totalled) for value in inputs[len(members) :]):
-        if plain(label.base)[0] in "pPqQfDπ":
-            m.trace.doubts.append(f"{label.text} may be a density, whose total is 1")
+    if (
+        any(free_variables(value) & set(m.totalled) for value in inputs[len(members) :])
+        and plain(label.base)[0] in "pPqQfDπ"
+    ):
+        m.trace.doubts.append(f"{label.text} may be a density, whose total is 1")
     if is_bold(label.base):
         m.arrays.ranks.setdefault(text, 2 if plain(label.base).isupper() else 1)
-    chance = {"positive": True} if label.base in PROBABILITIES else {}
+    # Only an optimum needs to know that a logarithm of a probability is always defined.
+    chance = {"positive": True} if label.base in PROBABILITIES and m.knows("optimum") else {}
     return symbols.unknown(m, text, inputs, (), **chance)
 
 

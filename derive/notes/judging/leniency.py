@@ -9,10 +9,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.notes.arrays import binder
-from derive.notes.readings import Reading
-from derive.notes.scope import Scope
-from derive.notes.vocabulary import plain
+from derive.notes.meaning.arrays import binder
+from derive.notes.meaning.readings import Reading
+from derive.notes.meaning.scope import Scope
+from derive.notes.syntax.vocabulary import plain
 from derive.terms.binding import free_variables
 from derive.terms.logic import ForAll
 from derive.terms.probability import Random
@@ -25,7 +25,7 @@ _WEIGHTS = "pqπγαy"
 
 
 class Leniency(NamedTuple):
-    """Unstated facts. If they are ``usual``, a step that needs them holds, with them as conditions."""
+    """Unstated facts. A step that needs ``usual`` ones holds, with them as its conditions."""
 
     text: str
     facts: list[Boolean]

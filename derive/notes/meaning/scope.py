@@ -7,15 +7,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
-from derive.notes.labels import INDEX_LETTERS, Kind, Label, label_of, labels_in, offset, peel
-from derive.notes.tree import Node
-from derive.notes.vocabulary import is_letter, plain
+from derive.notes.syntax.labels import INDEX_LETTERS, Kind, Label, label_of, labels_in, offset, peel
+from derive.notes.syntax.tree import Node
+from derive.notes.syntax.vocabulary import is_letter, plain
 
 FUNCTION_LETTERS = "fghpqFGHJLPQRVlℓφϕσψΦΓ"
 PROBABILITIES = ("P", "p", "ℙ", "q")
 # A reader keeps only so much in mind, and this keeps the work for each step bounded.
 _REMEMBERED = 12
+
+
+class Line(NamedTuple):
+    """A place in a document. Only a notebook has cells, and they count from 1."""
+
+    cell: int
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.number} of cell {self.cell}" if self.cell else str(self.number)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class Definition:
 
     head: Head
     bodies: tuple[Node, ...]
-    line: int
+    line: Line
     section: int
     passing: bool = False
 
@@ -97,8 +108,9 @@ class Fact:
     left: Node
     relation: str
     right: Node
-    line: int
+    line: Line
     section: int
+    assumed: bool = False
 
     @cached_property
     def bases(self) -> set[str]:
@@ -128,6 +140,8 @@ class Scope:
 
     Attributes:
         traits: Properties that the prose gives to a symbol, such as "symmetric".
+        premises: The last equations of this section, the latest first.
+        moment: Where the current sentence began, as far as passing definitions go.
         topics: Words in the prose of this section that bear on how formulas are meant.
     """
 
@@ -138,12 +152,14 @@ class Scope:
     functions: set[str] = field(default_factory=set)
     traits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     topics: set[str] = field(default_factory=set)
-    moment: int = 0
+    premises: deque[Fact] = field(default_factory=lambda: deque(maxlen=3))
+    moment: Line = field(default_factory=lambda: Line(0, 0))
     suspended: bool = False
 
     def enter(self, section: int) -> None:
         if section != self.section:
             self.section, self.topics = section, set()
+            self.premises.clear()
 
     def _holds(self, said: Definition) -> bool:
         return not said.passing or (said.section == self.section and said.line >= self.moment)
@@ -192,7 +208,7 @@ class Scope:
         """The facts in force that mention any of ``bases``, the latest first."""
         found = {fact: None for base in sorted(bases) for fact in self.facts.get(base, ())}
         kept = [fact for fact in found if not (self.suspended and fact.relation == "=")]
-        return sorted(kept, key=lambda fact: (-fact.section, -fact.line))
+        return sorted(kept, key=lambda fact: fact.line, reverse=True)
 
     def declare(self, label: Label, shape: Shape) -> None:
         self.shapes[label] = shape

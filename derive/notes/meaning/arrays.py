@@ -15,7 +15,7 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.notes.limits import Senseless
-from derive.notes.vocabulary import plain
+from derive.notes.syntax.vocabulary import plain
 from derive.terms.binding import apply
 from derive.terms.claim import walk
 
@@ -139,7 +139,7 @@ class Arrays:
     def alike(self, first: sp.Basic, second: sp.Basic, role: str) -> tuple[sp.Basic, sp.Basic]:
         """Both values in one shape, as a sum or a comparison needs them."""
         if is_array(first) and is_array(second):
-            if all([self.fits(a, b) for a, b in zip(first.shape, second.shape, strict=True)]):
+            if all(map(self.fits, first.shape, second.shape)):
                 return first, second
             message = f"{role} joins {size_text(first)} to {size_text(second)}"
             if 1 in (*first.shape, *second.shape) and set(first.shape) & set(second.shape) - {1}:

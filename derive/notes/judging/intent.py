@@ -6,16 +6,15 @@ on both sides, or works out an operation such as a derivative, or is one sign or
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from derive.notes.approximate import decimals, is_numeric
-from derive.notes.prose import Cues, Mood
-from derive.notes.readings import Reading
-from derive.notes.tree import Node
-from derive.notes.trial import Trial, ask, holds
+from derive.notes.judging.approximate import decimals, is_numeric
+from derive.notes.judging.link import Link
+from derive.notes.judging.trial import Trial, ask, holds
+from derive.notes.meaning.readings import Reading
+from derive.notes.syntax.prose import Mood
+from derive.notes.syntax.tree import Node
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Moment
@@ -25,64 +24,76 @@ _FACTORS = (-1, 2, sp.Rational(1, 2), 0)
 _MAX_TERMS = 6
 
 
-@dataclass(frozen=True)
-class Setting:
-    """Where a relation stands.
-
-    Attributes:
-        chained: It is one link of several.
-        later: It is not the first link.
-    """
-
-    cues: Cues
-    display: bool
-    chained: bool = False
-    later: bool = False
-
-
-def claimed(trial: Trial, setting: Setting) -> Reading | None:
+def claimed(trial: Trial, link: Link) -> Reading | None:
     """The reading under which the step is offered as an identity, if there is one."""
-    if setting.cues.denies:
+    if link.cues.denies:
         return None
     test = _is_identity if trial.sign == "=" else _is_inequality
-    return next((r for r in trial.readings if test(trial, r, setting)), None)
+    return next((r for r in trial.readings if test(trial, r, link)), None)
 
 
-def _is_identity(trial: Trial, reading: Reading, setting: Setting) -> bool:
-    mood, step = setting.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
-    stipulated = mood in (Mood.ASSUMES, Mood.SOLVES) and not setting.later
+def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
+    mood, step = link.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
     if is_numeric(reading):
         stale = any(known.section != trial.scope.section for known in reading.trace.unfolded)
-        return not (reading.trace.unfolded and (stale or stipulated))
+        return not (reading.trace.unfolded and (stale or link.stipulated))
+    if _draws_on_assumptions(reading, link):
+        return True
     if reading.only_left and reading.only_right:
         return False
+    if not reading.left and not reading.right and _same_counts(reading):
+        return not link.stipulated and (step.has(sp.Sum, sp.Product, sp.Trace) or link.later)
     if not reading.right or not reading.left:
-        return _is_evaluation(trial, reading, setting)
+        return _is_evaluation(reading, link)
     if decimals(*trial.sides) and _nearly_equal(trial, reading):
         return False
     worked = _works_out(reading.lhs)
-    if stipulated and not (mood is Mood.SOLVES and worked and setting.chained):
+    if link.stipulated and not (mood is Mood.SOLVES and worked and link.chained):
         return False
     alone = {base for base, _ in reading.only_left | reading.only_right}
-    if alone & reading.trace.calls and (reading.only_right or not worked):
+    if alone & reading.trace.calls:
         return False
     if reading.only_right:
-        return (setting.display or setting.chained or mood is Mood.FOLLOWS) and _one_term_off(
-            reading
-        )
+        return (link.display or link.chained or mood is Mood.FOLLOWS) and _one_term_off(reading)
     if reading.only_left:
-        appeals = setting.cues.cites and not reading.equations
-        rewrites = setting.later and not appeals and not isinstance(reading.rhs, Optimum)
-        facts = trial.scope.facts_about(base for base, _ in reading.only_left)
-        unrelated = all(fact.relation != "=" or fact in reading.equations for fact in facts)
-        cancels = mood is Mood.FOLLOWS and unrelated and not setting.cues.cites
-        return (worked and not appeals) or rewrites or cancels or _one_term_off(reading)
-    if worked or setting.later or step.has(sp.Sum, sp.Product):
+        return _cancels(trial, reading, link) or _one_term_off(reading)
+    if worked or link.later or step.has(sp.Sum, sp.Product) or _proportional(reading):
         return True
     if _is_plain(trial.sides[0]) and _is_plain(trial.sides[1]) and not reading.trace.unfolded:
         return False  # nothing has been worked out, as in x² = 2x + 3
-    single = len(reading.left) == 1 and not (setting.display or setting.chained)
+    single = len(reading.left) == 1 and not (link.display or link.chained)
     return not single or mood is Mood.FOLLOWS or _one_term_off(reading)
+
+
+def _draws_on_assumptions(reading: Reading, link: Link) -> bool:
+    """Whether the sides differ just by what the note's assumed equations tie together."""
+    assumed = {base for fact in reading.equations if fact.assumed for base in fact.bases}
+    alone = {base for base, _ in reading.only_left | reading.only_right}
+    offered = link.cues.mood is Mood.FOLLOWS or (link.cues.mood is Mood.PLAIN and link.display)
+    valued = bool(reading.right) or (reading.lhs.has(sp.Sum) and len(alone - assumed) == 1)
+    fresh = all(fact.line < link.start for fact in reading.equations)
+    tied = alone & assumed and len(alone - assumed) <= (not reading.right)
+    return bool(offered and valued and fresh and tied) and not reading.trace.free_derivative
+
+
+def _same_counts(reading: Reading) -> bool:
+    return free_variables(reading.lhs) >= free_variables(reading.rhs) > set()
+
+
+def _proportional(reading: Reading) -> bool:
+    return not reading.lhs.is_Matrix and (reading.lhs / reading.rhs).is_number
+
+
+def _cancels(trial: Trial, reading: Reading, link: Link) -> bool:
+    """Whether the unknowns that the right side lacks are meant to have dropped out."""
+    if link.cues.cites and not reading.equations:
+        return False
+    if _works_out(reading.lhs) or (link.later and not isinstance(reading.rhs, Optimum)):
+        return True
+    facts = trial.scope.facts_about(base for base, _ in reading.only_left)
+    unrelated = all(fact.relation != "=" or fact in reading.equations for fact in facts)
+    defined = any(known.section == trial.scope.section for known in reading.trace.unfolded)
+    return unrelated and (link.cues.mood is Mood.FOLLOWS or (defined and link.display))
 
 
 def _works_out(side: sp.Basic) -> bool:
@@ -98,11 +109,11 @@ def _is_plain(side: Node) -> bool:
     ) and all(node.args[1].kind == "number" for node in side.walk() if node.kind == "sup")
 
 
-def _is_evaluation(trial: Trial, reading: Reading, setting: Setting) -> bool:
+def _is_evaluation(reading: Reading, link: Link) -> bool:
     """Whether "… = 0" or "… = 1" reports a value, and is no equation or constraint."""
-    mood = setting.cues.mood
+    mood = link.cues.mood
     side, value = (reading.lhs, reading.rhs) if reading.left else (reading.rhs, reading.lhs)
-    if mood is Mood.ASSUMES and not setting.later:
+    if (mood is Mood.ASSUMES and not link.later) or value.is_infinite:
         return False
     at_point = side.has(*DERIVATIVES) and not reading.trace.free_derivative
     if at_point and not side.has(AppliedUndef):
@@ -116,11 +127,11 @@ def _is_evaluation(trial: Trial, reading: Reading, setting: Setting) -> bool:
     if _is_constant(side, reading):
         return True  # it has no solution, so it is no equation
     totals = side.has(sp.Sum, Moment) and bool(reading.trace.unfolded)
-    return totals and not side.has(*DERIVATIVES) and not setting.cues.cites and value.is_number
+    return totals and not side.has(*DERIVATIVES) and not link.cues.cites and value.is_number
 
 
 def _is_constant(side: sp.Basic, reading: Reading) -> bool:
-    variables = [v for v in free_variables(side) if str(v) not in reading.trace.counts]
+    variables = free_variables(side)
     if side.has(AppliedUndef, Moment, *DERIVATIVES) or not all(v.is_Symbol for v in variables):
         return False
     others = {v: sp.Symbol(f"{v}″", **v.assumptions0) for v in variables}
@@ -155,17 +166,13 @@ def _one_term_off(reading: Reading) -> bool:
     return False
 
 
-def _is_inequality(trial: Trial, reading: Reading, setting: Setting) -> bool:
-    mood, step = setting.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
-    if trial.sign == "≠" or (mood in (Mood.ASSUMES, Mood.SOLVES) and not setting.later):
+def _is_inequality(trial: Trial, reading: Reading, link: Link) -> bool:
+    mood, step = link.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
+    if trial.sign == "≠" or link.stipulated:
         return False
     if is_numeric(reading):
         return not reading.trace.unfolded or mood is Mood.FOLLOWS
-    if (
-        step.has(AppliedUndef)
-        or setting.cues.cites
-        or not (setting.chained or mood is Mood.FOLLOWS)
-    ):
+    if step.has(AppliedUndef) or link.cues.cites or not (link.chained or mood is Mood.FOLLOWS):
         return False
     if not reading.left or not reading.right:
         # Against a constant it is a condition, unless no value at all could meet it.

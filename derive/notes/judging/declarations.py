@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from derive.notes import prose
-from derive.notes.document import Formula
-from derive.notes.labels import TRANSPOSES, Label, label_of
-from derive.notes.layout import Statement
-from derive.notes.scope import Fact, Scope, Shape
-from derive.notes.tree import Node, number, show
-from derive.notes.vocabulary import plain
+from derive.notes.meaning.scope import Fact, Line, Scope, Shape
+from derive.notes.syntax import prose
+from derive.notes.syntax.document import Formula
+from derive.notes.syntax.labels import TRANSPOSES, Label, label_of
+from derive.notes.syntax.layout import Statement
+from derive.notes.syntax.tree import Node, number, show
+from derive.notes.syntax.vocabulary import plain, styled
 
 _ARRAY = re.compile(
     r"[\s-]*(?:[a-z-]+\s+){0,3}?(?:matri|vector|array)|\s*(?:[维阶]?的?\w{0,4}(?:矩阵|向量))"
@@ -21,7 +21,7 @@ _IS = re.compile(
 )
 
 
-def declare(scope: Scope, subject: Node, collection: Node, line: int) -> bool:
+def declare(scope: Scope, subject: Node, collection: Node, line: Line) -> bool:
     """Record ``subject ∈ collection`` if it is a set of numbers, vectors or matrices."""
     labels = [label_of(item) for item in subject.items]
     core, above, below = collection.core, collection.script("sup"), collection.script("sub")
@@ -72,16 +72,23 @@ def declare_listed(scope: Scope, label: Label, listed: Node) -> bool:
         items = [cell for row in core.args for cell in row.args]
     else:
         items = core.args[0].items if core.kind == "bracket" and core.text != "⦃⦄" else []
-    ends = [label_of(item) for item in items[:1] + items[-1:]]
-    first, last = ends if len(ends) == 2 else (None, None)
-    if not first or not last or not last.indices or all(item.kind != "dots" for item in items):
+    entries = [label_of(item) for item in items if item.kind != "dots"]
+    indices = [e.indices[-1] for e in entries if e and e.indices and e.base == plain(label.base)]
+    if len(indices) < max(len(entries), 2) or show(indices[0])[-1] != "1":
         return False
-    if (
-        first.base != plain(label.base)
-        or show(first.indices[-1] if first.indices else listed)[-1] != "1"
-    ):
+    if len(items) == len(indices) and indices[-1] != number(len(items)):
         return False
-    scope.declare(label, Shape(last.indices[-1:], scope.section))
+    scope.declare(label, Shape((indices[-1],), scope.section))
+    return True
+
+
+def declare_symmetric(scope: Scope, label: Label, other: Node) -> bool:
+    """Record what a_{ij} = a_{ji} says of the matrix A."""
+    if len(label.indices) != 2 or label_of(other) != label._replace(indices=label.indices[::-1]):
+        return False
+    for letter in (label.base, label.base.upper()):
+        for base in (letter, styled(letter, "BOLD")):
+            scope.traits[base].add("symmetric")
     return True
 
 
@@ -127,8 +134,7 @@ def describe(
 def _says_more(statements: list[Statement]) -> bool:
     return (
         not _subjects(statements)
-        or (statements[0].relations[:1]
-        and statements[0].relations[0].text != "∈")
+        or (statements[0].relations[:1] and statements[0].relations[0].text != "∈")
         or False
     )
 

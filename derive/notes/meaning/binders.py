@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.notes import calls, conditions, derivatives, symbols
-from derive.notes.arrays import binder, is_array
-from derive.notes.labels import INDEX_LETTERS, Label, label_of
 from derive.notes.limits import Senseless, Unsupported
-from derive.notes.structure import bound_by
-from derive.notes.tree import Node, show
-from derive.notes.vocabulary import is_bold
+from derive.notes.meaning import calls, conditions, derivatives, symbols
+from derive.notes.meaning.arrays import binder, is_array
+from derive.notes.meaning.structure import bound_by
+from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import is_bold
 from derive.terms.binding import free_variables
 from derive.terms.optimum import ArgMax, ArgMin
 
 if TYPE_CHECKING:
-    from derive.notes.meaning import Meaning
+    from derive.notes.meaning.values import Meaning
 
 
 @dataclass
@@ -186,10 +186,13 @@ def _ends(m: Meaning, found: _Range) -> tuple[sp.Basic, sp.Basic]:
 
 
 def _filtered(m: Meaning, kind: type, value: sp.Basic, condition: sp.Basic) -> sp.Basic:
-    if kind is sp.Sum and isinstance(condition, sp.Ne):
-        if all(isinstance(side, sp.Symbol) for side in condition.args):
-            m.trace.slots[condition, 0] += condition.args
-            return m.arrays.multiply([1 - sp.KroneckerDelta(*condition.args), value])
+    if (
+        kind is sp.Sum
+        and isinstance(condition, sp.Ne)
+        and all(isinstance(side, sp.Symbol) for side in condition.args)
+    ):
+        m.trace.slots[condition, 0] += condition.args
+        return m.arrays.multiply([1 - sp.KroneckerDelta(*condition.args), value])
     neutral = sp.S.Zero if kind is sp.Sum else sp.S.One
     return m.arrays.entrywise(
         lambda v: sp.Piecewise((v, condition), (neutral, True), evaluate=False),
@@ -287,6 +290,7 @@ def optimum(m: Meaning, node: Node) -> sp.Basic | None:
     labels = [label_of(variable) for variable in bound_by(operator)]
     if not labels or not all(label and not label.positions for label in labels):
         return None
+    m.learn("optimum")
     variables = {label: symbols.variable(m, label) for label in labels if label}
     if any(item.kind == "relation" for item in operator.args[1].items):
         m.trace.doubts.append("the set that the optimum is taken over is not read")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from derive.notes.limits import Unsupported
-from derive.notes.tree import Node, name, number
+from derive.notes.syntax.tree import Node, name, number
 
 _INDEX = name("ι")
 
@@ -46,10 +46,12 @@ def _general(first: Node, last: Node, ends: set[tuple[Node, Node]]) -> Node:
     if alike and first.args:
         pairs = zip(first.args, last.args, strict=True)
         return first._replace(args=tuple(_general(a, b, ends) for a, b in pairs))
-    if any(
-        node.kind in ("sub", "call", "fraction") for end in (first, last) for node in end.walk()
+    if (
+        any(
+            node.kind in ("sub", "call", "fraction") for end in (first, last) for node in end.walk()
+        )
+        and first.kind != "number"
     ):
-        if first.kind != "number":
-            raise Unsupported("the terms around the dots follow no single pattern")
+        raise Unsupported("the terms around the dots follow no single pattern")
     ends.add((first.bare, last.bare))
     return _INDEX

@@ -1,0 +1,1 @@
+"""From trees to SymPy terms, once for each plausible reading."""

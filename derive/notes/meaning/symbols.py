@@ -1,0 +1,246 @@
+"""What a symbol stands for: a bound variable, a constant, or an unknown of some shape."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from derive.notes.limits import Senseless
+from derive.notes.meaning.arrays import is_array
+from derive.notes.meaning.entries import member
+from derive.notes.meaning.scope import Shape
+from derive.notes.meaning.unfolding import defined, definitions
+from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of, offset, peel
+from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.vocabulary import is_bold, is_letter, plain
+from derive.render.formula import text as text_of
+from derive.terms.binding import free_variables
+
+if TYPE_CHECKING:
+    from derive.notes.meaning.values import Meaning
+
+SQUARE_TRAITS = {"symmetric", "positive definite", "semidefinite", "invertible", "diagonal"}
+# Capitals that are counts or objectives far more often than matrices.
+_CAPITAL_NUMBERS = "NKLTJEFΔ"
+
+
+def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
+    """The label of a scripted name under this reading, and the scripts that act on it."""
+
+    def is_index(label: Label, script: Node) -> bool:
+        if any(k.head.label.samples for k in m.scope.definitions_of(label.base)):
+            return m.choices.whether(("index", label.base), True)
+        letter = (offset(script.bare) or ("",))[0]
+        sample = label.base in {"i": "xy", "t": "xwθ"}.get(letter, "")
+        usual = sample or (
+            is_bold(label.base) and (plain(label.base).islower() or script.kind == "bracket")
+        )
+        return m.choices.whether(("index", label.base), usual)
+
+    return peel(node, is_index)
+
+
+def value(m: Meaning, node: Node) -> sp.Basic:
+    """The value of a name with its scripts."""
+    below = node.script("sub")
+    if below and below.bare.kind in ("relation", "logic") and plain(node.core.text) in "1I":
+        return m.written(below)
+    label, operations = split(m, node)
+    unprimed = label._replace(base=label.base.removesuffix("'"))
+    if unprimed != label and not m.scope.definitions_of(label.base) and not m.scope.shape_of(label):
+        for function, _ in definitions(m, unprimed):
+            if function.head.arguments and len(function.head.arguments) == 1:
+                point = Node("bracket", "()", function.head.arguments)
+                return m.value(Node("call", "", (node, point)))
+        known = m.arrays.matrices_about or m.scope.shape_of(unprimed) or is_bold(label.base)
+        capital = plain(label.base)[0].isupper() and "⊤" not in m.bases
+        if (known or capital) and m.choices.whether("a prime transposes", False):
+            return m.operate(m.arrays.transpose(labelled(m, unprimed)), operations)
+    return m.operate(labelled(m, label), operations)
+
+
+def labelled(m: Meaning, label: Label) -> sp.Basic:
+    if label in m.bound:
+        return m.bound[label]
+    for find in (defined, _constant, member):
+        if (found := find(m, label)) is not None:
+            return found
+    return variable(m, label)
+
+
+def _constant(m: Meaning, label: Label) -> sp.Basic | None:
+    base, letter = label.base, plain(label.base)
+    declared = m.scope.shape_of(label)
+    sized = [m.count(index) for index in label.indices] if letter in ("I", "1", "0") else []
+    if (
+        base == "δ"
+        and len(label.indices) == 2
+        and not declared
+        and m.choices.whether("Kronecker", True)
+    ):
+        return sp.KroneckerDelta(*map(m.count, label.indices))
+    if "identity" in m.scope.traits.get(base, ()) or (
+        letter == "I" and len(sized) < 2 and (is_bold(base) or m.arrays.matrices_about or declared)
+    ):
+        stated = [m.count(size) for size in declared.dimensions] if declared else []
+        return sp.Identity(next(iter(stated + sized), None) or m.arrays.size())
+    if letter == "0":
+        return sp.S.Zero
+    if letter == "1" and len(sized) < 2:
+        return sp.OneMatrix(sized[0] if sized else m.arrays.size(), 1)
+    if (
+        label.positions
+        or declared
+        or m.knows("held", base)
+        or (base == "e" and any(label_of(f.left) == label for f in m.scope.facts_about([base])))
+    ):
+        return None
+    if base == "π" and any(other.base == "π" and other.positions for other in m.labels):
+        return None
+    return {"∞": sp.oo, "π": sp.pi, "e": sp.E}.get(base)
+
+
+def is_family(m: Meaning, label: Label) -> bool:
+    """Whether the scripts of ``label`` are indices to compute with, and not only a name."""
+    if any(m.runs(index) for index in label.positions):
+        m.learn("family", label.kind)
+    tags = any(
+        not (text in INDEX_LETTERS or Label(text) in m.bound or text.isascii())
+        for i in label.positions
+        for text in i.names()
+    )
+    return m.knows("family", label.kind) and not tags
+
+
+def variable(m: Meaning, label: Label) -> sp.Basic:
+    """A symbol that stands for nothing else."""
+    if " " in label.base or plain(label.base).startswith("const"):
+        m.trace.doubts.append(f"“{label.base}” is a description, not a quantity")
+    family = is_family(m, label)
+    indices = [m.count(index) for index in label.positions] if family else []
+    for position, index in enumerate(indices):
+        m.trace.slots[label.kind, position].append(index)
+    running = any(free_variables(index) & set(m.trace.ranges) for index in indices)
+    m.trace.atoms.add((label.base, None if running else tuple(indices) or label.positions))
+    declared = m.scope.shape_of(label)
+    text = label.base if family else label.text
+    if declared is None and is_bold(label.base) and plain(label.base).islower():
+        declared = m.scope.shape_of(Label(label.base))
+    if declared is None:
+        shape = _inferred(m, label, label.kind if family else label)
+    else:
+        shape = _declared(m, label, declared)
+    if len(shape) > 2:
+        raise Senseless(f"{label.text} has more than two axes")
+    if shape in ([], [1, 1]):
+        whole = {"integer": True} if declared and declared.whole else {}
+        found = sp.IndexedBase(text)[tuple(indices)] if family else sp.Symbol(text, **whole)
+        if (
+            declared is None
+            and label.kind not in m.arrays.ranks
+            and is_letter(label.base.removeprefix("Δ") or "Δ")
+        ):
+            m.arrays.open[found] = (label.kind, label.base)
+        return found
+    array = _array(m, text, indices, shape)
+    if declared is None and not is_bold(label.base) and label.kind not in m.arrays.ranks:
+        m.arrays.guessed[array] = label.kind
+    return array
+
+
+def _declared(m: Meaning, label: Label, declared: Shape) -> list[sp.Basic]:
+    shape = [m.count(size) for size in declared.dimensions]
+    # A shape given for H^(l) need not be that of H^(0).
+    general = label not in m.scope.shapes and any(not i.names() for i in label.positions)
+    if shape and (general or declared.section != m.scope.section):
+        m.learnt.add(("old shape",))
+    if shape and not is_bold(label.base):
+        m.arrays.expect_matrices()
+    if len(shape) != 1:
+        return shape
+    row = m.knows("misfit") and m.choices.whether("vectors are rows", False)
+    return [sp.S.One, *shape] if row else [*shape, sp.S.One]
+
+
+def _inferred(m: Meaning, label: Label, owner: Hashable) -> list[sp.Basic]:
+    letter = plain(label.base.removeprefix("Δ") or "Δ")[0]
+    square = letter.isupper() and SQUARE_TRAITS & m.scope.traits.get(label.text, set())
+    rank = m.arrays.ranks.get(label.kind)
+    if rank is None and (is_bold(label.base) or square):
+        rank = 2 if letter.isupper() else 1
+    elif rank is None and m.arrays.matrices_about and letter.isupper() and letter == label.base[0]:
+        entries = len(label.indices) == 2 and all(i.names() & INDEX_LETTERS for i in label.indices)
+        rank = 2 if is_letter(label.base) and letter not in _CAPITAL_NUMBERS and not entries else 0
+    if not rank:
+        return []
+    rows = m.arrays.size((owner, 0))
+    if rank == 2 and not square and m.knows("misfit"):
+        rank = m.choices.among(("capital vector", label.base), (2, 1))
+    return [rows, sp.S.One if rank == 1 else rows if square else m.arrays.size((owner, 1))]
+
+
+def _array(
+    m: Meaning, text: str, indices: Sequence[sp.Basic], shape: Sequence[sp.Basic]
+) -> sp.Basic:
+    if not indices and not (m.knows("random vectors") and 1 in shape):
+        return sp.MatrixSymbol(text, *shape)
+    axes = [axis for axis in (0, 1) if shape[axis] != 1]
+    base = sp.IndexedBase(text)
+    return m.arrays.tabulate(shape, lambda *at: base[(*indices, *(at[axis] + 1 for axis in axes))])
+
+
+def unknown(
+    m: Meaning,
+    text: str,
+    inputs: Sequence[sp.Basic],
+    shape: Sequence[sp.Basic] = (),
+    **assumptions: bool,
+) -> sp.Basic:
+    """An unknown quantity named ``text`` that depends on ``inputs``."""
+    free = set().union(*map(free_variables, inputs))
+    running = sorted(free & set(m.trace.ranges), key=str)
+    varies = any(free & carriers(variable) for variable in m.varying)
+    m.trace.atoms.add((text.rstrip("'"), None if running or varies else (text, *inputs)))
+    m.trace.calls.add(text.rstrip("'"))
+    rank = m.arrays.ranks.get(text)
+    if not shape and rank:
+        shape = [m.arrays.size((text, 0)), m.arrays.size((text, 1)) if rank == 2 else sp.S.One]
+    if not shape:
+        found = (
+            sp.Function(text, commutative=True, **assumptions)(*inputs)
+            if inputs
+            else sp.Symbol(text)
+        )
+        m.arrays.open.setdefault(found, (text, text.lower() + "?"))
+        return found
+    if varies:
+        raise Senseless(f"{text} is an unknown array that varies")
+    places = {index: sp.Symbol(f"·{number}") for number, index in enumerate(running)}
+    shown = ", ".join(text_of(value.xreplace(places)) for value in inputs)
+    return _array(m, f"{text}({shown})" if inputs else text, running, shape)
+
+
+def carriers(value: sp.Basic) -> set[sp.Basic]:
+    """The symbol or the array that a variable is, or is an entry of."""
+    return value.atoms(sp.MatrixSymbol, sp.IndexedBase) or {value}
+
+
+def cardinality(m: Meaning, collection: Node) -> sp.Basic:
+    """The number of members of a set."""
+    running = [value for label, value in m.bound.items() if label.base in collection.names()]
+    if running:
+        return sp.IndexedBase(f"|{collection.core.text}|")[tuple(running)]
+    return sp.Symbol(f"|{show(collection)}|")
+
+
+def local(m: Meaning, text: str, like: sp.Basic | None = None, **assumptions: bool) -> sp.Basic:
+    """A bound variable, named so that it captures nothing that is in use."""
+    taken = {str(v) for value in (*m.bound.values(), *m.varying) for v in free_variables(value)}
+    while text in taken:
+        text += "′"
+    shape = like.shape if like is not None and is_array(like) else ()
+    found = sp.MatrixSymbol(text, *shape) if shape else sp.Symbol(text, **assumptions)
+    m.trace.locals.add(found)
+    return found
