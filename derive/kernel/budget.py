@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 # A unit is about a microsecond.
-WORK = 4_000_000
+WORK = 3_000_000
 
 
 class GaveUp(Exception):

@@ -20,7 +20,7 @@ from sympy import (
 )
 
 from derive import Gradient, Hessian
-from tests.claims.symbols import *  # noqa: F403
+from tests.claims.symbols import *
 
 fit = total(ws[j] * Xs[i, j], j, m)
 hat = X * Inverse(X.T * X) * X.T

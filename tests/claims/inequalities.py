@@ -6,7 +6,7 @@ from sympy import Determinant as det
 from sympy import Eq, Inverse, Max, Min, Piecewise, Sum, Trace, exp, log, sign, sqrt
 
 from derive import ForAll
-from tests.claims.symbols import *  # noqa: F403
+from tests.claims.symbols import *
 
 soft = sign(z) * Max(abs(z) - lam, 0)
 hard = Piecewise((z, z**2 > 2 * lam), (0, True))

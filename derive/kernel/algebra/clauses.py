@@ -48,7 +48,7 @@ class Clause:
     def matches(self, form: Form) -> list[tuple[Form, ...]]:
         """Values of the variables at which the clause speaks of the form's atoms."""
         slots = [slot for slot in form.slots if not any(map(is_bound, slot[1].inner))]
-        spend(3 + len(slots))
+        spend(15 + len(slots))
         choices = []
         for variable, triggers in zip(self.variables, self._triggers, strict=True):
             values = [

@@ -196,6 +196,8 @@ class Form:
     def __init__(self, terms: dict[Monomial, Number]) -> None:
         self.terms = terms
         self._hash: int | None = None
+        # The rational number that it is, if it is one.
+        self.constant = terms.get((), None if terms else 0) if len(terms) < 2 else None
 
     def __hash__(self) -> int:
         if self._hash is None:
@@ -207,11 +209,6 @@ class Form:
 
     def __bool__(self) -> bool:
         return bool(self.terms)
-
-    @property
-    def constant(self) -> Number | None:
-        """The rational number that it is, if it is one."""
-        return self.terms.get((), None if self.terms else 0) if len(self.terms) < 2 else None
 
     @property
     def offset(self) -> Number:

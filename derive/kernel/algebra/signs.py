@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from functools import reduce
+from operator import and_
 from typing import TYPE_CHECKING
 
+import flint
+
+from derive.kernel.algebra.clauses import Literal
 from derive.kernel.algebra.factors import diagonal_of
 from derive.kernel.algebra.forms import (
     ANY,
@@ -37,10 +41,11 @@ if TYPE_CHECKING:
 DECIDED = (NEG, ZERO, POS)
 _DEPTH, _TRIES = 5, 24  # of the search that subtracts facts
 _MAX_SQUARE_TERMS = 30
+_BITS = 512
 
 
 def sign(form: Form, scope: Scope) -> int:
-    spend(10 + 2 * len(form.terms))
+    spend(30 + 4 * len(form.terms))
     signs = form.atom.sign(scope) if form.atom else _termwise(form, scope)
     for rule in (stated, _numeric, _by_facts, _by_factors, _by_logarithms, _by_squares):
         if signs in DECIDED:
@@ -81,35 +86,34 @@ def stated(form: Form, scope: Scope) -> int:
 
 
 def _numeric(form: Form, scope: Scope) -> int:
-    ball = enclosure(form)
+    with flint.ctx.workprec(_BITS):
+        ball = enclosure(form)
     return ANY if ball is None else POS if ball > 0 else NEG if ball < 0 else ANY
 
 
 def _by_facts(form: Form, scope: Scope) -> int:
-    below = _lower(form, scope, _DEPTH, [_TRIES])
-    return below if below == POS else below & flip(_lower(-form, scope, _DEPTH, [_TRIES]))
+    facts = [fact for fact in scope.facts_about(form) if fact[1] != NONZERO]
+    below = _lower(form, facts, scope, _DEPTH, [_TRIES])
+    return below if below == POS else below & flip(_lower(-form, facts, scope, _DEPTH, [_TRIES]))
 
 
-def _lower(form: Form, scope: Scope, depth: int, tries: list[int]) -> int:
+def _lower(form: Form, facts: list[Literal], scope: Scope, depth: int, tries: list[int]) -> int:
     """Write the form as multiples of facts plus terms, none of them negative."""
+    spend(20 + 5 * len(form.terms) + len(facts))
     signs = {m: _term_sign(m, c, scope) for m, c in form.terms.items()}
     best = reduce(plus, signs.values(), ZERO)
     best = ANY if best & NEG else best | POS
     if best == POS or not depth or not form:
         return best
-    doubtful = [m for m in signs if signs[m] & NEG] or list(signs)
-    target = max(doubtful)
+    target = max([m for m in signs if signs[m] & NEG] or signs)
     powers = dict(target)
-    own = (bound for atom in powers or form.atoms for bound in atom.bounds(scope))
-    for fact, allowed in (*scope.facts_about(form), *own):
-        if allowed == NONZERO:
-            continue
-        for monomial, c in fact.terms.items():
-            if monomial == target:
-                related = bool(monomial) or not set(form.atoms).isdisjoint(fact.atoms)
-            else:
-                related = bool(monomial) and all(0 < e <= powers.get(a, 0) for a, e in monomial)
-            if not related:
+    near = set(powers or form.atoms)
+    own = (bound for atom in sorted(near) for bound in atom.bounds(scope))
+    for fact, allowed in (*facts, *own):
+        for monomial, c in () if near.isdisjoint(fact.atoms) else fact.terms.items():
+            if monomial != target and not (
+                monomial and all(0 < e <= powers.get(a, 0) for a, e in monomial)
+            ):
                 continue
             left = {atom: e - dict(monomial).get(atom, 0) for atom, e in target}
             multiple = term(ratio(form.terms[target], c), left)
@@ -117,9 +121,14 @@ def _lower(form: Form, scope: Scope, depth: int, tries: list[int]) -> int:
             if taken & NEG or tries[0] <= 0:
                 continue
             tries[0] -= 1
-            rest = _lower(form - multiple * fact, scope, depth - 1, tries)
-            if rest != ANY:
-                best &= POS if POS in (taken, rest) else NONNEG
+            rest = form - multiple * fact
+            more = (
+                facts
+                if not scope.clauses or depth < _DEPTH
+                else [*facts, *(f for f in scope.facts_about(rest) if f not in facts)]
+            )
+            if (found := _lower(rest, more, scope, depth - 1, tries)) != ANY:
+                best &= POS if POS in (taken, found) else NONNEG
                 if best == POS:
                     return POS
     return best
@@ -190,9 +199,11 @@ def _wordwise(matrix: Matrix, scope: Scope) -> int:
 
 
 def _word_definite(word: Word, scope: Scope) -> int:
-    for fact, allowed in scope.definite_facts:
-        if fact.terms == {word: ONE}:
-            return allowed
+    stated = (allowed for fact, allowed in scope.definite_facts if fact.terms == {word: ONE})
+    return reduce(and_, stated, _palindrome_definite(word, scope)) or ANY
+
+
+def _palindrome_definite(word: Word, scope: Scope) -> int:
     if word != mirrored(word):
         return ANY
     if not word:

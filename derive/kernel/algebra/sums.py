@@ -179,7 +179,7 @@ class Sum(Fold):
 def _unless_empty(
     limits: Sequence[Limit], fixed: Form, value: Branch, empty: Form, scope: Scope
 ) -> Form:
-    """``value``, which has the factor ``fixed`` outside. That may be undefined in an empty range."""
+    """``value``, whose factor ``fixed`` may be undefined if the range is empty."""
     gaps = [high - low for _, low, high in limits if not scope.shows(high - low, NONNEG)]
     for gap in gaps if gaps and not scope.defined(fixed) else ():
         value = partial(when, gap, NONNEG, value, lambda: empty, scope)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 
+import sympy as sp
+
+from derive.kernel.algebra.calls import Special
 from derive.kernel.algebra.change import Change, derivative, substitute
 from derive.kernel.algebra.forms import (
     NEG,
@@ -257,14 +260,18 @@ def by_induction(goal: Goal) -> bool:
 
     The facts stay about the size itself, so the goal must have a value at all smaller sizes.
     """
+    common, numerator = cleared(goal.form)
+    same_sign = goal.allowed == ZERO or goal.scope.shows(term(1, common), POS)
+    forms = dict.fromkeys((goal.form, numerator) if same_sign else (goal.form,))
+    return any(_inducts(goal, form) for form in forms) and goal.cite(Theorem.INDUCTION)
+
+
+def _inducts(goal: Goal, form: Form) -> bool:
     scope = goal.scope
-    common, form = cleared(goal.form)
-    if goal.allowed != ZERO and not scope.shows(term(1, common), POS):
-        form = goal.form
-    tops = (high for fold in _folds(form) for _, _, high in fold.limits)
-    sizes = dict.fromkeys(
-        a for top in tops for a in top.atoms if isinstance(a, Variable) and not is_bound(a)
-    )
+    tops = [high for fold in _folds(form) for _, _, high in fold.limits]
+    tops += [a.args[0] for a in form.atoms if isinstance(a, Special) and a.data is sp.gamma]
+    whole = (a for top in tops for a in top.atoms if isinstance(a, Variable) and a.is_integer())
+    sizes = dict.fromkeys(atom for atom in whole if not is_bound(atom))
     for size in sizes:
         lines = (fact.linear_in(size) for fact, signs in scope.facts if signs == NONNEG)
         stated = [-line[1] for line in lines if line and line[0] == ONE and line[1].is_integer]
@@ -287,5 +294,5 @@ def by_induction(goal: Goal) -> bool:
         if goal.reduces_to(step, growth, before) or (
             assumed and goal.reduces_to(step + general, scope=assumed)
         ):
-            return goal.cite(Theorem.INDUCTION)
+            return True
     return False

@@ -1,0 +1,49 @@
+import pytest
+
+import derive
+from derive.kernel.budget import Budget
+from derive.kernel.context import Context
+from derive.kernel.prover import prove
+from derive.kernel.rules import order
+from derive.terms.claim import state
+from tests.claims import identities, inequalities, pairs, textbook, traps
+
+
+def cases(attribute, *sets):
+    return [
+        pytest.param(case, id=f"{module.__name__.rpartition('.')[2]}: {case.name}")
+        for module in sets
+        for case in getattr(module, attribute)
+    ]
+
+
+def verdict(case, **options):
+    return derive.check(case.lhs, case.rhs, case.relation, given=case.given, **options)
+
+
+@pytest.mark.parametrize("case", cases("TRUE", identities, inequalities, pairs, textbook))
+def test_a_true_claim_is_proved(case):
+    assert verdict(case).status == "proved"
+
+
+@pytest.mark.parametrize("case", cases("TESTED", textbook))
+def test_a_true_claim_past_the_rules_is_tested_and_says_why(case):
+    found = verdict(case, effort=0.1)
+    assert found.status == "tested"
+    assert "not proved" in found.reason
+
+
+@pytest.mark.parametrize("case", cases("FALSE", identities, inequalities, pairs, traps))
+def test_a_false_claim_is_refuted(case):
+    assert verdict(case).status == "refuted"
+
+
+@pytest.mark.parametrize("case", cases("FALSE", identities, inequalities) + cases("CLAIMS", traps))
+def test_the_rules_alone_prove_no_false_claim(case, monkeypatch):
+    monkeypatch.setattr(order, "is_hopeless", lambda goal: False)
+    claim = state(case.lhs, case.rhs, case.relation, case.given)
+    context = Context(claim.given, integers=claim.integers, budget=Budget(10**9))
+    with context.budget.share(1e-4):
+        proof = prove(claim, context, depth=2)
+        # A narrowed proof says that it leaves points out, and check then searches those.
+        assert proof is None or proof.narrowed

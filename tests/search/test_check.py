@@ -1,0 +1,152 @@
+import os
+import subprocess
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import derive
+
+x, y, b = sp.symbols("x y b", real=True)
+i, N, m = sp.symbols("i N m", integer=True, positive=True)
+X = sp.IndexedBase("X", real=True)
+A = sp.MatrixSymbol("A", N, m)
+
+
+def test_only_a_proof_is_truthy():
+    assert [status for status in derive.Status if status] == ["proved"]
+    assert derive.check(x + x, 2 * x)
+    assert not derive.check(x, y)
+
+
+def test_conditions_are_those_of_definedness_that_were_not_given():
+    claim = sp.log(x * y), sp.log(x) + sp.log(y)
+    assert set(derive.check(*claim).conditions) == {x > 0, y > 0}
+    assert derive.check(*claim, given=[x > 0]).conditions in ((y > 0,), (x * y > 0,))
+    assert derive.check(*claim, given=[x > 1, y > x]).conditions == ()
+
+
+def test_a_cancelled_factor_leaves_its_condition():
+    assert derive.check((x**2 - 1) / (x - 1), x + 1).conditions == (sp.Ne(x - 1, 0),)
+
+
+def test_a_kink_is_a_condition_and_a_smooth_join_is_not():
+    assert derive.check(sp.Derivative(abs(x), x), sp.sign(x)).conditions == (sp.Ne(x, 0),)
+    smooth = derive.check(sp.Derivative(x * abs(x), x), 2 * abs(x))
+    assert smooth
+    assert smooth.conditions == ()
+
+
+def test_a_witness_really_separates_the_sides():
+    lhs, rhs = (x + y) ** 2, x**2 + y**2
+    witness = derive.check(lhs, rhs).counterexample
+    assert lhs.subs(dict(witness)) == witness.lhs != witness.rhs == rhs.subs(dict(witness))
+
+
+@pytest.mark.parametrize("tenth", [0.1, sp.Float("0.1"), np.float64(0.1), Fraction(1, 10)])
+def test_numbers_are_exact(tenth):
+    assert derive.check(tenth, sp.Rational(1, 10))
+    assert derive.check(tenth, sp.Rational(1, 10) + sp.Rational(1, 10**30)).status == "refuted"
+
+
+def test_plain_symbols_are_real_and_a_plain_size_is_at_least_one():
+    u, k, n = sp.symbols("u k n")
+    assert derive.check(sp.sqrt(u**2), abs(u))
+    found = derive.check(sp.Sum(u, (k, 1, n)), n * u)
+    assert found
+    assert found.conditions == (n >= 1,)
+
+
+def test_an_index_that_only_a_hypothesis_has_means_every_index():
+    total = sp.Sum(X[i], (i, 1, N))
+    assert derive.check(total, 0, ">", given=[X[i] > 0])
+    assert derive.check(total + 0 * X[i], 0, ">", given=[X[1] > 0]).status == "refuted"
+
+
+def test_a_reversed_range_is_empty():
+    assert derive.check(sp.Sum(i, (i, 5, 2)), 0)
+
+
+@pytest.mark.parametrize(
+    "given", [[x > 1, x < 0], [x**2 + y**2 < 1, x * y > 1], [sp.Eq(x, y), x < y], [x == y]]
+)
+def test_contradictory_assumptions_raise(given):
+    with pytest.raises(ValueError, match="contradictory"):
+        derive.check(x, y, given=given)
+
+
+def test_a_claim_that_is_defined_nowhere_is_refuted():
+    nowhere = sp.log(x) + sp.log(-x)
+    assert derive.check(nowhere + y, y + nowhere).status == "refuted"
+
+
+def test_shapes_that_cannot_fit_are_refuted():
+    assert derive.check(A, A.T).status == "refuted"
+
+
+def test_a_wide_gram_matrix_of_full_rank_is_singular_and_a_tall_one_is_not():
+    for shape, status in (((3, 2), "proved"), ((2, 3), "refuted")):
+        M = sp.MatrixSymbol("M", *shape)
+        found = derive.check(sp.Determinant(M.T * M), 0, ">", given=[sp.Q.fullrank(M)])
+        assert found.status == status
+
+
+def test_a_mean_of_piecewise_terms_has_its_true_value():
+    huber = sp.Piecewise((X[i] ** 2 / 2, abs(X[i]) <= 1), (abs(X[i]) - sp.S.Half, True))
+    at = [sp.Eq(X[1], 0), sp.Eq(X[2], 3)]
+    assert derive.check(sp.Sum(huber, (i, 1, 2)) / 2, sp.Rational(5, 4), given=at)
+
+
+def test_the_square_of_a_scaled_matrix_can_be_differentiated():
+    M = sp.MatrixSymbol("M", 2, 2)
+    assert derive.check(sp.Derivative((x * M) * (x * M), x), 2 * x * M**2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (("x + 1", x), TypeError, "not str"),
+        ((x < y, True), TypeError, "not bool|two sides"),
+        ((x, y, "=<"), ValueError, "relation must be"),
+        ((x, y, "~"), ValueError, "order"),
+        ((x, sp.Symbol("x")), ValueError, "two different symbols are named x"),
+    ],
+)
+def test_bad_input_names_its_cause(arguments, error, message):
+    with pytest.raises(error, match=message):
+        derive.check(*arguments)
+
+
+def test_a_claim_past_the_budget_is_not_decided_and_says_why():
+    terms = sp.symbols("a:12", real=True)
+    lhs, rhs = sum(terms) ** 40, (sum(terms) ** 2 - 1) * sum(terms) ** 38 + sum(terms) ** 38
+    found = derive.check(lhs, rhs, effort=0.1)
+    assert found.status in ("tested", "unknown")
+    assert "budget" in found.reason
+
+
+def test_a_formula_past_the_size_limit_is_unknown():
+    deep = x
+    for _ in range(200):
+        deep = sp.sin(deep, evaluate=False)
+    assert "levels deep" in derive.check(deep, x).reason
+
+
+def test_one_claim_gets_one_verdict_whatever_the_hash_seed():
+    script = (
+        "import derive; from tests.claims import pairs\n"
+        "for c in (*pairs.TRUE[12:34:3], *pairs.FALSE[12:34:3]):\n"
+        "    print(ascii(derive.check(c.lhs, c.rhs, c.relation, given=c.given)))"
+    )
+    runs = {
+        subprocess.run(
+            [sys.executable, "-c", script],
+            env={**os.environ, "PYTHONHASHSEED": seed},
+            capture_output=True,
+            check=True,
+        ).stdout
+        for seed in ("1", "2")
+    }
+    assert len(runs) == 1
