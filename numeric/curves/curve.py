@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.methods.differentiation import differentiate
 from derive.terms.binding import free_variables
-from numeric.codegen import lambdify
+from numeric.solvers.guarded import Guarded
 from numeric.solvers.outcome import Array
 
 
@@ -34,20 +32,22 @@ def derivatives(
     )
 
 
-@lru_cache(maxsize=128)
-def _function(formulas: tuple[sp.Expr, ...], symbols: tuple[sp.Basic, ...]) -> Callable[..., Any]:
-    return lambdify(list(symbols), list(formulas))
+_function = lru_cache(maxsize=128)(Guarded)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Every array has one entry for each observation, and the known numbers have none."""
+    """Every array has one entry for each observation, and the known numbers have none.
+
+    If ``careful``, the model is always computed in stable forms.
+    """
 
     model: sp.Expr
     parameters: tuple[sp.Basic, ...]
     data: dict[sp.Basic, Array]
     target: Array
     weights: Array
+    careful: bool = False
 
     @property
     def linear(self) -> bool:
@@ -56,9 +56,12 @@ class Curve:
         return free_variables(sp.Tuple(*slopes)).isdisjoint(self.parameters)
 
     def _columns(self, formulas: tuple[sp.Expr, ...], point: Array) -> Array:
-        function = _function(formulas, (*self.parameters, *self.data))
-        values = np.array(function(*point.tolist(), *self.data.values())).reshape(len(formulas), -1)
-        return np.broadcast_to(values, (len(formulas), len(self.target))).T
+        function = _function((*self.parameters, *self.data), formulas)
+        values = function(*point.tolist(), *self.data.values(), careful=self.careful)
+        columns = np.empty((len(formulas), len(self.target)))
+        for column, value in zip(columns, values, strict=True):
+            column[:] = value
+        return columns.T
 
     def errors(self, point: Array) -> Array:
         """The model minus the target."""

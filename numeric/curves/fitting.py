@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from derive.terms.claim import term
 from numeric.curves.curve import Curve
 from numeric.curves.polish import Linearisation, polish
 from numeric.solvers.arrays import finite, sample_weights
+from numeric.solvers.guarded import confirmable
 from numeric.solvers.layout import Layout, read_values
 from numeric.solvers.likelihood import Estimate
 from numeric.solvers.minimizing import pose, solve
@@ -131,6 +132,10 @@ def _searches(curve: Curve, start: Array) -> Iterator[list[tuple[int, Array, flo
     if curve.linear:
         yield [_visit(0, start, curve.residuals(start), curve.jacobian(start))]
         return
+
+    def residuals(point: Array) -> Array:
+        return curve.residuals(finite(point, "the step"))
+
     for units in (np.where(start == 0, 1.0, np.abs(start)), "jac", 1.0):
         visits: list[tuple[int, Array, float, float]] = []
 
@@ -139,12 +144,10 @@ def _searches(curve: Curve, start: Array) -> Iterator[list[tuple[int, Array, flo
             visits.append(_visit(len(visits), point.copy(), curve.residuals(point), matrix))
             return matrix
 
-        options = {"ftol": 1e-12, "xtol": 1e-12, "gtol": None, "max_nfev": _EVALUATIONS}
+        options = {"ftol": 1e-11, "xtol": 1e-11, "gtol": None, "max_nfev": _EVALUATIONS}
         # A search that overflows, or meets a zero gradient, ends there; its points so far stand.
         with suppress(ValueError):
-            least_squares(
-                curve.residuals, start, jacobian, _bounds(curve), x_scale=units, **options
-            )
+            least_squares(residuals, start, jacobian, _bounds(curve), x_scale=units, **options)
         yield visits
 
 
@@ -153,7 +156,7 @@ def _least_squares(curve: Curve, layout: Layout) -> tuple[Ending, list, Array | 
     low, high = _bounds(curve)
     tried = []
     for visits in _searches(curve, layout.start):
-        polished = polish(curve, visits[-1][1])
+        polished = polish(replace(curve, careful=confirmable([curve.target])), visits[-1][1])
         if polished and ((low < polished.points[-1]) & (polished.points[-1] < high)).all():
             for point in polished.points:
                 visits.append(

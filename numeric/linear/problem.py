@@ -146,7 +146,7 @@ class Problem:
         dispersion = here.squares / (here.curvature + damping or math.inf)
         size, value = abs(float(diagonal.dot(here.point * here.point))), abs(here.value)
         floor = (8 * EPSILON) ** 2 * (size + value)
-        return dispersion, floor, 64 * EPSILON * (value + math.sqrt(dispersion * size))
+        return dispersion, floor, EPSILON * (1024 * value + 64 * math.sqrt(dispersion * size))
 
     def ridge(self, point: Array) -> Array:
         """The gradient of the L2 penalty."""

@@ -18,7 +18,7 @@ from numeric.linear.thresholds import proximal_map
 from numeric.loss import Loss
 from numeric.solvers.outcome import Array, Ending, Status
 from numeric.solvers.progress import Progress
-from numeric.solvers.smoothing import WIDTH, rounded, vanish
+from numeric.solvers.smoothing import WIDTH, rounded, vanish, written_out
 
 MAX_HESSIAN = 6000  # columns; a Hessian and its factors then take about 1 GB
 # For speed: beyond these, a working set of columns or conjugate gradients beat the full Hessian.
@@ -29,7 +29,7 @@ _DECIDED = (Status.CONVERGED, Status.UNBOUNDED)
 
 @lru_cache(maxsize=64)
 def _rounded_loss(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple) -> Loss:
-    return Loss(rounded(expr, [z]), z, y, given=given)
+    return Loss(written_out(rounded(expr, [z])), z, y, given=given)
 
 
 @lru_cache(maxsize=1)

@@ -111,7 +111,7 @@ class Judge:
                 lower = there.moved(-state.curvature.inverse() @ there.gradient, 0)
                 there = lower if lower.value < there.value else there
             size = np.nansum(stiffness * (state.point**2 + there.point**2))
-            noise = 64 * EPSILON * abs(state.value) + (64 * EPSILON) ** 2 * size
+            noise = state.noise + (64 * EPSILON) ** 2 * size
             if there.defined and there.value < state.value - noise:
                 return there
             if not there.value <= state.value + noise:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -43,5 +44,6 @@ def backtrack(
             # ever larger factors, and the overshoot is then bisected.
             excess = change - slope * length
             share = -slope * length / (2 * excess) if defined and excess > 0 else 0.0
-            length *= min(share, 0.5) if share > 0.1 else min(0.1, math.sqrt(length))
+            length *= min(max(share, 0.1), 0.5, math.sqrt(length) if length < 0.02 else 1)
+            length = max(length, sys.float_info.min)
     return found

@@ -23,6 +23,11 @@ class State:
         self.norm = float(np.linalg.norm(self.gradient))
         self.defined = math.isfinite(self.value) and bool(np.isfinite(self.gradient).all())
 
+    @property
+    def noise(self) -> float:
+        """The rounding error of the value, whose terms may be a thousand times its size."""
+        return 4096 * EPSILON * abs(self.value)
+
     def moved(self, step: Array, count: int = 1) -> State:
         return State(self.function, self.point + step, self.steps + count)
 
@@ -95,7 +100,7 @@ def line_search(direction: Direction) -> Method:
             there = state.moved(length * step)
             return there.value, float(there.gradient @ step), there
 
-        noise = 64 * EPSILON * (abs(state.value) + np.abs(state.gradient) @ np.abs(state.point))
+        noise = state.noise + 64 * EPSILON * float(np.abs(state.gradient) @ np.abs(state.point))
         found = backtrack(trial, state.value, slope, noise) if slope < 0 else None
         if found is None or np.array_equal(found[1].point, state.point):
             return None

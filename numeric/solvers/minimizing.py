@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from derive.terms.claim import term
 from numeric.solvers import methods, stochastic
 from numeric.solvers.arrays import check_limits
 from numeric.solvers.descent import Descent
+from numeric.solvers.guarded import confirmable
 from numeric.solvers.layout import Layout, Values, read_values
 from numeric.solvers.objective import Objective
 from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace
@@ -72,7 +74,7 @@ def minimize(
         method: The direction: Newton's step, minus the gradient, or minus a batch's gradient.
         rate: By default the method is safeguarded: by a line search, or for ``"sgd"`` by variance
             reduction. With a number, or a function of the step number, it is the textbook method.
-        batch_size: The rows in a batch of ``"sgd"``; 32 by default.
+        batch_size: The rows in a batch of ``"sgd"``; by default 32, or a 256th of many rows.
         given: Inequalities and linear equations that the parameters must meet, beside their
             assumptions such as ``positive=True``.
         tolerance: How far from the minimum a parameter may be, relative to its size. With 0, all of
@@ -160,10 +162,17 @@ def solve(
         descent = Descent(
             method, max_steps, tolerance, newton, safeguarded, attained, joined, progress
         )
-        if newton and safeguarded and tolerance and (joined or region.facts):
-            ending = _past_obstacles(descent, function, smooth, start)
-        else:
-            ending = descent.run(function, start)
+        persistent = newton and safeguarded and tolerance > 0 and (joined or bool(region.facts))
+        run = partial(_past_obstacles, descent, smooth) if persistent else descent.run
+        ending = run(function, start)
+        careful = replace(function, objective=replace(objective, careful=True))
+        if (
+            not attained
+            and confirmable(objective.data.values())
+            and _misled(function, careful, ending)
+        ):
+            descent.visits.clear()
+            ending = run(careful, start)
         shrunk = region.margins(ending.point) < 1e-9 * region.margins(start)
         if ending.status in (*_UNDECIDED, Status.UNBOUNDED) and shrunk.any():
             reason = f"the objective falls towards the edge of {region.facts[shrunk.argmax()]}"
@@ -171,7 +180,19 @@ def solve(
     return ending, Trace.of(objective.layout.names(expr), descent.visits)
 
 
-def _past_obstacles(descent: Descent, function: Confined, smooth: sp.Expr, start: Array) -> Ending:
+def _misled(plain: Confined, careful: Confined, ending: Ending) -> bool:
+    """Whether the rounding errors of the formula as written matter where a run has ended."""
+    seen, true = (methods.State(function, ending.point) for function in (plain, careful))
+    if not true.defined:
+        return False
+    shift = np.abs(seen.curvature.solve(seen.gradient - true.gradient))
+    moved = shift > 1e-9 * np.abs(ending.point)
+    return bool(
+        moved.any() and shift @ np.abs(seen.gradient - true.gradient) > 1e-20 * abs(true.value)
+    )
+
+
+def _past_obstacles(descent: Descent, smooth: sp.Expr, function: Confined, start: Array) -> Ending:
     """Plain steps first, since most minima are clear of any kink or edge."""
     if descent.max_steps <= _PLAIN_STEPS:
         return descent.run(function, start)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations_with_replacement
@@ -12,10 +11,10 @@ import numpy as np
 import sympy as sp
 
 from derive.methods.differentiation import differentiate
-from numeric.codegen import lambdify
+from numeric.solvers.guarded import Guarded
 from numeric.solvers.layout import Layout
 from numeric.solvers.outcome import Array
-from numeric.solvers.smoothing import piecewise_polynomial
+from numeric.solvers.smoothing import written_out
 
 # Times an entry, it gives a derivative all of that entry's axes even where it is constant.
 _ZERO = sp.Symbol("axis_marker", real=True)
@@ -35,9 +34,7 @@ def _marked(derivative: sp.Expr, *entries: sp.Expr) -> sp.Expr:
 
 
 @lru_cache(maxsize=128)
-def _derived(
-    expr: sp.Expr, symbols: tuple, shapes: Shapes, known: tuple, order: int
-) -> Callable[..., Any]:
+def _derived(expr: sp.Expr, symbols: tuple, shapes: Shapes, known: tuple, order: int) -> Guarded:
     """The value and the blocks of the first or second derivative, as one function."""
     firsts, seconds = ([_entry(*p, k) for p in zip(symbols, shapes, strict=True)] for k in (1, 2))
     slopes = [differentiate(expr, entry) for entry in firsts]
@@ -48,25 +45,23 @@ def _derived(
         blocks = [
             _marked(differentiate(slopes[a], seconds[b]), firsts[a], seconds[b]) for a, b in pairs
         ]
-    # The value goes along in both, since its sums say where each array's index starts. A polynomial
-    # has no tails to protect, and at a minimum its gradient cancels whatever its form.
-    return lambdify(
-        [_ZERO, *symbols, *known], [expr, *blocks], stable=not piecewise_polynomial(expr, symbols)
-    )
+    # The value goes along in both, since its sums say where each array's index starts.
+    return Guarded([_ZERO, *symbols, *known], [written_out(e) for e in (expr, *blocks)])
 
 
 @dataclass
 class Objective:
-    """A scalar formula with its data."""
+    """A scalar formula with its data. If ``careful``, it is always computed in stable forms."""
 
     expr: sp.Expr
     layout: Layout
     data: dict[sp.Basic, Any]
+    careful: bool = False
 
     def _blocks(self, point: Array, order: int) -> list[Any]:
         layout = self.layout
         function = _derived(self.expr, layout.symbols, layout.shapes, tuple(self.data), order)
-        return function(0.0, *layout.split(point), *self.data.values())
+        return function(0.0, *layout.split(point), *self.data.values(), careful=self.careful)
 
     def slope(self, point: Array) -> tuple[float, Array]:
         value, *blocks = self._blocks(point, 1)

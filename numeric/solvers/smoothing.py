@@ -8,16 +8,20 @@ linear in the width, and extrapolation lands on the kinks themselves.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import cache
 from itertools import pairwise
 
 import sympy as sp
 
 import derive
-from derive.terms.binding import free_variables, rebuild
+from derive.methods.differentiation import differentiate
+from derive.terms.binding import free_variables, rebuild, substitute
 from numeric.solvers.outcome import Array, Ending, Status
 
 WIDTH = sp.Symbol("rounding_width", positive=True)
 JOINS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside)
+# Corners stay calls of this function while they are differentiated: nested cases derive slowly.
+_RAMP, _U = sp.Function("rounded_ramp", real=True), sp.Symbol("ramp_argument", real=True)
 _ORDERS = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
 
 
@@ -33,7 +37,7 @@ def piecewise_polynomial(expr: sp.Basic, variables: Collection[sp.Basic]) -> boo
 
 
 def rounded(expr: sp.Basic, variables: Collection[sp.Basic]) -> sp.Basic:
-    """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``, and the rest unchanged."""
+    """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``; see ``written_out``."""
     if not expr.args or free_variables(expr).isdisjoint(variables):
         return expr
     if isinstance(expr, sp.sign | sp.Heaviside | sp.Mul) and not expr.has(sp.Sum, sp.MatrixExpr):
@@ -68,7 +72,30 @@ def _across(switch: sp.Expr, above: sp.Expr, below: sp.Expr, between: sp.Expr) -
 
 
 def _larger(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    return _across(a - b, a, b, b + (a - b + WIDTH) ** 2 / (4 * WIDTH))
+    return b + _RAMP(a - b)
+
+
+@cache
+def _ramp(order: int) -> sp.Expr:
+    """A derivative of max(u, 0) with its corner rounded."""
+    if order:
+        return differentiate(_ramp(order - 1), _U)
+    return _across(_U, _U, sp.S.Zero, (_U + WIDTH) ** 2 / (4 * WIDTH))
+
+
+def written_out(expr: sp.Basic) -> sp.Basic:
+    """``expr`` with the formula in place of each rounded corner and of each derivative of one."""
+    if not expr.has(_RAMP):
+        return expr
+    if isinstance(expr, sp.Subs):
+        point = dict(zip(expr.variables, map(written_out, expr.point), strict=True))
+        return substitute(written_out(expr.expr), point)
+    call, order = (
+        (expr.expr, expr.derivative_count) if isinstance(expr, sp.Derivative) else (expr, 0)
+    )
+    if call.func == _RAMP:
+        return substitute(_ramp(int(order)), {_U: written_out(call.args[0])})
+    return rebuild(expr, [written_out(arg) for arg in expr.args])
 
 
 def _rounded_cases(cases: sp.Piecewise, variables: Collection[sp.Basic]) -> sp.Expr:

@@ -30,7 +30,7 @@ class Batches:
         self.rows = lengths.pop()
         if size is not None and not (isinstance(size, int | np.integer) and size > 0):
             raise ValueError(f"batch_size must be a whole number above zero: got {size!r}")
-        self.size = min(size or 32, self.rows)
+        self.size = min(size or max(32, self.rows // 256), self.rows)
         self.per_epoch = self.rows // self.size
         counts: dict[sp.Basic, sp.Basic] = {}
         for _, low, high in sums.values():
