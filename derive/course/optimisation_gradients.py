@@ -87,9 +87,8 @@ def gaussian_gradient() -> Derivation:
     x, mean, r = (sp.MatrixSymbol(name, m, 1) for name in ("x", "mu", "r"))
     covariance = sp.MatrixSymbol("Sigma", m, m)
     log_density = -(sp.log(sp.Determinant(covariance)) + sp.Trace(r.T * covariance.I * r)) / 2
-    known = {"given": [sp.Q.positive_definite(covariance)], "where": {r: x - mean}}
-    return (
-        Derivation()
-        .include(gradient(log_density, mean, **known), "In the mean")
-        .include(gradient(log_density, covariance, **known), "In the covariance")
+    given, where = [sp.Q.positive_definite(covariance)], {r: x - mean}
+    in_mean, in_covariance = (
+        gradient(log_density, v, given=given, where=where) for v in (mean, covariance)
     )
+    return Derivation().include(in_mean, "In the mean").include(in_covariance, "In the covariance")

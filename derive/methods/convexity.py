@@ -13,8 +13,8 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.methods.conditions import off_the_joins
 from derive.methods.differentiation import Problem, differentiate, pose
+from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import derivative
-from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.trees import KINKS, is_matrix, split
 from derive.methods.expansion import dot

@@ -44,7 +44,7 @@ class Expansion:
 
     def after(self, moves: tuple[sp.Expr, ...]) -> sp.Expr:
         """The objective once each variable has moved."""
-        moved = {}
+        moved: dict[sp.Basic, sp.Basic] = {}
         for variable, move in zip(self.problem.wrt, moves, strict=True):
             if isinstance(variable, sp.Indexed):
                 indices = tuple(sp.Dummy("j", integer=True) for _ in variable.indices)

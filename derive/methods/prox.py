@@ -99,7 +99,8 @@ def _finite_part(penalty: sp.Expr) -> tuple[sp.Expr, Boolean]:
     terms, allowed = [], []
     for part in sp.Add.make_args(penalty):
         if isinstance(part, sp.Piecewise) and part.has(sp.oo):
-            earlier, reached = [], []
+            earlier: list[Boolean] = []
+            reached = []
             for value, condition in part.args:
                 if value != sp.oo:
                     reached.append((value, sp.And(condition, *earlier)))

@@ -107,13 +107,13 @@ def newton_step(
     sign = next((s for s in (1, -1) if can_be_positive(derivation, s * bend)), 0)
     if sign:
         derivation = assuming(derivation, positive(_scaled(sp.S(sign), bend)))
-    derivation = derivation.include(_vertex(model, short, sign))
+    derivation = derivation.include(_vertex(model, h, short, sign))
     return derivation.then(short, "The step").eq(step, "put in the derivatives")
 
 
-def _vertex(model: Expansion, point: sp.Expr, sign: int) -> Derivation:
+def _vertex(model: Expansion, h: sp.Expr, point: sp.Expr, sign: int) -> Derivation:
     """What ``point`` is to the model. This is checked for any g, and any H of the given sign."""
-    g, h, change = model.slope, model.curvature, model.change(model.step)
+    g, change = model.slope, model.change(model.step)
     symmetric = [sp.Q.symmetric(h)] if is_matrix(h) else []
     slope = (
         Derivation()

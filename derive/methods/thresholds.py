@@ -229,9 +229,9 @@ class _Sweep:
             return changes(low, (low + high) / 2) + changes((low + high) / 2, high)
 
         found = changes(-_REACH, _REACH * math.e)
-        lasting = (
-            a for a, b in pairwise([*found, (math.inf, None)]) if b[0] - a[0] > 100 * _RESOLUTION
-        )
+        # A winner that lasts for no more than the resolution is rounding noise at a threshold.
+        ends = [*(near for near, _ in found[1:]), math.inf]
+        lasting = (c for c, end in zip(found, ends, strict=False) if end - c[0] > 100 * _RESOLUTION)
         winners, thresholds = [winner(-_REACH)], []
         for near, candidate in lasting:
             if candidate.point != winners[-1].point:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 
 import sympy as sp
@@ -117,7 +117,7 @@ def _spans(
             yield from _spans(arg, base, axis, limits)
 
 
-def _extreme(ends: list[sp.Expr], others: list[sp.Expr], pick: type) -> sp.Expr | None:
+def _extreme(ends: list[sp.Expr], others: list[sp.Expr], pick: Callable) -> sp.Expr | None:
     """The extreme of ``ends``, if they can be compared, and of such ``others`` as can."""
     if not all((end - ends[0]).is_number for end in ends) or ends[0].is_infinite:
         return None

@@ -7,8 +7,8 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.names import Names
+from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.products import Algebra, entrywise, plus, times
-from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
     SLOT,

@@ -60,7 +60,10 @@ class MatrixRules(Rules):
     def _sum(self, total: sp.Expr) -> sp.Expr:
         raise NoRule(f"{total} has no matrix notation")
 
-    _long_product = _integral = _sum
+    def _smooth(self, expr: sp.Expr) -> sp.Expr:
+        return (
+            self._sum(expr) if isinstance(expr, sp.Product | sp.Integral) else super()._smooth(expr)
+        )
 
     def _undefined(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, AppliedUndef) and self.wrt in expr.args:

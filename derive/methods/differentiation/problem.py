@@ -15,8 +15,9 @@ from derive.methods.differentiation.indices import Ranges, contracted, index_ran
 from derive.methods.differentiation.lifting import in_matrix_notation
 from derive.methods.differentiation.matrices import MatrixRules
 from derive.methods.differentiation.names import Names
+from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.products import Algebra, times
-from derive.methods.differentiation.rules import NoRule, Pending, Rules, shown
+from derive.methods.differentiation.rules import Pending, Rules, shown
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
     ENTRIES,
@@ -259,7 +260,7 @@ def _prepared(expr: sp.Expr, where: Mapping[sp.Basic, sp.Basic]) -> sp.Expr:
         if isinstance(node, DERIVATIVES):
             return _taken(unfold(node, where))
         if isinstance(node, ElementwiseApplyFunction):
-            return mapped(*node.function.variables, node.function.expr, node.expr)
+            return mapped(node.function.variables[0], node.function.expr, node.expr)
         if isinstance(node, sp.Trace) and isinstance(node.arg, sp.MatMul):
             scalar, factors = node.arg.as_coeff_matrices()
             return scalar * sp.Trace(times(*factors))
@@ -300,5 +301,6 @@ def _taken(node: sp.Basic) -> sp.Basic:
     for variable in node.variables:
         # No range is assumed for an index here, since there is nowhere to state it.
         problem = pose(result, variable)
-        result = replace(problem, known=problem.known[: -len(problem.requires) or None]).result()
+        stated = tuple(fact for fact in problem.known if fact not in problem.requires)
+        result = replace(problem, known=stated).result()
     return result

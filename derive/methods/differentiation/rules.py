@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import sympy as sp
-from sympy.core.function import AppliedUndef, ArgumentIndexError
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.joins import mended, switches
 from derive.methods.differentiation.names import Names
+from derive.methods.differentiation.primitives import (
+    NoRule,
+    cannot_vanish,
+    partial_of,
+    repeated,
+    table_slope,
+)
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
     ENTRIES,
@@ -30,12 +38,16 @@ from derive.render.formula import text
 from derive.terms.binding import at, substitute
 
 # The scalars that the chain rule reaches but does not look into.
-_WHOLE = (*ENTRIES, sp.Sum, sp.Product, sp.Integral, sp.Trace, sp.Determinant, AppliedUndef)
-_WHOLE += (sp.Symbol, sp.Derivative, sp.Subs)
-
-
-class NoRule(ValueError):
-    """The formula holds something that cannot be differentiated."""
+_WHOLE = (
+    sp.Symbol,
+    *ENTRIES,
+    ExprWithLimits,
+    sp.Trace,
+    sp.Determinant,
+    AppliedUndef,
+    sp.Derivative,
+    sp.Subs,
+)
 
 
 class Pending(sp.Expr):
@@ -196,14 +208,14 @@ class Rules:
         result = sp.S.Zero
         for position, arg in enumerate(call.args):
             if self.varies(arg):
-                slope = _slope(call.func(*stand_ins, evaluate=False), position)
+                slope = table_slope(call.func(*stand_ins, evaluate=False), position)
                 inner = self._chain(f"the derivative of {call.func.__name__}", arg)
                 result += replaced(slope, back.get) * inner
         return result
 
     def _undefined(self, expr: sp.Expr) -> sp.Expr:
         """The chain rule for an undefined function, or a partial derivative of one."""
-        call, counts, point = _partial(expr)
+        call, counts, point = partial_of(expr)
         if call is None:
             raise NoRule(f"there is no rule for the derivative of {expr} in {self.wrt}")
         plain = all(isinstance(a, sp.Symbol) and self.names.meaning(a) is None for a in point)
@@ -224,7 +236,7 @@ class Rules:
 
     def _long_product(self, product: sp.Product) -> sp.Expr:
         body, (index, low, high) = peeled(product)
-        if all(map(_cannot_vanish, sp.Mul.make_args(split(body, self.varies)[0]))):
+        if all(map(cannot_vanish, sp.Mul.make_args(split(body, self.varies)[0]))):
             self.used.append("the product rule, as (∏ f)′ = ∏ f · Σ f′/f")
             return product * summed(self.linear(body) / body, (index, low, high))
         self.used.append("the product rule: one factor at a time is differentiated")
@@ -360,48 +372,3 @@ def entrywise_slope(matrix: ElementwiseApplyFunction, names: Names) -> sp.Matrix
     (variable,), body = matrix.function.variables, names.unfold(matrix.function.expr)
     slope = Rules.slope(body, variable)
     return mapped(variable, slope, matrix.expr)
-
-
-def repeated(power: sp.MatPow) -> sp.MatrixExpr:
-    """A whole power of a matrix, as a product."""
-    base, exponent = power.args
-    if not exponent.is_Integer or not 0 < abs(exponent) <= _LONGEST_POWER:
-        raise NoRule(
-            f"{power} can be differentiated only for a whole exponent up to {_LONGEST_POWER}"
-        )
-    return sp.MatMul(*[base if exponent > 0 else sp.Inverse(base)] * abs(exponent))
-
-
-_LONGEST_POWER = 32
-
-
-def _slope(call: sp.Function, position: int) -> sp.Expr:
-    if isinstance(call, sp.floor | sp.ceiling):
-        return sp.S.Zero
-    try:
-        slope = call.fdiff(position + 1)
-    except ArgumentIndexError:
-        slope = None
-    if slope is None or slope.has(sp.Derivative, sp.DiracDelta):
-        raise NoRule(f"there is no rule for the derivative of {call.func.__name__}")
-    return slope
-
-
-def _partial(expr: sp.Expr) -> tuple[type | None, list[sp.Expr], tuple[sp.Expr, ...]]:
-    """An undefined function, how often it is differentiated in each slot, and where."""
-    if isinstance(expr, sp.Subs):
-        call, counts, point = _partial(expr.expr)
-        values = dict(zip(expr.variables, expr.point, strict=True))
-        return call, counts, tuple(substitute(arg, values) for arg in point)
-    inner, orders = (expr.expr, expr.variable_count) if expr.is_Derivative else (expr, ())
-    if not isinstance(inner, AppliedUndef):
-        return None, [], ()
-    return inner.func, [sum(n for v, n in orders if v == arg) for arg in inner.args], inner.args
-
-
-def _cannot_vanish(factor: sp.Expr) -> bool:
-    """Whether ``factor`` is not 0 wherever its derivative is sure to exist."""
-    exponent = factor.as_base_exp()[1]
-    return bool(
-        isinstance(factor, sp.exp) or factor.is_nonzero or not exponent.is_Integer or exponent < 0
-    )

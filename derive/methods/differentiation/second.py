@@ -8,8 +8,8 @@ from itertools import combinations_with_replacement
 import sympy as sp
 
 from derive.methods.differentiation.matrices import MatrixRules
+from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import Line, Problem, derivative
-from derive.methods.differentiation.rules import NoRule
 from derive.methods.differentiation.trees import is_matrix
 from derive.terms.binding import substitute
 
