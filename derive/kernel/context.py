@@ -19,17 +19,18 @@ from derive.kernel.evident import with_squares
 from derive.kernel.hypotheses import assume
 from derive.kernel.joins import smooth_across_kinks
 from derive.kernel.questions import Question, instantiated
-from derive.kernel.resolution import is_analytic, resolved
+from derive.kernel.resolution import has_analytic, resolved
 from derive.kernel.rules.goal import Ledger
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, mentions
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.claim import integers as whole_symbols
-from derive.terms.logic import ForAll
+from derive.terms.logic import ForAll, comparison
 from derive.terms.probability import Declaration
 
 DEPTH = 5  # How many rules may be stacked for a claim.
 SIDE_DEPTH = 3  # And for a question that a rule asks on the way.
+_INDEXING = (sp.Sum, sp.Product, sp.Indexed, sp.MatrixExpr, sp.KroneckerDelta)
 T = TypeVar("T")
 
 
@@ -85,7 +86,7 @@ class Context:
                 if any(condition.need is not Need.EXACT for condition in domain.conditions):
                     # A derivative could be misread at a kink.
                     context = context.extended(sp.Implies(sp.And(*needs), fact, evaluate=False))
-                elif fact.has(sp.Or, sp.Implies, sp.Not):
+                elif mentions(fact, (sp.Or, sp.Implies, sp.Not)):
                     # One alternative can hold where another is undefined.
                     context = context.extended(fact)
                 else:
@@ -183,7 +184,8 @@ class Context:
 
     def prepared(self, expr: sp.Basic, helpful: bool) -> tuple[sp.Basic, Context, list[Condition]]:
         """``expr`` resolved, the context where it is defined, and the conditions for that."""
-        self._space.integers |= whole_symbols(walk(expr))
+        if mentions(expr, _INDEXING):
+            self._space.integers |= whole_symbols(walk(expr))
         start = len(self.ledger.entries)
         before = Domain(self, helpful=helpful).region(expr)
         exact = [c for c in before.conditions if c.need is not Need.RELIED_ON]
@@ -210,7 +212,7 @@ class Context:
         """Whether a prepared fact follows, by the rules of algebra or else by those of analysis."""
         if self.evidently(fact, depth, self.ledger):
             return True
-        if not isinstance(fact, Relational) or not any(map(is_analytic, walk(fact))) or depth < 2:
+        if not isinstance(fact, Relational) or not has_analytic(fact) or depth < 2:
             return False
         rule = {"==": analysis.cancels, "<=": analysis.nonnegative, ">=": analysis.nonnegative}.get(
             fact.rel_op
@@ -287,8 +289,3 @@ class Context:
     def spend(self, work: int) -> None:
         """Count work; raises ``GaveUp`` past the budget."""
         self.budget.spend(work)
-
-
-def comparison(a: sp.Basic, relation: str, b: sp.Basic) -> Relational:
-    """The relation as a tree, with none of the evaluation or checks of SymPy's constructors."""
-    return sp.Basic.__new__(Relational.ValidRelationOperator[relation], a, b)

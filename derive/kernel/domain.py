@@ -5,20 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.kernel.hypotheses import negation
 from derive.terms import binding
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import Hessian
-from derive.terms.logic import ForAll, between
+from derive.terms.logic import ForAll, between, bounds, comparison
 from derive.terms.probability import NODES
 
 if TYPE_CHECKING:
@@ -27,6 +29,18 @@ if TYPE_CHECKING:
 KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise, sp.KroneckerDelta)
 MAX_ORDER = 6  # of a derivative that is checked across kinks
 _MAX_JOINS = 6
+_TOTAL = {
+    *TOTAL,
+    sp.Add,
+    sp.Mul,
+    sp.exp,
+    sp.Indexed,
+    sp.IndexedBase,
+    sp.Tuple,
+    sp.Sum,
+    sp.Derivative,
+}
+_TOTAL_KINDS = (sp.AtomicExpr, AppliedUndef, Relational, sp.Subs)
 
 
 class Need(IntEnum):
@@ -43,8 +57,14 @@ class Condition:
     need: Need
 
 
-def _compare(a: sp.Basic, relation: str, b: sp.Basic = sp.S.Zero) -> Boolean:
-    return Relational(a, b, relation, evaluate=False)
+@lru_cache(maxsize=1 << 14)
+def _is_total(expr: sp.Basic) -> bool:
+    """Whether the expression is plainly defined, and smooth, everywhere."""
+    if expr.is_Pow and not expr.is_Matrix:
+        return expr.exp.is_Integer and expr.exp.p > 0 and _is_total(expr.base)
+    return (type(expr) in _TOTAL or isinstance(expr, _TOTAL_KINDS)) and all(
+        map(_is_total, expr.args)
+    )
 
 
 class Domain:
@@ -100,13 +120,13 @@ class Domain:
             self.need(condition.fact, condition.need)
 
     def visit(self, expr: sp.Basic) -> None:
-        if expr.is_Atom or isinstance(expr, (sp.IndexedBase, *NODES)) or expr in self._seen:
+        if _is_total(expr) or isinstance(expr, NODES) or expr in self._seen:
             return
         self._seen.add(expr)
         if isinstance(expr, sp.MatrixSymbol | sp.Identity):
             for size in expr.shape:
-                self.need(_compare(size, ">=", sp.S.One))
-        elif type(expr) in DEFINITIONS:
+                self.need(comparison(size, ">=", sp.S.One))
+        elif type(expr) in DEFINITIONS and type(expr) not in TOTAL:
             self.visit(sp.Tuple(*expr.args, DEFINITIONS[type(expr)](*expr.args)))
         elif isinstance(expr, sp.Piecewise):
             self._piecewise(expr)
@@ -125,49 +145,53 @@ class Domain:
 
     def _own(self, expr: sp.Basic) -> None:
         moves = bool(self._moving) and self._moves(expr)
-        if isinstance(expr, sp.MatPow):
+        if isinstance(expr, sp.MatPow) and expr.shape == (1, 1):
+            self._power(sp.Trace(expr.base), expr.exp, moves)
+        elif isinstance(expr, sp.MatPow):
             if not expr.exp.is_nonnegative:
                 self.need(sp.Q.invertible(expr.base))
         elif isinstance(expr, sp.Determinant) and moves:
             self.need(sp.Q.invertible(expr.arg), Need.RELIED_ON)
         elif isinstance(expr, MatrixElement):
             for index, size in zip(expr.args[1:], expr.parent.shape, strict=True):
-                self.need(_compare(index, ">="))
-                self.need(_compare(index, "<", size))
+                self.need(comparison(index, ">="))
+                self.need(comparison(index, "<", size))
         elif isinstance(expr, sp.Pow):
             self._power(expr.base, expr.exp, moves)
         elif isinstance(expr, KINKS) and moves:
-            self._joins += [_compare(a, "!=", b) for a, b in _meetings(expr) if self._moves(a - b)]
+            self._joins += [
+                comparison(a, "!=", b) for a, b in _meetings(expr) if self._moves(a - b)
+            ]
         elif facts := FUNCTIONS.get(type(expr)):
             for end, relation in zip(facts.domain, "><", strict=True):
-                if not end.is_finite:
+                if end in (sp.oo, -sp.oo):
                     continue
-                inside = _compare(expr.args[-1], relation, end)
+                inside = comparison(expr.args[-1], relation, end)
                 if facts.beyond:
                     outside = self.context.sees(inside.negated)
                     self.need(sp.Q.finite(expr) if outside else inside, Need.HELPFUL)
                 else:
                     self.need(
-                        _compare(expr.args[-1], relation + "=", end) if facts.closed else inside
+                        comparison(expr.args[-1], relation + "=", end) if facts.closed else inside
                     )
                     self.need(inside if moves else sp.true, Need.RELIED_ON)
 
     def _power(self, base: sp.Expr, exponent: sp.Expr, moves: bool) -> None:
         if exponent.is_Integer:
-            self.need(_compare(base, "!=") if exponent < 0 else sp.true)
+            self.need(comparison(base, "!=") if exponent.p < 0 else sp.true)
             return
         if exponent.is_Rational:
-            self.need(_compare(base, ">" if exponent < 0 else ">="))
+            self.need(comparison(base, ">" if exponent.p < 0 else ">="))
         elif self.context.sees(sp.Q.integer(exponent)) and not self._moves(exponent):
-            natural = _compare(exponent, ">=")
+            natural = comparison(exponent, ">=")
             if not self.context.sees(natural):
-                self.need(sp.Implies(natural.negated, _compare(base, "!="), evaluate=False))
+                self.need(sp.Implies(natural.negated, comparison(base, "!="), evaluate=False))
             return
-        elif not self.context.sees(_compare(base, "<")) and not all(
-            self.context.sees(_compare(part, ">=")) for part in (base, exponent)
+        elif not self.context.sees(comparison(base, "<")) and not all(
+            self.context.sees(comparison(part, ">=")) for part in (base, exponent)
         ):
-            self.need(_compare(base, ">"), Need.HELPFUL)
-        self.need(_compare(base, ">") if moves else sp.true, Need.RELIED_ON)
+            self.need(comparison(base, ">"), Need.HELPFUL)
+        self.need(comparison(base, ">") if moves else sp.true, Need.RELIED_ON)
 
     def _piecewise(self, expr: sp.Piecewise) -> None:
         passed: list[Boolean] = []
@@ -182,7 +206,7 @@ class Domain:
                     inner, lambda c, chosen=chosen: replace(c, fact=_implies(chosen, c.fact))
                 )  # type: ignore[misc]
             relations = sorted(condition.atoms(Relational), key=sp.default_sort_key)
-            self._joins += [_compare(r.lhs, "!=", r.rhs) for r in relations if self._moves(r)]
+            self._joins += [comparison(r.lhs, "!=", r.rhs) for r in relations if self._moves(r)]
             passed.append(negation(condition))
         if condition is not sp.true:
             self.need(sp.Or(*(condition for _, condition in expr.args)))
@@ -191,7 +215,7 @@ class Domain:
         self.visit(expr.point)
         if not all(isinstance(variable, binding.VARIABLES) for variable in expr.variables):
             return
-        if not any(expr.expr.has(kind) for kind in (*binding.DERIVATIVES, sp.Integral)):
+        if not binding.mentions(expr.expr, (*binding.DERIVATIVES, sp.Integral)):
             self.visit(substitute(expr.expr, dict(zip(expr.variables, expr.point, strict=True))))
             return
         names = {variable: binding.undeclared(variable) for variable in expr.variables}
@@ -212,7 +236,7 @@ class Domain:
                 if condition.need is Need.EXACT and variable not in free_variables(condition.fact):
                     self.need(condition.fact)
             return
-        inner = self._inner(context.extended(*between(variable, *ends).args))
+        inner = self._inner(context.extended(*bounds(variable, *ends)))
         inner.region(body)
         self._over(inner, [(variable, *ends)])
 
@@ -236,7 +260,7 @@ class Domain:
                 else binding.apply(expr.function, entries)
             )
         self.visit(sp.Tuple(*(arg for arg in expr.args if arg.is_Matrix)))
-        ranges = (fact for limit in limits for fact in between(*limit).args)
+        ranges = (fact for limit in limits for fact in bounds(*limit))
         self._over(self._inner(self.context.extended(*ranges)).region(body), limits)
 
     def _over(self, inner: Domain, limits: Sequence[tuple[sp.Basic, ...]]) -> None:
@@ -249,7 +273,7 @@ class Domain:
                     ForAll([limit[0] for limit in used], condition.fact, guard), condition.need
                 )
             else:
-                filled = (_compare(low, "<=", high) for _, low, high in limits)
+                filled = (comparison(low, "<=", high) for _, low, high in limits)
                 guard = sp.And(*(fact for fact in filled if not self.context.sees(fact)))
                 self.need(_implies(guard, condition.fact), condition.need)
 
@@ -267,7 +291,7 @@ def _directions(expr: sp.Basic) -> list[sp.Basic]:
     else:
         listed = expr.wrt if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
         counts = [(wrt, 1 + isinstance(expr, Hessian)) for wrt in listed]
-    return [wrt for wrt, count in counts for _ in range(min(count, MAX_ORDER + 1))]
+    return [wrt for wrt, count in counts for _ in range(min(int(count), MAX_ORDER + 1))]
 
 
 def _meetings(kink: sp.Basic) -> Iterator[tuple[sp.Basic, sp.Basic]]:

@@ -68,6 +68,9 @@ FUNCTIONS: dict[type, Function] = {
     sp.polygamma: Function(lambda n, u: sp.polygamma(n + 1, u), _POSITIVE, beyond=True),
 }
 
+# These need no look at their definitions to see where they are defined.
+TOTAL = {sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.asinh, sp.erfc, cfunctions.expm1}
+
 # Each is defined exactly where its definition is.
 DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,

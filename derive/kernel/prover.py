@@ -20,12 +20,14 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel import analysis, convexity, optimum, probability
-from derive.kernel.context import DEPTH, Context, comparison
+from derive.kernel.context import DEPTH, Context
 from derive.kernel.domain import Need
-from derive.kernel.resolution import is_analytic
+from derive.kernel.resolution import has_analytic, is_analytic
 from derive.kernel.theorems import Theorem
 from derive.terms.between import Between
+from derive.terms.binding import mentions
 from derive.terms.claim import COMPARISONS, Claim, walk
+from derive.terms.logic import comparison
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import Characteristic, Moment
 
@@ -46,7 +48,7 @@ class Proof:
 def own_rule(claim: Claim) -> Callable[[Claim, Context], bool] | None:
     """The rule for a claim that is not a comparison of two real values."""
     sides = claim.lhs, claim.rhs
-    if claim.relation == "->" or any(isinstance(node, Characteristic) for node in walk(*sides)):
+    if claim.relation == "->" or any(mentions(side, Characteristic) for side in sides):
         return probability.converges
     if claim.relation == "~":
         return analysis.approximates
@@ -77,8 +79,7 @@ def _prove(claim: Claim, context: Context, depth: int) -> Proof | None:
             moments = claim.relation != "==" and depth == DEPTH and statement.has(Moment)
             if not (moments and probability.bounded(claim, inside)):
                 return None
-        stated = set(walk(*claim.given))
-        unsolved = [node for node in _outermost(fact) if node not in stated]
+        unsolved = [node for node in _outermost(fact) if node not in walk(*claim.given)]
         defining = [*(condition.fact for condition in conditions), *map(sp.Q.finite, unsolved)]
         narrowed = bool(unsolved) or any(c.need is not Need.EXACT for c in conditions)
     else:
@@ -94,5 +95,7 @@ def _outermost(expr: sp.Basic) -> list[sp.Basic]:
     if is_analytic(expr):
         return [expr] if isinstance(expr, sp.Limit) or expr.has(sp.oo, -sp.oo) else []
     return (
-        [] if hasattr(expr, "bound_symbols") else [n for arg in expr.args for n in _outermost(arg)]
+        []
+        if not has_analytic(expr) or hasattr(expr, "bound_symbols")
+        else [n for arg in expr.args for n in _outermost(arg)]
     )

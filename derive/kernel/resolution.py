@@ -12,12 +12,26 @@ from derive.kernel import analysis, probability
 from derive.kernel.budget import obstacles_ignored
 from derive.kernel.domain import KINKS
 from derive.terms import binding
-from derive.terms.binding import free_variables, rebuild, substitute
-from derive.terms.logic import ForAll, between
+from derive.terms.binding import free_variables, mentions, rebuild, substitute
+from derive.terms.claim import walk
+from derive.terms.logic import ForAll, bounds
 from derive.terms.probability import Declaration, Joint, Moment
 
 if TYPE_CHECKING:
     from derive.kernel.context import Context
+
+
+_CLUES = (
+    sp.Limit,
+    sp.Integral,
+    type(sp.oo),
+    type(-sp.oo),
+    Moment,
+    Joint,
+    sp.binomial,
+    sp.factorial,
+    sp.Piecewise,
+)
 
 
 def is_analytic(node: sp.Basic) -> bool:
@@ -28,8 +42,14 @@ def is_analytic(node: sp.Basic) -> bool:
     return endless or isinstance(node, sp.Limit | sp.Integral)
 
 
+def has_analytic(*parts: sp.Basic) -> bool:
+    return any(map(is_analytic, walk(*(part for part in parts if mentions(part, _CLUES)))))
+
+
 @lru_cache(maxsize=1 << 14)
 def _pending(node: sp.Basic) -> bool:
+    if not mentions(node, _CLUES):
+        return False
     own = is_analytic(node) or isinstance(node, Moment | Joint) or _combinatorial(node)
     return own or _isolated_point(node) is not None or any(map(_pending, node.args))
 
@@ -66,7 +86,7 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
         return node  # Its rule resolves the body, knowing where the variable lies.
     if isinstance(node, sp.Sum | sp.Product):
         body, index, ends = binding.opened(node)
-        inside = context.varying(index).extended(*between(index, *ends).args)
+        inside = context.varying(index).extended(*bounds(index, *ends))
         ends = [resolved(end, context) for end in ends]
         return (
             binding.fold(type(node), resolved(body, inside), [(index, *ends)])

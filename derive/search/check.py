@@ -13,15 +13,16 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.budget import WORK, Budget, GaveUp
 from derive.kernel.context import DEPTH, Context
 from derive.kernel.prover import Proof, own_rule, prove
-from derive.kernel.resolution import is_analytic, resolved
+from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
 from derive.search import approximation, laws, optima
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
+from derive.terms.binding import mentions
 from derive.terms.calculus import LittleO
-from derive.terms.claim import COMPARISONS, Claim, TooLarge, state, walk
+from derive.terms.claim import COMPARISONS, Claim, TooLarge, state
 from derive.terms.logic import ForAll
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import NODES, Declaration
@@ -103,7 +104,7 @@ def hinted(verdict: Verdict) -> Verdict:
 
 def _decide(claim: Claim, effort: float) -> Verdict:
     work = int(WORK * effort)
-    staged = own_rule(claim) is None and not any(map(is_analytic, walk(claim.lhs, claim.rhs)))
+    staged = own_rule(claim) is None and not has_analytic(claim.lhs, claim.rhs)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
     proof, obstacle = _attempt(claim, *first)
     if proof is None and staged:
@@ -186,11 +187,11 @@ def _has_point(claim: Claim, conditions: tuple[Boolean, ...], plain: bool = Fals
 
 def _intangible(fact: Boolean) -> bool:
     every_real = isinstance(fact, ForAll) and fact.has(sp.core.function.AppliedUndef)
-    return every_real or any(map(is_analytic, walk(fact)))
+    return every_real or has_analytic(fact)
 
 
 def _about_chance(*parts: sp.Basic) -> bool:
-    return any(isinstance(node, (*NODES, Declaration)) for node in walk(*parts))
+    return any(mentions(part, (*NODES, Declaration)) for part in parts)
 
 
 def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:
@@ -218,7 +219,7 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
         found = optima.refute(laws.without_chance(claim))
     elif claim.relation == "->" or _about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
-    elif any(map(is_analytic, walk(*sides))) or own_rule(claim):
+    elif has_analytic(*sides) or own_rule(claim):
         found = _search_closed_forms(claim, effort, work)
     if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
         found = hunt(claim, effort)
@@ -236,7 +237,7 @@ def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | No
         left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)
     except GaveUp:
         return None
-    if any(map(is_analytic, walk(left, right))):
+    if has_analytic(left, right):
         return None
     given = (*claim.given, *context.ledger.of_kind(Boolean))
     found = hunt(replace(claim, lhs=left, rhs=right, given=given), effort)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -42,6 +43,19 @@ def free_variables(expr: sp.Basic) -> frozenset[sp.Basic]:
     if isinstance(expr, sp.AppliedPredicate):
         return _union(expr.arguments)
     return _union(expr.args) - set(getattr(expr, "bound_symbols", ()))
+
+
+@lru_cache(maxsize=1 << 16)
+def kinds(expr: sp.Basic) -> frozenset[type]:
+    """The classes of all the nodes in ``expr``."""
+    if isinstance(expr, sp.IndexedBase):
+        return frozenset([sp.IndexedBase])
+    return frozenset([type(expr)]).union(*map(kinds, expr.args))
+
+
+def mentions(expr: sp.Basic, classes: Any) -> bool:
+    """Whether a node of ``expr`` is an instance of ``classes``. It is a quicker ``has``."""
+    return any(issubclass(kind, classes) for kind in kinds(expr))
 
 
 def _union(parts: Iterable[sp.Basic]) -> frozenset[sp.Basic]:
@@ -295,6 +309,7 @@ def unfold(expr: sp.Basic, definitions: Replacements) -> sp.Basic:
     return expr
 
 
+@lru_cache(maxsize=1 << 14)
 def _unfold_one(expr: sp.Basic, name: sp.Basic, value: sp.Basic) -> sp.Basic:
     if expr == name:
         return value

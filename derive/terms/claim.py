@@ -63,7 +63,7 @@ def state(
             raise TypeError(f"{name} is the statement {side}: pass its two sides separately")
     facts = hypotheses(given)
     nodes = set(walk(left, right, *facts))
-    _refuse_namesakes(free_variables(sp.Tuple(left, right, *facts)))
+    _refuse_namesakes(node for part in (left, right, *facts) for node in free_variables(part))
     facts = _quantify(facts, free_variables(left) | free_variables(right))
     implied = _sizes(nodes, facts)
     return Claim(left, relation, right, facts + implied, order, integers(nodes), implied)
@@ -124,11 +124,18 @@ def integers(nodes: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:
         if isinstance(node, sp.Symbol) and node.is_integer:
             found.add(node)
         for position in _whole_positions(node):
-            found |= {part.as_coeff_Mul()[1] for part in sp.Add.make_args(position)}
+            found |= {
+                part.args[-1]
+                if part.is_Mul and len(part.args) == 2 and part.args[0].is_Integer
+                else part
+                for part in sp.Add.make_args(position)
+            }
     return frozenset(symbol for symbol in found if isinstance(symbol, sp.Symbol))
 
 
 def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
+    if not node.args or node.is_Add or node.is_Mul or node.is_Pow:
+        return ()
     if isinstance(node, sp.Indexed | MatrixElement):
         return node.args[1:]
     if isinstance(node, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix | sp.OneMatrix):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 
@@ -39,7 +40,18 @@ class ForAll(Boolean):
         return (self.fact.free_symbols | self.guard.free_symbols) - set(self.args[0])
 
 
+def comparison(a: sp.Basic, relation: str, b: sp.Basic = sp.S.Zero) -> Relational:
+    """A relation as it stands, with none of the evaluation or checks of SymPy's constructors."""
+    return sp.Basic.__new__(Relational.ValidRelationOperator[relation], a, b)
+
+
+def bounds(index: sp.Basic, low: sp.Basic, high: sp.Basic) -> tuple[Relational, Relational]:
+    """``index ≥ low`` and ``index ≤ high``."""
+    return comparison(index, ">=", sp.sympify(low, strict=True)), comparison(
+        index, "<=", sp.sympify(high, strict=True)
+    )
+
+
 def between(index: sp.Basic, low: sp.Basic, high: sp.Basic) -> Boolean:
     """``low ≤ index ≤ high``, unevaluated."""
-    ends = sp.Ge(index, low, evaluate=False), sp.Le(index, high, evaluate=False)
-    return sp.And(*ends, evaluate=False)
+    return sp.And(*bounds(index, low, high), evaluate=False)

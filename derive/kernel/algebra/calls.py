@@ -19,6 +19,7 @@ from derive.kernel.algebra.forms import (
     POS,
     ZERO,
     Atom,
+    Box,
     Form,
     Names,
     Number,
@@ -91,8 +92,8 @@ class Special(Atom):
         gaps = [] if facts.beyond else _gaps(self.form, *facts.values, scope)
         return [(gap, NONNEG if facts.attains else POS) for gap in gaps]
 
-    def ball(self) -> flint.arb | None:
-        argument = enclosure(self.args[-1]) if len(self.args) == 1 else None
+    def ball(self, box: Box) -> flint.arb | None:
+        argument = enclosure(self.args[-1], box) if len(self.args) == 1 else None
         return None if argument is None else getattr(argument, self.data.__name__)()
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
 from derive.kernel.algebra.change import Change
-from derive.kernel.algebra.forms import NEG, NONPOS, ZERO, Atom, Form, Undefined, flip, ratio, spend
+from derive.kernel.algebra.forms import (
+    NEG,
+    NONPOS,
+    ZERO,
+    Atom,
+    Form,
+    Undefined,
+    cached_property,
+    flip,
+    ratio,
+    spend,
+)
 from derive.kernel.algebra.leaves import Variable, is_bound
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -17,6 +16,7 @@ from derive.kernel.algebra.forms import (
     Atom,
     Form,
     Names,
+    cached_property,
     term,
 )
 from derive.kernel.algebra.kinks import Delta

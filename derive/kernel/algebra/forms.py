@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
 from fractions import Fraction
-from functools import cached_property
 from math import gcd, lcm
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import sympy as sp
 
@@ -26,7 +25,20 @@ NONNEG, NONPOS, NONZERO, ANY = POS | ZERO, NEG | ZERO, NEG | POS, NEG | ZERO | P
 
 Number = int | Fraction
 Monomial = tuple[tuple["Atom", Number], ...]
+Box = Mapping[Any, Any]  # A ball for each of some variables.
 MAX_BITS = 100_000
+Value = TypeVar("Value")
+
+
+class cached_property(Generic[Value]):
+    """``functools.cached_property``, without the lock that makes it slow in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        return value
 
 
 class Undefined(GaveUp):
@@ -174,9 +186,9 @@ class Atom(int):
         """Forms in this atom that are ``POS`` or ``NONNEG``."""
         return ()
 
-    def ball(self) -> arb | None:
-        """An enclosure of its value, if it is a number."""
-        return None
+    def ball(self, box: Box) -> arb | None:
+        """An enclosure of its values over the box, if it depends on nothing else."""
+        return box.get(self)
 
     def undecided(self, scope: Scope) -> Iterable[Form]:
         """Forms whose signs, once known, would simplify it."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from itertools import product as choices
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from derive.kernel.algebra.forms import (
     Form,
     Names,
     Undefined,
+    cached_property,
     number,
     plus,
     product,

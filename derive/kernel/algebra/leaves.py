@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
@@ -17,8 +16,10 @@ from derive.kernel.algebra.forms import (
     WORKSPACE,
     ZERO,
     Atom,
+    Box,
     Form,
     Names,
+    cached_property,
     spend,
 )
 from derive.kernel.budget import GaveUp
@@ -163,7 +164,7 @@ class Constant(Atom):
     def sign(self, scope: Scope) -> int:
         return POS
 
-    def ball(self) -> arb:
+    def ball(self, box: Box) -> arb:
         return self.BALLS[self.data]()
 
     def express(self, names: Names) -> sp.Basic:

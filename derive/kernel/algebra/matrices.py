@@ -6,7 +6,7 @@ An entry is a word between two unit vectors, so every scalar that a matrix yield
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -22,6 +22,7 @@ from derive.kernel.algebra.forms import (
     Atom,
     Form,
     Names,
+    cached_property,
     product,
     spend,
     total,

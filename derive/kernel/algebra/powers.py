@@ -21,6 +21,7 @@ from derive.kernel.algebra.forms import (
     POS,
     ZERO,
     Atom,
+    Box,
     Form,
     Names,
     Number,
@@ -60,8 +61,8 @@ class Exp(Exponential):
     def sign(self, scope: Scope) -> int:
         return POS
 
-    def ball(self) -> flint.arb | None:
-        argument = enclosure(self.args[0])
+    def ball(self, box: Box) -> flint.arb | None:
+        argument = enclosure(self.args[0], box)
         return None if argument is None else argument.exp()
 
     def express(self, names: Names) -> sp.Basic:
@@ -80,8 +81,8 @@ class Log(Atom):
     def sign(self, scope: Scope) -> int:
         return scope.sign(absolute(self.args[0], scope) - 1)
 
-    def ball(self) -> flint.arb | None:
-        argument = enclosure(self.args[0])
+    def ball(self, box: Box) -> flint.arb | None:
+        argument = enclosure(self.args[0], box)
         return None if argument is None else abs(argument).log()
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
@@ -243,13 +244,13 @@ def _primes(value: Number) -> dict[int, int]:
     return found
 
 
-def enclosure(form: Form) -> flint.arb | None:
-    """A ball around the form's value, if it is a number."""
+def enclosure(form: Form, box: Box | None = None) -> flint.arb | None:
+    """A ball around the form's values over the box, if it depends on nothing else."""
     result = flint.arb(0)
     for monomial, c in form.terms.items():
         value = flint.arb(flint.fmpq(c.numerator, c.denominator))
         for atom, e in monomial:
-            ball = atom.ball() if atom.base() is atom.form else enclosure(atom.base())
+            ball = atom.ball(box or {}) if atom.base() is atom.form else enclosure(atom.base(), box)
             if ball is None:
                 return None
             value *= (

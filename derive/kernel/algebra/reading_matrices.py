@@ -85,6 +85,8 @@ def read(reader: Reader, expr: Any) -> Form | Matrix:
         case sp.Transpose() | sp.Adjoint():
             return matrix(expr.arg).T
         case sp.MatPow():
+            if (scalar := matrix(expr.base).scalar) is not None:
+                return as_matrix(power(scalar, reader.scalar(expr.exp), scope))
             return matrix_power(matrix(expr.base, square=True), reader.scalar(expr.exp), scope)
         case sp.Trace():
             return trace(matrix(expr.arg, square=True), scope)

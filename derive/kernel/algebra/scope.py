@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -23,6 +22,7 @@ from derive.kernel.algebra.forms import (
     ZERO,
     Atom,
     Form,
+    cached_property,
     flip,
     product,
     sign_of,
@@ -34,6 +34,7 @@ from derive.kernel.algebra.forms import (
 from derive.kernel.algebra.kinks import Absolute, Kink
 from derive.kernel.algebra.leaves import Variable
 from derive.kernel.algebra.matrices import Matrix
+from derive.kernel.algebra.powers import Log
 from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, factor, reciprocal
 from derive.kernel.algebra.reading import Reader
 from derive.kernel.algebra.sums import Limit
@@ -201,7 +202,7 @@ class Scope:
                 if isinstance(atom, Exponential | Radical | Polynomial)
                 else form.linear_in(atom)
             )
-            if not line or atom.ball() is not None or not self.shows(line[0], NONZERO):
+            if not line or atom.ball({}) is not None or not self.shows(line[0], NONZERO):
                 continue
             value = -line[1] * reciprocal(line[0])
             plain = isinstance(atom, Variable)
@@ -273,10 +274,12 @@ class Scope:
                 return self._equated(form, [form])
         if signs in (NEG, NONPOS):
             form, signs = -form, flip(signs)
-        gap = rules.logarithmic(form, self)
-        return (
-            scope.given(form, signs) if gap is None else scope.given(form, signs).given(gap, signs)
-        )
+        scope = scope.given(form, signs)
+        if (gap := rules.logarithmic(form, self)) is not None:
+            return scope.given(gap, signs)
+        only_logs = all(isinstance(atom, Log) for atom in form.atoms)
+        gap = rules.unlogged(form, self) if only_logs else None
+        return scope if gap is None else scope.assuming(gap, signs)
 
     def _equated(self, form: Form, bases: list[Form]) -> Scope:
         if len(bases) != 1:

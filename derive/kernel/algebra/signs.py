@@ -26,14 +26,16 @@ from derive.kernel.algebra.forms import (
     plus,
     ratio,
     sign_of,
+    size_of,
     spend,
     term,
     times,
+    total,
 )
 from derive.kernel.algebra.inverses import Inverse, determinant
 from derive.kernel.algebra.matrices import Matrix, Word, mirrored, spelled
-from derive.kernel.algebra.powers import Exp, enclosure, log
-from derive.kernel.algebra.quotients import Radical, factor, reciprocal
+from derive.kernel.algebra.powers import Exp, Log, enclosure, exp, log
+from derive.kernel.algebra.quotients import Radical, canonical, cleared, factor, reciprocal
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
@@ -151,6 +153,25 @@ def logarithmic(form: Form, scope: Scope) -> Form | None:
     if parts.keys() != {POS, NEG}:
         return None
     return log(parts[POS], scope) - log(parts[NEG], scope)
+
+
+def logarithms(form: Form) -> tuple[Form, Form] | None:
+    """``(c, L)`` such that ``c·L`` is among the form's terms, and ``L`` a sum of logarithms."""
+    lines = {atom: form.powers_of(atom) for atom in form.atoms if isinstance(atom, Log)}
+    if not lines or any(line.keys() - {0} != {1} for line in lines.values()):
+        return None
+    c = lines[max(lines)][1]
+    weights = {atom: canonical(line[1] * reciprocal(c)).constant for atom, line in lines.items()}
+    return c, total(atom.form * weight for atom, weight in weights.items() if weight)
+
+
+def unlogged(form: Form, scope: Scope) -> Form | None:
+    """A form with the same sign, in which constant multiples of logarithms are undone."""
+    logs = logarithms(form)
+    if not logs or logs[0].constant is None:
+        return None
+    common, rest = cleared(exp(form * ratio(1, size_of(logs[0].constant)), scope) - 1)
+    return rest if scope.shows(term(1, common), POS) else None
 
 
 def _by_logarithms(form: Form, scope: Scope) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, groupby, islice, permutations
 from itertools import product as choices
 from math import comb
@@ -27,6 +27,7 @@ from derive.kernel.algebra.forms import (
     Form,
     Names,
     Number,
+    cached_property,
     number,
     product,
     ratio,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import permutations
+from typing import Any
 
 import sympy as sp
 
@@ -10,6 +11,7 @@ from derive.kernel.algebra.calls import MAX_MULTIPLE, Special, added_angles
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.forms import (
     NEG,
+    NIL,
     NONNEG,
     NONPOS,
     NONZERO,
@@ -17,17 +19,19 @@ from derive.kernel.algebra.forms import (
     ZERO,
     Form,
     ratio,
-    size_of,
+    spend,
     term,
-    total,
 )
 from derive.kernel.algebra.kinks import STATES
-from derive.kernel.algebra.powers import Exp, Log, Root, exp, log
-from derive.kernel.algebra.quotients import canonical, cleared, factor, reciprocal
+from derive.kernel.algebra.leaves import Variable
+from derive.kernel.algebra.powers import Exp, Root, enclosure, exp, log
+from derive.kernel.algebra.quotients import cleared, factor, reciprocal
 from derive.kernel.algebra.scope import Scope
-from derive.kernel.algebra.signs import logarithmic
+from derive.kernel.algebra.signs import logarithmic, logarithms, unlogged
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal
+
+_MAX_DIMENSIONS, _MAX_BOXES = 2, 300
 
 
 def by_common_angle(goal: Goal) -> bool:
@@ -62,15 +66,6 @@ def by_logarithms(goal: Goal) -> bool:
     return gap is not None and goal.reduces_to(gap)
 
 
-def unlogged(form: Form, scope: Scope) -> Form | None:
-    """A form with the same sign, in which constant multiples of logarithms are undone."""
-    logs = _logarithms(form)
-    if not logs or logs[0].constant is None:
-        return None
-    common, rest = cleared(exp(form * ratio(1, size_of(logs[0].constant)), scope) - 1)
-    return rest if scope.shows(term(1, common), POS) else None
-
-
 def by_exponentials(goal: Goal) -> bool:
     """Take exponentials of both sides, to be rid of logarithms."""
     form = unlogged(goal.form, goal.scope)
@@ -93,19 +88,9 @@ def by_sign_of_a_factor(goal: Goal) -> bool:
     return in_cases(goal, [[(plain, state), (base, state)] for state in states], cost=1)
 
 
-def _logarithms(form: Form) -> tuple[Form, Form] | None:
-    """``(c, L)`` such that ``c·L`` is among the form's terms, and ``L`` a sum of logarithms."""
-    lines = {atom: form.powers_of(atom) for atom in form.atoms if isinstance(atom, Log)}
-    if not lines or any(line.keys() - {0} != {1} for line in lines.values()):
-        return None
-    c = lines[max(lines)][1]
-    weights = {atom: canonical(line[1] * reciprocal(c)).constant for atom, line in lines.items()}
-    return c, total(atom.form * weight for atom, weight in weights.items() if weight)
-
-
 def by_log_tangents(goal: Goal) -> bool:
     """``1 − 1/r ≤ log r ≤ r − 1``."""
-    logs = _logarithms(goal.form)
+    logs = logarithms(goal.form)
     if not logs:
         return False
     c, value = logs
@@ -144,3 +129,39 @@ def by_squaring(goal: Goal) -> bool:
         ):
             return True
     return False
+
+
+def by_intervals(goal: Goal) -> bool:
+    """Ball arithmetic over a box that the facts give in numbers, halved until the sign is plain."""
+    variables = sorted(atom for atom in goal.form.inner if isinstance(atom, Variable))
+    box = [_interval(variable, goal.scope) for variable in variables]
+    if not 0 < len(box) <= _MAX_DIMENSIONS or None in box:
+        return False
+    waiting = [box]
+    for _ in range(_MAX_BOXES):
+        if not waiting:
+            return True
+        spend(100 * len(goal.form.inner))
+        box = waiting.pop()
+        value = enclosure(goal.form, dict(zip(variables, box, strict=True)))
+        if value is None or value < 0:
+            return False
+        if not value > 0:
+            place, side = max(enumerate(box), key=lambda item: item[1].rad())
+            halves = (side.mid().union(end) for end in (side.lower(), side.upper()))
+            waiting += [[*box[:place], half, *box[place + 1 :]] for half in halves]
+    return False
+
+
+def _interval(variable: Variable, scope: Scope) -> Any:
+    """A ball that holds every value that the facts allow the variable."""
+    ends: dict[int, Any] = {1: enclosure(NIL)} if scope.shows(variable.form, NONNEG) else {}
+    for fact, signs in scope.facts:
+        line = fact.linear_in(variable) if signs in (POS, NONNEG) else None
+        if (
+            line
+            and line[0].constant
+            and (end := enclosure(-line[1] * reciprocal(line[0]))) is not None
+        ):
+            ends[1 if line[0].constant > 0 else -1] = end
+    return ends[1].union(ends[-1]) if len(ends) == 2 else None

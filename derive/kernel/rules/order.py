@@ -36,6 +36,7 @@ RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (calculus.by_log_tangents, "the tangent to log", _UNEQUAL, 1),
     (ranges.by_one_term, "keeping one term", _UNEQUAL, 1),
     (calculus.by_squaring, "squaring", _EITHER, 1),
+    (calculus.by_intervals, "interval arithmetic", _UNEQUAL, 2),
     (ranges.by_induction, "induction", _EITHER, 2),
     (ranges.by_tangents, "convexity", _UNEQUAL, 2),
     (cases.by_a_hypothesis, "a hypothesis", _UNEQUAL, 2),

@@ -113,7 +113,7 @@ class _Sample:
             case Polynomial() | Radical():
                 return args[0]
             case Constant():
-                return atom.ball()
+                return atom.ball({})
             case Exp() | Floor():
                 return args[0].exp() if isinstance(atom, Exp) else args[0].floor()
             case Log():

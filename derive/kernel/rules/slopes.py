@@ -29,10 +29,9 @@ from derive.kernel.algebra.matrices import Trace
 from derive.kernel.algebra.powers import Power
 from derive.kernel.algebra.quotients import factor, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
-from derive.kernel.algebra.signs import logarithmic
+from derive.kernel.algebra.signs import logarithmic, unlogged
 from derive.kernel.algebra.sums import Sum
 from derive.kernel.budget import obstacles_ignored
-from derive.kernel.rules.calculus import unlogged
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal, branch
 from derive.kernel.theorems import Theorem
