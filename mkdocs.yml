@@ -83,6 +83,7 @@ nav:
       - glossary.md
   - Guides:
       - deriving.md
+      - estimating.md
       - notes.md
       - minimising.md
       - fitting.md

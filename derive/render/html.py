@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from html import escape
@@ -12,7 +13,8 @@ from math_core import LatexToMathML
 from derive.render.outline import Formula, Outline, Remark, Row
 from derive.render.plain import MARKS
 
-_CONVERTER = LatexToMathML(fancy_error=False)
+# A \widetilde that some browsers draw narrow is better than a page that cannot be built.
+_CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
 
 
 @cache
@@ -23,6 +25,12 @@ def style_sheet() -> str:
 
 def mathml(latex: str, *, block: bool = False) -> str:
     """Typeset LaTeX. Raises ``math_core.LatexError`` if it is not valid."""
+    if (
+        block
+        and r"\tag" in latex
+        and not re.search(r"\\begin\{(equation|align|gather)\*?\}", latex)
+    ):
+        latex = rf"\begin{{equation}}{latex}\end{{equation}}"
     return _CONVERTER.convert_with_local_state(latex, displaystyle=block)
 
 

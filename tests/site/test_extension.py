@@ -103,6 +103,8 @@ def test_a_block_quoted_in_a_longer_fence_is_not_run():
         ("so $$x^2$$ there", 1),
         ("$$\na\n- b\n=\nc\n$$", 1),
         ("| $a$ | b |\n|---|---|\n| $c$ | d |", 2),
+        ("$$\\widetilde x = 1 \\tag{4}$$", 1),
+        ("中文$x$中文, and **$y$**.", 2),
         ("from $5 to $10", 0),
         ("`$a$` and \\$b\\$", 0),
         ("```\n$a$\n```", 0),
