@@ -50,9 +50,8 @@ def main() -> None:
             number = 1 + 5_000_000 // X.size
             runs = [[timeit.timeit(call, number=number) for call in calls] for _ in range(40)]
             ours, theirs = np.min(runs, axis=0) / number * 1e6
-            print(
-                f"| {form} | {rows:,} × {columns} | {ours:,.1f} | {theirs:,.1f} | {ours / theirs:.2f} |"
-            )
+            times = f"{ours:,.1f} | {theirs:,.1f} | {ours / theirs:.2f}"
+            print(f"| {form} | {rows:,} × {columns} | {times} |")
 
 
 if __name__ == "__main__":

@@ -33,8 +33,11 @@ class Objective:
     - A loss that is least at ``z = y`` (pinball, Huber, Student-t) has ``|g| / max(|z − y|, m)``,
       where ``m`` is the median of ``|z − y|``. The step is then on the scale of the residuals.
     - Any other loss that is not strictly convex (focal, hinge) has ``|g| / 4``.
-    - A strictly convex one (logistic, Poisson) keeps its true Hessian, except that it too has
-      ``|g| / 4`` in a round in which the mean step would be over 10, and some ``|g|`` is over 1.
+    - A strictly convex one (logistic, Poisson) keeps its true Hessian. Only in a round in which the
+      mean step would be over 10, and some ``|g|`` is over 1, is a step ``s`` cut to ``log(1 + s)``.
+
+    For the first kind, both ``g`` and ``h`` are scaled up if the mean of ``h`` is under 0.02. That
+    leaves every step as it was, and keeps large targets clear of the libraries' least leaf weight.
     """
 
     def __init__(self, loss: Loss) -> None:
@@ -47,7 +50,7 @@ class Objective:
     def __call__(
         self, y_true: Any, y_pred: Any, sample_weight: Any = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The weighted gradient and Hessian, from ``(y_true, y_pred)`` or ``(predictions, dataset)``.
+        """The gradient and Hessian, from ``(y_true, y_pred)`` or ``(predictions, dataset)``.
 
         Raises:
             ValueError: If a target is outside the loss's domain, or a gradient is not finite.
@@ -86,10 +89,12 @@ class Objective:
                 np.median(distance.ravel()[:: 1 + z.size // _ROWS_FOR_MEDIAN]) or distance.mean()
             )
             stand_in = slope / np.maximum(distance, usual or 1)
-        elif self._strictly_convex and not (
-            slope.max() > 1 and slope.sum() > _RUNAWAY_STEP * hessian.sum()
-        ):
-            return gradient, np.fmax(hessian, _LEAST_HESSIAN)
+        elif self._strictly_convex:
+            hessian = np.fmax(hessian, _LEAST_HESSIAN)
+            if slope.max() <= 1 or slope.sum() <= _RUNAWAY_STEP * hessian.sum():
+                return gradient, hessian
+            # On an exponential, this step lands on the minimum.
+            stand_in = slope / np.fmax(np.log1p(slope / hessian), _LEAST_HESSIAN)
         else:
             stand_in = slope / _LONGEST_STEP
         # An infinite curvature, as of |z − y|^1.5 at z = y, would freeze the row's whole leaf.

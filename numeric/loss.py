@@ -38,8 +38,8 @@ _ASSUMPTIONS: dict[str, Callable[[Any], Any]] = {
 class Loss:
     """A loss for one row, with its first two derivatives in the prediction.
 
-    Each result is within ``1e-13·(|f| + |z·f′|)`` of its true value ``f``. At a kink the gradient is
-    a subgradient: a value from one of the two slopes to the other. Where the loss is undefined its
+    Each result is within ``1e-13·(|f| + |z·f′|)`` of its true value ``f``. At a kink the gradient
+    is a subgradient: one of the two slopes, or a value between. Where the loss is undefined its
     value is NaN, or infinite at a pole.
 
     Args:
@@ -73,7 +73,7 @@ class Loss:
         return f"Loss({self.expr}, {self.z}, {self.y})"
 
     def bind(self, values: Mapping[Any, float] | None = None, /, **named: float) -> Loss:
-        """The loss with some hyperparameters set, by symbol or by name. Nothing is derived again."""
+        """The loss with some hyperparameters set, by symbol or by name."""
         loss = object.__new__(Loss)
         vars(loss).update(vars(self))
         loss._bound = {**self._bound, **self._named({**(values or {}), **named})}
@@ -149,7 +149,7 @@ class Loss:
         return _convex(self.expr, self.z, tuple(f for f in self.given if not f.has(*self._bound)))
 
     def check_targets(self, y: Any) -> None:
-        """Raise ``ValueError`` for a target that is not finite, or for which the loss is not meant."""
+        """Raise ``ValueError`` for a target that is not finite, or is outside the loss's domain."""
         targets = np.asarray(numbers(y, self.y.name), float).reshape(-1)
         if not targets.size:
             return

@@ -52,7 +52,7 @@ class ArrayFunction:
         self, formats: tuple[tuple[Shape, np.dtype], ...], *passed: tuple[float, ...]
     ) -> Callable[..., list]:
         shape_of = {v: shape for v, (shape, _) in zip(self._variables, formats, strict=True)}
-        converted = [k for k, (_, dtype) in enumerate(formats) if dtype != float]
+        converted = [k for k, (_, dtype) in enumerate(formats) if dtype != np.float64]
         sizes = self._solve(shape_of, passed)
         batched = [
             v

@@ -209,7 +209,7 @@ class Contractions:
                 return solved
         left, right = (tuple(axis for axis in values[v].axes if axis not in gone) for v in (a, b))
         if len(gone) == 1 and len(left) <= 1 and len(right) <= 1 and not set(left) & set(right):
-            code = f"{values.aligned(a, left + gone)} @ {values.aligned(b, gone + right)}"
+            code = f"{values.aligned(a, left + gone)}.dot({values.aligned(b, gone + right)})"
             return values.add(code, left + right)
         kept = tuple(dict.fromkeys(left + right))
         letters = dict(zip(kept + gone, ascii_letters, strict=False))

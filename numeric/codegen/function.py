@@ -35,7 +35,7 @@ def lambdify(
     given: Iterable[Boolean] = (),
     stable: bool = True,
 ) -> Lambdified:
-    """Turn a formula into a NumPy function, as ``sympy.lambdify`` does, but accurate and vectorised.
+    """Turn a formula into an accurate, vectorised NumPy function. Use it as ``sympy.lambdify``.
 
     Args:
         args: A symbol, ``IndexedBase`` or ``MatrixSymbol``, or a list of them, which may be nested.

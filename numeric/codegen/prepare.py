@@ -13,7 +13,7 @@ from derive.terms.calculus import Gradient, Hessian
 
 
 def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
-    """``expr`` with its derivatives derived, and its integrals, limits and series in closed form."""
+    """``expr`` with derivatives derived, and integrals, limits and series in closed form."""
     if isinstance(expr, MatrixSubs):
         return evaluated(expr.args[0], given)
     if isinstance(expr, sp.Subs):

@@ -31,7 +31,7 @@ _REDUCTIONS = {
 
 @dataclass(frozen=True)
 class Scope:
-    """What the user's symbols stand for, and whether a condition may keep entries from being read."""
+    """What symbols stand for, and whether a condition may keep entries from being read."""
 
     symbols: Mapping[sp.Basic, sp.Expr]
     guarded: bool = False
@@ -188,7 +188,7 @@ class Translation:
         return total if outside == 1 else masked(outside * total, sp.Le(low, high))
 
     def _logarithm(self, expr: sp.Expr, scope: Scope) -> tuple[sp.Expr, sp.Expr]:
-        """``log|expr|`` and the sign of ``expr``, without forming a determinant or a long product."""
+        """``log|expr|`` and the sign of ``expr``, without forming a determinant or product."""
         match expr:
             case sp.Determinant():
                 return self._determinant(expr.arg, scope)[1:]

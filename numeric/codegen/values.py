@@ -157,7 +157,7 @@ class Values:
         return self.listing.add(f"numpy.broadcast_to({code}, ({shape}))")
 
     def span(self, index: sp.Expr) -> tuple[sp.Symbol | None, sp.Expr, sp.Expr] | None:
-        """The axis of an index, if it has one, and its range, if it can be a slice or an integer."""
+        """For an index that can be a slice or an integer: its axis, if any, and its range."""
         if self.static(index):
             return None, index, index
         axis = next((v for v in index.free_symbols if v in self.ranges), None)

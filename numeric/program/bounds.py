@@ -219,7 +219,8 @@ class Bounds:
         a, b = self._errors[x], self._errors[y]
         share, small = self._perturbation(y)
         varying, fixed, least = share * self._size(node), _UNDERFLOW, self._extent(y)[0]
-        if least >= 1e-6 and (least >= 0.1 or a.varying.equals(0) and a.fixed <= _TRIFLE * least):
+        # Dividing by the least that the divisor can be saves a division, if little is lost by it.
+        if least >= 0.1 or (least > 0 and a.varying.equals(0) and a.fixed <= _TRIFLE * least):
             varying, fixed = varying + a.varying * (1 / least), fixed + a.fixed / least
         elif not a.is_relative:
             varying += (a.varying + a.fixed) / self._size(y)

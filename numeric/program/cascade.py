@@ -1,4 +1,4 @@
-"""Several ways to compute the same outputs, tried in turn until each row is known to be accurate."""
+"""Several ways to compute the same outputs, tried in turn until each row is accurate."""
 
 from __future__ import annotations
 

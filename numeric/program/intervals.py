@@ -12,6 +12,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from numeric.program.functions import POWER, Function
 from numeric.program.graph import Node, in_order
@@ -20,6 +21,9 @@ from numeric.program.listing import operation
 Interval = tuple[Any, Any]
 Wide = np.longdouble
 _WIDE, _DOUBLE = np.finfo(Wide), np.finfo(float)
+# From here on, the first term that is left out of Stirling's series is under 1e-20.
+_STIRLING_FROM = 24
+_STIRLING = [sp.bernoulli(n) / (n * (n - 1)) for n in range(2, 14, 2)]
 
 
 class Intervals:
@@ -73,7 +77,17 @@ class Intervals:
             case "select", (surely, maybe), (a, b), (c, d):
                 low = np.where(surely, a, np.where(maybe, np.fmin(a, c), c))
                 return low, np.where(surely, b, np.where(maybe, np.fmax(b, d), d))
+        if node.detail.native == "scipy.gammaln":
+            ends = _widen(*map(_stirling, args[0]), 8 * _WIDE.eps)
+            large = (args[0][0] >= _STIRLING_FROM) & (args[0][1] < np.inf)
+            return tuple(np.where(large, ends, _call(node.detail, *args)))
         return _power(*args) if node.detail is POWER else _call(node.detail, *args)
+
+
+def _stirling(x: Any) -> Any:
+    """``log Γ(x)`` in wide floats, which SciPy lacks. Likelihoods cancel most of its digits."""
+    series = sum(Wide(b.p) / b.q / x ** (2 * k + 1) for k, b in enumerate(_STIRLING))
+    return (x - 0.5) * np.log(x) - x + np.log(8 * np.arctan(Wide(1))) / 2 + series
 
 
 def _widen(low: Any, high: Any, error: Any = 2 * _WIDE.eps) -> Interval:

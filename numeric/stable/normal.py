@@ -20,6 +20,7 @@ from numeric.program.functions import alike, erfcx, held
 from numeric.stable.rational import ONE, Atoms, Polynomial, Ratio, Unwieldy, coefficients, monomials
 from numeric.stable.series import near_zero
 
+_MOST_FACTORS = 120
 _ZERO, _UNIT = Ratio.number(0), Ratio.number(1)
 
 
@@ -276,6 +277,8 @@ class Normaliser:
         for factor, power in factors:
             key = str(factor)
             if key not in self._written:
+                if len(self._written) > _MOST_FACTORS:
+                    raise Unwieldy
                 self._written[key] = self._irreducible(factor)
             parts.append(self._written[key] ** power)
         return sp.Mul(*parts)

@@ -11,6 +11,7 @@ from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from numeric.compiled.vectors import LANES
 from numeric.program.bounds import TOLERANCE, Bounds, quick_bounds
+from numeric.program.functions import KINKS
 from numeric.program.graph import Graph, Node, in_order
 from numeric.program.listing import interpret
 from numeric.stable.candidates import candidates
@@ -22,6 +23,10 @@ from numeric.stable.samples import Samples
 _MOST_FORMS = 4
 # Rewriting a formula of more operations than this would take longer than it could save.
 _MOST_OPERATIONS = 1500
+_MOST_KINKS = 8
+# The work allowed for one formula, and for a list of them. A unit is one operation of a form that
+# is tried, and takes about 0.1 ms.
+_WORK, _TOTAL_WORK, _FAILED_PROOF = 5_000, 30_000, 2_500
 # Costs, in additions. A row that fails takes its whole vector through the later forms.
 _COSTS = {"input": 0, "constant": 0, "div": 4}
 _VECTOR_CALLS = {"exp": 25, "expm1": 25, "log": 30, "log1p": 30, "sqrt": 6}
@@ -60,20 +65,24 @@ class _Planner:
         self._bounds, self._quick = Bounds(self._graph, principal), quick_bounds(self._graph)
         # What the first forms of earlier formulas compute is free for later ones.
         self._shared: set[Node] = set()
+        self._spent = self._limit = 0
 
     def forms(self, expr: sp.Basic) -> list[sp.Basic]:
         plain = self._try(expr)
         trials, trusted, chosen = [plain], {plain}, [plain]
         # Hyperbolic functions run a lane at a time, so their forms in exp are worth a look anyway.
         improvable = not plain.passed.all() or expr.has(HyperbolicFunction)
-        if improvable and isinstance(expr, sp.Expr) and len(plain.nodes) < _MOST_OPERATIONS:
+        small = len(plain.nodes) < _MOST_OPERATIONS and len(expr.atoms(*KINKS)) <= _MOST_KINKS
+        self._limit = min(self._spent + _WORK, _TOTAL_WORK)
+        if improvable and small and isinstance(expr, sp.Expr) and self._spent < self._limit:
             hopeless = out_of_range(self._graph, expr, self._samples.columns)
             labels = {y: likely for y, likely in self._samples.labels.items() if expr.has(y)}
             for batch in candidates(expr, self._principal, labels):
                 known = {trial.form for trial in trials}
                 trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]
                 chosen = self._verified(expr, trials, trusted)
-                if np.any([hopeless, *(trial.passed for trial in chosen)], axis=0).all():
+                covered = np.any([hopeless, *(trial.passed for trial in chosen)], axis=0)
+                if covered.all() or self._spent >= self._limit:
                     break
         self._shared |= chosen[0].nodes
         return [trial.form for trial in chosen]
@@ -85,7 +94,9 @@ class _Planner:
         with np.errstate(all="ignore"):
             results = interpret(roots, self._samples.columns)
         values, *passes, _ = np.broadcast_arrays(*results, self._samples.weights)
-        return _Trial(form, frozenset(in_order([value, quickly])), values, *passes)
+        nodes = frozenset(in_order([value, quickly]))
+        self._spent += len(nodes)
+        return _Trial(form, nodes, values, *passes)
 
     def _verified(self, expr: sp.Expr, trials: list[_Trial], trusted: set[_Trial]) -> list[_Trial]:
         """The best order of forms, once any that is not proved or is measured wrong is dropped."""
@@ -96,8 +107,11 @@ class _Planner:
                 return chosen
             if self._measures_up(expr, unchecked) and proved_equal(expr, unchecked.form):
                 trusted.add(unchecked)
-            else:
-                trials.remove(unchecked)
+                continue
+            self._spent += _FAILED_PROOF
+            trials.remove(unchecked)
+            if self._spent >= self._limit:
+                return self._cover([trial for trial in trials if trial in trusted])
 
     def _measures_up(self, expr: sp.Expr, trial: _Trial) -> bool:
         columns = [column[trial.passed] for column in self._samples.columns]

@@ -1,4 +1,4 @@
-"""The rare rows that no form is sure of in float64: wider floats first, and then ball arithmetic."""
+"""The rare rows that no form is sure of in float64: wider floats, and then ball arithmetic."""
 
 from __future__ import annotations
 

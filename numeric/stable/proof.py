@@ -18,31 +18,37 @@ _WORK = 500_000
 
 def proved_equal(expr: sp.Expr, form: sp.Expr, given: Sequence[sp.Basic] = ()) -> bool:
     """Whether ``form`` is proved equal to ``expr`` wherever both are defined."""
-    if not form.has(cases):
+    first = next(filter(_conditions, sp.preorder_traversal(form)), None)
+    if first is None:
         choices = (
             (choice.args[0], branch)
             for choice in sorted(form.atoms(alike), key=sp.default_sort_key)
             for branch, _ in choice.args[-1].args
         )
         return all(a == b or _proves(a, b, given) for a, b in (*choices, (expr, form)))
-    first = next(node for node in sp.preorder_traversal(form) if isinstance(node, cases))
-    conditions = [condition for _, condition in first.args[0].args]
+    conditions = _conditions(first)
     for position, condition in enumerate(conditions):
         branch = _taken(form, conditions, position)
         if isinstance(condition, sp.Eq):
             label = {condition.lhs: condition.rhs}
             holds = proved_equal(substitute(expr, label), substitute(branch, label), given)
         else:
-            fact = sp.Not(conditions[0]) if condition is sp.true else condition
+            fact = sp.Not(conditions[0]) if position and condition is sp.true else condition
             holds = proved_equal(expr, branch, (*given, fact))
         if not holds:
             return False
     return True
 
 
+def _conditions(node: sp.Basic) -> list[sp.Basic]:
+    """The conditions of a split into cases, and none for any other node."""
+    is_split = isinstance(node, cases) and isinstance(node.args[0], sp.Piecewise)
+    return [condition for _, condition in node.args[0].args] if is_split else []
+
+
 def _taken(form: sp.Basic, conditions: list[sp.Basic], position: int) -> sp.Basic:
     """``form`` where, of these conditions, the one at ``position`` is the first to hold."""
-    if isinstance(form, cases) and [c for _, c in form.args[0].args] == conditions:
+    if _conditions(form) == conditions:
         return _taken(form.args[0].args[position].expr, conditions, position)
     return rebuild(form, [_taken(arg, conditions, position) for arg in form.args])
 

@@ -61,7 +61,7 @@ class Samples:
 
 
 def _labels(expr: sp.Basic, others: Sequence[sp.Symbol]) -> dict[sp.Symbol, bool]:
-    """The first symbol may be a label, as may one in ``1 − y``. One that is both is likely to be."""
+    """The first symbol may be a label, as may one in ``1 − y``. One that is both likely is."""
     present = [symbol for symbol in others if expr.has(symbol)]
     pairs = [part.as_coeff_Add() for part in expr.atoms(sp.Add) if len(part.args) == 2]
     marked = [y for y in present if any(number and rest == -number * y for number, rest in pairs)]

@@ -24,6 +24,9 @@ def near_zero(
 
     The variable must be the only way in which ``expr`` depends on ``principal``.
     """
+    # Each further symbol multiplies the length of the coefficients.
+    if len(expr.free_symbols - principal.free_symbols) > 1 or expr.has(sp.Max, sp.Min):
+        return held(otherwise)
     for variable in variables:
         function = expr.xreplace({variable: _x})
         if (

@@ -23,6 +23,8 @@ from numeric.codegen.contraction import replaced
 from numeric.codegen.layout import Layout
 from numeric.codegen.prepare import result_of
 from numeric.codegen.signature import Signature
+from numeric.codegen.sizes import inferable, solve
+from numeric.stable.entrywise import numbers
 
 # The value of each variable, in the order of the flattened arguments.
 Row: TypeAlias = Sequence[np.ndarray]
@@ -49,7 +51,8 @@ def reference(args: Any, expr: Any) -> Callable[..., Any]:
     formula = Formula(args, expr)
 
     def exactly(*values: Any, **named: Any) -> Any:
-        results = formula.values(formula.signature.bind(values, named))
+        signature = formula.signature
+        results = formula.values(list(map(numbers, signature.bind(values, named), signature.names)))
         return _nested(formula.structure, (result[()] for result in results))
 
     return exactly
@@ -74,7 +77,7 @@ class Formula:
         self.parts: list[sp.Basic] = list(leaves(self.structure, self.structure))
         results = sp.Tuple(*self.parts)
         self.layout = Layout(self.variables, results, sp.Tuple(*self._sources))
-        known = {*self.variables, *self.layout.inferable(), *self.layout.indices}
+        known = {*self.variables, *inferable(self.layout), *self.layout.indices}
         if missing := sorted(map(str, free_variables(results) - known)):
             raise ValueError(
                 f"the formula has {', '.join(missing)}, which the arguments do not give"
@@ -125,7 +128,7 @@ class Formula:
                 raise ValueError(f"{variable} must be one number: got shape {array.shape}")
         if shapes:
             passed = {size: int(point[size]) for size in self.layout.sizes if size in point}
-            point |= self.layout.solve(shapes, passed)
+            point |= solve(self.layout, shapes, passed)
         return values_of(point)
 
     def values(self, row: Row, parts: Sequence[sp.Basic] | None = None) -> list[np.ndarray]:

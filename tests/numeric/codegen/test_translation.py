@@ -1,0 +1,152 @@
+"""Sums and matrices, against the ball evaluator and plain NumPy."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_softmax, softmax
+from sympy import KroneckerDelta, Piecewise, Product, Sum, exp, log
+
+import derive
+from numeric import lambdify
+from numeric.testing import inputs, reference
+
+N, m = sp.symbols("N m", integer=True, positive=True)
+i, j, k = sp.symbols("i j k", integer=True)
+X, Y, W, Z = (sp.IndexedBase(name, real=True) for name in "XYWZ")
+b = sp.Symbol("b", real=True)
+A, w, v = sp.MatrixSymbol("A", N, m), sp.MatrixSymbol("w", m, 1), sp.MatrixSymbol("v", N, 1)
+MSE = Sum((Sum(W[j] * X[i, j], (j, 1, m)) + b - Y[i]) ** 2, (i, 1, N)) / N
+GRAM = A.T * A + sp.Identity(m)
+FORMULAS = {
+    "mean squared error": ([X, Y, W, b], MSE),
+    "its gradient": ([X, Y, W, b], sp.Derivative(MSE, W[k])),
+    "from zero": ([Y, b], Sum((Y[i] - b) ** 2 + exp(Y[i] - b), (i, 0, N - 1))),
+    "lagged": ([Y, Z], Sum(Y[i] * Z[i - 1] + Y[i - 1] * Z[i], (i, 2, N))),
+    "triangular": ([Y], Sum(Y[i] * Y[j] * j, (j, 1, i), (i, 1, N))),
+    "above the diagonal": ([Y], Sum(abs(Y[i] - Y[j]), (j, i + 1, N), (i, 1, N))),
+    "tails": ([Y], Sum(Y[i] * Sum(Y[j], (j, i, N)), (i, 1, N))),
+    "reversed": ([Y], Sum(i * Y[N + 1 - i], (i, 1, N))),
+    "window": ([Y], Sum(Sum(Y[j], (j, i - 1, i)) ** 2, (i, 2, N))),
+    "guarded": ([Y], Sum(Y[i] * Piecewise((Y[i - 1], i > 1), (2, True)), (i, 1, N))),
+    "delta": ([Y], Sum(KroneckerDelta(i, j + 1) * Y[i] * Y[j] ** 2, (i, 1, N), (j, 1, N))),
+    "constant term": ([Y], Sum(Y[i] + 1, (i, 1, N), (j, 1, 3))),
+    "product": ([Y], Product(1 + Y[i] ** 2, (i, 1, N))),
+    "log of a product": ([Y], log(Product(exp(-(Y[i] ** 2)) / 3, (i, 1, N)))),
+    "diagonal": ([X], Sum(X[i, i] * X[i, j], (i, 1, N), (j, 1, N))),
+    "distances": ([X], Sum(exp(-Sum((X[i, j] - X[k, j]) ** 2, (j, 1, m))), (i, 1, N), (k, 1, N))),
+    "ridge": ([A, v], GRAM.inv() * A.T * v),
+    "weighted": ([A, v], A.T * (sp.DiagMatrix(v) - v * v.T) * A),
+    "trace": ([A], sp.Trace(GRAM**-2 * A.T * A)),
+    "determinants": ([A], log(sp.Determinant(GRAM)) + sp.Determinant(2 * sp.Identity(m))),
+    "entry": ([A, w], Sum(sp.MatMul(A, w)[i, 0] * i, (i, 0, N - 1))),
+    "entrywise": ([A, w, v], A.T * sp.HadamardProduct(v, (A * w).applyfunc(sp.tanh))),
+}
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+def test_code_agrees_with_the_evaluator(name):
+    args, expr = FORMULAS[name]
+    function, truth = lambdify(args, expr), reference(args, expr)
+
+    @settings(max_examples=8, derandomize=True, deadline=None)
+    @given(inputs(args, expr, largest=3))
+    def agrees(values):
+        assert_allclose(function(*values), truth(*values), rtol=1e-11, atol=1e-11, strict=True)
+
+    agrees()
+
+
+def test_a_free_index_is_an_axis_or_an_argument():
+    gradient = derive.gradient(Sum(W[j] ** 3, (j, 1, m)), W[k])
+    assert_array_equal(lambdify([W], gradient)([1, 2]), [3, 12])
+    assert lambdify([W, k], gradient)([1, 2], 1) == 3
+    with pytest.raises(ValueError, match=r"reads W at index 0.*from 1 to 2"):
+        lambdify([W, k], gradient)([1, 2], 0)
+    assert_array_equal(lambdify([Y], Y[k + 1] - Y[k])([1, 4, 9]), [3, 5])
+    assert_array_equal(lambdify([Y, W], Y[k] * W[j])([1, 2, 3], [1, 10]), [[1, 2, 3], [10, 20, 30]])
+
+
+def test_an_intercept_may_come_before_a_sum_from_one():
+    assert lambdify([W, Z], W[0] + Sum(W[j] * Z[j], (j, 1, m)))([100, 1, 2], [3, 4]) == 111
+
+
+def test_a_sum_without_terms_is_zero():
+    assert_array_equal(lambdify([k], Sum(i, (i, 5, k)))([2, 5, 6]), [0, 5, 11])
+
+
+def test_a_condition_stays_inside_its_sum():
+    huber = Piecewise((W[i] ** 2 / 2, abs(W[i]) <= 1), (abs(W[i]) - sp.S.Half, True))
+    assert lambdify([W], Sum(huber, (i, 1, N)) / N)([0, 3]) == 1.25
+
+
+def test_a_scalar_may_be_an_array_of_settings():
+    data, target, strengths = np.arange(6.0).reshape(3, 2), np.ones(3), [[0.1, 1.0, 10.0]]
+    path = lambdify([A, v, b], (A.T * A + b * sp.Identity(m)).inv() * A.T * v)
+    each = [np.linalg.solve(data.T @ data + s * np.eye(2), data.T @ target) for s in strengths[0]]
+    assert_allclose(path(data, target, strengths), np.transpose(each)[:, None], strict=True)
+
+
+def test_columns_come_back_as_they_were_passed():
+    f = lambdify([A, w], [A * w, w.T * w])
+    assert [np.shape(r) for r in f(np.ones((3, 2)), np.ones(2))] == [(3,), ()]
+    assert [np.shape(r) for r in f(np.ones((3, 2)), np.ones((2, 1)))] == [(3, 1), (1, 1)]
+
+
+def test_structured_matrices_are_read_entry_by_entry():
+    S, square = sp.MatrixSymbol("S", 2, 2), np.array([[2.0, 1.0], [1.0, 3.0]])
+    blocks = sp.BlockMatrix([[S, sp.Identity(2)], [sp.ZeroMatrix(2, 2), 2 * S]])
+    formulas = [blocks, sp.KroneckerProduct(S, S), S[:1, :], S * sp.ImmutableMatrix([b, 1]), S**0.5]
+    block, kronecker, row, column, root = lambdify([S, b], formulas)(square, 5)
+    assert_array_equal(block, np.block([[square, np.eye(2)], [0 * square, 2 * square]]))
+    assert_array_equal(kronecker, np.kron(square, square))
+    assert_array_equal(row, square[:1])
+    assert_array_equal(column, [[11], [8]])
+    assert_allclose(root @ root, square)
+
+
+def test_an_inverse_is_a_solve_and_a_log_determinant_does_not_overflow():
+    assert "inv" not in lambdify([A, v], GRAM.inv() * A.T * v).source
+    assert_allclose(lambdify([A], log(sp.Determinant(A.T * A)))(1e9 * np.eye(40)), 720 * np.log(10))
+
+
+@pytest.mark.parametrize(
+    ("args", "expr"),
+    [
+        ([A, v], A.T * sp.DiagMatrix(v) * A),
+        ([A, v], A.T * sp.DiagMatrix(v).inv() * v),
+        ([X, Y], Sum(X[i, k] * Sum(Y[j], (j, 1, i)), (i, 1, N))),
+    ],
+)
+def test_no_array_is_as_large_as_rows_squared(args, expr):
+    function, rows = lambdify(args, expr), 3000
+    tracemalloc.start()
+    function(np.ones((rows, 2)), np.ones(rows))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * rows
+
+
+def test_softmax_keeps_its_digits_at_any_scale():
+    total, scores = Sum(exp(Z[j]), (j, 1, m)), np.array([1000.0, 950.0, -1000.0])
+    assert_allclose(lambdify([Z], exp(Z[k]) / total)(scores), softmax(scores), rtol=1e-14)
+    assert_allclose(lambdify([Z], log(total) - Z[k])(scores), [np.exp(-50), 50, 2000], rtol=1e-14)
+    hessian = lambdify([Z], derive.hessian(log(total), Z))(scores)
+    assert_allclose(hessian[:2, :2], np.exp(-50) * np.array([[1, -1], [-1, 1]]), rtol=1e-14)
+    assert lambdify([Z, W], log(Sum(W[j] * exp(Z[j]), (j, 1, m))))(scores, [0, 0, 1]) == -1000
+
+
+def test_softmax_regression_is_stable_in_both_notations():
+    random = np.random.default_rng(0)
+    data, weights = random.normal(size=(5, 2)), random.normal(0, 900, (2, 3))
+    labels = np.array([0, 2, 1, 1, 0])
+    entropy = log(Sum(exp(Z[i, j]), (j, 0, m - 1))) - Z[i, Y[i]]
+    loss = lambdify([Z, Y], Sum(entropy, (i, 0, N - 1)))(data @ weights, labels)
+    assert_allclose(loss, -log_softmax(data @ weights, 1)[range(5), labels].sum())
+    B = sp.MatrixSymbol("B", m, 3)
+    totals = ((A * B).applyfunc(exp) * sp.OneMatrix(3, 1)).applyfunc(log)
+    gradient = lambdify([A, B], derive.gradient(sp.OneMatrix(1, N) * totals, B))
+    assert_allclose(gradient(data, weights), data.T @ softmax(data @ weights, 1))

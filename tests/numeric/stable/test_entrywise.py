@@ -1,0 +1,121 @@
+"""Accuracy for any entrywise formula, whichever stage supplies the value."""
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from numeric import lambdify
+from numeric.program.functions import alike, cases
+from numeric.stable import plan, precise
+from numeric.stable.entrywise import Entrywise
+from numeric.stable.errors import relative_errors
+from numeric.stable.proof import proved_equal
+from numeric.testing import reals
+
+x, y, z = sp.symbols("x y z", real=True)
+UNARY = [
+    *(sp.exp, sp.log, sp.sqrt, sp.tanh, sp.erf, sp.atan, sp.Abs),
+    lambda u: 1 / (1 + sp.exp(-u)),
+    lambda u: sp.log(1 + u),
+    lambda u: 1 - u,
+    lambda u: u**2,
+    lambda u: sp.Piecewise((u, u > 1), (y, True)),
+]
+BINARY = [sp.Add, sp.Mul, lambda u, v: u - v, lambda u, v: u / v]
+TERMS = st.recursive(
+    st.sampled_from([x, x - y, -x, y, sp.Rational(3, 10)]),
+    lambda terms: (
+        st.builds(lambda f, u: f(u), st.sampled_from(UNARY), terms)
+        | st.builds(lambda f, u, v: f(u, v), st.sampled_from(BINARY), terms, terms)
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(TERMS, st.lists(reals(), min_size=12, max_size=12))
+def test_random_formulas_are_within_the_tolerance(expr, values):
+    assume(expr.has(x) and not expr.has(sp.I, sp.zoo, sp.nan) and sp.count_ops(expr) < 14)
+    columns = [np.array(values, float), np.resize([0, 1, 2.5], 12)]
+    (results,) = Entrywise((x, y), (expr,), x)(*columns)
+    assert not (relative_errors((expr,), (x, y), x, columns, results, 1e-13) > 1e-13).any()
+
+
+def test_the_measure_of_error_sees_a_wrong_value():
+    columns, values = [np.array([1.0, 1.0, 1.0, -1.0])], np.array([1, 1 + 3e-12, np.nan, 0])
+    errors = relative_errors((sp.sqrt(x),), (x,), x, columns, values, 0)
+    assert_allclose(errors, [0, 2e-12, np.inf, np.nan], rtol=1e-3)
+
+
+def test_a_form_is_used_only_if_it_is_proved(monkeypatch):
+    formula = sp.log(1 + sp.exp(x))
+    assert plan.choose_forms((x,), [formula], x) != [[formula]]
+    monkeypatch.setattr(plan, "proved_equal", lambda *_: False)
+    assert plan.choose_forms((x,), [formula], x) == [[formula]]
+    assert_allclose(Entrywise((x,), (formula,), x)([-700, 800])[0], [np.exp(-700), 800], rtol=1e-14)
+
+
+def test_a_form_with_one_wrong_branch_is_not_proved():
+    def split(first, second):
+        return sp.Piecewise((first, x >= 0), (second, True))
+
+    assert proved_equal(abs(x), cases(split(x, -x)))
+    assert not proved_equal(abs(x), cases(split(x, x)))
+    assert not proved_equal(x, alike(x, split(x, 2 * x)))
+    assert not proved_equal(x * y, cases(sp.Piecewise((x, sp.Eq(y, 1)), (x, sp.Eq(y, 0)))))
+
+
+@pytest.mark.parametrize(
+    ("formula", "exact"),
+    [
+        (sp.exp(x) - 1 - x, lambda t: mpmath.exp(t) - 1 - t),
+        (x - sp.tanh(x), lambda t: t - mpmath.tanh(t)),
+        ((1 - sp.cos(x)) / x**2, lambda t: (1 - mpmath.cos(t)) / t**2),
+        (sp.sqrt(1 + x**2) - 1, lambda t: mpmath.sqrt(1 + t**2) - 1),
+    ],
+)
+def test_cancellation_near_zero_is_rewritten_away(formula, exact):
+    values, function = np.geomspace(1e-30, 1, 60), lambdify(x, formula)
+    with mpmath.workdps(120):
+        assert_allclose(function(values), [float(exact(mpmath.mpf(t))) for t in values], rtol=1e-13)
+    assert function.accuracy().measurements[0].slow_points == 0
+
+
+def test_rounding_does_not_choose_the_branch():
+    assert 1.3 - 0.3 == 1
+    assert lambdify([x, y], sp.Piecewise((1, x - y <= 1), (0, True)))(1.3, 0.3) == 0
+    assert lambdify(x, sp.exp(x) > 1)(1e-30)
+
+
+def test_an_underflow_or_overflow_on_the_way_does_not_show():
+    assert_allclose(
+        lambdify([x, y], sp.exp(x) * y)(-800, 1e300), np.exp(-400) * 1e300 * np.exp(-400)
+    )
+    assert_allclose(
+        lambdify([x, y], sp.sqrt(x**2 + y**2))([3e200, 3e-200], [4e200, 4e-200]), [5e200, 5e-200]
+    )
+    total = lambdify([x, y, z], sp.log(sp.exp(x) + sp.exp(y) + sp.exp(z)))
+    assert_allclose(total([900, -900], [900, -900], [0, -900]), [900 + np.log(2), np.log(3) - 900])
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs extended precision")
+def test_many_hard_rows_do_not_need_ball_arithmetic(monkeypatch):
+    density = (y - 1) * sp.log(x) - x - sp.loggamma(y)
+    functions = [lambdify([x, y], f) for f in (sp.exp(x) - y, sp.log(y - x), density)]
+    assert all(function.source for function in functions)
+    monkeypatch.setattr(precise, "true_value", None)
+    values = np.linspace(800, 850, 200)
+    assert_array_equal(functions[0](values, 1), np.inf)
+    assert np.isnan(functions[1](values, 1)).all()
+    with mpmath.workdps(40):
+        exact = [float(819 * mpmath.log(t) - t - mpmath.loggamma(820)) for t in values]
+    assert_allclose(functions[2](values, 820), exact, rtol=1e-13)
+
+
+def test_a_value_that_cannot_be_vouched_for_is_not_silent():
+    with pytest.warns(RuntimeWarning, match="could not be shown accurate"):
+        lambdify(x, sp.sin(sp.exp(sp.exp(x))))(20)
