@@ -8,10 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.budget import WORK, Budget, GaveUp
 from derive.kernel.context import DEPTH, Context
+from derive.kernel.hypotheses import negation
 from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
@@ -196,19 +198,28 @@ def _about_chance(*parts: sp.Basic) -> bool:
 
 def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:
     """The verdict on a claim that is shown to be about no point at all."""
-    try:
+    with suppress(GaveUp):
         context = context_of(claim, work // 2)
-        if context.evidently(sp.false, 2):
+        if _impossible(context.given, context_of(replace(claim, given=()), work // 4)):
             raise ValueError(_CONTRADICTORY + text(claim.given))
         if claim.relation in COMPARISONS and own_rule(claim) is None:
             needed = context.domain(sp.Tuple(claim.lhs, claim.rhs), exact=True)
-            if needed and context.extended(*needed).evidently(sp.false, 2):
+            if _impossible(needed, context):
                 return Verdict(Status.REFUTED, f"it is defined nowhere: it needs {text(needed)}")
-        if conditions and context.extended(*conditions).evidently(sp.false, 2):
+        if _impossible(conditions, context):
             return Verdict(Status.UNKNOWN, f"the proof needs {text(conditions)}, which cannot hold")
-    except GaveUp:
-        pass
     return None
+
+
+def _impossible(facts: tuple[Boolean, ...], context: Context) -> bool:
+    """Whether the facts cannot hold together, or one is ruled out by those before it."""
+    if facts and context.extended(*facts).evidently(sp.false, 2):
+        return True
+    return any(
+        context.extended(*facts[:place]).evidently(negation(fact), 2)
+        for place, fact in enumerate(facts)
+        if isinstance(fact, Relational) and not any(side.is_Matrix for side in fact.args)
+    )
 
 
 def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:

@@ -70,15 +70,22 @@ def test_a_reversed_range_is_empty():
 
 
 @pytest.mark.parametrize(
-    "given", [[x > 1, x < 0], [x**2 + y**2 < 1, x * y > 1], [sp.Eq(x, y), x < y], [x == y]]
+    "given",
+    [
+        [x > 1, x < 0],
+        [x**2 + y**2 < 1, x * y > 1],
+        [sp.Eq(x, y), x < y],
+        [sp.log(1 + x**2) > x**2],
+        [x == y],
+    ],
 )
 def test_contradictory_assumptions_raise(given):
     with pytest.raises(ValueError, match="contradictory"):
         derive.check(x, y, given=given)
 
 
-def test_a_claim_that_is_defined_nowhere_is_refuted():
-    nowhere = sp.log(x) + sp.log(-x)
+@pytest.mark.parametrize("nowhere", [sp.log(x) + sp.log(-x), sp.log(sp.log(1 - x**2))])
+def test_a_claim_that_is_defined_nowhere_is_refuted(nowhere):
     assert derive.check(nowhere + y, y + nowhere).status == "refuted"
 
 

@@ -170,8 +170,9 @@ def unlogged(form: Form, scope: Scope) -> Form | None:
     logs = logarithms(form)
     if not logs or logs[0].constant is None:
         return None
-    common, rest = cleared(exp(form * ratio(1, size_of(logs[0].constant)), scope) - 1)
-    return rest if scope.shows(term(1, common), POS) else None
+    gap = exp(form * ratio(1, size_of(logs[0].constant)), scope) - 1
+    common, rest = cleared(gap)
+    return rest if scope.shows(term(1, common), POS) else gap
 
 
 def _by_logarithms(form: Form, scope: Scope) -> int:
