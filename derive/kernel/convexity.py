@@ -48,6 +48,8 @@ def convex(claim: Claim, context: Context) -> bool:
     land, outer = found
     if not (convex_domain(land, outer) and Curvature.of(land, outer).convex(land.expr)):
         return False
+    if Curvature.of(land, outer).affine(land.expr):
+        context.note("an affine function is convex")
     for condition in context.assuming(claim.rhs.domain).domain(claim.lhs, exact=True):
         context.require(condition)
     return True
@@ -99,7 +101,7 @@ class Curvature:
 
     variables: tuple[sp.Basic, ...]
     context: Context
-    _answers: dict[sp.Expr, bool] = field(default_factory=dict)
+    _unproved: set[sp.Expr] = field(default_factory=set)
 
     @classmethod
     def of(cls, land: Landscape, context: Context) -> Curvature:
@@ -146,10 +148,13 @@ class Curvature:
         return False
 
     def convex(self, expr: sp.Expr) -> bool:
-        if expr not in self._answers:
-            self.context.spend(100)
-            self._answers[expr] = self.affine(expr) or self._convex(expr)
-        return self._answers[expr]
+        self.context.spend(100)
+        if expr in self._unproved:
+            return False
+        if self.affine(expr) or self.context.ledger.attempt(lambda: self._convex(expr)):
+            return True
+        self._unproved.add(expr)
+        return False
 
     def _convex(self, expr: sp.Expr) -> bool:
         core, scale = self.factors(expr)

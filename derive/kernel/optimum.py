@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import sympy as sp
@@ -130,11 +131,16 @@ def _least(land: Landscape, point: Point, unique: bool, context: Context) -> boo
         return True
     if not _admitted(land.at(point), context):
         return False
-    if convex_domain(land, context):
-        for form in reversed(list(_equivalents(land, context))):
-            if any(rule(form, point, unique, context) for rule in (_by_slope, _by_tangent)):
-                return True
-    return any(rule(land, point, unique, context) for rule in (_in_turn, _by_inequality))
+    forms = list(_equivalents(land, context)) if convex_domain(land, context) else []
+    attempts = [
+        *product(reversed(forms), (_by_slope, _by_tangent)),
+        (land, _in_turn),
+        (land, _by_inequality),
+    ]
+    return any(
+        context.ledger.attempt(partial(rule, form, point, unique, context))
+        for form, rule in attempts
+    )
 
 
 def _by_inequality(land: Landscape, point: Point, unique: bool, context: Context) -> bool:

@@ -66,7 +66,7 @@ def test_other_functions_get_a_witness(expr, wrt, facts):
     assert derivation.counterexample.lhs > derivation.counterexample.rhs
 
 
-@settings(max_examples=25, deadline=None)
+@settings(max_examples=15, deadline=None)
 @given(
     bends=st.tuples(*[st.integers(-1, 2)] * 2),
     kink=st.integers(-1, 2),

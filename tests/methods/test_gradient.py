@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 import sympy as sp
 from hypothesis import given, settings
@@ -60,20 +62,25 @@ CASES = {
 }
 
 
+@cache
+def derived(name):
+    return derive.gradient(*CASES[name])
+
+
 @pytest.mark.parametrize("name", CASES)
-@settings(max_examples=2, deadline=None)
+@settings(max_examples=3, deadline=None)
 @given(seed=st.integers(0, 999), rows=st.integers(1, 3), columns=st.integers(1, 3), data=st.data())
 def test_gradient_agrees_with_central_differences(name, seed, rows, columns, data):
     expr, wrt = CASES[name]
     index = st.integers(1, columns).map(sp.S)
     sizes = {N: sp.S(rows), m: sp.S(columns), K: sp.S(columns)}
     point = Point(seed, {**sizes, k: data.draw(index), l: data.draw(index)})
-    assert close(value(differentiate(expr, wrt), point), difference(expr, wrt, point))
+    assert close(value(derived(name).result, point), difference(expr, wrt, point))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_step_of_a_gradient_is_proved(name):
-    derivation = derive.gradient(*CASES[name])
+    derivation = derived(name)
     assert derivation.status == "proved", derivation.first_failure
     assert not derivation.result.has(sp.re, sp.im, sp.DiracDelta, sp.Derivative)
 
@@ -167,6 +174,22 @@ def test_a_smooth_join_gets_its_true_slope_and_curvature(expr, first, second):
         derivation = method(expr, x)
         assert derivation.result.subs(x, 0) == sp.Rational(expected)
         assert derivation.status != "refuted"
+
+
+def test_boosting_objectives_have_their_true_slopes_and_curvatures():
+    focal = -((1 - sigmoid(z)) ** 2) * sp.log(sigmoid(z)) / 2
+    assert derive.gradient(focal, z).result.subs(z, 0) == -(1 + 2 * sp.log(2)) / 16
+    smape = 2 * sp.Abs(z - y) / (sp.Abs(z) + sp.Abs(y))
+    assert derive.hessian(smape, z).result.subs({y: 1, z: 2}) == sp.Rational(-8, 27)
+    normaliser = sp.log(sp.exp(x) + sp.exp(y) + sp.exp(z))
+    assert derive.hessian(normaliser, x).result.subs({x: 0, y: 0, z: 0}) == sp.Rational(2, 9)
+
+
+def test_a_width_without_a_sign_is_required_to_be_positive():
+    loss = sp.Piecewise((x**2 / 2, sp.Abs(x) <= a), (a * (sp.Abs(x) - a / 2), True))
+    derivation = derive.hessian(loss, x)
+    assert derivation.status == "proved"
+    assert (a > 0) in derivation.conditions
 
 
 def test_a_true_kink_is_a_condition_and_a_smooth_join_is_not():

@@ -12,15 +12,9 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.methods.differentiation.lifting import entrywise_tidied
 from derive.methods.differentiation.names import Names
+from derive.methods.differentiation.primitives import NoRule, repeated
 from derive.methods.differentiation.products import Algebra, entrywise, plus, times
-from derive.methods.differentiation.rules import (
-    NoRule,
-    Pending,
-    Rules,
-    entrywise_slope,
-    repeated,
-    shown,
-)
+from derive.methods.differentiation.rules import Pending, Rules, entrywise_slope, shown
 from derive.methods.differentiation.trees import SLOT, is_matrix, mapped, split
 from derive.render.formula import text
 from derive.terms.binding import fresh
