@@ -9,11 +9,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.families import Family, recognise
-from derive.methods.estimation.model import Model, Sampled, Variables
+from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
 from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import Variables
 from derive.terms.claim import term
 from derive.terms.probability import over
 

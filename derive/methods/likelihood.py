@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.methods.estimation.model import Model, Variables, listed
+from derive.methods.estimation.model import Model, listed
 from derive.methods.estimation.peak import Climb, Estimate
 from derive.methods.estimation.simplex import constraint, on_simplex
+from derive.terms.calculus import Variables
 from derive.terms.claim import hypotheses, term
 
 

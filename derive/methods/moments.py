@@ -52,7 +52,8 @@ def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
     """
     if not isinstance(law, Law):
         raise TypeError(f"law must be a Law(density, x, low, high): got {law!r}")
-    facts, x, values = hypotheses(given), law.variable, []
+    facts, x = hypotheses(given), law.variable
+    values: list[sp.Expr] = []
     total = _summed if x.is_integer else integrate
     derivation = Derivation(title="Moments of a law", given=facts)
     for power, heading in enumerate(["The total mass", "The mean", "The variance"]):

@@ -9,8 +9,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.methods.estimation.model import Model, Sampled, Variables
+from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.signs import positive
+from derive.terms.calculus import Variables
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
 from derive.terms.probability import over
@@ -98,7 +99,7 @@ def empirical_risk(
         (risk(scale * loss, weight * penalty), "drop the terms that are free of the parameters"),
         (risk(loss, 0) + strength * penalty, "multiply by a positive constant"),
     ]
-    shown = set()
+    shown: set[sp.Expr] = set()
     for objective, note in lines:
         if objective not in shown:
             start, shown = start.eq(ArgMin(objective, unknowns), note), shown | {objective}

@@ -59,9 +59,9 @@ class Draw:
     """``offset + scale·throw**power``, for the throw of the die with this number."""
 
     die: int
+    power: int
     offset: sp.Symbol
     scale: sp.Symbol
-    power: int
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def worlds(claim: Claim) -> Iterator[World]:
         shapes[kind] = avoid[-2:]
 
     def world(die: Die, numbers: Mapping[sp.Basic, int], squared: Iterable = ()) -> World:
-        draws = {e: Draw(numbers[e], *shapes[kinds[e]], 1 + (kinds[e] in squared)) for e in drawn}
+        draws = {e: Draw(numbers[e], 1 + (kinds[e] in squared), *shapes[kinds[e]]) for e in drawn}
         return World(die, draws, stated)
 
     apart, tied = {entry: number for number, entry in enumerate(drawn)}, _tied(drawn, facts)

@@ -8,6 +8,7 @@ nothing is declared random is a likely slip, so its variables count as constants
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -25,7 +26,7 @@ from derive.terms.binding import (
 )
 from derive.terms.claim import walk
 
-Block = sp.Basic | Sequence[sp.Basic]
+Block: TypeAlias = sp.Basic | Sequence[sp.Basic]
 
 
 def _scalar(value: object, name: str) -> sp.Expr:

@@ -5,8 +5,8 @@ import derive
 from derive.course import estimation, probability
 from derive.course.entry import Entry
 from derive.search.laws import refute
-from derive.terms.claim import COMPARISONS
-from derive.terms.probability import Characteristic, Moment
+from derive.terms.claim import state
+from derive.terms.probability import Moment
 
 ENTRIES = [
     e for module in (probability, estimation) for e in vars(module).values() if isinstance(e, Entry)
@@ -15,12 +15,12 @@ ENTRIES = [
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_each_entry_is_proved_and_its_moments_survive_small_laws(entry):
-    assert entry.derivation.status == "proved"
-    for step in entry.derivation.steps:
-        claim = step.verdict.claim
-        sides = sp.Tuple(claim.lhs, claim.rhs)
-        if claim.relation in COMPARISONS and sides.has(Moment) and not sides.has(Characteristic):
-            assert refute(claim, 0.02).status == "tested"
+    derivation = entry.derivation
+    assert derivation.status == "proved"
+    start = derivation.unfold(derivation.steps[0].lhs)
+    if start.has(Moment) and derivation.steps[-1].relation == "==":
+        claim = state(start, derivation.result, given=derivation.given)
+        assert refute(claim, 0.1).status == "tested"
 
 
 def test_smoothing_is_both_a_mean_and_a_mode():

@@ -62,6 +62,18 @@ FAMILIES = {
         st.integers(0, 2),
     ),
     "uniform": (sp.Piecewise((1 / a, (x >= 0) & (x <= a)), (0, True)), {a: POSITIVE}, POSITIVE),
+    "centred uniform": (
+        sp.Piecewise((1 / (2 * a), (x >= -a) & (x <= a)), (0, True)),
+        {a: POSITIVE},
+        REAL,
+    ),
+    "genotypes": (
+        sp.Piecewise(
+            (a**2, sp.Eq(x, 0)), (2 * a * (1 - a), sp.Eq(x, 1)), ((1 - a) ** 2, sp.Eq(x, 2))
+        ),
+        {a: UNIT},
+        st.integers(0, 2),
+    ),
     "Pareto": (
         sp.Piecewise((a * b**a / x ** (a + 1), x >= b), (0, True)),
         {a: POSITIVE, b: POSITIVE},
@@ -156,7 +168,7 @@ def test_without_a_closed_form_the_result_is_the_score_equations():
 
 
 def test_a_bound_that_no_stage_can_use_gives_no_formula():
-    assert not derive.mle(a * exp(-a * x), x, a, given=[x**2 <= a]).closed_form
+    assert not derive.mle(a * exp(-a * x), x, a, given=[a * x <= 1]).closed_form
 
 
 def test_our_names_avoid_the_users():

@@ -86,7 +86,7 @@ class _Rules:
             near = self._along(lhs.args[1])
             return lhs.args[1:] == rhs.args[1:] and near.same(lhs.args[0], rhs.args[0])
         left, right = self.power(lhs), self.power(rhs)
-        return bool(left and right) and all(map(self.context.equal, left, right))
+        return left is not None and right is not None and all(map(self.context.equal, left, right))
 
     def real(self, expr: sp.Expr) -> sp.Expr:
         """``expr`` with each characteristic function, or limit of one, replaced by a real value."""

@@ -39,7 +39,8 @@ if TYPE_CHECKING:
 # Pairs of rows that are known to differ.
 Apart = frozenset[frozenset[sp.Basic]]
 # A block of an `Independent`, and a row in it. Different cells are independent.
-Cell = tuple[sp.Tuple, sp.Basic | None]
+# Where rows cannot be told apart, the row is None and the cell is the whole block.
+Cell = tuple[sp.Tuple, sp.Basic]
 
 
 def resolve(node: sp.Basic, context: Context) -> sp.Expr | None:
@@ -110,7 +111,7 @@ class Averager:
         scale, shift, core = self.affine(sp.Add(*random))
         return constant * scale, constant * (shift + sp.Add(*fixed)), core
 
-    def fixed_length(self, expr: sp.Expr, kind: type) -> bool:
+    def fixed_length(self, expr: sp.Expr, kind: type[sp.Sum | sp.Product]) -> bool:
         """Whether ``expr`` is a sum or product of a finite number of terms that is not random."""
         if not isinstance(expr, kind):
             return False

@@ -67,7 +67,7 @@ class Lecturer:
             expr, note = following
             derivation = derivation.eq(expr, note)
         if not expr.has(Moment):
-            # Without the hypotheses on moments, which could put a moment back in place of its value.
+            # The hypotheses on moments could put a moment back in place of its value.
             plain = tidy(self._normal(expr, case, *self.averager.random))
             plain = min((expr, plain), key=sp.count_ops)
             if plain != expr:

@@ -12,6 +12,9 @@ from derive.methods.estimation.model import Names
 from derive.methods.estimation.sufficient import by_function
 from derive.terms.binding import substitute
 
+# The coefficients of a family's two basis functions.
+_FIRST, _SECOND = sp.Dummy(), sp.Dummy()
+
 
 @dataclass(frozen=True)
 class Family:
@@ -52,12 +55,10 @@ def _families(
         x ** (-a - 1) * exp(-b / x), sp.gamma(a) / b**a, b / (a - 1), (a > 1, b > 0),
     )  # fmt: skip
     yield Family(
-        "normal", ("mean", "variance"), (-oo, oo), (x, x**2), (-_FIRST / (2 * _SECOND), -1 / (2 * _SECOND)),
+        "normal", ("mean", "variance"), (-oo, oo), (x, x**2),
+        (-_FIRST / (2 * _SECOND), -1 / (2 * _SECOND)),
         exp(-((x - m) ** 2) / (2 * v)), sp.sqrt(2 * sp.pi * v), m, (v > 0,),
     )  # fmt: skip
-
-
-_FIRST, _SECOND = sp.Dummy(), sp.Dummy()
 
 
 def recognise(

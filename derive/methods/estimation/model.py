@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, TypeVar
@@ -12,13 +12,12 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.estimation.signs import Signs, bounds, for_each
+from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each
 from derive.terms.binding import VARIABLES, free_variables, rebuild
+from derive.terms.calculus import Variables
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.extremes import Extreme, Largest, Smallest
 from derive.terms.probability import IID, Independent, Joint, over
-
-Variables = sp.Basic | Sequence[sp.Basic]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -111,7 +110,8 @@ class Model:
             raise ValueError("the prior must not depend on the observation")
         support += believed
         facts, support = (
-            [part for fact in some for part in self._by_extreme(fact)] for some in (facts, support)
+            tuple(part for fact in some for part in self._by_extreme(fact))
+            for some in (facts, support)
         )
         self.given = tuple(self.each(fact) for fact in facts)
         self.facts = facts
@@ -141,14 +141,17 @@ class Model:
 
     def _by_extreme(self, fact: Boolean) -> list[Boolean]:
         """``x ≤ θ`` for the whole sample as ``x ≤ x_max ≤ θ``. The end counts as included."""
-        kinds = (Smallest, "min", sp.Ge), (Largest, "max", sp.Le)
-        for x in self.observed if self.involves(fact) else ():
-            for ends, (kind, word, bound) in zip(bounds(x, [fact]), kinds, strict=True):
-                if ends and not self.observes(ends[0]):
-                    name = self.names.real(f"{x.name}_{word}")
-                    self.extremes[name] = kind(self.at_index(x), self.limit)
-                    return [bound(x, name), bound(name, ends[0]).reversed]
-        return [fact]
+        if not (isinstance(fact, INEQUALITIES) and self.involves(fact) and self.observes(fact)):
+            return [fact]
+        end, data = (fact.gts - fact.lts).as_independent(*self.observed, as_Add=True)
+        if self.involves(data):
+            return [fact]
+        kind, word, bound = Smallest, "min", sp.Ge
+        if data.could_extract_minus_sign():
+            kind, word, bound, data, end = Largest, "max", sp.Le, -data, -end
+        name = self.names.real(f"{data.name if data.is_Symbol else 'm'}_{word}")
+        self.extremes[name] = kind(self.at_index(data), self.limit)
+        return [bound(data, name), bound(name, -end).reversed]
 
     def at_index(self, expr: sp.Basic) -> sp.Basic:
         """``expr`` for observation ``i`` of the sample."""
@@ -214,7 +217,8 @@ def _on_support(
         if not isinstance(factor, sp.Piecewise):
             factors.append(factor)
             continue
-        earlier, live = [], []
+        earlier: list[Boolean] = []
+        live = []
         for value, condition in factor.args:
             if value != 0:
                 live.append((value, sp.And(condition, *map(sp.Not, earlier)).to_nnf(), condition))

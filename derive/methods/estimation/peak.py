@@ -117,7 +117,8 @@ class Climb:
     def _unsolved(self, start: Estimate) -> Estimate:
         heading = "No closed form was found: at a smooth interior maximum, each score is 0"
         for parameter in self.model.parameters:
-            self._refuse_monotone(parameter)
+            if not self.planner.hemmed:
+                self._refuse_monotone(parameter)
             start = start.then(sp.Derivative(self.objective, parameter), heading)
             start, heading = start.eq(self._score(parameter), "differentiate each term"), ""
         return start.conclude(start.equations)
@@ -125,7 +126,11 @@ class Climb:
     def _refuse_monotone(self, parameter: sp.Symbol) -> None:
         model = self.model
         terms = [slope(part, parameter) for part in (model.logarithm, model.log_prior)]
-        for sign, verb in ((sp.Gt, "rises"), (sp.Lt, "falls")):
+        if terms == [0, 0]:
+            raise ValueError(
+                f"the likelihood is flat in {parameter}: all that the data allow are best"
+            )
+        for sign, verb in ((sp.Ge, "rises"), (sp.Le, "falls")):
             if all(model.signs.shows(sign(term, 0)) for term in terms if term != 0):
                 raise ValueError(
                     f"the likelihood {verb} with {parameter} whatever the data, so it has no peak. "
@@ -154,10 +159,8 @@ class Climb:
         rest, note = stage.rest, "collect the sums over the sample"
         if rest.has(sp.Sum) or rest.is_Add:
             rest = self.model.names.real("c d")
-            start, note = (
-                start.define({rest: stage.rest}),
-                f"{note}; {text(rest)} is free of {text(parameter)}",
-            )
+            start = start.define({rest: stage.rest})
+            note += f"; {text(rest)} is free of {text(parameter)}"
         start = start.eq(height + rest, note)
         if name != stage.point:
             start = start.define({name: under_one_root(stage.point)})
@@ -169,19 +172,15 @@ class Climb:
         if score != stage.score:
             lemma = lemma.eq(score, "factorise")
         if stage.rising is None:
-            lemma = lemma.then(score, case=[*case, parameter < name]).gt(
-                0, "it rises up to a point"
-            )
+            lemma = lemma.then(score, case=[*case, parameter < name]).gt(0, "it rises to a point")
             lemma = lemma.then(score, case=[*case, parameter > name]).lt(0, "and falls ever after")
             note = "so that is the one highest point"
         else:
             lemma = lemma.step(">" if stage.rising else "<", 0, "it is never 0")
             note = "so the highest point is where the data stop the parameter"
         domain = [fact for fact in lemma.given if parameter in free_variables(fact)]
-        lemma = lemma.then(ArgMax(height, parameter, domain), case=case).eq(
-            sp.FiniteSet(name), note
-        )
-        return replace(start, steps=lemma.steps)
+        lemma = lemma.then(ArgMax(height, parameter, domain), case=case)
+        return replace(start, steps=lemma.eq(sp.FiniteSet(name), note).steps)
 
     def _ends(self, stage: Stage) -> Ends:
         """The needs that may hold with equality, for then the peak is an end of the domain."""
@@ -205,12 +204,15 @@ class Climb:
     ) -> Estimate:
         parameter = stage.parameter
         lemma = apart(start, self.model, [*stage.known, *(n for n in stage.needs if n != need)])
+        tie = [sp.Eq(need.lhs, need.rhs)]
         heading = f"The end {text(sp.Eq(parameter, end, evaluate=False))}"
-        lemma = lemma.then(stage.height, heading, case=[sp.Eq(need.lhs, need.rhs)])
+        lemma = lemma.then(stage.height, heading, case=tie)
         lemma = lemma.eq(height, "a term drops out, and what is left is defined at the end too")
         inside, others = sp.sift(lemma.given, lambda f: parameter in free_variables(f), binary=True)
         domain = [_closed(fact) if end in fact.args else fact for fact in inside]
-        lemma = replace(lemma, given=tuple(others)).then(ArgMax(height, parameter, domain))
+        lemma = replace(lemma, given=tuple(others)).then(
+            ArgMax(height, parameter, domain), case=tie
+        )
         lemma = lemma.eq(sp.FiniteSet(end), "the score has no zero, but the formula still holds")
         return replace(start, steps=lemma.steps)
 
@@ -218,14 +220,11 @@ class Climb:
         """A point in terms of the sample, with its own index for a sum inside another."""
         if self.planner.statistics.definitions(value):
             hats = {
-                name: point
-                for name, point in derivation.where.items()
-                if name.is_Symbol and not point.has(sp.Sum)
+                name: point for name, point in derivation.where.items() if not point.has(sp.Sum)
             }
             value = min((value, sp.factor(unfold(value, hats))), key=sp.count_ops)
-        return under_one_root(
-            _reindexed(substitute(derivation.unfold(value), self.model.extremes), [])
-        )
+        plain = substitute(derivation.unfold(value), self.model.extremes)
+        return under_one_root(_reindexed(plain, []))
 
 
 def _closed(fact: Boolean) -> Boolean:

@@ -43,7 +43,7 @@ class Signs:
             return False
 
     def assume(self, fact: Boolean) -> None:
-        """Add ``fact`` unless it is known. One that is free of the data must be known without it."""
+        """Add ``fact`` unless it is known. Data may not vouch for a fact that is free of them."""
         general = self.data.isdisjoint(free_variables(fact))
         if not self.shows(fact, *(self.data if general else ())):
             self.assumed.append(fact)
@@ -103,6 +103,8 @@ class Signs:
                 self.logarithm(argument)
         elif isinstance(base, sp.Abs) or (base.is_Pow and base.exp.is_even):
             self.assume(sp.Ne(base.args[0], 0))
+        elif isinstance(base + 1, sp.exp) or isinstance(1 - base, sp.exp):
+            self.logarithm((base + 1).exp if isinstance(base + 1, sp.exp) else -(1 - base).exp)
         else:
             self.assume(positive(base))
 
@@ -129,9 +131,9 @@ class Signs:
 
     def _inner(self, base: sp.Expr, exponent: sp.Expr) -> list[Power]:
         scale = base.is_Symbol and base not in self.data
-        if exponent.is_Integer and exponent.is_even and not scale:
-            if not self.shows(positive(base)):
-                return [(base**2, exponent / 2)]
+        even = exponent.is_Integer and exponent.is_even
+        if even and not scale and not self.shows(positive(base)):
+            return [(base**2, exponent / 2)]
         number, rest = _factored(base).as_coeff_Mul()
         if not base.is_Number and (abs(number) != 1 or isinstance(rest, sp.Mul | sp.Pow | sp.exp)):
             return [(inner, power * exponent) for inner, power in self.powers(base)]
@@ -160,7 +162,8 @@ def positive(expr: sp.Expr) -> Boolean:
 
 def bounds(variable: sp.Symbol, facts: Iterable[Boolean]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The lower and the upper bounds that inequalities, linear in ``variable``, put on it."""
-    lows, highs = [], []
+    lows: list[sp.Expr] = []
+    highs: list[sp.Expr] = []
     for fact in facts:
         if isinstance(fact, INEQUALITIES) and variable.is_Symbol:
             gap = fact.gts - fact.lts

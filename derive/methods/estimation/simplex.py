@@ -124,11 +124,12 @@ def _as_product(
     limits = (node.limits[0] for node in stated if isinstance(node, sp.Sum | sp.Product))
     count = sp.Symbol(names.take("K C"), integer=True, positive=True)
     k, low, high = next(limits, (sp.Symbol(names.take("k j"), integer=True), 1, count))
+    every = sp.Symbol(k.name, integer=True)
     product = over(sp.Product, p[k] ** sp.KroneckerDelta(x, k), (k, low, high))
     return renamed(density, {p[x]: product}), [
         x >= low,
         x <= high,
-        *([] if p.is_positive else [ForAll(k, p[k] > 0)]),
+        *([] if p.is_positive else [ForAll(every, p[every] > 0)]),
     ]
 
 
@@ -158,7 +159,8 @@ def _multiplier(
     multiplier, limit = sp.Symbol(model.names.take("lambda nu"), positive=True), categories.limit
     lagrangian = height - multiplier * (categories.total(lambda p, _: p) - 1)
     inside = [] if limit is None else [limit[0] >= limit[1], limit[0] <= limit[2]]
-    heading, equations = "A Lagrange multiplier for the constraint", []
+    heading = "A Lagrange multiplier for the constraint"
+    equations: list[sp.Eq] = []
     for p, count in categories.counts.items():
         start = start.then(sp.Derivative(lagrangian, p), heading, case=inside)
         start = start.eq(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sympy as sp
@@ -51,13 +50,15 @@ class Planner:
         self.statistics = Statistics(model)
         self.facts = [*model.signs.known, *model.signs.assumed]
         self.known = [fact for fact in self.facts if not model.observes(fact)]
+        # Whether the data bound the parameters in a way that no stage would respect.
+        self.hemmed = any(model.involves(fact) for fact in self.facts if model.observes(fact))
 
     def stages(self) -> list[Stage] | None:
         """The stages in order, or ``None`` if some parameter has no closed form."""
         stages: list[Stage] = []
         fixed: dict[sp.Symbol, sp.Expr] = {}
-        if any(self.model.involves(fact) for fact in self.facts if fact not in self.known):
-            return None  # The data bound the parameters in a way that no stage would respect.
+        if self.hemmed:
+            return None
         while remaining := [p for p in self.model.parameters if p not in fixed]:
             # A peak that is free of the other parameters keeps the later stages simple.
             ranked = {p: rank for p in remaining if (rank := self._rank(p, fixed)) is not None}
@@ -103,19 +104,19 @@ class Planner:
         variables = [free_variables(point) - {self.model.size} for point in points]
         return min(((len(v & {*self.model.parameters}), len(v)) for v in variables), default=None)
 
-    def _ends(self, parameter: sp.Symbol) -> Iterator[tuple[sp.Expr, bool]]:
-        """The observations that bound the parameter, and whether each does so from above."""
-        for fact in self.facts:
-            if isinstance(fact, INEQUALITIES) and fact.rhs in self.model.extremes:
-                if fact.lhs == parameter:
-                    yield fact.rhs, fact.lts == parameter
+    def _ends(self, parameter: sp.Symbol) -> list[tuple[sp.Expr, bool]]:
+        """Where the observations stop the parameter, and whether they do so from above."""
+        facts = [fact for fact in self.facts if free_variables(fact) & set(self.model.extremes)]
+        lows, highs = bounds(parameter, facts)
+        return [(sp.Max(*lows), False)] * bool(lows) + [(sp.Min(*highs), True)] * bool(highs)
 
     def _stage(self, parameter: sp.Symbol, fixed: dict) -> Stage | None:
         height, rest = self._height(parameter, fixed, self.statistics)
         score = slope(height, parameter)
         known = [*self.known, *filter(self.model.involves, _room(parameter, self.known))]
         flat = [(root, None) for root in roots(score, parameter)]
-        for root, rising in flat or [(Root(end), upper) for end, upper in self._ends(parameter)]:
+        ends = [(Root(end), upper) for end, upper in self._ends(parameter) if score != 0]
+        for root, rising in flat or ends:
             needs = self._needs(parameter, root, score, known)
             if needs is not None and not any(map(self.model.involves, needs)):
                 point = (
@@ -133,12 +134,15 @@ class Planner:
     ) -> tuple[Boolean, ...] | None:
         """Plain conditions for a peak within the domain; ``None`` if the root cannot be one."""
         limits, others = sp.sift(known, lambda f: parameter in free_variables(f), binary=True)
+        at_end = root.point in dict(self._ends(parameter))
+        if at_end:
+            limits = [f for f in limits if free_variables(f).isdisjoint(self.model.extremes)]
         gaps = [fact.gts - fact.lts for fact in limits if isinstance(fact, INEQUALITIES)]
         gaps += [parameter] if parameter.is_nonnegative else []
         gaps += [-parameter] if parameter.is_nonpositive else []
         # A later parameter may come as close to an end as its own end allows.
         nearest = {p: end for p in self.model.parameters for end, _ in self._ends(p)}
-        if root.point not in self.model.extremes:
+        if not at_end:
             nearest = {}
             gaps += [] if root.positive else [-slope(score, parameter)]
         gaps = [sp.factor(substitute(gap, {**nearest, parameter: root.point})) for gap in gaps]

@@ -37,7 +37,8 @@ class Statistics:
 
     def parted(self, expr: sp.Expr, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         """The sum of ``expr`` over the sample: the terms with ``parameter``, and the others."""
-        moving, fixed = [], []
+        moving: list[tuple[sp.Expr, sp.Expr]] = []
+        fixed: list[tuple[sp.Expr, sp.Expr]] = []
         for term in sp.Add.make_args(expr):
             own = parameter in free_variables(term)
             for data, part in (self._terms(term) if own else {term: sp.S.One}).items():
