@@ -52,6 +52,7 @@ class _Settler:
             raise GaveUp("the integrand is not defined on the whole range")
         if not isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function | sp.Max | sp.Min):
             return expr
+        self.case.context.spend(500)
         args = [self.settled(arg) for arg in expr.args]
         if isinstance(expr, sp.Max | sp.Min):
             wanted = 1 if isinstance(expr, sp.Max) else -1

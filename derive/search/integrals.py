@@ -26,6 +26,7 @@ from derive.search.primitives import by_parts, elementary, from_sympy
 from derive.search.shapes import Reader, Shape, Shapes, coefficients, square
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
 
+_MOST_LOGS = 6
 _LINE, _HALF_LINE, _UNIT = (-sp.oo, sp.oo), (0, sp.oo), (0, 1)
 
 
@@ -85,6 +86,8 @@ def _exchange(span: Span) -> Exchange | None:
 def _uses(shape: Shape, weight: sp.Expr, span: Span) -> list[Use] | None:
     """One shape in terms of the standard integrals over this range."""
     x, ends = span.x, span[3:]
+    if shape.logs + shape.cologs > _MOST_LOGS:
+        return None
     if ends == _UNIT and shape.exponent == 0 and shape.rest == 1:
         return [
             Use(

@@ -23,7 +23,7 @@ from derive.terms.between import Between
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import LittleO
 
-MAX_ORDER = 200
+MAX_ORDER = 100
 _SIGNS = {"positive", "negative", "zero", "integer", "rational"}
 
 

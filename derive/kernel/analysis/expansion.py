@@ -137,6 +137,8 @@ class Expansion(Arithmetic):
         """A function from the table: by Taylor's theorem inside its domain, or else at an end."""
         centre, small = self.limit(argument)
         low, high = FUNCTIONS[function].domain
+        if FUNCTIONS[function].beyond:  # SymPy writes out the factorial of a rational number.
+            self.case.context.spend(sum(int(n) ** 2 for n in (centre, *orders) if n.is_Rational))
         if centre == sp.oo or (high.is_finite and self.case.sign(centre - high) >= 0):
             return self._put(self._near_top(function, orders, centre), argument)
         if centre == -sp.oo or (low.is_finite and self.case.sign(centre - low) <= 0):
@@ -146,14 +148,23 @@ class Expansion(Arithmetic):
     def _taylor(
         self, function: type, orders: tuple[sp.Expr, ...], centre: sp.Expr, length: int
     ) -> Iterator[Coefficient]:
-        """Taylor coefficients, by integrating the series of the derivative."""
-        yield self.lift(function(*orders, centre))
-        line = self.add(self.constant(centre), self.known[T])
-        slope = self._put(FUNCTIONS[function].derivative(*orders, _U), line, length - 1)
-        if slope.error < length - 1:
+        """Taylor coefficients: from the table while it lasts, then from a derivative's series."""
+        weight, k = ONE, 0
+        while True:
+            yield weight * self.lift(function(*orders, centre)) / factorial(k)
+            k += 1
+            sign, derivative = FUNCTIONS[function].derivative(*orders, _U).as_coeff_Mul()
+            weight *= self.lift(sign)
+            if type(derivative) not in FUNCTIONS or derivative.args[-1] != _U:
+                break
+            function, orders = type(derivative), derivative.args[:-1]
+        self.case.context.spend(length**3)
+        slope = self._put(derivative, self.add(self.constant(centre), self.known[T]), length - k)
+        if slope.error < length - k:
             raise Imprecise
         terms = dict(slope.terms)
-        yield from (terms.get(k, 0 * ONE) / (k + 1) for k in range(length - 1))
+        for j in range(length - k):
+            yield weight * terms.get(j, 0) * factorial(j) / factorial(j + k)
 
     def _near_top(self, function: type, orders: tuple[sp.Expr, ...], centre: sp.Expr) -> sp.Expr:
         u, length = _U, self.size // 2 + 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis.cases import (
     INFINITIES,
@@ -24,6 +25,7 @@ from derive.kernel.analysis.moves import (
     Standard,
     Terms,
     Use,
+    modest,
     outermost,
 )
 from derive.kernel.analysis.smoothness import regularity
@@ -39,7 +41,7 @@ _MOVE_WORK = 5_000
 
 def total(node: sp.Expr, case: Case) -> sp.Expr:
     """The value of a definite integral or a sum."""
-    span = outermost(node)
+    span = outermost(modest(node))
     for end in (span.low, span.high):
         if end not in INFINITIES:
             case.defined(end)
@@ -164,6 +166,7 @@ class Total:
 
     def _primitive(self, function: sp.Expr) -> sp.Expr:
         kind, _, x, low, high = self.span
+        self.case.context.spend(200 * sum(1 for _ in sp.preorder_traversal(function)))
         if kind is sp.Integral:
             self._body_is(sp.Derivative(function, x))
             start, end = self._ends(function)
@@ -212,7 +215,8 @@ class Total:
     def _diverges(self) -> sp.Expr:
         """±∞, if the body keeps one sign and is too large near an end."""
         kind, body, x, low, high = self.span
-        _check(not self.inside.context.domain(body) and (kind is sp.Integral or high == sp.oo))
+        _check((kind is sp.Integral or high == sp.oo) and not body.has(AppliedUndef))
+        _check(not self.inside.context.domain(body))
         ends = [(high, -1), (low, 1)] if kind is sp.Integral else [(high, -1)]
         sign = next(filter(None, (divergence(body, x, *end, self.case) for end in ends)), 0)
         _check(sign != 0)
