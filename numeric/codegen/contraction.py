@@ -144,7 +144,8 @@ class Contractions:
 
     def _operands(self, factors: Sequence[sp.Expr]) -> list[sp.Symbol]:
         """The arrays to contract. Factors that could rescue one another are computed together."""
-        values, groups, operands = self._values, [], []
+        values, operands = self._values, []
+        groups: list[list[sp.Expr]] = []
         if any(map(self._scaled, factors)):
             together = [f for f in factors if f.has(sp.exp)]
             factors = [sp.Mul(*together), *(f for f in factors if f not in together)]

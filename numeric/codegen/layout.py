@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -12,7 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.terms.binding import free_variables
 
 Limits = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
-Array = sp.IndexedBase | sp.MatrixSymbol
+Array: TypeAlias = sp.IndexedBase | sp.MatrixSymbol
 
 
 @dataclass

@@ -60,7 +60,7 @@ def _solving_order(
         for axis, dimension in enumerate(dimensions):
             stated += [(array, axis, dimension.last())] * (dimension.length is not None)
             reached += [(array, axis, index) for index in (*dimension.ends, *dimension.entries)]
-    order = []
+    order: list[tuple[sp.Symbol, list[Reach]]] = []
     while True:
         options = (
             (size, [reach for reach in reaches if _gives(reach[2], size, unknown)])

@@ -163,7 +163,7 @@ class Values:
         axis = next((v for v in index.free_symbols if v in self.ranges), None)
         if axis is None or not self.static(index - axis):
             return None
-        return axis, *(end + index - axis for end in self.ranges[axis])  # type: ignore[return-value]
+        return axis, *(end + index - axis for end in self.ranges[axis])
 
     def entry(
         self,

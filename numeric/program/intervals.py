@@ -18,7 +18,7 @@ from numeric.program.functions import POWER, Function
 from numeric.program.graph import Node, in_order
 from numeric.program.listing import operation
 
-Interval = tuple[Any, Any]
+Interval = Sequence[Any]
 Wide = np.longdouble
 _WIDE, _DOUBLE = np.finfo(Wide), np.finfo(float)
 # From here on, the first term that is left out of Stirling's series is under 1e-20.
@@ -78,7 +78,7 @@ class Intervals:
                 low = np.where(surely, a, np.where(maybe, np.fmin(a, c), c))
                 return low, np.where(surely, b, np.where(maybe, np.fmax(b, d), d))
         if node.detail.native == "scipy.gammaln":
-            ends = _widen(*map(_stirling, args[0]), 8 * _WIDE.eps)
+            ends = _widen(_stirling(args[0][0]), _stirling(args[0][1]), 8 * _WIDE.eps)
             large = (args[0][0] >= _STIRLING_FROM) & (args[0][1] < np.inf)
             return tuple(np.where(large, ends, _call(node.detail, *args)))
         return _power(*args) if node.detail is POWER else _call(node.detail, *args)
@@ -134,7 +134,7 @@ def _call(function: Function, *args: Interval) -> Interval:
     start, stop = function.domain
     undefined = reduce(np.logical_or, (~((high >= start) & (low <= stop)) for low, high in args))
     if floats is _DOUBLE:
-        args = tuple(_widen(*x, (4 if function.rough else 1) * _DOUBLE.eps) for x in args)
+        args = tuple(_widen(x[0], x[1], (4 if function.rough else 1) * _DOUBLE.eps) for x in args)
     evaluate = operation(function.code, len(args))
     a, b = (
         evaluate(*(np.clip(x[end], start, stop).astype(floats.dtype) for x in args))

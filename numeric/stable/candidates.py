@@ -18,12 +18,6 @@ from numeric.stable.rational import Unwieldy
 # Each split doubles the number of cases.
 _MOST_SPLITS = 2
 _MOST_REFERENCES = 4
-_IN_OTHER_TERMS = {
-    HyperbolicFunction: lambda f: f.rewrite(sp.exp, deep=False),
-    (sp.binomial, sp.factorial, sp.beta): lambda f: f.rewrite(sp.gamma, deep=False),
-    (log1p, expm1): textbook,
-    held: lambda f: f.args[0],
-}
 
 
 def candidates(
@@ -57,10 +51,13 @@ def _made(recipes: list[Callable[[], sp.Expr]]) -> list[sp.Expr]:
 
 
 def _in_exponentials(expr: sp.Basic) -> sp.Basic:
+    """``expr`` in the few functions that the normaliser knows."""
     expr = rebuild(expr, [_in_exponentials(arg) for arg in expr.args])
-    return next(
-        (rule(expr) for kind, rule in _IN_OTHER_TERMS.items() if isinstance(expr, kind)), expr
-    )  # type: ignore[arg-type]
+    if isinstance(expr, HyperbolicFunction):
+        return expr.rewrite(sp.exp, deep=False)
+    if isinstance(expr, sp.binomial | sp.factorial | sp.beta):
+        return expr.rewrite(sp.gamma, deep=False)
+    return textbook(expr) if isinstance(expr, log1p | expm1 | held) else expr
 
 
 def _calls(expr: sp.Basic, *kinds: type) -> list[sp.Expr]:

@@ -191,7 +191,7 @@ class Entrywise:
             kernel(*inputs, *outputs) if kernel else self._cascade(wanted).run(inputs, outputs)
         ):
             return
-        self._patience -= np.count_nonzero(np.isnan(outputs))
+        self._patience -= int(np.isnan(outputs).sum())
         worthwhile = planned or self._patience > 0
         if not (worthwhile and self._precise.settle(wanted, inputs, outputs, last_resort=planned)):
             self._patience = 0

@@ -119,7 +119,7 @@ class Normaliser:
         return self._opaque(expr.func(*map(self.rewrite, expr.args), evaluate=False))
 
     def _pieces(self, expr: sp.Piecewise) -> Ratio:
-        pieces = []
+        pieces: list[tuple[sp.Expr, sp.Basic]] = []
         for value, condition in expr.args:
             if isinstance(condition, sp.Rel) and (
                 side := self._side(condition.lhs - condition.rhs)

@@ -127,7 +127,7 @@ class Precise:
         values[finite], plain[finite] = found[copies], unsure[copies]
         if np.isnan(values).any():
             # Infinite inputs and poles follow the rules of floating point, as in log(0) = −∞.
-            written = interpret(nodes[:1], table)[0]
+            written = interpret(nodes[:1], list(table))[0]
             plain = (plain | (np.isnan(values) & np.isinf(written))) & ~np.isnan(table).any(axis=0)
             values = np.where(plain, written, values)
         return values, int(unsure[copies].sum())

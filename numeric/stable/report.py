@@ -69,7 +69,8 @@ class Accuracy:
 
 def measure(function: Entrywise, names: Sequence[str]) -> list[Measurement]:
     """A measurement of each of a function's formulas."""
-    symbols, principal, found = function.symbols, function.principal, []
+    symbols, principal = function.symbols, function.principal
+    found: list[Measurement] = []
     if principal is None:
         return found
     for k, (name, expr, forms) in enumerate(
