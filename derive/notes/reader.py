@@ -52,7 +52,7 @@ def _explained_first(explains: Sequence[bool]) -> Iterator[int]:
 
 
 def _sets_scene(statement: Statement) -> bool:
-    """Whether a statement in a "where" clause defines or assumes, and does not work anything out."""
+    """Whether a statement in a "where" clause defines or assumes, and works nothing out."""
     left = statement.sides[0]
     parts = {node.text for node in left.walk()} if isinstance(left, Node) else set()
     return not parts & {"∇", "∂", "∫", "d", "'", "lim"}

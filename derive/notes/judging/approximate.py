@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from itertools import takewhile
 
 import sympy as sp
 
@@ -34,7 +35,7 @@ def decimals(*trees: Node) -> list[Node]:
 def rounded(trial: Trial) -> Outcome | None:
     """The outcome of a step between numbers, if its last digits may have been rounded."""
     outcomes = []
-    for reading in filter(is_numeric, trial.each()):
+    for reading in takewhile(is_numeric, trial.each()):
         bodies = [body for known in reading.trace.unfolded for body in known.bodies]
         if trial.sign not in "=≈" or isinstance(reading.lhs, sp.MatrixExpr):
             return None

@@ -16,6 +16,9 @@ from derive.notes.syntax.tree import Node, name
 from derive.notes.syntax.vocabulary import ACCENTS
 from derive.verdict import Status
 
+# Lines between an equation and what may be its solution.
+_NEAR = 20
+
 
 def assume(scope: Scope, link: Link) -> str:
     """Take a relation as given from here on, and say what it is."""
@@ -49,7 +52,8 @@ def solution(scope: Scope, head: Head, link: Link) -> Outcome | None:
     for premise in list(scope.premises) if link.derived else ():
         bases = scope.reachable(premise.bases)
         base = head.label.base if head.label.base in bases else unmarked
-        if base not in bases or premise.line > link.line:
+        near = premise.line <= link.line and link.line.number - premise.line.number < _NEAR
+        if base not in bases or not near:
             continue
         unknown = replace(head, label=head.label._replace(base=base))
         tried = Definition(unknown, (link.right,), link.line, scope.section)
@@ -67,7 +71,9 @@ def solution(scope: Scope, head: Head, link: Link) -> Outcome | None:
             continue
         if holds(outcome.verdict):
             return _about(outcome, "it solves the equation", premise)
-        if complete and outcome.verdict.status is Status.REFUTED:
+        # Under a derivative in another variable, a solution is a value and not a function.
+        fair = complete and not outcome.reading.trace.free_derivative
+        if fair and outcome.verdict.status is Status.REFUTED:
             failure = _about(outcome, "it does not solve the equation", premise)
     return failure
 

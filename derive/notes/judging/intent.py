@@ -13,6 +13,8 @@ from derive.notes.judging.approximate import decimals, is_numeric
 from derive.notes.judging.link import Link
 from derive.notes.judging.trial import Trial, ask, holds
 from derive.notes.meaning.readings import Reading
+from derive.notes.meaning.scope import bases_in
+from derive.notes.syntax.labels import Label
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
@@ -26,7 +28,10 @@ _MAX_TERMS = 6
 
 def claimed(trial: Trial, link: Link) -> Reading | None:
     """The reading under which the step is offered as an identity, if there is one."""
-    if link.cues.denies:
+    # If ε(x − θ) can be a call of an unknown function, the step may be saying what ε is.
+    head = link.left.args[0].core.text if link.left.kind == "term" else ""
+    defines = any(head in r.trace.calls & {base for base, _ in r.only_left} for r in trial.readings)
+    if link.cues.denies or (defines and len(link.left.args) == 2):
         return None
     test = _is_identity if trial.sign == "=" else _is_inequality
     return next((r for r in trial.readings if test(trial, r, link)), None)
@@ -70,7 +75,8 @@ def _draws_on_assumptions(reading: Reading, link: Link) -> bool:
     assumed = {base for fact in reading.equations if fact.assumed for base in fact.bases}
     alone = {base for base, _ in reading.only_left | reading.only_right}
     offered = link.cues.mood is Mood.FOLLOWS or (link.cues.mood is Mood.PLAIN and link.display)
-    valued = bool(reading.right) or (reading.lhs.has(sp.Sum) and len(alone - assumed) == 1)
+    total = reading.lhs.has(sp.Sum) and len(alone - assumed) == 1
+    valued = reading.right or total or (alone <= assumed and link.cues.mood is Mood.FOLLOWS)
     fresh = all(fact.line < link.start for fact in reading.equations)
     tied = alone & assumed and len(alone - assumed) <= (not reading.right)
     return bool(offered and valued and fresh and tied) and not reading.trace.free_derivative
@@ -93,7 +99,11 @@ def _cancels(trial: Trial, reading: Reading, link: Link) -> bool:
     facts = trial.scope.facts_about(base for base, _ in reading.only_left)
     unrelated = all(fact.relation != "=" or fact in reading.equations for fact in facts)
     defined = any(known.section == trial.scope.section for known in reading.trace.unfolded)
-    return unrelated and (link.cues.mood is Mood.FOLLOWS or (defined and link.display))
+    shapes = [trial.scope.shape_of(Label(base)) for base, _ in reading.only_left]
+    introduced = link.display and all(s and s.section == trial.scope.section for s in shapes)
+    # In Ax = x the right side is an unknown, where in a worked step it is what remains.
+    remains = introduced and not reading.rhs.is_Matrix
+    return unrelated and (link.cues.mood is Mood.FOLLOWS or defined or remains)
 
 
 def _works_out(side: sp.Basic) -> bool:
@@ -126,8 +136,15 @@ def _is_evaluation(reading: Reading, link: Link) -> bool:
         return True
     if _is_constant(side, reading):
         return True  # it has no solution, so it is no equation
-    totals = side.has(sp.Sum, Moment) and bool(reading.trace.unfolded)
-    return totals and not side.has(*DERIVATIVES) and not link.cues.cites and value.is_number
+    if side.has(*DERIVATIVES) or link.cues.cites or not reading.trace.unfolded:
+        return False
+    # A defined name beside the very symbols that define it is there to cancel them.
+    written = bases_in(link.left) | bases_in(link.right)
+    cancels = any(
+        known.head.arguments is None and bases_in(known.bodies[0]) <= written
+        for known in reading.trace.unfolded
+    )
+    return side.has(sp.Sum, Moment) or (cancels and link.display)
 
 
 def _is_constant(side: sp.Basic, reading: Reading) -> bool:
@@ -141,10 +158,10 @@ def _is_constant(side: sp.Basic, reading: Reading) -> bool:
 
 def _nearly_equal(trial: Trial, reading: Reading) -> bool:
     witness = trial.verdict(reading).counterexample
-    sides = [witness.lhs, witness.rhs] if witness else []
-    if not sides or not all(side is not None and side.is_number for side in sides):
+    left, right = (witness.lhs, witness.rhs) if witness else (None, None)
+    if left is None or right is None or not (left.is_number and right.is_number):
         return False
-    return bool(abs(sides[0] - sides[1]) < abs(sides[0]) / 50)
+    return bool(abs(left - right) < abs(left) / 50)
 
 
 def _one_term_off(reading: Reading) -> bool:

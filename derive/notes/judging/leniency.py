@@ -17,7 +17,7 @@ from derive.terms.binding import free_variables
 from derive.terms.logic import ForAll
 from derive.terms.probability import Random
 
-_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
+KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
 _SIGNED = "xyzuvwθ"
 _COUNTS = "nNmkKij"
 _SYMMETRIC = "ΣΛΩHSK"
@@ -54,13 +54,13 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
         return ForAll(indices, fact(variable[tuple(indices)], bound))
 
     rooted = any(not power.exp.is_Integer for power in step.atoms(sp.Pow))
-    if sign != "=" or rooted or step.has(*_KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
-        signed = _SIGNED if step.has(*_KINKS) else ""
+    if sign != "=" or rooted or step.has(*KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
+        signed = _SIGNED if step.has(*KINKS) else ""
         positive = [each(v, sp.Gt, 0) for v in numbers if _letter(v) not in signed]
         whole = [sp.Q.integer(v) for v in numbers if str(v) in tuple(_COUNTS)]
         if positive:
             yield Leniency("its variables are positive", positive + whole, usual=True)
-        if positive and (sign != "=" or step.has(sp.oo, *_KINKS)):
+        if positive and (sign != "=" or step.has(sp.oo, *KINKS)):
             small = [
                 each(v, sp.Lt, 1)
                 for v in numbers
@@ -85,6 +85,10 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
             ):
                 one = sp.Eq(binder(sp.Sum, entry, index, low, high), 1, evaluate=False)
                 yield Leniency(f"the {entry.args[0]} add up to 1", [one], "labels" in scope.topics)
+    for letter in _WEIGHTS:
+        listed = [v for v in numbers if v.is_Symbol and str(v).startswith(f"{letter}_")]
+        if len(listed) > 1 and letter != "y":
+            yield Leniency(f"the {letter} add up to 1", [sp.Eq(sp.Add(*listed), 1)])
     for text, facts in reading.trace.unsaid:
         if sum(len(fact.args) for fact in reading.given if isinstance(fact, Random)) > 1 or entries:
             yield Leniency(text, facts)

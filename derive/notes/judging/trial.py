@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.notes.judging.leniency import lenient
+from derive.notes.judging.leniency import KINKS, lenient
 from derive.notes.limits import TooBig, Unsupported
 from derive.notes.meaning.arrays import Misfit
 from derive.notes.meaning.readings import Reading, readings
@@ -26,7 +26,7 @@ from derive.verdict import Status, Verdict
 
 _RELATIONS = {"=": "==", "≈": "==", "≤": "<=", "≥": ">=", "<": "<", ">": ">", "≠": "!="}
 # Shares of the checker's usual work. A chapter has hundreds of steps, many of them undecidable.
-_GLANCE, _EFFORT = 0.02, 0.05
+_GLANCE, _EFFORT, _CLOSER = 0.02, 0.05, 0.4
 _MAX_UNDECIDED = 2
 _MAX_DOUBTFUL = 4  # readings, once it is plain that none could refute the step
 _LARGE = 100  # nodes
@@ -77,7 +77,10 @@ def ask(
         simple = not order and not sp.Tuple(lhs, rhs, *facts).has(Optimum, Moment, Declaration)
         if simple and (glance := hunt(claim, _GLANCE)).status is Status.REFUTED:
             return glance
-        return decide(claim, _EFFORT)
+        verdict = decide(claim, _EFFORT)
+        # A few points settle a smooth identity, but not a bound, a kink or an expectation.
+        rough = not simple or relation != "==" or sp.Tuple(lhs, rhs).has(*KINKS)
+        return decide(claim, _CLOSER) if rough and verdict.status is Status.TESTED else verdict
     except (TypeError, ValueError) as error:
         return Verdict(Status.UNKNOWN, str(error).split(". ")[0])
 

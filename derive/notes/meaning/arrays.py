@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
-from itertools import count, permutations
+from itertools import count
 
 import sympy as sp
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
@@ -50,6 +50,7 @@ class Arrays:
     Attributes:
         ranks: 0, 1 or 2 for each symbol whose rank had to be inferred.
         open: The values in this pass that are numbers only for want of evidence.
+        stale: Whether this pass has used a size that it then found another name for.
         guessed: Those that are matrices only because they are capital letters.
     """
 
@@ -64,25 +65,30 @@ class Arrays:
         self.open: dict[sp.Basic, tuple[Hashable, str]] = {}
         self.guessed: dict[sp.Basic, Hashable] = {}
         self.numbers = count(1)
-        self.broadcast = False
+        self.broadcast = self.stale = False
 
     def size(self, key: Hashable = None) -> sp.Basic:
         """The size that nothing states: one for each key, and a new one where there is none."""
         key = next(self.numbers) if key is None else key
-        size = self.sizes.setdefault(key, sp.Symbol(f"size{len(self.sizes) + 1}", integer=True))
+        if key not in self.sizes:
+            self.sizes[key] = sp.Symbol(f"size{len(self.sizes) + 1}", integer=True)
+        return self._resolved(self.sizes[key])
+
+    def _resolved(self, size: sp.Basic) -> sp.Basic:
         while size in self.same:
             size = self.same[size]
-        return size
+        return sp.S(size)
 
     def unstated(self, size: sp.Basic) -> bool:
         return size in self.sizes.values()
 
     def fits(self, first: sp.Basic, second: sp.Basic) -> bool:
         """Whether two sizes are equal. An unstated one becomes the other."""
-        for one, other in permutations((sp.S(first), sp.S(second))):
-            if self.unstated(one) and other not in (one, 1) and not other.has(one):
-                self.same[one] = other
-                raise Again
+        first, second = self._resolved(first), self._resolved(second)
+        for one, other in ((first, second), (second, first)):
+            if self.unstated(one) and other != 1 and not other.has(one):
+                self.same[one], self.stale = other, True
+                return True
         return bool(first == second)
 
     def index(self) -> sp.Symbol:
@@ -96,6 +102,10 @@ class Arrays:
     def expect_matrices(self) -> None:
         if not self.matrices_about:
             self.matrices_about = True
+            raise Again
+
+    def settle(self) -> None:
+        if self.stale:
             raise Again
 
     def promote(self, value: sp.Basic, rank: int = 0) -> None:

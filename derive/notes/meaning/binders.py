@@ -165,6 +165,8 @@ def _ends(m: Meaning, found: _Range) -> tuple[sp.Basic, sp.Basic]:
         if found.within.core.kind != "name":
             raise Unsupported(f"a sum over {show(found.within)} is not checked")
         m.learn("set", found.within.core.text)
+        if found.variable.base not in INDEX_LETTERS and not found.variable.positions:
+            m.trace.doubts.append(f"the members of {show(found.within)} are not stated")
         m.trace.sets.add(found.within)
         if len(m.trace.sets) > 1:
             m.learn("several sets")

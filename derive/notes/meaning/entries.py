@@ -67,7 +67,7 @@ def _is_whole(m: Meaning, label: Label) -> bool:
         return True
     declared = m.scope.shape_of(label)
     met = any(other.kind == label.kind for other in m.structure.uncalled)
-    if declared or definitions(m, label):
+    if declared or any(known.head.arguments is None for known, _ in definitions(m, label)):
         return met or bool(declared and declared.dimensions) or not declared
     return met and (is_bold(label.base) or (label.base[0].isupper() and m.arrays.matrices_about))
 

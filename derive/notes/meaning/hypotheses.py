@@ -32,8 +32,9 @@ from derive.terms.probability import (
     Var,
 )
 
+_EVERYWHERE = set("ijkmndeπI01")
 _MAX_FACTS = 10
-_MAX_FACT_NODES = 120
+_MAX_FACT_NODES, _SIMPLE_NODES = 120, 12
 _TRAITS = {
     "symmetric": sp.Q.symmetric,
     "positive definite": sp.Q.positive_definite,
@@ -52,7 +53,17 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
     given = [fact for fact in m.trace.given if fact is not sp.true]
     moments = step.has(Moment)
     stated: dict[Fact, Boolean] = {}
-    for fact in m.scope.facts_about(m.bases | m.trace.counts)[:_MAX_FACTS]:
+    facts = m.scope.facts_about(m.bases | m.trace.counts)[:_MAX_FACTS]
+    letters = Counter(letter for fact in facts for letter in _letters(fact.bases))
+    letters.update(2 * [*_letters(m.bases | m.trace.counts | _EVERYWHERE)])
+    for fact in facts:
+        own = [
+            b
+            for b in fact.bases
+            if letters[plain(b)[0].lower()] < 2 and not m.scope.definitions_of(b)
+        ]
+        if own and fact.relation == "=" and not moments:
+            continue  # it constrains an unknown of its own, and not the step
         if fact.relation == "∼" and not moments:
             continue
         current = fact.section == m.scope.section
@@ -65,8 +76,14 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
             and _unknowns(found) & mentioned
         ):
             stated[fact] = found
-    # A fact with an unknown of its own constrains that unknown, and not the step.
     uses = Counter(unknown for found in stated.values() for unknown in _unknowns(found))
+    # Conditions on whole expressions come from a discussion by cases, and only the last one stands.
+    cases = [f.line for f in stated if f.relation in "<≤>≥" and not _is_simple(stated[f])]
+    stated = {
+        f: found
+        for f, found in stated.items()
+        if f.line not in cases or f.line == cases[0] or f.relation == "="
+    }
     equations = {}
     for fact, found in stated.items():
         if fact.relation == "=" and not found.has(Moment):
@@ -116,6 +133,14 @@ def parameters(side: sp.Basic, given: list[Boolean]) -> set[sp.Basic]:
     if not 0 < _order(side) <= max(map(_order, facts), default=0):
         return set()
     return {variable for fact in facts for variable in free_variables(fact)}
+
+
+def _is_simple(fact: Boolean) -> bool:
+    return sum(1 for _ in walk(fact)) < _SIMPLE_NODES
+
+
+def _letters(bases: set[str]) -> set[str]:
+    return {plain(base)[0].lower() for base in bases}
 
 
 def _unknowns(expr: sp.Basic) -> set[sp.Basic]:

@@ -11,9 +11,11 @@ from derive.notes.limits import MAX_DIGITS, Senseless, TooBig
 
 def small(value: sp.Expr, limit: int = 10 * MAX_DIGITS) -> sp.Expr:
     """``value``, unless SymPy would make a huge number of it as an exponent or in a factorial."""
+    if not value.is_number:
+        return value
     if value.has(sp.zoo, sp.nan):
         raise Senseless("it divides by zero")
-    if value.is_number and value.is_finite and abs(value.evalf(5)) > limit:
+    if value.is_finite and abs(value.evalf(5)) > limit:
         raise TooBig(f"a power or a factorial is over the limit of {MAX_DIGITS:,} digits")
     return value
 

@@ -19,6 +19,7 @@ from derive.notes.syntax.labels import label_of
 from derive.notes.syntax.tree import Node, show
 from derive.terms.binding import free_variables
 from derive.terms.optimum import Optimum
+from derive.terms.probability import Declaration, Moment
 
 _MAX_PASSES = 60
 _SIZE_LETTERS = "nNmdKMDpk"
@@ -103,6 +104,8 @@ def _settled(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         except Again:
             continue
         except Senseless as error:
+            if m.arrays.stale:
+                continue
             if not m.knows("misfit"):
                 # Only now is it worth asking whether vectors are rows, and the like.
                 m.learnt.add(("misfit",))
@@ -125,7 +128,9 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         atoms.append(set(m.trace.atoms))
     lhs, rhs = values if any(isinstance(v, Optimum) for v in values) else _compared(m, *values)
     _align_ranges(m)
+    m.arrays.settle()
     _name_sizes(m, lhs, rhs)
+    m.arrays.settle()
     if m.arrays.broadcast:
         m.trace.doubts.append("a number and an array are combined, which has several meanings")
     if (variable := m.trace.antiderivative) is not None:
@@ -138,15 +143,28 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         lhs, rhs = (side.xreplace({letter: function}) for side in (lhs, rhs))
     counts = set(m.trace.counts)
     given, equations = hypotheses.gather(m, lhs, rhs)
+    m.arrays.settle()
     for side, found in zip((lhs, rhs), atoms, strict=True):
         found |= {
             (str(variable).split("_")[0], None) for variable in hypotheses.parameters(side, given)
         }
     kept = [frozenset(atom for atom in side if atom[0] not in counts) for side in atoms]
+    lhs, rhs, given = _with_stated_moments(lhs, rhs, given)
     reading = Reading(text, lhs, rhs, m.trace, given, equations, *kept)
     if any(side.has(sp.zoo, sp.nan, sp.I) for side in (lhs, rhs)):
         raise Senseless("it divides by zero, or leaves the real numbers")
     return reading
+
+
+def _with_stated_moments(
+    lhs: sp.Basic, rhs: sp.Basic, given: list[Boolean]
+) -> tuple[sp.Basic, sp.Basic, list[Boolean]]:
+    """The step with its expectations replaced by their values, if the note states every one."""
+    stated = {f.lhs: f.rhs for f in given if isinstance(f, sp.Eq) and isinstance(f.lhs, Moment)}
+    sides = [side.xreplace(stated) for side in (lhs, rhs)] if stated else []
+    if not sides or any(side.has(Moment) for side in sides):
+        return lhs, rhs, given
+    return sides[0], sides[1], [fact for fact in given if not fact.has(Moment, Declaration)]
 
 
 def _same_optimum(first: Node, second: Node) -> bool:
@@ -207,6 +225,7 @@ def _name_sizes(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> None:
     for size in filter(m.arrays.unstated, free):
         if spare and (letter := m.choices.among(("size", size), [*spare, None])) is not None:
             m.arrays.fits(size, letter)
+            return
     m.trace.counts |= {str(size) for size in m.arrays.same.values()}
 
 

@@ -125,7 +125,8 @@ class Structure:
         return node._replace(args=tuple(map(self.resolve, node.args)))
 
     def _sum(self, signed: Sequence[Node]) -> Node:
-        rest, done = list(signed), []
+        rest = list(signed)
+        done: list[Node] = []
         while rest:
             term = rest.pop(0)
             factors = factors_of(term.args[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -12,7 +13,7 @@ from derive.notes.meaning.arrays import is_array
 from derive.notes.meaning.entries import member
 from derive.notes.meaning.scope import Shape
 from derive.notes.meaning.unfolding import defined, definitions
-from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of, offset, peel
+from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of, labels_in, offset, peel
 from derive.notes.syntax.tree import Node, show
 from derive.notes.syntax.vocabulary import is_bold, is_letter, plain
 from derive.render.formula import text as text_of
@@ -30,14 +31,13 @@ def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
     """The label of a scripted name under this reading, and the scripts that act on it."""
 
     def is_index(label: Label, script: Node) -> bool:
-        if any(k.head.label.samples for k in m.scope.definitions_of(label.base)):
+        if any(known.head.label.samples for known in m.scope.definitions_of(label.base)):
             return m.choices.whether(("index", label.base), True)
-        letter = (offset(script.bare) or ("",))[0]
-        sample = label.base in {"i": "xy", "t": "xwθ"}.get(letter, "")
-        usual = sample or (
-            is_bold(label.base) and (plain(label.base).islower() or script.kind == "bracket")
-        )
-        return m.choices.whether(("index", label.base), usual)
+        letter, base = (offset(script.bare) or ("",))[0], plain(label.base)
+        if letter == "i" and base in tuple("xyz"):
+            return m.choices.whether("samples", True)
+        bold = is_bold(label.base) and (base.islower() or script.kind == "bracket")
+        return m.choices.whether(("index", label.base), bold or (letter == "t" and base in "xwθ"))
 
     return peel(node, is_index)
 
@@ -150,8 +150,16 @@ def variable(m: Meaning, label: Label) -> sp.Basic:
     return array
 
 
+def _has_shape(m: Meaning, size: Node) -> bool:
+    return any((found := m.scope.shape_of(label)) and found.dimensions for label in labels_in(size))
+
+
 def _declared(m: Meaning, label: Label, declared: Shape) -> list[sp.Basic]:
-    shape = [m.count(size) for size in declared.dimensions]
+    # In z ∈ ℝ^z, or once a letter is reused, a size may have a declared shape itself.
+    shape = [
+        sp.Symbol(show(size)) if _has_shape(m, size) else m.count(size)
+        for size in declared.dimensions
+    ]
     # A shape given for H^(l) need not be that of H^(0).
     general = label not in m.scope.shapes and any(not i.names() for i in label.positions)
     if shape and (general or declared.section != m.scope.section):
@@ -186,9 +194,15 @@ def _array(
 ) -> sp.Basic:
     if not indices and not (m.knows("random vectors") and 1 in shape):
         return sp.MatrixSymbol(text, *shape)
-    axes = [axis for axis in (0, 1) if shape[axis] != 1]
-    base = sp.IndexedBase(text)
-    return m.arrays.tabulate(shape, lambda *at: base[(*indices, *(at[axis] + 1 for axis in axes))])
+    return _member(text, tuple(indices), tuple(shape))
+
+
+@lru_cache(maxsize=1 << 10)
+def _member(text: str, indices: tuple[sp.Basic, ...], shape: tuple[sp.Basic, ...]) -> sp.Basic:
+    """One array of a family, given by its entries. SymPy is slow to build these."""
+    places = sp.symbols("row column", integer=True)
+    own = [place + 1 for place, size in zip(places, shape, strict=True) if size != 1]
+    return sp.FunctionMatrix(*shape, sp.Lambda(places, sp.IndexedBase(text)[(*indices, *own)]))
 
 
 def unknown(

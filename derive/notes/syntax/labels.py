@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from derive.notes.syntax.tree import Node, show
@@ -62,7 +63,8 @@ def subscripts(script: Node) -> list[Node]:
 
 def peel(node: Node, is_index: Callable[[Label, Node], bool]) -> tuple[Label, list[Node]]:
     """The label of a scripted name, and the powers, transposes and factorials that remain."""
-    base, indices, samples, operations = node.core.text, [], [], []
+    base, indices, samples = node.core.text, [], []
+    operations: list[Node] = []
     for script in node.scripts:
         if script.kind == "sub":
             parts = subscripts(script.args[1])
@@ -95,6 +97,7 @@ def _is_mark(script: Node) -> bool:
     return worded or script.kind == "operator"
 
 
+@lru_cache(maxsize=1 << 14)
 def label_of(node: Node) -> Label | None:
     """The label that ``node`` is, if it is nothing more than a symbol."""
     if node.core.kind != "name":
@@ -103,12 +106,11 @@ def label_of(node: Node) -> Label | None:
     return None if operations else label
 
 
-def labels_in(node: Node) -> Iterator[Label]:
+@lru_cache(maxsize=1 << 14)
+def labels_in(node: Node) -> tuple[Label, ...]:
     """The label of each symbol under ``node``."""
-    if node.core.kind == "name":
-        yield peel(node, lambda label, script: script.kind == "bracket" or script.kind == "sum")[0]
-        parts = [script.args[1] for script in node.scripts if script.kind == "sup"]
-    else:
-        parts = list(node.args)
-    for part in parts:
-        yield from labels_in(part)
+    if node.core.kind != "name":
+        return tuple(label for part in node.args for label in labels_in(part))
+    own, _ = peel(node, lambda label, script: script.kind in ("bracket", "sum"))
+    above = [script.args[1] for script in node.scripts if script.kind == "sup"]
+    return own, *(label for part in above for label in labels_in(part))

@@ -115,7 +115,8 @@ class Macros:
             raise Unread(f"its macros expand past the limit of {MAX_TOKENS:,} symbols")
 
     def _expand(self, pieces: tuple[Piece, ...], depth: int) -> tuple[Piece, ...]:
-        stream, done = Stream(pieces), []
+        stream = Stream(pieces)
+        done: list[Piece] = []
         while stream.rest:
             self._spend(depth)
             piece = stream.rest.pop()

@@ -23,7 +23,7 @@ def parse(tokens: list[Token]) -> Node:
         if token.kind == "BAD":
             raise Unread(token.text)
     try:
-        return _parser().parse(tokens)  # type: ignore[arg-type, return-value]
+        return _parser().parse(tokens)  # type: ignore[return-value]
     except lark.UnexpectedToken as error:
         if error.token.type == "$END":
             raise Unread(f"nothing follows {tokens[-1].text}") from None

@@ -61,6 +61,7 @@ _FOLLOWS = _any(
     r"hence|thus|therefore|then|so|consequently|gives?|giving|yields?|gets?|obtains?|shows?|"
     r"follows? that|implies|finds?|have|see|leaves?|leads? to|(?:re)?writ\w+ as|rewrit\w+|"
     r"simplif\w+|expand\w*|reduces?|rearrang\w+|equivalent\w*|identity|inequality|always|equals|"
+    r"(?:this|which|that) is|multipl\w+ out|in terms of|(?:matrix|vector) (?:form|notation)|"
     r"is just|verify|check|factor\w*|collaps\w+|cancels?|note that|because|since|indeed|becomes?",
     "则|所以|因此|于是|从而|故|得|可知|有|化简|展开|整理|即|那么|显然|写[成为作]|恒|等价",
 )
@@ -141,10 +142,14 @@ def cues(formulas: Sequence[Formula]) -> Iterator[Cues]:
         )  # fmt: skip
         *earlier, tail = _SENTENCE_END.split(before)
         if earlier and formula.display and not tail.strip():
-            tail = earlier.pop()
+            # The sentence before still bears on the formula, but what it assumes is complete.
+            tail = earlier.pop() + ","
         sentence = (tail if earlier or closed else f"{sentence} § {tail}")[-_MEMORY:]
         listed = previous is not None and not earlier and bool(CONNECTOR.fullmatch(before))
-        if listed and previous and (previous.display or not formula.display):
+        main_clause = (
+            last.passing and before.strip() in (",", "，") and _SENTENCE_END.match(formula.after)
+        )
+        if listed and not main_clause and previous and (previous.display or not formula.display):
             cue = last
         else:
             where = _WHERE.match(formula.before) if previous else None
