@@ -26,6 +26,7 @@ from derive.evaluator.scalars import (
     Unsupported,
     bounded,
     hull,
+    is_zero,
 )
 from derive.evaluator.scope import Scope, Value, remembered, rule
 
@@ -89,7 +90,7 @@ def _call(node: AppliedUndef, scope: Scope) -> Value:
     return _variable(node.func, scope)(scope, *map(scope.value, node.args))
 
 
-@rule(sp.Lambda)
+@rule(sp.Lambda, type(sp.Id))
 def _lambda(node: sp.Lambda, scope: Scope) -> Callable[..., Value]:
     def call(caller: Scope, *arguments: Value) -> Value:
         if len(arguments) != len(node.variables):
@@ -113,10 +114,10 @@ def _delta(node: sp.KroneckerDelta, scope: Scope) -> Scalar:
 
 
 def plus(a: Value, b: Value) -> Value:
-    """The sum of two values. A scalar adds to a 1×1 matrix only."""
-    if type(a) is Matrix or type(b) is Matrix:
-        return as_matrix(a) + as_matrix(b)
-    return a + b
+    """The sum of two values. A scalar other than 0 adds to a 1×1 matrix only."""
+    if type(a) is not Matrix and type(b) is not Matrix:
+        return a + b
+    return b if is_zero(a) else a if is_zero(b) else as_matrix(a) + as_matrix(b)
 
 
 def times(a: Value, b: Value) -> Value:

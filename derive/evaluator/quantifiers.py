@@ -25,7 +25,7 @@ from derive.evaluator.scalars import (
     Unsupported,
 )
 from derive.evaluator.scope import Scope, rule
-from derive.terms.binding import free_variables
+from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
 
@@ -147,7 +147,9 @@ def _listed(variable: sp.Symbol, node: ForAll, scope: Scope) -> set[int] | None:
         if variable not in free_variables(part):
             return True
         if not isinstance(part, sp.Indexed):
-            return bool(part.args) and all(map(visit, part.args))
+            # A derivative in x[i] depends on which entry that is, and not just on its value.
+            plain = bool(part.args) and not isinstance(part, DERIVATIVES)
+            return plain and all(map(visit, part.args))
         array = scope.value(part.base)
         if not isinstance(array, Array) or array.fill is not None:
             return False

@@ -294,7 +294,8 @@ class Hunt:
             return None
 
         self.run.work = 2 * CONFIRM_WORK
-        smaller = shrink(self.points, point, fails, until=self.run.work - SHRINK_WORK)
+        allowed = SHRINK_WORK * min(1, 10 * self.effort) ** 2
+        smaller = shrink(self.points, point, fails, until=self.run.work - allowed)
         with suppress(NoValue):
             if (confirmed := self._certainly_fails(smaller)) is not None:
                 point, failure = smaller, confirmed

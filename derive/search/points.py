@@ -172,10 +172,11 @@ class Points:
         scope = Scope(point if keeping_closed_forms() else _plain(point), self.run)
         lhs, rhs = extended_value(self.claim.lhs, scope), extended_value(self.claim.rhs, scope)
         infinite = [side for side in (lhs, rhs) if isinstance(side, Infinite)]
-        if infinite and not any(side.node.is_Atom for side in infinite):
-            raise infinite[0]
         gaps = differences(lhs, rhs)
         holds = compare(gaps, self.claim.relation)
+        # A side that diverges is undefined, so it is no witness unless the claim names infinity.
+        if infinite and not holds and {sp.oo, -sp.oo}.isdisjoint((self.claim.lhs, self.claim.rhs)):
+            raise infinite[0]
         self.run.work -= 30 + sum(len(point[v].entries) for v in self.space.arrays) / 2
         return Outcome(point, lhs, rhs, gaps, holds, self.run.estimated)
 

@@ -122,7 +122,7 @@ class Space:
 
     @cached_property
     def kinks(self) -> list[Kink]:
-        found = dict.fromkeys(kink for root in self.roots for kink in _kinks(root, ()))
+        found = dict.fromkeys(kink for root in self.roots for kink in kinks_in(root))
         return list(found)[:MAX_KINKS]
 
     def stated(self, matrix: sp.MatrixSymbol) -> set[str]:
@@ -198,7 +198,8 @@ def _serial(variable: sp.Basic) -> int:
     return getattr(variable, "dummy_index", 0)
 
 
-def _kinks(node: sp.Basic, limits: tuple[sp.Tuple, ...]) -> Iterator[Kink]:
+def kinks_in(node: sp.Basic, limits: tuple[sp.Tuple, ...] = ()) -> Iterator[Kink]:
+    """The kinks, ties, guards and edges of domains in ``node``."""
     if isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
         yield Kink(node.args[0], sp.S.Zero, limits)
     elif isinstance(node, sp.Max | sp.Min | sp.KroneckerDelta | Relational):
@@ -211,4 +212,4 @@ def _kinks(node: sp.Basic, limits: tuple[sp.Tuple, ...]) -> Iterator[Kink]:
         limits = (*limits, *(limit for limit in reversed(node.limits) if len(limit) == 3))
     if not isinstance(node, ForAll | MatrixElement | sp.Indexed):
         for arg in node.args:
-            yield from _kinks(arg, limits)
+            yield from kinks_in(arg, limits)

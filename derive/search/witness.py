@@ -13,6 +13,7 @@ from flint import arb, fmpq
 from derive.evaluator import Matrix, NoValue
 from derive.evaluator.arrays import Array
 from derive.evaluator.exact import Exact, closed_form, plain
+from derive.evaluator.linear import shape_of
 from derive.evaluator.quantifiers import FAR
 from derive.evaluator.scalars import HALF, ONE, ZERO, Infinite, Scalar
 from derive.evaluator.scope import Scope, Value
@@ -88,8 +89,10 @@ def _resized(points: Points, point: Point, variable: sp.Symbol, count: fmpq) -> 
     resized = {**point, variable: count}
     scope = Scope(resized, points.run)
     for matrix in points.space.matrices:
-        rows, columns = (max(1, scope.integer(size)) for size in matrix.shape)
-        resized[matrix] = Matrix.build((rows, columns), lambda i, j, old=point[matrix]: old[i, j])
+        rows, columns = shape_of(matrix, scope)
+        resized[matrix] = Matrix(
+            [[point[matrix][i, j] for j in range(columns)] for i in range(rows)]
+        )
     return resized
 
 

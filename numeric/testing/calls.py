@@ -79,7 +79,7 @@ def _double_precision() -> Iterator[None]:
     if (jax := sys.modules.get("jax")) is None:
         yield
         return
-    with (getattr(jax, "enable_x64", None) or jax.experimental.enable_x64)(True):
+    with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True):
         yield
 
 

@@ -131,6 +131,17 @@ class Formula:
             point |= solve(self.layout, shapes, passed)
         return values_of(point)
 
+    def condition(self, row: Row) -> float:
+        """The greatest condition number of a matrix under an inverse or a determinant."""
+        point = self.point(row)
+        nodes = sp.Tuple(*self.parts).atoms(sp.Inverse, sp.Determinant)
+        matrices = (
+            _value(node.arg, point) for node in nodes if free_variables(node) <= point.keys()
+        )
+        with np.errstate(all="ignore"):
+            numbers = [np.linalg.cond(a) if np.isfinite(a).all() else np.inf for a in matrices]
+        return float(max(numbers, default=0))
+
     def values(self, row: Row, parts: Sequence[sp.Basic] | None = None) -> list[np.ndarray]:
         """Each result, correctly rounded, with NaN where it has no value or none is certain."""
         point, results = self.point(row), []

@@ -123,9 +123,9 @@ class _Trial:
             return any(sample.failed for sample in self._samples(tried, self.caller))
         except Exception:
             # Code may raise where the formula has no value, or none that a float can hold.
-            return all(
-                np.isfinite(value).all() for row in tried for value in self.formula.values(row)
-            )
+            values = (value for row in tried for value in self.formula.values(row))
+            defined = all(np.isfinite(value).all() for value in values)
+            return defined and all(map(self.tolerance.is_solvable, tried))
 
     def report(self, tried: Sequence[Row]) -> AssertionError:
         tried = next(([row] for row in tried if self.fails([row])), tried)

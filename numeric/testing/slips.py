@@ -13,6 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.evaluator import NoValue, evaluate
 from derive.render.formula import text
+from derive.search.space import kinks_in
 from derive.terms.binding import at, free_variables, fresh, substitute
 from derive.terms.claim import walk
 from numeric.codegen.contraction import replaced
@@ -59,6 +60,8 @@ def name_slip(formula: Formula, failure: Sample, ordinary: Sequence[Sample]) -> 
         return "no value where the formula has one, as from 0/0 or 0·log 0"
     if not wrong and extreme and np.abs(got - want).max() < 1e-3:
         return "loss of accuracy in a tail, as from cancellation or a cut-off"
+    if not wrong and not sizes.any():
+        return "wrong only at zero, as from a kink inside the code"
     return None if wrong else f"{BRANCH}: it matches at ordinary inputs, but not here"
 
 
@@ -84,8 +87,8 @@ def _factor(formula: Formula, samples: Sequence[Sample]) -> str | None:
     if ratio and all(_is_close(got, want + offset) for got, want in pairs):
         return f"constant offset: the function is the formula plus {offset:.6g}"
     points = [formula.point(sample.row) for sample in samples]
-    for size in formula.layout.inferable():
-        counts = [float(point[size]) for point in points]
+    for size in formula.layout.sizes:
+        counts = [float(point.get(size, 1)) for point in points]
         for power, words in ((1, "times"), (-1, "over")):
             if all(_is_close(g, w * n**power) for (g, w), n in zip(pairs, counts, strict=True)):
                 return f"a sum for a mean or the reverse: it is the formula {words} {text(size)}"
@@ -175,7 +178,7 @@ def _without_inner_slopes(node: sp.Derivative) -> Iterator[tuple[sp.Expr, sp.Exp
 
 def _branch(formula: Formula, samples: Sequence[Sample]) -> str | None:
     """A kink of the formula with all the failures on one side of it."""
-    for kink in formula.space.kinks:
+    for kink in kinks_in(formula.parts[samples[0].comparison.part]):
         sides: dict[bool, set[int]] = {True: set(), False: set()}
         with suppress(NoValue):
             for sample in samples:

@@ -169,7 +169,7 @@ def _array(formula: Formula, point: Point, variable: sp.Basic) -> np.ndarray:
 
 
 def _is_valid(formula: Formula, row: Row, exact: Point, run: Run) -> bool:
-    """Whether the rounded arrays have the sizes that were drawn, and still meet the inequalities."""
+    """Whether the rounded arrays have the sizes that were drawn, and meet the inequalities."""
     if not all(np.isfinite(array).all() for array in row):
         return False
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from numeric.testing.formula import Formula, Row
 
 # The default tolerance is this power of the result's machine epsilon: in float64, 1e-9.
 POWER = 0.575
+# A stable solver errs by a modest multiple of epsilon times the condition number.
+SOLVER_GROWTH = 100
 SIGN_PATTERNS = 4
 MAX_NUDGED_ALONE = 8
 
@@ -42,7 +45,7 @@ class Tolerance:
     def compare(self, row: Row, results: Sequence[np.ndarray]) -> Iterator[Comparison]:
         for part, (got, want) in enumerate(zip(results, self.formula.values(row), strict=True)):
             precision = np.finfo(got.dtype)
-            judged = abs(want) < precision.max / 2
+            judged = (abs(want) < precision.max / 2) & self.is_solvable(row, float(precision.eps))
             if not judged.any():
                 yield Comparison(part, got, want, judged, False)
                 continue
@@ -62,15 +65,21 @@ class Tolerance:
                         break
             yield Comparison(part, got, want, wrong, True)
 
+    def is_solvable(self, row: Row, epsilon: float = sys.float_info.epsilon) -> bool:
+        """Whether no matrix is so near singular that a sound solver may fail on it."""
+        return self.formula.condition(row) * epsilon * SOLVER_GROWTH < 1
+
     def _allowances(self, row: Row, part: int, want: np.ndarray, precision: np.finfo) -> Iterator:
         epsilon = float(precision.eps)
         rtol = epsilon**POWER if self.rtol is None else self.rtol
         yield rtol * abs(want) + float(precision.tiny) / epsilon + (self.atol or 0)
+        largest = np.max(abs(want), initial=0, where=np.isfinite(want))
+        yield SOLVER_GROWTH * epsilon * self.formula.condition(row) * largest
         for nudged in self._nudged(row, max(rtol, epsilon)):
             yield abs(self.formula.values(nudged)[part] - want)
         if self.atol is None:
             # Rounding at the result's usual size: 1 − σ(40) may come out as 0.
-            yield rtol * np.max(abs(want), initial=0, where=np.isfinite(want))
+            yield rtol * largest
             for usual in self._usual(row):
                 size = abs(self.formula.values(usual)[part])
                 yield rtol * np.max(size, initial=0, where=np.isfinite(size))

@@ -21,7 +21,14 @@ from tests.soundness.terms import FAMILIES, Terms
 PROOF_WORK = 250_000
 EFFORT = 0.25
 # SymPy refuses many random terms as it builds them, and in many ways.
-ILL_FORMED = (TypeError, ValueError, ArithmeticError, AttributeError, NotImplementedError)
+ILL_FORMED = (
+    TypeError,
+    ValueError,
+    ArithmeticError,
+    AttributeError,
+    IndexError,
+    NotImplementedError,
+)
 NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.AccumBounds)
 # What SymPy would do. Several of these are wrong on sums, kinks and signs, which is their use.
 SYMPY = (
