@@ -26,15 +26,8 @@ from derive.terms.optimum import Convex, Landscape, Optimum, landscape
 
 _ZERO = sp.S.Zero
 _T = sp.Symbol("t", real=True)
-_CLOSED = (
-    ExprWithLimits,
-    sp.MatrixExpr,
-    sp.Indexed,
-    MatrixElement,
-    sp.Subs,
-    sp.Limit,
-    *DERIVATIVES,
-)
+_ARRAYS = (sp.MatrixExpr, sp.Indexed, MatrixElement)
+_CLOSED = (ExprWithLimits, sp.Subs, sp.Limit, *_ARRAYS, *DERIVATIVES)
 _CONES = (sp.Q.symmetric, sp.Q.positive_definite)
 
 
@@ -50,8 +43,7 @@ def convex(claim: Claim, context: Context) -> bool:
         return False
     if Curvature.of(land, outer).affine(land.expr):
         context.note("an affine function is convex")
-    for condition in context.assuming(claim.rhs.domain).domain(claim.lhs, exact=True):
-        context.require(condition)
+    requiring(context, context.assuming(claim.rhs.domain).domain(claim.lhs, exact=True))
     return True
 
 
@@ -63,14 +55,19 @@ def survey(
     if found is None or claim.integers & set(over.variables):
         return None
     land, outer = found[0], context.varying(*(set(over.variables) - free))
-    whole = sp.Tuple(*land.facts, land.expr)
-    facts = [*land.facts, *outer.domain(whole, exact=True)]
-    for condition in outer.domain(whole):
-        if free_variables(condition).isdisjoint(land.variables):
-            context.require(condition)
-            outer = outer.assuming(condition)
+    needed = outer.domain(sp.Tuple(*land.facts, land.expr), exact=True)
+    facts = [*land.facts, *needed]
+    outer = requiring(outer, (f for f in needed if free_variables(f).isdisjoint(land.variables)))
     flat = (part for fact in facts for part in sp.And.make_args(fact))
     return replace(land, facts=tuple(dict.fromkeys(flat))), outer
+
+
+def requiring(context: Context, conditions: Iterable[Boolean]) -> Context:
+    """The context with ``conditions``, which the verdict will list."""
+    for condition in conditions:
+        context.require(condition)
+        context = context.assuming(condition)
+    return context
 
 
 def convex_domain(land: Landscape, context: Context) -> bool:
@@ -80,7 +77,7 @@ def convex_domain(land: Landscape, context: Context) -> bool:
     while pending:
         fact = next(filter(shape.convex_fact, pending), None)
         if fact is None:
-            fact = next((f for f in pending if _implied(f, shape.context)), None)
+            fact = next((f for f in pending if implied(f, shape.context)), None)
         if fact is None:
             return False
         pending.remove(fact)
@@ -88,7 +85,8 @@ def convex_domain(land: Landscape, context: Context) -> bool:
     return defined(shape.context, land.expr)
 
 
-def _implied(fact: Boolean, context: Context) -> bool:
+def implied(fact: Boolean, context: Context) -> bool:
+    """Whether ``fact`` is defined and true wherever the hypotheses hold."""
     return defined(context, fact) and context.holds(fact)
 
 
@@ -175,10 +173,8 @@ class Curvature:
         if isinstance(core, sp.Sum):
             return any(shape.convex(sign * term) for shape, term in self._terms(core))
         if isinstance(core, sp.log) and isinstance(inner := core.args[0], sp.Determinant):
-            definite = self.affine(inner.arg) and self.context.holds(
-                sp.Q.positive_definite(inner.arg)
-            )
-            return sign < 0 and definite
+            definite = sp.Q.positive_definite(inner.arg)
+            return sign < 0 and self.affine(inner.arg) and self.context.holds(definite)
         if isinstance(core, sp.log):
             return sign > 0 and self._log_convex(core.args[0])
         return sign > 0 and core.is_Pow and self._norm_power(core)
@@ -208,10 +204,8 @@ class Curvature:
         """Whether ``power`` is a p-norm of affine parts, to an exponent of at least 1."""
         if self.varies(power.exp) or power.exp.is_Integer:
             return False
-        inner = (
-            n.exp for n in sp.preorder_traversal(power.base) if n.is_Pow and self.varies(n.base)
-        )
-        p = next(inner, sp.Integer(2))
+        powers = (node for node in sp.preorder_traversal(power.base) if node.is_Pow)
+        p = next((node.exp for node in powers if self.varies(node.base)), sp.Integer(2))
         if self.varies(p) or not free_variables(p) <= free_variables(power):
             return False
         large = all(self.context.compare(e, ">=", sp.S.One) for e in (p, p * power.exp))
@@ -228,16 +222,13 @@ class Curvature:
         if isinstance(core, sp.Trace) and isinstance(core.arg, sp.MatMul) and p == 2:
             args = core.arg.args
             half = sp.MatMul(*args[len(args) // 2 :])
-            square = half.is_Matrix and half.cols == core.arg.cols and self.affine(half)
-            return square and self.context.equal(
-                core, sp.Trace(sp.MatMul(sp.Transpose(half), half))
-            )
-        if core.is_Pow and core.exp == p:
-            absolute = isinstance(core.base, sp.Abs)
-            return (
-                self.affine(core.base.args[0]) if absolute else p.is_even and self.affine(core.base)
-            )
-        return core == 1
+            gram = sp.Trace(sp.MatMul(sp.Transpose(half), half))
+            return self.affine(half) and self.context.equal(core, gram)
+        if core.is_Pow and core.exp == p and isinstance(core.base, sp.Abs):
+            return self.affine(core.base.args[0])
+        return core == 1 or bool(
+            core.is_Pow and core.exp == p and p.is_even and self.affine(core.base)
+        )
 
     def _by_composition(self, expr: sp.Expr, sign: int) -> bool:
         """``g(u)`` is convex if ``g`` is, and ``u`` is affine or bends the way that ``g`` runs."""
@@ -303,15 +294,14 @@ class Curvature:
         return False
 
     def along(
-        self, land: Landscape, start: tuple, direction: Iterable[tuple], order: int
+        self, land: Landscape, start: tuple, direction: list[tuple], order: int
     ) -> sp.Expr | None:
         """A derivative at ``start``, along a sum of weighted points, if it surely exists."""
-        t = self._new(_T, sp.Tuple(land.expr, *start))
+        t = self._new(_T, sp.Tuple(land.expr, *start, *(v for _, end in direction for v in end)))
         moved = land.mixed((sp.S.One, start), *((weight * t, place) for weight, place in direction))
         slope = derivative(moved.expr, t, order)
-        if not all(
-            _implied(substitute(c, {t: 0}), self.context) for c in self.context.domain(slope)
-        ):
+        needed = (substitute(condition, {t: 0}) for condition in self.context.domain(slope))
+        if not all(implied(condition, self.context) for condition in needed):
             return None
         return substitute(self.context.normal(slope), {t: 0})
 
@@ -338,8 +328,7 @@ def _through(expr: sp.Basic, inner: sp.Expr, t: sp.Symbol) -> sp.Basic:
         weight, term = inner.args[-1].as_coeff_Mul()
         multiple = expr.as_coefficients_dict().get(term, _ZERO) / weight
         rest = expr - multiple * inner
-        if {part for part in sp.Add.make_args(rest) if not part.is_Number} < {
-            *expr.args
-        } and multiple:
+        left = {part for part in sp.Add.make_args(rest) if not part.is_Number}
+        if multiple and left < set(expr.args):
             return multiple * t + _through(rest, inner, t)
     return rebuild(expr, [_through(arg, inner, t) for arg in expr.args])

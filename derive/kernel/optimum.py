@@ -10,7 +10,7 @@ from itertools import product
 import sympy as sp
 
 from derive.kernel.context import Context
-from derive.kernel.convexity import Curvature, convex_domain, survey
+from derive.kernel.convexity import Curvature, convex_domain, implied, requiring, survey
 from derive.kernel.functions import FUNCTIONS
 from derive.kernel.shape import defined, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
@@ -46,12 +46,8 @@ def establish(claim: Claim, context: Context) -> bool:
     point = land.coordinates(other.args[0] if unique else other)
     if point is None:
         return False
-    for value in point:
-        for condition in (
-            () if isinstance(value, sp.Lambda | sp.IndexedBase) else outer.domain(value)
-        ):
-            context.require(condition)
-            outer = outer.assuming(condition)
+    values = sp.Tuple(*(value for value in point if not isinstance(value, sp.Lambda)))
+    outer = requiring(outer, outer.domain(values, exact=True))
     return _least(land, point, unique, outer)
 
 
@@ -91,9 +87,7 @@ def _ratio(a: sp.Expr, b: sp.Expr, shape: Curvature) -> sp.Expr:
 
 def _admitted(land: Landscape, context: Context) -> bool:
     """Whether the facts hold, and the function is defined."""
-    return all(defined(context, f) and context.holds(f) for f in land.facts) and defined(
-        context, land.expr
-    )
+    return all(implied(fact, context) for fact in land.facts) and defined(context, land.expr)
 
 
 def _equivalents(land: Landscape, context: Context) -> Iterator[Landscape]:

@@ -184,6 +184,8 @@ def landscape(
     stated = (*facts, *(fact for fact in sp.And.make_args(over.domain) if fact != sp.true))
     scalar = sp.Trace(expr) if expr.is_Matrix else expr
     found = Landscape(scalar, tuple(over.variables), stated).copy([*others, *outside])
+    if found.expr.has(sp.nan, sp.zoo, sp.I):
+        return None
     signs = []
     for old, new in zip(over.variables, found.variables, strict=True):
         if isinstance(old, sp.MatrixSymbol) or old.assumptions0 in (

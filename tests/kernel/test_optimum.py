@@ -57,6 +57,8 @@ UNPROVED = [
     (ArgMin(x, x), "==", ArgMin(s, s), []),
     (x, "in", ArgMin(f(x), x), [sp.Eq(f(x), 0)]),
     (-(x**2), "is", Convex([x, y], [x + y >= 0, x + y <= 0]), []),
+    (sp.gamma(a) * x**2, "is", Convex(x), []),
+    (sp.I * x, "is", Convex(x), []),
     (x**2, "is", Convex(x, sp.Ne(x, 0)), []),
     (sp.Piecewise((x**2, x > 0), (x**2 + 1, x < -1)), "is", Convex(x), []),
 ]
