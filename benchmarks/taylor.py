@@ -1,4 +1,4 @@
-"""``derive.taylor``, proof included, against ``sympy.series``. Every cache is cleared for each run."""
+"""``derive.taylor``, proof included, against ``sympy.series``. All caches are cleared."""
 
 from __future__ import annotations
 

@@ -158,7 +158,7 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
     )
 
 
-def _listed(value: object) -> list:
+def _listed(value: Variables) -> list:
     several = isinstance(value, list | tuple | sp.Tuple | sp.MatrixBase)
     return list(value) if several else [value]
 

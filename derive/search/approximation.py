@@ -1,4 +1,4 @@
-"""Refutations that come from analysis: an error that is too large, or a value that does not exist."""
+"""Refutations that come from analysis: an error that is too large, or a missing value."""
 
 from __future__ import annotations
 
@@ -71,7 +71,11 @@ def _too_large(claim: Claim, context: Context) -> Verdict | None:
     variables = {*claim.order.variables}
     stated = sp.Tuple(claim.lhs, claim.rhs, claim.order)
     try:
-        by_cases(within_order(claim, context), stated, Case(context.varying(*variables)))
+        by_cases(
+            within_order(claim.order, claim.given, context),
+            stated,
+            Case(context.varying(*variables)),
+        )
     except TooLarge as error:
         return _witness(claim, error)
     except GaveUp:

@@ -14,7 +14,7 @@ _HIGHEST_EXPANDED = 24
 
 
 class Shape(NamedTuple):
-    """``x**power · (1 − x)**copower · log(x)**logs · log(1 − x)**cologs · exp(exponent) · rest``."""
+    """Powers of ``x``, ``1 − x`` and their logarithms, times ``exp(exponent) · rest``."""
 
     power: sp.Expr = sp.S.Zero
     copower: sp.Expr = sp.S.Zero
@@ -69,7 +69,7 @@ class Reader:
         return total
 
     def _kept_whole(self, total: sp.Add) -> bool:
-        """Whether a sum is one shape: its parts might diverge where it does not, as 1 − σ(x) does."""
+        """Whether a sum is one shape: the parts of 1 − σ(x) diverge where it does not."""
         powers = (node for node in total.atoms(sp.Pow) if node.base.is_Add and node.has(self.x))
         if not (self.unit or any(node.exp.is_negative for node in powers)):
             return False
@@ -168,7 +168,7 @@ def _summed(pairs: list[tuple[Shape, sp.Expr]]) -> Shapes:
 
 
 def coefficients(expr: sp.Expr, x: sp.Symbol, degree: int) -> list[sp.Expr] | None:
-    """The coefficients of ``expr`` in rising order, if it is a polynomial of exactly this degree."""
+    """The coefficients of ``expr`` in rising order, if it is a polynomial of this degree."""
     polynomial = expr.as_poly(x) if expr.is_polynomial(x) else None
     if polynomial is None or polynomial.degree() != degree:
         return None

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis.approximation import close, next_term, split_remainder
 from derive.kernel.analysis.cases import INFINITIES, Case, Rule, by_cases, tentatively
@@ -23,6 +24,7 @@ from derive.kernel.analysis.totals import orientation, total
 from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import fold, free_variables, substitute
+from derive.terms.calculus import LittleO
 from derive.terms.claim import Claim
 
 if TYPE_CHECKING:
@@ -55,27 +57,29 @@ def evaluate(node: sp.Expr, case: Case) -> sp.Expr:
 
 def approximates(claim: Claim, context: Context) -> bool:
     """Whether ``lhs − rhs`` is of the claim's order."""
-    stated = sp.Tuple(claim.lhs, claim.rhs, claim.order)
-    return _attempt(within_order(claim, context), stated, _near(claim, context)) is not None
+    if (order := claim.order) is None:
+        return False
+    rule, stated = within_order(order, claim.given, context), sp.Tuple(claim.lhs, claim.rhs, order)
+    return _attempt(rule, stated, context.varying(*order.variables)) is not None
 
 
-def within_order(claim: Claim, context: Context) -> Rule:
+def within_order(order: LittleO, given: tuple[Boolean, ...], context: Context) -> Rule:
     """The rule for ``(lhs, rhs, order)``, on each side of the point that the hypotheses allow."""
-    x, a = claim.order.variables[0], claim.order.at[0]
+    x, a = order.variables[0], order.at[0]
     allowed = [1, -1, 0]
     signed = x.is_nonnegative or x.is_nonpositive or x.is_zero is False
-    if not x.is_Matrix and (signed or x in free_variables(sp.Tuple(*claim.given))):
-        stated = context.varying(x).assuming(*claim.given)
+    if not x.is_Matrix and (signed or x in free_variables(sp.Tuple(*given))):
+        stated = context.varying(x).assuming(*given)
         barred = {1: "<=", -1: ">=", 0: "!="}
         allowed = [side for side in allowed if not stated.compare(x, barred[side], a)]
-    return _proof(lambda node, case: close(*node, allowed, case))
+    return _proof(lambda node, case: close(node[0], node[1], node[2], allowed, case))
 
 
 def lagrange(claim: Claim, context: Context) -> bool:
     """Whether ``lhs`` is its Taylor polynomial plus Lagrange's remainder, as ``rhs`` says."""
     polynomial, _ = split_remainder(claim.rhs)
     truncated = Claim(claim.lhs, "~", polynomial, claim.given, claim.rhs.order)
-    rule = _proof(lambda node, case: next_term(*node, case))
+    rule = _proof(lambda node, case: next_term(node[0], node[1], case))
     stated = sp.Tuple(claim.lhs, claim.rhs)
     return approximates(truncated, context) and _attempt(rule, stated, context) is not None
 
@@ -83,7 +87,7 @@ def lagrange(claim: Claim, context: Context) -> bool:
 def cancels(difference: sp.Expr, context: Context) -> bool:
     """Whether ``difference`` is 0 by the linearity of its integrals and infinite sums."""
 
-    def rule(node: sp.Expr, case: Case) -> None:
+    def in_pieces(node: sp.Expr, case: Case) -> None:
         pieces = Pieces(case)
         known = [
             pieces.split(fact)
@@ -100,7 +104,9 @@ def cancels(difference: sp.Expr, context: Context) -> bool:
         if value in INFINITIES or not case.context.equal(value, -rest):
             raise GaveUp("the integrals, taken as one, have another value")
 
-    return any(_attempt(_proof(way), difference, context) is not None for way in (rule, as_one))
+    return any(
+        _attempt(_proof(way), difference, context) is not None for way in (in_pieces, as_one)
+    )
 
 
 def nonnegative(expr: sp.Expr, context: Context) -> bool:
@@ -120,10 +126,6 @@ def nonnegative(expr: sp.Expr, context: Context) -> bool:
         case.context.cite(Theorem.COMPARISON)
 
     return _attempt(_proof(rule), expr, context) is not None
-
-
-def _near(claim: Claim, context: Context) -> Context:
-    return context.varying(*claim.order.variables)
 
 
 def _proof(check: Callable[[sp.Basic, Case], None]) -> Rule:

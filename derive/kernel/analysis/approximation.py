@@ -37,7 +37,7 @@ class TooLarge(GaveUp):
 
 def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
     """The point that the variables tend to."""
-    if order.at.has(sp.oo, -sp.oo) or free_variables(order.at + (order.power,)) & {
+    if order.at.has(sp.oo, -sp.oo) or free_variables(sp.Tuple(order.at, order.power)) & {
         *order.variables
     }:
         raise GaveUp("the point and the power must be finite and free of the variables")
@@ -48,7 +48,7 @@ def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
 
 
 def close(lhs: sp.Expr, rhs: sp.Expr, order: LittleO, allowed: list[int], case: Case) -> None:
-    """Return only if ``lhs − rhs`` is of this order. One variable moves on the ``allowed`` sides."""
+    """Return only if ``lhs − rhs`` is of this order, on the ``allowed`` sides of the point."""
     point, both = centre(order), sp.Tuple(lhs, rhs)
     case.context.note("both sides have the same series to this order")
     if lhs.is_Matrix or rhs.is_Matrix:
@@ -173,7 +173,7 @@ def split_remainder(between: Between) -> tuple[sp.Expr, sp.Expr]:
 
 
 def next_term(function: sp.Expr, between: Between, case: Case) -> None:
-    """Return only if an approximation of this order is the Taylor polynomial, plus its next term."""
+    """Return only if the approximation is the Taylor polynomial, and the rest its next term."""
     order, where = between.order, between.bound_symbols
     point, (polynomial, term) = centre(order), split_remainder(between)
     if free_variables(sp.Tuple(function, order, *case.context.given)) & {*where}:

@@ -27,7 +27,7 @@ _MOST_DERIVATIVES = 5
 _THROUGH_GAMMA: dict[type, Callable[..., sp.Expr]] = {
     sp.binomial: lambda n, k: sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1),
     sp.FallingFactorial: lambda n, k: sp.gamma(n + 1) / sp.gamma(n - k + 1),
-    sp.harmonic: lambda n, m=1: sp.polygamma(0, n + 1) + sp.EulerGamma if m == 1 else sp.nan,
+    sp.harmonic: lambda n, *m: sp.nan if m else sp.polygamma(0, n + 1) + sp.EulerGamma,
 }
 
 

@@ -72,11 +72,11 @@ class Pieces:
             if not (value := total(span.node, self.case)).has(*INFINITIES):
                 return value
         piece = substitute(span.body, {span.x: self.variables[span.kind]})
-        low, first = span.low, []
+        low, first = span.low, sp.S.Zero
         while span.kind is sp.Sum and low.is_Integer and abs(low) < _COMMON_START:
-            low, first = low + 1, [*first, substitute(span.body, {span.x: low})]
+            low, first = low + 1, first + substitute(span.body, {span.x: low})
         ends = [self._unknown(span.kind, piece, end) for end in (low, span.high)]
-        return sp.Add(*first, ends[1], -ends[0])
+        return first + ends[1] - ends[0]
 
     def _unknown(self, *key: sp.Expr) -> sp.Dummy:
         return self.unknowns.setdefault(key, sp.Dummy("I", real=True))
@@ -93,7 +93,7 @@ def _aligned(span: Span) -> Span:
 
 def merged(expr: sp.Expr) -> Span:
     """A combination of integrals or sums over one range, as a single one."""
-    spans = []
+    spans: list[Span] = []
     for part in sp.Add.make_args(expr):
         totals = [factor for factor in sp.Mul.make_args(part) if _is_total(factor)]
         if len(totals) != 1:

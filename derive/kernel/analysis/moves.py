@@ -49,7 +49,7 @@ class Span(NamedTuple):
 
 
 def modest(node: sp.Expr) -> sp.Expr:
-    """``node``, unless a power or an index is so large that one step of arithmetic would not end."""
+    """``node``, unless a power or an index is too large for one step of arithmetic."""
     moving = [part for part in walk(node.function) if free_variables(part) & {*node.variables}]
     numbers = [part.exp.as_coeff_Add()[0] for part in moving if part.is_Pow]
     if not isinstance(node, sp.Integral):

@@ -19,7 +19,7 @@ PATHS = [T, -T, 1 + T, 1 - T, 1 / T, -1 / T]
 
 
 def breaks_its_bound(random):
-    """A formula whose error outgrows the bound as t falls, False if it does not, None if untried."""
+    """A formula whose error at a tiny t exceeds the bound; False if not, None if untried."""
     expr, path = formula(random, SMOOTH + SINGULAR, 3), random.choice(PATHS)
     series = Expansion({x: path}, Case(Context()), random.choice([1, 2, 4]))
     try:

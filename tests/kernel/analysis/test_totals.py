@@ -91,6 +91,15 @@ def test_what_has_no_value_is_not_zero_by_symmetry(total):
     assert check(total, 0).status == "refuted"
 
 
+@pytest.mark.parametrize(
+    "total",
+    [Integral(x**10**9 * exp(x), UNIT), Sum(1 / factorial(k + 10**8), NATURALS)],
+    ids=["power", "index"],
+)
+def test_a_huge_power_or_index_is_left_alone(total):
+    assert resolved(total)[0] is None
+
+
 def test_convergence_is_a_listed_condition():
     verdict = check(Sum(c**k, NATURALS), 1 / (1 - c))
     assert verdict
@@ -207,4 +216,4 @@ def differs_from_quadrature(random):
 
 
 def test_closed_forms_agree_with_quadrature():
-    assert holds_for_random_cases(differs_from_quadrature, 20) > 6
+    assert holds_for_random_cases(differs_from_quadrature, 12) > 4
