@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -42,7 +43,7 @@ _FUNCTIONS = {
     "DiagMatrix": "diag",
     "Heaviside": "step",
 }
-_OPERATORS = (sp.Sum, sp.Product, sp.Integral)
+_WIDE = (sp.Sum, sp.Product, sp.Integral, sp.MatrixSymbol)
 # A reader takes one of these before a bracket for a function, so a product needs its dot.
 _FUNCTION_LETTERS = frozenset("fgoσΓψφ")
 
@@ -168,6 +169,9 @@ class AlgebraPrinter(Printer):
             return self.notation.fraction(self.piece(expr.p), self.piece(expr.q))
         if not expr.is_finite:
             return self.emptyPrinter(expr)
+        if expr.is_Integer:
+            # str() refuses an integer of over 4300 digits.
+            return Piece(str(Decimal(expr.p)), before=Gap.DOT)
         digits, _, power = sp.sstr(expr, full_prec=False).partition("e")
         if not power:
             return Piece(digits, before=Gap.DOT)
@@ -222,8 +226,8 @@ class AlgebraPrinter(Printer):
             rest = [-parts[0], *parts[1:]] if parts[0] != -1 or len(parts) == 1 else parts[1:]
             size = self.product(rest) if len(rest) > 1 else self.piece(rest[0])
             return self.negated(size) if signed else size
-        moving = [part for part in parts if not part.is_Matrix]
-        tail = self.matrix_factors([part for part in parts if part.is_Matrix])
+        moving = [part for part in parts if _commutes(part)]
+        tail = self.matrix_factors([part for part in parts if not _commutes(part)])
         top, bottom = (ordered_factors(side, self.small) for side in _split(moving))
         above = [self.factor(part) for part in top]
         # A number such as vᵀw must not run into the matrices beside it.
@@ -234,10 +238,10 @@ class AlgebraPrinter(Printer):
             return self.juxtaposed([*above, *tail])
         below = self.juxtaposed([self.factor(part) for part in bottom])
         cut = len(top)
-        if not any(part.has(*_OPERATORS) for part in bottom) and "\\frac" not in below.text:
+        if not any(part.has(*_WIDE) for part in bottom) and "\\frac" not in below.text:
             # (1/N) Σ x and ½‖w‖², not one tall fraction.
             tall = (
-                piece.open or part.has(sp.MatrixSymbol, *_OPERATORS) or "\\frac" in piece.text
+                piece.open or part.has(*_WIDE) or "\\frac" in piece.text
                 for part, piece in zip(top, above, strict=True)
             )
             cut = next((place for place, found in enumerate(tall) if found), cut)
@@ -295,8 +299,14 @@ class AlgebraPrinter(Printer):
 
 
 def _bound(term: sp.Basic) -> list[sp.Basic]:
-    binders = (part for part in factors(term) if isinstance(part, sp.Sum | sp.Product))
+    binders = (part for part in nodes([term]) if isinstance(part, sp.Sum | sp.Product))
     return [variable for binder in binders for variable in binder.variables]
+
+
+def _commutes(part: sp.Basic) -> bool:
+    # SymPy holds that L(w) does not commute if w is a vector, but its value is a number.
+    base = part.base if isinstance(part, sp.Pow) else part
+    return not part.is_Matrix and (part.is_commutative is not False or base.is_Function)
 
 
 def _is_divisor(part: sp.Basic) -> bool:

@@ -139,8 +139,9 @@ class Text:
         return Piece(f"{top}/{self.bracket(bottom, Level.POWER)}", Level.QUOTIENT, top.before)
 
     def root(self, piece: Piece) -> Piece:
-        whole = self.bracket(piece)
-        return Piece(f"√{whole}", Level.POWER, after=Gap.NONE if whole is not piece else Gap.DOT)
+        if piece.level is Level.ATOM and not piece.text.endswith(")"):
+            return Piece(f"√{piece}", Level.POWER, after=Gap.DOT)
+        return Piece(f"√({piece})", Level.POWER)
 
     def big(self, glyph: str, lower: str, upper: str) -> str:
         """The sign of a sum, a product or an integral, with its limits."""

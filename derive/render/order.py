@@ -59,9 +59,11 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
         powers, parts = degrees[term], factors(term)
         return (
             isinstance(term, LittleO | sp.Order),
+            # A series: by degree, then by the order of its derivatives.
             sum(powers[base] for base in rising),
             [-powers[base] for base in rising],
             sum(map(_derivative_order, parts)),
+            # Late come cases, minus signs, constants, steps, parameters, 1 − p and the intercept.
             any(part.is_Piecewise for part in parts),
             is_negative(term),
             bool(term.is_number) == (simple or term != 1),
@@ -71,6 +73,7 @@ def ordered_terms(total: sp.Basic, small: Bases) -> tuple[list[sp.Basic], Bases]
                 _complement(part) is not None for base in powers for part in (base, *base.args[:1])
             ),
             _name(term).stem == "b",
+            # Early come sums, counts, and the w of w + α(…).
             not term.has(sp.Sum),
             not _name(term).stem.isupper(),
             bracketed and not _name(term).stem,
@@ -176,7 +179,7 @@ def _spelling(part: sp.Basic) -> tuple:
     """A key that orders by name, and that is the same in every process."""
     name = part.name if isinstance(part, sp.Symbol | AppliedUndef | sp.MatrixSymbol) else ""
     if part.is_Atom or isinstance(part, sp.MatrixSymbol):
-        return ((name or str(part)).lower(), name)
+        return (name.lower(), name)
     inner = tuple(word for arg in part.args for word in _spelling(arg))
     return (name.lower(), *inner) if name else inner
 
@@ -234,4 +237,5 @@ def _series_bases(degrees: Sequence[Counter[sp.Basic]], small: Bases) -> list[sp
 
 
 def _is_graded(powers: set[int]) -> bool:
+    """Whether powers follow each other as in a series, which may skip every other one."""
     return any(high - low <= 2 for low, high in pairwise(sorted(powers)))

@@ -105,6 +105,8 @@ TRAPS = [
     (sp.Symbol("x^2") - x**2, '"x^2" − x²'),
     (sp.Symbol("pi") - sp.pi, '"pi" − π'),
     (sp.Function("sin")(x) - sp.sin(x), '"sin"(x) − sin(x)'),
+    (sp.Symbol("B", commutative=False) * sp.Symbol("A", commutative=False), "BA"),
+    (L(w) / f(w), "L(w)/f(w)"),
     (w * w.T, "wwᵀ"),
     (H.T * H, "HᵀH"),
     (X.T * sp.HadamardProduct(r, v), "Xᵀ(y ⊙ (Xw − y))"),
@@ -131,6 +133,10 @@ def test_text_is_what_a_lecturer_writes_and_its_latex_typesets(formula, expected
 )
 def test_latex_is_what_a_lecturer_writes(formula, expected):
     assert latex(formula).replace(" ", "") == expected
+
+
+def test_a_huge_integer_keeps_all_its_digits():
+    assert text(x + 10**5000) == "x + 1" + "0" * 5000
 
 
 def test_a_deep_formula_is_printed_once_over():
