@@ -82,12 +82,19 @@ nav:
       - slips.md
       - glossary.md
   - Guides:
+      - checking.md
       - deriving.md
+      - analysis.md
       - estimating.md
       - notes.md
+      - lambdify.md
+      - losses.md
+      - focal-loss.md
+      - testing.md
       - minimising.md
       - fitting.md
       - curve-fitting.md
       - publishing.md
   - Reference:
       - api.md
+      - trust.md

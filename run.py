@@ -31,7 +31,9 @@ def prepare(extra: str) -> Path:
     python = scripts / ("python.exe" if os.name == "nt" else "python")
     wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     stamp = home / f"installed-{extra}"
-    if python.exists() and stamp.exists() and stamp.read_text() == wanted:
+    # The dev extra includes the others.
+    stamps = (path for path in (stamp, home / "installed-dev") if path.exists())
+    if python.exists() and any(path.read_text() == wanted for path in stamps):
         return python
     print(f"Installing derive-math[{extra}] in {home}. This happens once.", flush=True)
     if not (python.exists() and any(scripts.glob("pip*"))):
