@@ -13,13 +13,16 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import Boolean
 
 import derive
+from derive.methods.differentiation import differentiate
+from derive.search.hunt import hunt
 from derive.terms.binding import free_variables, substitute
-from derive.terms.claim import hypotheses, term
+from derive.terms.claim import hypotheses, state, term
 from numeric.boosting import Objective
 from numeric.codegen.prepare import evaluated, result_of
 from numeric.program.functions import KINKS
 from numeric.program.listing import identifiers
 from numeric.stable.entrywise import entrywise, numbers
+from numeric.stable.proof import proves
 from numeric.stable.report import Accuracy, measure
 
 _NAMES = ("value", "gradient", "hessian")
@@ -229,9 +232,8 @@ class _Derived:
         self.names = [symbol.name for symbol in self.symbols]
         if twice := [name for name in self.names if self.names.count(name) > 1]:
             raise ValueError(f"two different symbols are named {twice[0]}: declare it only once")
-        self._first = derive.gradient(value, z, given=given)
-        second = derive.hessian(value, z, given=given)
-        self.formulas = value, result_of(self._first), result_of(second)
+        gradient = _derivative(value, z, given)
+        self.formulas = value, gradient, _derivative(gradient, z, given)
         self.function = entrywise(self.symbols, self.formulas, z)
         self._smooth = not any(kink.has(z) for kink in value.atoms(*KINKS))
         self.quadratic = self._smooth and not self.formulas[2].has(z)
@@ -243,7 +245,8 @@ class _Derived:
         if self._smooth:
             return False
         defined = derive.check(value, value, given=self._given).conditions
-        return not self._first or any(c.has(z) and c not in defined for c in self._first.conditions)
+        first = derive.gradient(value, z, given=self._given)
+        return not first or any(c.has(z) and c not in defined for c in first.conditions)
 
     def refuse(self, values: Mapping[sp.Symbol, np.ndarray]) -> None:
         """Raise if some of ``values`` break their symbols' assumptions, or a hypothesis on them."""
@@ -260,6 +263,16 @@ class _Derived:
                         f"{s} = {a[~met].flat[0]:g}" for s, a in zip(symbols, arrays, strict=True)
                     )
                     raise ValueError(f"the loss is only for {fact}: got {', '.join(wrong)}")
+
+
+def _derivative(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> sp.Expr:
+    """The result of ``derive.gradient``, checked as one step, which is many times quicker."""
+    asked, result = sp.Derivative(expr, z), differentiate(expr, z, given=given)
+    if not proves(asked, result, given):
+        verdict = hunt(state(asked, result, "==", given))
+        if verdict.status is derive.Status.REFUTED:
+            raise ValueError(f"the derivative that was derived does not check:\n{verdict}")
+    return result
 
 
 _derived = lru_cache(maxsize=128)(_Derived)

@@ -25,7 +25,7 @@ def proved_equal(expr: sp.Expr, form: sp.Expr, given: Sequence[sp.Basic] = ()) -
             for choice in sorted(form.atoms(alike), key=sp.default_sort_key)
             for branch, _ in choice.args[-1].args
         )
-        return all(a == b or _proves(a, b, given) for a, b in (*choices, (expr, form)))
+        return all(a == b or proves(a, b, given) for a, b in (*choices, (expr, form)))
     conditions = _conditions(first)
     for position, condition in enumerate(conditions):
         branch = _taken(form, conditions, position)
@@ -53,7 +53,7 @@ def _taken(form: sp.Basic, conditions: list[sp.Basic], position: int) -> sp.Basi
     return rebuild(form, [_taken(arg, conditions, position) for arg in form.args])
 
 
-def _proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
+def proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
     """``check``, without its search for a counterexample."""
     claim = state(textbook(a), textbook(b), "==", [textbook(fact) for fact in given])
     context = Context(claim.given, budget=Budget(_WORK))
