@@ -92,10 +92,13 @@ def empirical_risk(
     weight, penalty = _constant_factor(penalty, model)
     strength = weight / (scale * size) if penalty != 0 else sp.S.Zero
     log_loss = over(sp.Sum, -sp.log(each), model.limit) / size - sp.log(belief) / size
+    written = "write out the logarithms"
+    if weight * penalty != -log_prior:
+        written += ", and drop the prior's constant"
     lines = [
         (-logs, "a change of sign turns the largest into the least"),
         (log_loss, "a positive factor moves no minimiser: this is the mean log loss"),
-        (risk(-model.logarithm, -log_prior), "write out the logarithms"),
+        (risk(-model.logarithm, weight * penalty), written),
         (risk(scale * loss, weight * penalty), "drop the terms that are free of the parameters"),
         (risk(loss, 0) + strength * penalty, "multiply by a positive constant"),
     ]

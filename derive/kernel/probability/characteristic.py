@@ -143,6 +143,7 @@ class _Rules:
         if t in free_variables(variable) or not self._finite(self.averager.affine(variable)[2], 2):
             return False
         context.cite(Theorem.CHARACTERISTIC)
+        context.note("a zero mean and a finite variance")
         mean, variance = resolved(E(variable), context), resolved(Var(variable), context)
         polynomial = 1 - t**2 * variance / 2
         return context.equal(mean, sp.S.Zero) and context.equal(polynomial, self.real(rhs))
@@ -191,6 +192,7 @@ class _Rules:
         centre, value = near.limit(power, size)
         context = near.context
         context.cite(Theorem.LEVY)
+        context.note("characteristic functions")
         target = resolved(target, context)
         if not isinstance(target, Law):
             return context.equal(centre, t * target) and context.equal(value, sp.S.One)

@@ -38,6 +38,7 @@ def bounded(claim: Claim, context: Context) -> bool:
         declared(context.given), *(undeclared(atom, context.given) for atom in _outermost(gap))
     )
     if constant and not context.domain(tangent) and context.compare(tangent, relation, sp.S.Zero):
+        context.note("the mean of what is never negative")
         return True
     if context.assuming(*_products(written, context)).compare(gap, relation, sp.S.Zero):
         context.cite(Theorem.CAUCHY_SCHWARZ)

@@ -79,6 +79,7 @@ def _factorised(joint: Joint, context: Context) -> sp.Expr | None:
             needed = {member.base} | known & declared(context.given)
             if needed <= fact.random and member.base not in known:
                 context.cite(Theorem.INDEPENDENCE)
+                context.note("independence")
                 return joint.product
     return None
 
