@@ -187,9 +187,9 @@ def _over(node: sp.Sum | sp.Product, limits: Sequence[sp.Tuple], scope: Scope) -
 
     is_sum = isinstance(node, sp.Sum)
     if low is sp.S.NegativeInfinity or high is sp.S.Infinity:
-        ends = [None if end.is_infinite else scope.integer(end) for end in (low, high)]
+        start, end = (None if end.is_infinite else scope.integer(end) for end in (low, high))
         outermost = node if len(limits) == len(node.limits) else None
-        return (infinite_sum if is_sum else infinite_product)(term, *ends, scope, outermost)
+        return (infinite_sum if is_sum else infinite_product)(term, start, end, scope, outermost)
     first, last = scope.integer(low), scope.integer(high)
     if last < first:
         return _empty(body, is_sum, scope)

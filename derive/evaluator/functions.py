@@ -116,6 +116,19 @@ def _bell(x: Scalar) -> Scalar:
     return 2 * power(pi(), -HALF) * EXP(-raised(x, 2))
 
 
+@lru_cache(maxsize=256)
+def polygamma(order: int) -> Function:
+    """The derivative of ``log Γ`` of order ``order + 1``."""
+    return Function(
+        "polygamma" if order else "digamma",
+        lambda x: sp.polygamma(order, x),
+        lambda x: acb(x).polygamma(order).real if order else x.digamma(),
+        lambda x: polygamma(order + 1)(x),
+        _never,
+        _off_poles,
+    )
+
+
 EXP: Function = Function("exp", sp.exp, arb.exp, lambda x: EXP(x), _only(0, 1))
 LOG = Function("log", sp.log, arb.log, reciprocal, _only(1, 0), _positive)
 SIN: Function = Function("sin", sp.sin, arb.sin, lambda x: COS(x))
@@ -158,19 +171,6 @@ LOGGAMMA = Function(
     lambda x: ZERO if x in (1, 2) else None,
     _positive,
 )
-
-
-@lru_cache(maxsize=256)
-def polygamma(order: int) -> Function:
-    """The derivative of ``log Γ`` of order ``order + 1``."""
-    return Function(
-        "polygamma" if order else "digamma",
-        lambda x: sp.polygamma(order, x),
-        lambda x: acb(x).polygamma(order).real if order else x.digamma(),
-        lambda x: polygamma(order + 1)(x),
-        _never,
-        _off_poles,
-    )
 
 
 @lru_cache(maxsize=256)

@@ -224,7 +224,7 @@ class Germ(Extended):
                 if signs(c)[1] >= 0 or not rate > LINEAR:
                     raise Undecided("an exponent grows too fast to bound")
                 # The rate is at least x over the greatest value of x / rate.
-                key, c = LINEAR.powers, plain(c) / (LINEAR / rate).beyond(self.far.start).upper()
+                key, c = (ONE, ZERO), plain(c) / (LINEAR / rate).beyond(self.far.start).upper()
             if isinstance(c, arb):
                 c, exactly = _ratio_above(c), False
             rates.append(Growth({key: c}))

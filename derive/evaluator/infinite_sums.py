@@ -47,13 +47,17 @@ def infinite_product(
     product = ONE
     for nth in _runs(term, low, high):
         try:
-            rest, start = _rest(lambda n, cost, nth=nth: LOG(nth(n, cost)), arb(1), scope)
+            rest, start = _rest(partial(_logarithm, nth), arb(1), scope)
         except Diverges as divergence:
             raise Undecided("an infinite product diverges") from divergence
         for n in range(start):
             product = bounded(product * nth(fmpq(n), 1))
         product *= EXP(rest)
     return product
+
+
+def _logarithm(nth: Term, n: Scalar, cost: float) -> Scalar:
+    return LOG(nth(n, cost))
 
 
 def _runs(term: Term, low: int | None, high: int | None) -> Iterator[Term]:

@@ -21,6 +21,7 @@ from derive.evaluator.scalars import (
     Misshapen,
     NoValue,
     Scalar,
+    TooClose,
     Undefined,
     Unsupported,
     is_zero,
@@ -122,10 +123,10 @@ def _connective(node: sp.And | sp.Or, scope: Scope) -> Truth:
             return settles
         result = None if verdict is None else result
     if failures:
-        failure = min(failures, key=lambda failure: isinstance(failure, Undefined))
-        if result is not None or not isinstance(failure, Undefined):
-            raise failure
-        raise Unsupported("a condition is partly undefined")
+        doubts = [failure for failure in failures if not isinstance(failure, Undefined)]
+        if result is None and not doubts:
+            raise TooClose("a condition is partly undefined, and partly too close to call")
+        raise (doubts or failures)[0]
     return result
 
 

@@ -44,7 +44,7 @@ def declared(variable: sp.Basic) -> list[str]:
         raise Unsupported(f"{variable} is declared not to be a real number")
     opposites = {"zero": "nonzero", "positive": "nonpositive", "negative": "nonnegative"}
     opposites |= {"integer": "noninteger", "nonpositive": "positive", "nonnegative": "negative"}
-    facts = {name if true else opposites.get(name) for name, true in known.items()}
+    facts = {name if true else opposites.get(name, "") for name, true in known.items()}
     return sorted(facts & NUMBER_FACTS.keys() - {"real", "finite", "algebraic"})
 
 

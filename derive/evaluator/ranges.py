@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import reduce
 from math import inf, isinf, nextafter
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ from derive.evaluator.scalars import (
     is_zero,
 )
 
-LARGEST = sys.float_info.max
+LARGEST = Fraction(sys.float_info.max)
 # Bounds on the limits of each monotone function at the two ends of its domain.
 MONOTONE = {
     "exp": (0.0, inf),
@@ -87,10 +88,9 @@ class Range(Extended):
             raise TooClose("a divisor may be zero")
         if low == 0:
             raise Undefined("it divides by zero")
-        inverses = (
-            0.0 if isinf(at) else 1 / Fraction(at) if at else low * inf for at, _ in self.ends
-        )
-        return Range(*map(End, inverses, (self.low.open, self.high.open)))
+        finite = (End(1 / Fraction(at), o) for at, o in self.ends if at and not isinf(at))
+        vanishing = (End(0.0, True) for at, _ in self.ends if isinf(at))
+        return Range(*finite, *vanishing, *(End(low * inf, True) for at, _ in self.ends if not at))
 
     def signs(self) -> tuple[int, int]:
         (low, low_open), (high, high_open) = self.ends
@@ -101,10 +101,10 @@ class Range(Extended):
         return Range(*inside, *(End(abs(end.at), end.open) for end in self.ends))
 
     def raised(self, count: int) -> Range:
-        ends = (self if count % 2 else self.absolute()).ends
         if count > 64:
             raise TooClose("an exponent is too large for a range")
-        return Range(*(End((at if isinf(at) else Fraction(at)) ** count, o) for at, o in ends))
+        ends = (self if count % 2 else self.absolute()).ends
+        return Range(*(reduce(_product, [end] * count) for end in ends))
 
     def floor(self) -> Scalar:
         return floor(self._ball())
@@ -152,10 +152,14 @@ class Range(Extended):
 
 
 def _outward(end: End, direction: float) -> End:
-    near = end.at if isinstance(end.at, float) else float(min(max(end.at, -LARGEST), LARGEST))
+    near = end.at if not isinstance(end.at, Fraction) else float(_clamped(end.at))
     if near == end.at and near != -direction:
         return End(near, end.open or isinf(near))
     return _beyond(near, direction)
+
+
+def _clamped(at: Fraction) -> Fraction:
+    return min(max(at, -LARGEST), LARGEST)
 
 
 def _beyond(at: float, direction: float) -> End:
@@ -170,7 +174,8 @@ def _sum(a: End, b: End) -> End:
 def _product(a: End, b: End) -> End:
     if a.at == 0 or b.at == 0:
         return End(0.0, End(0.0, False) not in (a, b))
-    product = a.at * b.at if isinf(a.at) or isinf(b.at) else Fraction(a.at) * Fraction(b.at)
+    endless = inf in (abs(a.at), abs(b.at))
+    product = a.at * b.at if endless else Fraction(a.at) * Fraction(b.at)
     return End(product, a.open or b.open)
 
 

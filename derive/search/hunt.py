@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -14,13 +14,13 @@ from flint import ctx, fmpq
 from derive.evaluator import NoValue, Undecided, Undefined, Unsupported
 from derive.evaluator.exact import closed_forms
 from derive.evaluator.point import values_of
-from derive.evaluator.quantifiers import nowhere_defined
 from derive.evaluator.scalars import Exhausted, Misshapen
-from derive.evaluator.scope import Run, Scope
+from derive.evaluator.scope import Run
 from derive.search.descent import Descent, room
 from derive.search.draws import Style
 from derive.search.moves import Point, frozen
 from derive.search.points import PRECISION, Outcome, Points, find_point
+from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
 from derive.terms.claim import COMPARISONS, Claim
@@ -37,7 +37,10 @@ SHRINK_WORK = 80_000
 MOST_WORK = 1_200_000
 CONFIRM_WORK = 1_500_000
 FEW_POINTS = 8
-HIGH_PRECISION = 4096
+EXACT_LOOKS = 4
+# Points at which an estimate fails and no bound can tell. Each is tried with less work.
+MAX_DOUBTS = 3
+STRICT = ("<", ">", "!=")
 LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 10**6, 10**12, 10**30, 10**100)
 SURVEY = (
     Style.SHORT,
@@ -75,24 +78,29 @@ def hunt(
 class _Found(Exception):
     """Ends the search at a point where the claim certainly fails."""
 
-    def __init__(self, point: Point) -> None:
-        self.point = point
+    def __init__(self, point: Point, failure: Failure) -> None:
+        self.point, self.failure = point, failure
 
 
 class Hunt:
-    """One search: a survey of small points, then large sizes, then descents into dips."""
+    """One search: a survey of small points, then large sizes, then descents into dips.
+
+    Attributes:
+        valid: The number of points that were a real test of the claim.
+        obstacles: Why other points gave no values.
+        doubts: The number of points at which only an estimate fails.
+    """
 
     def __init__(self, claim: Claim, effort: float) -> None:
         self.claim, self.effort = claim, effort
-        self.run = Run(estimates=True, accuracy=20)
+        self.run = Run(estimates=True, accuracy=ACCURACIES[0])
         self.points = Points.of(claim, self.run)
         self.outcomes: list[Outcome] = []
         self.obstacles: Counter[str] = Counter()
         self.valid = 0
         self.undefined_at: Point | None = None
-        self.suspects = 0
         self.doubts = 0
-        self.closer_looks = 0
+        self.exact_looks = EXACT_LOOKS
 
     def verdict(self, suggestions: Iterable[Mapping[sp.Basic, sp.Basic]]) -> Verdict:
         try:
@@ -102,8 +110,9 @@ class Hunt:
                 self._grow()
                 self._descend()
         except _Found as found:
-            return self._refuted(found.point)
-        if self.doubts:
+            return self._refuted(found.point, found.failure)
+        # An estimate can miss a narrow peak, so an odd one out says little.
+        if 4 * self.doubts > self.valid:
             reason = "numerical estimates of the sides differ, but no proved bound separates them"
             return Verdict(Status.UNKNOWN, reason, self.claim)
         if self.valid:
@@ -119,7 +128,7 @@ class Hunt:
             with suppress(NoValue):
                 self._trial(partial(self.points.draw, Style.SHORT, 2, (), values_of(suggestion)))
         kinks = space.kinks
-        if self.claim.relation in ("<", ">", "!="):
+        if self.claim.relation in STRICT:
             kinks = [*kinks, Kink(self.claim.lhs, self.claim.rhs)]
         breadth = min(1 + len(kinks) / 3, 4) if self.claim.relation == "==" else 4
         trials = self.effort * 60 * breadth if space.domains else 1
@@ -140,11 +149,13 @@ class Hunt:
 
     def _look_closer(self) -> None:
         """Differences too small for the working precision."""
-        self.run.work = self.effort * SURVEY_WORK
+        # An operation on so many digits costs about ten of the usual ones.
+        self.run.work, valid = self.effort * SURVEY_WORK / 10, self.valid
         close = [o for o in self.outcomes if o.holds is None and not self.run.approximate]
         with ctx.workprec(HIGH_PRECISION):
             for outcome in close[:3] + close[3:][-2:]:
-                self._trial(partial(dict, outcome.point), counts=False, cost=12)
+                self._trial(outcome.point.copy, keep=False)
+        self.valid = valid
 
     def _grow(self) -> None:
         """Large sizes, for as long as they are cheap enough."""
@@ -187,142 +198,91 @@ class Hunt:
             return None
         return self.points.repair.meet_all(self.points.space.given, point)
 
-    def _trial(
-        self,
-        draw: Callable[[], Point | None],
-        counts: bool = True,
-        keep: bool = True,
-        cost: int = 1,
-    ) -> Outcome | None:
+    def _trial(self, draw: Callable[[], Point | None], keep: bool = True) -> Outcome | None:
         """Evaluate the claim at one point, and end the search if it fails there."""
-        point, before = None, self.run.work
+        point = outcome = None
         try:
             if (point := draw()) is None:
                 return None
-            outcome = self.points.examine(point)
-            if outcome.holds is None and "=" not in self.claim.relation.replace("!=", ""):
-                outcome = self._exactly(outcome)
-        except Misshapen:
-            return None if point is None else self._suspect(point)
+            with suppress(Misshapen):
+                outcome = self._examine(point)
         except NoValue as obstacle:
-            if point is not None or not isinstance(obstacle, Exhausted):
-                self.obstacles[str(obstacle)] += 1
-            if isinstance(obstacle, Undefined):
-                self.undefined_at = self.undefined_at or point
-            elif isinstance(obstacle, Unsupported):
-                self.run.work -= MOST_WORK / 20 if not self.valid else 0
+            self._note(obstacle, point)
             return None
-        finally:
-            self.run.work -= (cost - 1) * (before - self.run.work)
-        if outcome.holds is False:
-            return self._suspect(point)
-        self.valid += counts and outcome.informative
+        if outcome is None or outcome.holds is False:
+            self._suspect(frozen(point))
+            return None
+        self.valid += outcome.informative
         if keep:
             self.outcomes.append(outcome)
         return outcome
 
-    def _exactly(self, outcome: Outcome) -> Outcome:
-        """Closed forms can show that the sides of a strict inequality are equal."""
-        self.closer_looks += 1
-        if self.closer_looks > 4 or outcome.estimated:
-            return outcome
-        with closed_forms(), suppress(Undecided):
-            return self.points.examine(outcome.point)
+    def _examine(self, point: Point) -> Outcome:
+        outcome = self.points.examine(point)
+        strict = self.claim.relation in STRICT
+        if strict and outcome.holds is None and not outcome.estimated and self.exact_looks:
+            # Closed forms can show that the sides are equal.
+            self.exact_looks -= 1
+            with closed_forms(), suppress(Undecided):
+                return self.points.examine(point)
         return outcome
+
+    def _note(self, obstacle: NoValue, point: Point | None) -> None:
+        if point is not None or not isinstance(obstacle, Exhausted):
+            self.obstacles[str(obstacle)] += 1
+        if isinstance(obstacle, Undefined) and self.undefined_at is None:
+            self.undefined_at = point
+        if isinstance(obstacle, Unsupported) and not self.valid:
+            # Another point helps only if it takes another branch.
+            self.run.work -= MOST_WORK / 20
 
     def _suspect(self, point: Point) -> None:
         """End the search if the claim certainly fails at ``point``."""
-        if self.doubts >= 3:
+        self.run.work -= 1000
+        if self.doubts >= MAX_DOUBTS:
+            self.doubts += 1
             return
-        left, self.run.work = self.run.work, CONFIRM_WORK / (1 + self.doubts) ** 2
         try:
-            if self._certainly_fails(frozen(point)):
-                raise _Found(frozen(point))
+            failure = failure_at(self.points.space, point, CONFIRM_WORK / (1 + self.doubts) ** 2)
         except NoValue:
-            self.doubts += self.run.estimated or self.run.approximate
-        finally:
-            self.run.work = left - 1000
+            self.doubts += self.run.approximate
+            return
+        if failure is not None:
+            raise _Found(point, failure)
 
-    def _certainly_fails(self, point: Point) -> Outcome | Misshapen | None:
-        """The one place where a refutation is decided: no estimates, and every hypothesis met."""
-        self.run.estimates = False
-        try:
-            if not self.points.is_valid(point):
-                return None
-            for outcome in self._attempts(point):
-                if outcome.holds is not None:
-                    return None if outcome.holds else outcome
-            if self.run.approximate and outcome.informative is False:
-                raise Undecided("the bounds are too wide")
-            return None
-        except Misshapen as mismatch:
-            return mismatch
-        finally:
-            self.run.estimates = True
-
-    def _attempts(self, point: Point) -> Iterator[Outcome]:
-        """Ever more careful evaluations."""
-        accuracy = self.run.accuracy
-        try:
-            for self.run.accuracy in (accuracy, 2 * accuracy):
-                yield self.points.examine(point)
-                if not self.run.approximate:
-                    break
-            else:
-                return
-            with ctx.workprec(HIGH_PRECISION):
-                outcome = self.points.examine(point)
-            yield outcome
-            with closed_forms():
-                outcome = self.points.examine(point)
-            yield outcome
-        finally:
-            self.run.accuracy = accuracy
-
-    def _refuted(self, point: Point) -> Verdict:
-        self.run.work = CONFIRM_WORK
-        failure = self._certainly_fails(point)
-
+    def _refuted(self, point: Point, failure: Failure) -> Verdict:
         def fails(candidate: Point) -> Point | None:
             with suppress(NoValue):
-                try:
-                    if (moved := self._repaired(candidate)) is not None:
-                        outcome = self.points.examine(moved)
-                        return moved if outcome.holds is False and outcome.informative else None
-                except Misshapen:
-                    return moved if isinstance(failure, Misshapen) else None
+                if (moved := self._repaired(candidate)) is not None:
+                    try:
+                        return moved if self.points.examine(moved).holds is False else None
+                    except Misshapen:
+                        return moved if isinstance(failure, Misshapen) else None
             return None
 
-        self.run.work = 2 * CONFIRM_WORK
-        allowed = SHRINK_WORK * min(1, 10 * self.effort) ** 2
-        smaller = shrink(self.points, point, fails, until=self.run.work - allowed)
-        with suppress(NoValue):
-            if (confirmed := self._certainly_fails(smaller)) is not None:
-                point, failure = smaller, confirmed
         self.run.work = CONFIRM_WORK
-        if not isinstance(failure, Outcome):
-            witness = counterexample(self.points, point)
-            reason = f"the shapes cannot fit: {failure}"
-            return Verdict(Status.REFUTED, reason, self.claim, counterexample=witness)
-        witness = counterexample(self.points, point, failure)
+        allowed = SHRINK_WORK * min(1, 10 * self.effort) ** 2
+        with suppress(NoValue):
+            smaller = shrink(self.points, point, fails, until=self.run.work - allowed)
+            if (confirmed := failure_at(self.points.space, smaller, CONFIRM_WORK)) is not None:
+                point, failure = smaller, confirmed
+        if isinstance(failure, Misshapen):
+            return self._witnessed(f"the shapes cannot fit: {failure}", point)
         reason = "the sides differ" if self.claim.relation == "==" else "the relation fails"
-        where = " at this point" if witness else ""
-        return Verdict(Status.REFUTED, reason + where, self.claim, counterexample=witness)
+        return self._witnessed(reason + " at this point" * bool(point), point, failure)
+
+    def _witnessed(self, reason: str, point: Point, outcome: Outcome | None = None) -> Verdict:
+        self.run.work = CONFIRM_WORK
+        witness = counterexample(self.points, point, outcome)
+        return Verdict(Status.REFUTED, reason, self.claim, counterexample=witness)
 
     def _without_points(self) -> Verdict:
         obstacle = self.obstacles.most_common(1)[0][0] if self.obstacles else None
-        self.run.work, self.run.estimates = CONFIRM_WORK, False
         if self.undefined_at is not None:
             point = frozen(self.undefined_at)
-            for name, side in (("left", self.claim.lhs), ("right", self.claim.rhs)):
-                with suppress(NoValue):
-                    scope = Scope({}, self.run)
-                    if self.points.is_valid(point) and nowhere_defined(
-                        side, self.claim.given, scope
-                    ):
-                        reason = f"the {name} side is undefined on the whole domain: {obstacle}"
-                        witness = counterexample(self.points, point)
-                        return Verdict(Status.REFUTED, reason, self.claim, counterexample=witness)
+            if side := undefined_side(self.points.space, point, CONFIRM_WORK):
+                reason = f"the {side} side is undefined on the whole domain: {obstacle}"
+                return self._witnessed(reason, point)
         if obstacle is not None:
             reason = f"the claim could not be evaluated at any point: {obstacle}"
         elif self.outcomes:

@@ -152,12 +152,8 @@ class Points:
 
     def is_valid(self, point: Point) -> bool:
         """Whether ``point`` certainly meets the declarations and every hypothesis."""
-        estimates, self.run.estimates = self.run.estimates, False
-        try:
-            met = (truth(fact, point, self.run) for fact in self.space.given)
-            return self.is_declared(point) and all(met)
-        finally:
-            self.run.estimates = estimates
+        met = (truth(fact, point, self.run) for fact in self.space.given)
+        return self.is_declared(point) and all(met)
 
     def examine(self, point: Point) -> Outcome:
         """Evaluate both sides at ``point``."""

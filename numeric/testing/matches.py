@@ -152,8 +152,8 @@ class _Trial:
         ]
         if len(tried) > 1:
             lines.append("  likely slip: a result depends on the other entries of the arrays")
-        elif slip := name_slip(self.formula, failure, ordinary):
-            lines.append(f"  likely slip: {slip}")
+        elif named := name_slip(self.formula, failure, ordinary):
+            lines.append(f"  likely slip: {named}")
         return AssertionError("\n".join(lines))
 
     def _shown(self, tried: Sequence[Row]) -> str:

@@ -43,8 +43,8 @@ def name_slip(formula: Formula, failure: Sample, ordinary: Sequence[Sample]) -> 
     wrong = [sample for sample in ordinary if sample.failed]
     often = len(wrong) >= MIN_EVIDENCE
     got, want = failure.comparison.got, failure.comparison.want
-    sizes = np.concatenate([abs(array).ravel() for array in failure.row] or [[0]])
-    extreme = sizes.max() > EXTREME or sizes.min(initial=1, where=sizes > 0) < 0.01
+    sizes = np.array([abs(x) for array in failure.row for x in array.flat], float)
+    extreme = sizes.max(initial=0) > EXTREME or sizes.min(initial=1, where=sizes > 0) < 0.01
     if not np.isfinite(got).all() and extreme and not often:
         return "overflow: a step leaves the range of floats, though the result is within it"
     factor, variant = (name(formula, ordinary) if often else None for name in (_factor, _variant))
