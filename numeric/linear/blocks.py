@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,23 +12,24 @@ from numeric.solvers.outcome import Array
 if TYPE_CHECKING:
     from numeric.loss import Loss
 
+# From predictions and targets to three rows: the losses, and their first and second derivatives.
+Kernel = Callable[[Array, Array], Array]
 Precision = type[np.floating]
 _PASSES = 8  # in a usual fit
 # A small fit is announced as this many rows, so that a loss that is fitted again gets compiled.
 _LEAST_WORK = 200_000
 
 
-class Kernel:
+class LossKernel:
     """A loss's block function, which a worker that is sent it makes anew for itself."""
 
     def __init__(self, loss: Loss, rows: int) -> None:
         self._arguments, self._fill = (loss, rows), loss.block(max(_PASSES * rows, _LEAST_WORK))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, self._arguments
+        return LossKernel, self._arguments
 
     def __call__(self, predictions: Array, targets: Array) -> Array:
-        """Three rows: each observation's loss, and its first and second derivatives."""
         terms = np.empty((3, len(targets)))
         self._fill(predictions, targets, terms[0], terms[1], terms[2])
         return terms
@@ -91,6 +93,12 @@ class Block(NamedTuple):
         gram[:-1, :-1] = inner
         gram[-1] = gram[:, -1] = self.transposed(factors)
         return gram
+
+    def squares(self, factors: Array) -> Array:
+        """The diagonal of the Gram matrix."""
+        X = self.X
+        sums = factors @ (X * X) if isinstance(X, np.ndarray) else X.power(2).T @ factors
+        return np.append(sums, factors.sum()) if self.intercept else sums
 
     def weighted(self, terms: Array) -> Array:
         """``terms`` times the weights. A row of weight zero adds nothing, even an infinity."""

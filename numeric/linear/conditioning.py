@@ -38,13 +38,14 @@ def _column_sums(block: Block) -> tuple[Array, Array]:
 
 def _moments(block: Block) -> tuple[Array, Array]:
     weights = block.weighted(np.ones(len(block.y)))
-    return block.X.T @ weights, (block.X**2).T @ weights
+    return block.X.T @ weights, block.squares(weights)[: block.X.shape[1]]
 
 
-def variances(rows: Rows) -> Array:
-    """Each column's variance, or its mean square if there is no intercept. For choosing scales."""
+def moments(rows: Rows) -> tuple[Array, Array]:
+    """Each column's mean (zero without an intercept) and variance, well enough to choose scales."""
     means, squares = (sums / rows.mass for sums in rows.total(_moments))
-    return np.maximum(squares - rows.intercept * means**2, 1e-16 * squares)
+    means = means * rows.intercept
+    return means, np.maximum(squares - means**2, 1e-16 * squares)
 
 
 def check_entries(rows: Rows) -> tuple[Array, Array]:
@@ -113,7 +114,7 @@ def conditioned(problem: Problem, curvature: float) -> tuple[Problem, Array]:
         rows = replace(rows, transform=basis)
     moved = np.abs(problem.coefficients(null))
     size = np.abs(null[:width]).T @ (scale[:width, 0] * 1e4)
-    undetermined = (moved > 0).any(axis=1)
+    undetermined = moved.sum(axis=1) > 0
     if rows.intercept:
         undetermined[-1] = (moved[-1] > 1e-12 * size).any()
     return replace(problem, rows=rows, basis=basis), undetermined

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from numeric.linear.blocks import Kernel
-from numeric.linear.conditioning import variances
+from numeric.linear.blocks import LossKernel
+from numeric.linear.conditioning import moments
 from numeric.linear.inputs import read, strength
 from numeric.linear.problem import Problem
 from numeric.linear.results import Fit, Path
@@ -61,7 +61,7 @@ def fit(
     check_limits(tolerance, max_steps)
     l2, l1, l0 = strength(l2, "l2"), strength(l1, "l1"), strength(l0, "l0")
     rows, names = read(loss, X, ys, weights, intercept)
-    problem = Problem(loss, Kernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
+    problem = Problem(loss, LossKernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     with np.errstate(all="ignore"), rows.threads(), Progress("fit") as progress:
         if l0:
             subsets = Subsets(problem, progress)
@@ -111,7 +111,7 @@ def fit_path(
     if fixed[penalty]:
         raise ValueError(f"{penalty} varies along this path: pass its values as strengths")
     rows, names = read(loss, X, ys, weights, intercept)
-    problem = Problem(loss, Kernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
+    problem = Problem(loss, LossKernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     fits: list[Fit] = []
     with np.errstate(all="ignore"), rows.threads(), Progress("fit_path") as progress:
         subsets, solver = Subsets(problem, progress), Solver(problem, progress)
@@ -145,7 +145,7 @@ def _default_strengths(problem: Problem, subsets: Subsets, penalty: str, count: 
         highest, span = (subsets.scores(frozenset())[1] ** 2).max(initial=0), 1e-4
     else:
         curvature = here.curvature or here.squares / (2 * abs(here.value) or 1.0)
-        highest, span = 1e2 * curvature * variances(rows).max(initial=0), 1e-6
+        highest, span = 1e2 * curvature * moments(rows)[1].max(initial=0), 1e-6
     if rows.width >= len(rows):
         span = span ** (2 / 3)
     return (highest or 1.0) * np.geomspace(1, span, count)

@@ -87,8 +87,7 @@ class WorkingHessian:
                 return None
             if not problem.conditioned:
                 raise IllConditioned
-            spread = float(problem.rows.some_targets(256).std()) or 1.0
-            usual = here.curvature or math.sqrt(here.squares) / spread or 1.0
+            usual = here.curvature or math.sqrt(here.squares) / problem.rows.spread() or 1.0
             self.damping = self._least = _LEAST_DAMPING * usual
         return Curvature(matrix + self.damping * self._gram(problem))
 
@@ -115,7 +114,7 @@ class WorkingHessian:
         if length < 0.1:
             # The damping under which the step would have been about as long as it turned out.
             move = there.point - here.point
-            self.damping = length * decrement / (move @ self._gram(problem) @ move or math.inf)
+            self.damping = length * decrement / float(move @ self._gram(problem) @ move or math.inf)
         elif self.damping and length == 1:
             small = self.damping < 1e-6 * there.curvature or self.damping <= self._least
             self.damping = 0.0 if small else self.damping / 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
@@ -33,7 +33,9 @@ def _is_log_probability(problem: Problem) -> bool:
     """Whether exp(−loss) has the same total over the possible labels or counts at every z."""
     negated, highest, fractional = problem.rows.select([]).total(_target_kinds, max)
     counts = np.arange(2000.0)
-    supports = [(np.array([-negated, highest]), 0.0), (counts[:2], 0.0)]
+    supports: list[tuple[Array, Any]] = [(np.array([-negated, highest]), 0.0)]
+    if negated <= 0 and highest <= 1:
+        supports.append((counts[:2], 0.0))
     if not fractional and negated <= 0:
         # The log y! of a count's probability is often left out of its loss.
         supports += [(counts, 0.0), (counts, gammaln(counts + 1))]
@@ -42,7 +44,7 @@ def _is_log_probability(problem: Problem) -> bool:
         for z in (0.2, 0.45, 0.7):
             terms = problem.kernel(np.full(len(outcomes), z), outcomes)
             totals.append(logsumexp(-terms[0] - omitted))
-        if highest <= outcomes[-1] + 1e300 * (len(outcomes) > 2) and np.ptp(totals) < 1e-9:
+        if np.ptp(totals) < 1e-9:
             return True
     return False
 
@@ -63,8 +65,8 @@ def covariance(
 
     A coefficient that the data leave open has NaN in its row and column.
     """
-    if kind not in Errors.__args__:
-        raise ValueError(f"kind must be one of {', '.join(Errors.__args__)}: got {kind!r}")
+    if kind not in get_args(Errors):
+        raise ValueError(f"kind must be one of {', '.join(get_args(Errors))}: got {kind!r}")
     plain = problem.expand(coefficients)
     scale = abs(value) + plain.squares / (plain.curvature or 1.0)
     if not abs(plain.value - value) <= max(1e-5, problem.tolerance) * scale + 1e-18 * (

@@ -33,7 +33,7 @@ def lasso_step(
         (entrants,) = ((pull != 0) & (current[:width] == 0)).nonzero()
         if solved and not len(entrants):
             break
-        room = max(_FIRST_ENTRANTS, 2 * np.count_nonzero(current))
+        room = max(_FIRST_ENTRANTS, 2 * int(np.count_nonzero(current)))
         if len(entrants) > room:
             gains = pull[entrants] ** 2 / hessian.diagonal()[entrants]
             entrants = entrants[np.argpartition(-gains, room)[:room]]

@@ -32,13 +32,14 @@ class Newton:
         self._problem, self._hessian, self._rough = problem, hessian, rough
         self._steps = 0
 
-    def run(self, start: Array, progress: Progress) -> Ending:
-        """Minimise from ``start``."""
+    def run(self, start: Array, progress: Progress, limit: float = math.inf) -> Ending:
+        """Minimise from ``start``, in no more steps than ``limit`` and the problem allow."""
         problem, hessian = self._problem, self._hessian
         first = None if hessian.matrix.size else hessian.precision(problem)
         here = hessian.take(problem, problem.expand(start, first))
         previous, suspicious = math.inf, math.inf if self._rough else _VERY_SOFT
-        for self._steps in range(problem.max_steps):
+        limit = int(min(limit, problem.max_steps))
+        for self._steps in range(limit):
             if not math.isfinite(here.value + here.gradient.dot(here.gradient)):
                 return self._failed(here, here.point, Status.DIVERGED, "the loss overflowed")
             while (model := hessian.factored(problem, here)) is None:
@@ -81,8 +82,8 @@ class Newton:
                 return self._failed(here, step, Status.STALLED, reason)
             previous = decrement
             progress.advance(here.value)
-        self._steps = problem.max_steps
-        reason = f"{problem.max_steps} steps were not enough"
+        self._steps = limit
+        reason = f"{limit} steps were not enough"
         return self._failed(here, here.point - start, Status.STEP_LIMIT, reason)
 
     def _step(self, model: Curvature, here: Expansion) -> Array | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Expansion(NamedTuple):
     Attributes:
         value: With every penalty.
         gradient: Of the smooth part: the loss and the L2 penalty.
-        hessian: Of the loss alone, if it was asked for.
+        hessian: Of the loss alone if it was asked for, and else ``None``.
         squares: The mean squared slope of the rows' losses.
         curvature: The mean size of their curvatures.
         concave: Whether any of those is negative.
@@ -32,7 +32,7 @@ class Expansion(NamedTuple):
     point: Array
     value: float
     gradient: Array
-    hessian: Array | None
+    hessian: Any
     squares: float
     curvature: float
     concave: bool
@@ -143,8 +143,11 @@ class Problem:
             diagonal: That of the Hessian.
             damping: The curvature that has been added to every row's.
         """
-        dispersion = here.squares / (here.curvature + damping or math.inf)
         size, value = abs(float(diagonal.dot(here.point * here.point))), abs(here.value)
+        dispersion = here.squares / (here.curvature + damping or math.inf)
+        if self.l2:
+            # The curvature may be the penalty's alone, and the rows' ratio then says nothing.
+            dispersion = min(dispersion, 10 * value)
         floor = (8 * EPSILON) ** 2 * (size + value)
         return dispersion, floor, EPSILON * (1024 * value + 64 * math.sqrt(dispersion * size))
 

@@ -127,7 +127,10 @@ class Fit(Outcome):
         rows, point = self._problem.rows, self._point
         penalties = [f"{k} = {v:g}" for k in ("l2", "l1", "l0") if (v := getattr(self, k))]
         facts = [f"{len(rows)} rows", *penalties, f"objective {self.objective:.10g}", self.method]
-        columns = {"": [*self.names, *["(intercept)"] * rows.intercept], "coef": point}
+        columns: dict[str, Any] = {
+            "": [*self.names, *["(intercept)"] * rows.intercept],
+            "coef": point,
+        }
         note = self._obstacle()
         if note is None:
             matrix, freedom = self._inference(self.errors)
@@ -136,8 +139,8 @@ class Fit(Outcome):
             if not self.l2:  # A shrunken coefficient has no such test.
                 with np.errstate(all="ignore"):
                     ratios = point / errors
-                name, freedom = ("t", freedom) if self.errors == "dispersion" else ("z", np.inf)
-                columns |= {name: ratios, "p": 2 * special.stdtr(freedom, -np.abs(ratios))}
+                name, degrees = ("t", freedom) if self.errors == "dispersion" else ("z", np.inf)
+                columns |= {name: ratios, "p": 2 * special.stdtr(degrees, -np.abs(ratios))}
         else:
             note = f"none, since {note}"
         shown = np.arange(len(point)) if len(point) <= _SHOWN else np.flatnonzero(point)[:_SHOWN]
@@ -189,7 +192,7 @@ class Path:
         return all(fit.converged for fit in self.fits)
 
     def __repr__(self) -> str:
-        columns = {
+        columns: dict[str, Any] = {
             self.penalty: self.strengths,
             "nonzero": [np.count_nonzero(fit.coef) for fit in self.fits],
             "objective": [fit.objective for fit in self.fits],

@@ -75,6 +75,11 @@ class Rows:
         """About ``count`` targets from all over the data."""
         return np.ascontiguousarray(self.y[:: max(1, len(self) // count)], dtype=float)
 
+    def spread(self) -> float:
+        """How far the targets usually lie from their median, or some size that is not zero."""
+        targets = self.some_targets(1024)
+        return float(np.abs(targets - np.median(targets)).mean() or abs(targets[0]) or 1.0)
+
     def total(self, visit: Visitor, combine: Combiner = add) -> Sums:
         """One pass: ``visit`` on every block, combined part by part in a fixed order."""
         if self._only is not None:

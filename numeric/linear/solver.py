@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy as sp
 
-from numeric.linear.blocks import Kernel
-from numeric.linear.conditioning import centred, check_entries, conditioned
+from numeric.linear.blocks import Kernel, LossKernel
+from numeric.linear.conditioning import centred, check_entries, conditioned, moments
+from numeric.linear.easing import stretched, with_rounded_kinks
 from numeric.linear.hessian import IllConditioned, WorkingHessian
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
@@ -18,18 +20,14 @@ from numeric.linear.thresholds import proximal_map
 from numeric.loss import Loss
 from numeric.solvers.outcome import Array, Ending, Status
 from numeric.solvers.progress import Progress
-from numeric.solvers.smoothing import WIDTH, rounded, vanish, written_out
+from numeric.solvers.smoothing import vanish
 
 MAX_HESSIAN = 6000  # columns; a Hessian and its factors then take about 1 GB
 # For speed: beyond these, a working set of columns or conjugate gradients beat the full Hessian.
 _WIDE_LASSO = 400
 _WIDE_RIDGE = 1500
+_PATIENCE = 60  # steps; a loss that Newton's method suits needs far fewer
 _DECIDED = (Status.CONVERGED, Status.UNBOUNDED)
-
-
-@lru_cache(maxsize=64)
-def _rounded_loss(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple) -> Loss:
-    return Loss(written_out(rounded(expr, [z])), z, y, given=given)
 
 
 @lru_cache(maxsize=1)
@@ -57,7 +55,7 @@ class Solver:
             else:
                 self._working, self._hessian = self._problem, WorkingHessian()
         problem = self._problem
-        ending = self._kinked(start) if problem.loss.kinked else self._smooth(problem.kernel, start)
+        ending = self._kinked(start) if problem.loss.kinked else self._unkinked(start)
         doubt = self._hessian.concave or ending.status is Status.STALLED
         if start is None and doubt and not problem.quadratic and 0 < problem.size <= _WIDE_RIDGE:
             return self._or_from_least_squares(ending)
@@ -66,7 +64,7 @@ class Solver:
     def _or_from_least_squares(self, ending: Ending) -> Ending:
         """A robust loss is flat far from the data, and has local minima there."""
         problem, loss = self._problem, squared_error()
-        squares = replace(problem, loss=loss, kernel=Kernel(loss, len(problem.rows)))
+        squares = replace(problem, loss=loss, kernel=LossKernel(loss, len(problem.rows)))
         guess = Solver(squares, self._progress).solve(problem.l2, 0.0).point
         if not np.isfinite(problem.expand(guess).value):
             return ending
@@ -75,22 +73,44 @@ class Solver:
         # A minimum is worth more than a failure, unless the failure shows that there is none.
         return min(ending, other, key=lambda e: (e.status not in _DECIDED, e.value))
 
+    def _unkinked(self, start: Array | None) -> Ending:
+        """Newton's method, led in if the loss bends so sharply that it acts as if kinked."""
+        problem, kernel = self._problem, self._problem.kernel
+        ending = self._smooth(kernel, start, _PATIENCE)
+        if ending.status is not Status.STEP_LIMIT or problem.max_steps <= _PATIENCE:
+            return ending
+        targets, point, factors = problem.rows.some_targets(1024), ending.point, [1.0]
+        peak = kernel(targets, targets)[2].mean()
+        # Widen the bend until a good share of the rows are in it.
+        while len(factors) < 16:
+            here = replace(problem, kernel=partial(stretched, kernel, factors[0])).expand(point)
+            if not here.curvature * factors[0] < 0.3 * peak:
+                break
+            factors.insert(0, 10 * factors[0])
+        steps, drift = ending.steps, 0 * point
+        for factor in factors:
+            member = partial(stretched, kernel, factor) if factor > 1 else kernel
+            ending = self._smooth(member, point + drift)
+            # Each change of the factor is a tenth of the last, and so nearly is the minimum's.
+            drift = (ending.point - point) / 10 * (factor < factors[0])
+            point, steps = ending.point, steps + ending.steps
+        return ending._replace(steps=steps)
+
     def _kinked(self, start: Array | None) -> Ending:
         problem, loss = self._problem, self._problem.loss
-        family = _rounded_loss(loss.expr, loss.z, loss.y, loss.given)
+        formula = loss.expr, loss.z, loss.y
 
         def solve(width: float, point: Array) -> Ending:
-            member = family.bind({WIDTH: width}) if WIDTH in family.parameters else family
-            return self._smooth(Kernel(member, len(problem.rows)), point)
+            return self._smooth(partial(with_rounded_kinks, formula, width), point)
 
-        targets = problem.rows.some_targets(2048)
-        spread = float(np.abs(targets - np.median(targets)).mean()) or abs(targets[0]) or 1.0
         first = constant_start(problem) if start is None else start
-        ending = vanish(solve, lambda point: problem.expand(point).value, first, spread)
+        ending = vanish(
+            solve, lambda point: problem.expand(point).value, first, problem.rows.spread()
+        )
         reason = "the limit of the minima as the rounded kinks are made sharp"
         return ending._replace(reason=reason) if ending.status else ending
 
-    def _smooth(self, kernel: Kernel, start: Array | None) -> Ending:
+    def _smooth(self, kernel: Kernel, start: Array | None, limit: float = math.inf) -> Ending:
         problem, rows = self._problem, self._problem.rows
         if kernel is not problem.kernel:
             problem = replace(problem, kernel=kernel)
@@ -103,7 +123,8 @@ class Solver:
         if wide and problem.l2 and not problem.l1:
             from numeric.linear.wide import conjugate_newton
 
-            level = centred(problem)
+            means, variances = moments(rows)
+            level = problem if (means**2 <= variances).all() else centred(problem)
             ending = conjugate_newton(level, level.locate(first), self._progress)
             if ending.status in _DECIDED or rows.width > MAX_HESSIAN:
                 return ending._replace(point=level.coefficients(ending.point))
@@ -116,19 +137,19 @@ class Solver:
             self._working = replace(self._working, kernel=kernel)
             self._hessian = WorkingHessian(self._hessian.metric, concave=self._hessian.concave)
         try:
-            return self._by_newton(first, cold=start is None)
+            return self._by_newton(first, limit, cold=start is None)
         except IllConditioned:
             curvature = problem.expand(first).curvature if problem.l2 else 1.0
             self._working = conditioned(problem, curvature or 1.0)[0]
             self._hessian = WorkingHessian()
-            return self._by_newton(first, cold=start is None)
+            return self._by_newton(first, limit, cold=start is None)
 
-    def _by_newton(self, start: Array, *, cold: bool) -> Ending:
+    def _by_newton(self, start: Array, limit: float, *, cold: bool) -> Ending:
         problem, hessian = self._working, self._hessian
         point = problem.locate(start)
         if cold:
             point = sampled_start(problem, hessian, point, self._progress)
-        ending = Newton(problem, hessian).run(point, self._progress)
+        ending = Newton(problem, hessian).run(point, self._progress, limit)
         if ending.status is Status.DIVERGED:
             check_entries(self._problem.rows)
             if not ending.steps:

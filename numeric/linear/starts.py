@@ -70,9 +70,10 @@ def sampled_start(
         rows.every(*rule)
         for rule in ((stride, 0), (2 * stride, 1), (2 * stride, 2), (max(stride // 4, 2), 1))
     ]
-    if any(sample is None for sample in samples):
+    parts = [replace(problem, rows=sample) for sample in samples if sample is not None]
+    if len(parts) < len(samples):
         return start
-    fitted, first, second, large = (replace(problem, rows=sample) for sample in samples)
+    fitted, first, second, large = parts
     point, original = (start, None) if problem.quadratic else _rough_fit(fitted, start, progress)
     precision = hessian.precision(problem)
     one, other = first.expand(point, precision), second.expand(point, precision)

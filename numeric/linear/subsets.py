@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from numeric.linear.conditioning import centred, check_entries, variances
+from numeric.linear.conditioning import centred, check_entries, moments
 from numeric.linear.problem import Problem
 from numeric.linear.solver import Solver
 from numeric.linear.thresholds import proximal_map
@@ -139,5 +139,5 @@ class Subsets:
 
     @cached_property
     def _spreads(self) -> Array:
-        spreads = np.sqrt(variances(self._problem.rows))
+        spreads = np.sqrt(moments(self._problem.rows)[1])
         return np.where(spreads > 0, spreads, np.inf)

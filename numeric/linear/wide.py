@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from numeric.solvers.line_search import backtrack
 from numeric.solvers.outcome import Array, Ending, Status
 from numeric.solvers.progress import Progress
 
+Factors = Callable[[Block], Array]
 _PRODUCTS = 1000  # for one step
 
 
@@ -22,14 +24,18 @@ def _factors(kernel: Kernel, point: Array, least: float, block: Block) -> Array:
     return block.weighted(np.maximum(kernel(block.times(point), block.y)[2], least))
 
 
-def _product(
-    kernel: Kernel, point: Array, least: float, vector: Array, block: Block
-) -> tuple[Array]:
-    return (block.transposed(_factors(kernel, point, least, block) * block.times(vector)),)
+def _product(factors: Factors, vector: Array, block: Block) -> tuple[Array]:
+    return (block.transposed(factors(block) * block.times(vector)),)
 
 
-def _diagonal(kernel: Kernel, point: Array, least: float, block: Block) -> tuple[Array]:
-    return (block._replace(X=block.X**2).transposed(_factors(kernel, point, least, block)),)
+def _diagonal(factors: Factors, block: Block) -> tuple[Array]:
+    return (block.squares(factors(block)),)
+
+
+def _times(problem: Problem, factors: Factors, vector: Array) -> Array:
+    """The Hessian times ``vector``."""
+    (sums,) = problem.rows.total(partial(_product, factors, vector))
+    return problem.outward(sums) + problem.ridge(vector)
 
 
 def conjugate_newton(problem: Problem, point: Array, progress: Progress) -> Ending:
@@ -37,35 +43,38 @@ def conjugate_newton(problem: Problem, point: Array, progress: Progress) -> Endi
     rows, shape = problem.rows, (problem.size, problem.size)
     ridge = np.where(np.arange(problem.size) < rows.width, problem.l2, 0.0)
     here = problem.expand(point)
+    if not np.isfinite(here.gradient).all():
+        return Ending(point, here.value, Status.DIVERGED, "the loss overflowed")
     if separation.can_fade(problem.loss) and separation.runs_away(problem, point, point, 0.0):
         return Ending(point, here.value, Status.UNBOUNDED, separation.REASON)
     accuracy = 1e-8 if problem.loss.quadratic else 1e-2
     for steps in range(problem.max_steps):
         least = 1e-9 * (here.curvature or problem.l2)
-        state = (problem.kernel, here.point, least)
-        diagonal = problem.outward(rows.total(partial(_diagonal, *state))[0]) + ridge
-
-        def times(vector: Array, state: tuple = state) -> Array:
-            return (
-                problem.outward(rows.total(partial(_product, *state, vector))[0]) + ridge * vector
-            )
-
+        # Predictions from zero cost nothing, and a quadratic loss curves alike everywhere.
+        about = 0 * point if problem.quadratic else here.point
+        factors = partial(_factors, problem.kernel, about, least)
+        if not (steps and problem.quadratic):
+            diagonal = problem.outward(rows.total(partial(_diagonal, factors))[0]) + ridge
+        times = partial(_times, problem, factors)
         scaling = LinearOperator(shape, diagonal.__rtruediv__, dtype=float)
         hessian = LinearOperator(shape, times, dtype=float)
         step, short = cg(hessian, -here.gradient, rtol=accuracy, maxiter=_PRODUCTS, M=scaling)
         decrement = -float(here.gradient @ step)
         dispersion, floor, noise = problem.scales(here, diagonal, least)
         # The penalty bounds the curvature from below, so this bounds what the solve left undone.
-        left = hessian @ step + here.gradient
+        goal = 1e-2 * problem.tolerance * dispersion + floor
+        left = times(step) + here.gradient if decrement <= goal or problem.quadratic else step
         unseen = float(left @ (left / np.where(ridge > 0, ridge, diagonal)))
-        if decrement + unseen <= 1e-4 * problem.tolerance * dispersion + floor:
+        if unseen <= goal and (decrement <= goal or problem.quadratic):
             if here.concave and not problem.loss.convex:
                 reason = "the gradient vanishes, but with so many columns a saddle is not ruled out"
                 return Ending(here.point, here.value, Status.STALLED, reason, steps)
             reason = "the gradient vanishes and the penalty makes the objective strongly convex"
-            return Ending(here.point + step, here.value, Status.CONVERGED, reason, steps)
+            return Ending(
+                here.point + step, here.value - decrement / 2, Status.CONVERGED, reason, steps
+            )
         found = backtrack(
-            partial(problem.trial, here.point, step, False), here.value, -decrement, noise
+            partial(problem.trial, here.point, step, None), here.value, -decrement, noise
         )
         if found is None or (short and steps > 20):
             reason = "conjugate gradients make no progress: scale the columns, or raise l2"

@@ -51,12 +51,12 @@ class Judge:
         distance = float((step / self._units(state)).max())
         stuck, self._distance = distance > 0.9 * self._distance, distance
         if distance <= self._tolerance:
-            own = (step <= self._tolerance * np.abs(state.point)).all()
+            own = bool((step <= self._tolerance * np.abs(state.point)).all())
             small = not quickly or own or stuck or distance <= 1e-8 * self._tolerance
         else:
             size = np.abs(state.curvature.matrix.diagonal()) @ state.point**2
             rounding = 1e-20 * abs(state.value) + (100 * EPSILON) ** 2 * size
-            small = stuck and -state.gradient @ state.newton <= rounding
+            small = stuck and bool(-state.gradient @ state.newton <= rounding)
         if not small:
             return False
         # Next to a pole even a tiny step gains much, so the gain must be small too.

@@ -182,10 +182,10 @@ def _logarithm(density: sp.Expr, known: Values) -> sp.Expr:
 
 
 def _as_gammas(expr: sp.Expr) -> sp.Expr:
-    return (
-        expr.func(*(dummies := sp.symbols(f"a:{len(expr.args)}", positive=True, cls=sp.Dummy)))
-        .rewrite(sp.gamma)
-        .xreplace(dict(zip(dummies, expr.args, strict=True)))
+    """The general formula, free of SymPy's special cases for these arguments."""
+    general = [sp.Dummy(positive=True) for _ in expr.args]
+    return substitute(
+        expr.func(*general).rewrite(sp.gamma), dict(zip(general, expr.args, strict=True))
     )
 
 

@@ -73,10 +73,11 @@ def secant_scaled() -> Direction:
         rate = 1 / (state.norm or 1.0)
         if last is not None:
             move, change = state.point - last.point, state.gradient - last.gradient
+            bend = float(move @ change)
             rate = (
-                move @ change / (change @ change)
-                if move @ change > 0
-                else np.linalg.norm(move) * rate
+                bend / float(change @ change)
+                if min(bend, change @ change) > 0
+                else rate * float(np.linalg.norm(move))
             )
         last = state
         return -rate * state.gradient

@@ -28,6 +28,7 @@ from numeric.solvers.table import table
 
 _STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
 MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
+_NEWTON = methods.line_search(methods.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
@@ -143,7 +144,7 @@ def _method(
 
 def solve(
     function: Confined,
-    method: methods.Method = methods.line_search(methods.safeguarded_newton),  # noqa: B008
+    method: methods.Method = _NEWTON,
     max_steps: int = _STEPS["newton"],
     tolerance: float = 1e-8,
     newton: bool = True,

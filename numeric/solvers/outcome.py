@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -80,7 +80,7 @@ class Trace:
     """
 
     names: tuple[str, ...]
-    steps: NDArray[np.int64]
+    steps: Array
     points: Array
     values: Array
     gradient_norms: Array

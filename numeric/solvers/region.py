@@ -41,7 +41,9 @@ class Region:
             sign = next(
                 (s for name, s in _SIGNS.items() if getattr(symbol, f"is_{name}", None)), None
             )
-            for k in range(size)[place] if sign else ():
+            if sign is None:
+                continue
+            for k in range(size)[place]:
                 row = np.eye(1, size + 1, k)[0] * (1 if sign in (sp.Gt, sp.Ge) else -1)
                 walls.append((sign(sp.Symbol(symbol.name), 0, evaluate=False), row))
         for fact in hypotheses(given):

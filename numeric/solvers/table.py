@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 def table(columns: Mapping[str, Iterable[object]]) -> str:
     """The first column is set flush left and the others flush right; numbers have six digits."""
-    padded = []
+    padded: list[list[str]] = []
     for title, values in columns.items():
         cells = [title, *(f"{v:.6g}" if isinstance(v, float) else str(v) for v in values)]
         width = max(map(len, cells))

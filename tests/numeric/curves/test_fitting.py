@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import mpmath
 import numpy as np
 import pytest
@@ -54,7 +52,7 @@ def test_parameters_and_errors_have_nearly_all_their_digits(model, span, truth, 
 
 def test_weights_give_the_weighted_mean():
     result = curve_fit(a, {}, [1, 2, 6, 99], {a: 0}, weights=[3, 2, 1, 0])
-    assert result.params[a] == pytest.approx(float(Fraction(13, 6)))
+    assert result.params[a] == pytest.approx(13 / 6)
     assert result.stderr[a] == pytest.approx(
         (np.array([3, 2, 1]) @ result.residuals[:3] ** 2 / 12) ** 0.5
     )

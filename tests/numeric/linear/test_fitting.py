@@ -52,6 +52,16 @@ def test_many_rows_with_a_rare_dummy_meet_the_optimality_conditions(kind, penalt
 
 
 @pytest.mark.parametrize("kind", ["squared", "logistic"])
+@pytest.mark.parametrize("mixing", [0, 1])
+def test_many_columns_by_samples_and_single_precision_reach_the_objective(kind, mixing):
+    X = np.random.default_rng(0).normal(size=(11_000, 100))
+    X += mixing * X[:, :1]
+    signal = X[:, 1] - X[:, 2] + np.random.default_rng(1).logistic(size=len(X))
+    ys = signal if kind == "squared" else signal > 0
+    assert violation(fit(SLOPES[kind][0], X, ys), SLOPES[kind][1], X, ys) < 1e-5
+
+
+@pytest.mark.parametrize("kind", ["squared", "logistic"])
 @pytest.mark.parametrize("penalties", [{"l2": 0.1}, {"l1": 0.03}, {"l1": 0.01, "l2": 0.1}])
 @pytest.mark.parametrize("p", [90, 8000])
 def test_more_columns_than_rows_meet_the_optimality_conditions(kind, penalties, p):
@@ -97,7 +107,8 @@ def test_without_an_intercept_the_line_passes_through_zero():
     np.testing.assert_allclose(result.coef, np.linalg.lstsq(X, ys)[0])
 
 
-def test_a_large_design_is_neither_copied_nor_changed():
+def test_a_large_design_is_neither_copied_nor_changed(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     X, ys = sample("logistic", 100_000, 40)
     X.flags.writeable = False
     fit(LOGISTIC, X, ys)
@@ -105,7 +116,7 @@ def test_a_large_design_is_neither_copied_nor_changed():
     assert fit(LOGISTIC, X, ys).converged
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.9 * X.nbytes
+    assert peak < X.nbytes / 4
 
 
 @pytest.mark.parametrize("penalty", ["l1", "l2", "l0"])

@@ -111,6 +111,12 @@ def test_targets_of_any_size_are_fitted(scale):
     np.testing.assert_allclose(fit(POISSON, X, scale * counts).coef, fit(POISSON, X, counts).coef)
 
 
+def test_a_loss_that_is_nearly_kinked_converges_with_many_columns_or_a_penalty():
+    X, ys = sample("squared", 400, 30)
+    for l2 in (0, 1e-3):
+        assert violation(fit(HUBER, X, 1e6 * ys, l2=l2), SLOPES["huber"][1], X, 1e6 * ys) < 1e-7
+
+
 def test_an_exact_fit_converges():
     X, _ = sample("squared")
     signal = X @ [1, 0, -2, 0.5] + 1

@@ -1,0 +1,34 @@
+"""Gentler relatives of a loss, whose minima lead the way to its own."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from derive.methods.differentiation import differentiate
+from numeric.linear.blocks import Kernel
+from numeric.solvers.guarded import Guarded
+from numeric.solvers.outcome import Array
+from numeric.solvers.smoothing import WIDTH, rounded, written_out
+
+
+@lru_cache(maxsize=64)
+def _family(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol) -> Guarded:
+    value = rounded(expr, [z])
+    slope = differentiate(value, z)
+    return Guarded([z, y, WIDTH], [written_out(e) for e in (value, slope, differentiate(slope, z))])
+
+
+def with_rounded_kinks(
+    loss: tuple[sp.Expr, sp.Symbol, sp.Symbol], width: float, predictions: Array, targets: Array
+) -> Array:
+    """The terms of a loss, given as its formula, z and y, with its kinks rounded over a width."""
+    return np.array(_family(*loss)(predictions, targets, width, careful=False))
+
+
+def stretched(kernel: Kernel, factor: float, predictions: Array, targets: Array) -> Array:
+    """The terms of a loss whose bend about the target is ``factor`` times as wide."""
+    terms = kernel(targets + (predictions - targets) / factor, targets)
+    return terms * np.array([[factor], [1], [1 / factor]])
