@@ -52,9 +52,9 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
             if (found := _without_value(claim, context)) is None
             else found
         )
-    if not claim.order.power.is_Symbol:
+    if len(claim.order.power.free_symbols) != 1:
         return _too_large(claim, context)
-    n = claim.order.power
+    (n,) = claim.order.power.free_symbols
     for value in map(sp.Integer, _ORDERS_TRIED):
         facts = [*_assumed(n), *(fact for fact in claim.given if n in free_variables(fact))]
         if all(context.varying(n).holds(substitute(fact, {n: value})) for fact in facts):
@@ -165,7 +165,7 @@ def _unrolled(expr: sp.Basic) -> sp.Basic:
     """``expr`` with each short sum written out."""
     if isinstance(expr, sp.Sum) and len(expr.limits) == 1:
         ((k, low, high),) = expr.limits
-        if low.is_Integer and high.is_Integer and high - low <= len(_ORDERS_TRIED):
+        if low.is_Integer and high.is_Integer and high - low <= 2 * len(_ORDERS_TRIED):
             return sp.Add(*(substitute(expr.function, {k: j}) for j in range(low, high + 1)))
     algebraic = isinstance(expr, sp.Tuple | sp.Add | sp.Mul)
     return rebuild(expr, [*map(_unrolled, expr.args)]) if algebraic else expr

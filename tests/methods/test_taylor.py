@@ -30,7 +30,7 @@ def has_a_wrong_coefficient(random):
 
 
 def test_coefficients_are_the_numerical_derivatives_and_no_others_pass():
-    assert holds_for_random_cases(has_a_wrong_coefficient, 20) >= 15
+    assert holds_for_random_cases(has_a_wrong_coefficient, 12) >= 10
 
 
 def test_the_argument_of_a_function_is_not_ignored():

@@ -31,7 +31,7 @@ QUADRATIC = f(w) + Trace(Gradient(f(w), w).T * d) + Trace(d.T * Hessian(f(w), w)
 def test_an_approximation_has_its_order_and_not_the_next(lhs, rhs, order):
     assert check(lhs, rhs, "~", order=order)
     sharper = check(lhs, rhs, "~", order=LittleO(order.variables, order.power + 1, order.at))
-    assert sharper.status == ("unknown" if lhs == f(w + d) else "refuted")
+    assert sharper.status == "refuted"
 
 
 def test_both_sides_of_the_point_count_unless_a_hypothesis_bars_one():

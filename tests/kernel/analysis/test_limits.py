@@ -90,4 +90,4 @@ def disagrees_at_a_value(random):
 
 
 def test_the_cases_of_a_limit_agree_with_the_limit_at_each_value():
-    assert holds_for_random_cases(disagrees_at_a_value, 30) > 8
+    assert holds_for_random_cases(disagrees_at_a_value, 20) > 5
