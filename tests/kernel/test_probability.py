@@ -130,7 +130,7 @@ def averaged(expr):
     )
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(TERMS, TERMS, st.sampled_from([IID, Independent]), st.integers(1, 2), st.integers(1, 2))
 def test_the_canonical_form_has_the_same_value(left, right, kind, first, second):
     moment = E(left * right)

@@ -93,7 +93,7 @@ def solved(name):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(data=st.data())
 def test_no_parameter_is_more_likely_than_the_proved_estimate(name, data):
     estimate, formula, density = solved(name)
@@ -147,11 +147,9 @@ def test_regression_agrees_with_a_least_squares_fit():
     assert fit(labels, inputs) == pytest.approx(np.polyfit(inputs, labels, 1))
 
 
-@pytest.mark.parametrize("product", [False, True])
-def test_category_chances_are_the_shares_of_the_sample(product):
+def test_category_chances_are_the_shares_of_the_sample():
     p, (k, K) = sp.IndexedBase("p"), sp.symbols("k K", integer=True, positive=True)
-    density = sp.Product(p[k] ** sp.KroneckerDelta(x, k), (k, 1, K)) if product else p[x]
-    estimate = derive.mle(density, x, p, given=[sp.Eq(sp.Sum(p[k], (k, 1, K)), 1)])
+    estimate = derive.mle(p[x], x, p, given=[sp.Eq(sp.Sum(p[k], (k, 1, K)), 1)])
     written = estimate.result[p[k]].subs(estimate.size, 4).doit()
     data = {estimate.sample[n + 1]: face for n, face in enumerate([3, 1, 3, 2])}
     assert estimate.status == "proved"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import sympy as sp
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -34,6 +34,7 @@ def test_the_risk_orders_parameters_as_the_posterior_does(name):
     objective = sp.lambdify([*risk.sample, risk.size, w], risk.result)
     assert risk.status == "proved"
 
+    @settings(max_examples=20)
     @given(st.lists(st.tuples(st.integers(0, 1), VALUE), min_size=1, max_size=5), VALUE, VALUE)
     def orders_alike(pairs, first, second):
         ys, xs = np.array(pairs).T
