@@ -54,6 +54,12 @@ NO_SLIPS = {
     "broadcasting": r"For $X \in \mathbb{R}^{n \times d}$ and $b \in \mathbb{R}^{1 \times d}$, $$Y = X + b$$",
     "odd numbers": r"$$1 + 3 + \cdots + (2n - 1) = n^2$$",
     "a logarithm in bits": r"$$\log 8 = 3$$",
+    "a rounded list": r"$$[e, e^2] = [2.72, 7.39]$$",
+    "a truncated expansion": r"So $$g(t + s) = g(t) + s g'(t)$$",
+    "a special case": r"$$r_i = a_i - c_i$$ So $$r_0 = a_0 + c_0$$",
+    "a letter beside Euler's number": r"Let $0 < e_1 < 1$. $$e^{\ln e_1} + 1 = 1 + e_1$$",
+    "a ratio": r"$8:4:2 = 4:2:1$",
+    "the size of a set": r"$$|\mathcal{S}| = 2$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 
@@ -84,6 +90,11 @@ def test_each_link_is_reported_on_the_line_of_its_sign():
     report = check_latex("$$\n(a + 1)^2\n= a^2 + a + 1\n\\\\ &= a^2 + 2a\n+ 1\n$$")
     assert [(step.line, step.status) for step in report.steps] == [(3, "refuted"), (4, "refuted")]
     assert "holds without it" in report.steps[1].hint
+
+
+def test_two_slips_in_a_chain_are_told_apart():
+    note = r"Let $J = (v^T x^i - t)^2$. $$\partial_t J = \partial_t (v^T x - t)^3 = t - v^T x$$"
+    assert "factor of 2" in check_latex(note).refuted[-1].hint
 
 
 def test_an_unread_side_leaves_the_rest_of_its_chain_checked():

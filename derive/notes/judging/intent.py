@@ -40,6 +40,8 @@ def claimed(trial: Trial, link: Link) -> Reading | None:
 def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     mood, step = link.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
     if is_numeric(reading):
+        if reading.lhs.is_Matrix and decimals(*trial.sides):
+            return False  # its entries may be rounded
         stale = any(known.section != trial.scope.section for known in reading.trace.unfolded)
         return not (reading.trace.unfolded and (stale or link.stipulated))
     if _draws_on_assumptions(reading, link):
@@ -122,7 +124,8 @@ def _is_plain(side: Node) -> bool:
 def _is_evaluation(reading: Reading, link: Link) -> bool:
     """Whether "… = 0" or "… = 1" reports a value, and is no equation or constraint."""
     mood = link.cues.mood
-    side, value = (reading.lhs, reading.rhs) if reading.left else (reading.rhs, reading.lhs)
+    flipped = reading.right or not free_variables(reading.lhs)
+    side, value = (reading.rhs, reading.lhs) if flipped else (reading.lhs, reading.rhs)
     if (mood is Mood.ASSUMES and not link.later) or value.is_infinite:
         return False
     at_point = side.has(*DERIVATIVES) and not reading.trace.free_derivative
@@ -144,7 +147,7 @@ def _is_evaluation(reading: Reading, link: Link) -> bool:
         known.head.arguments is None and bases_in(known.bodies[0]) <= written
         for known in reading.trace.unfolded
     )
-    return side.has(sp.Sum, Moment) or (cancels and link.display)
+    return side.has(sp.Sum, sp.Trace, Moment) or (cancels and link.display)
 
 
 def _is_constant(side: sp.Basic, reading: Reading) -> bool:
@@ -192,7 +195,11 @@ def _is_inequality(trial: Trial, reading: Reading, link: Link) -> bool:
     if step.has(AppliedUndef) or link.cues.cites or not (link.chained or mood is Mood.FOLLOWS):
         return False
     if not reading.left or not reading.right:
-        # Against a constant it is a condition, unless no value at all could meet it.
+        # Against a constant it is a condition, unless its variables have had theirs already, or
+        # no value at all could meet it.
+        bounded = {v for fact in reading.given for v in free_variables(fact)}
+        if link.display and not link.chained and free_variables(step) <= bounded:
+            return True
         opposite = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}[trial.sign]
         return holds(ask(reading.lhs, opposite, reading.rhs, reading.given))
     return not reading.only_left and not reading.only_right

@@ -8,7 +8,7 @@ from derive.notes.judging import approximate, equations, naming
 from derive.notes.judging.declarations import declare, declare_symmetric
 from derive.notes.judging.intent import claimed
 from derive.notes.judging.link import Link
-from derive.notes.judging.trial import Outcome, Ruling, Trial, undecided
+from derive.notes.judging.trial import Outcome, Ruling, Trial, holds, undecided
 from derive.notes.meaning.conditions import COMPARISONS
 from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import Head, Scope, bases_in, head_of
@@ -93,7 +93,12 @@ def _claim(scope: Scope, link: Link) -> Ruling:
             equations.assume(scope, link)
         return undecided(str(trial.errors[0]))
     if reading := claimed(trial, link):
-        return trial.refutation(reading)
+        outcome = trial.refutation(reading)
+        if outcome.verdict.status is Status.REFUTED and reading.trace.calls and link.sign == "=":
+            truncated = approximate.expansion(trial).verdict
+            if holds(truncated):
+                return undecided(f"it is not exact, but holds {truncated.reason}", reading)
+        return outcome
     outcome = equations.rearranged(trial, link)
     role = equations.assume(scope, link)
     constant = not first.left or not first.right

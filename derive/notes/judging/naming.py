@@ -11,7 +11,7 @@ from derive.notes.judging.trial import Outcome, Ruling, Trial, holds
 from derive.notes.meaning.calls import MOMENTS, USUAL, usual_name
 from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import PROBABILITIES, Definition, Head, Scope, bases_in
-from derive.notes.syntax.labels import label_of, labels_in
+from derive.notes.syntax.labels import Label, label_of, labels_in
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node
 from derive.verdict import Status
@@ -89,7 +89,7 @@ def restated(scope: Scope, head: Head, link: Link) -> Outcome | None:
         # With no word such as "hence", only a formula in terms of other names is a rewriting.
         built = len(reading.trace.unfolded) > 1 or base in bases_in(link.right)
         offered = bayes or (
-            _recent(scope, reading, base) and (built or link.derived or link.restates)
+            _recent(scope, reading, head.label) and (built or link.derived or link.restates)
         )
         if offered and not (reading.only_left or reading.only_right):
             found = outcome or trial.refutation(reading)
@@ -97,10 +97,11 @@ def restated(scope: Scope, head: Head, link: Link) -> Outcome | None:
     return None
 
 
-def _recent(scope: Scope, reading: Reading, base: str) -> bool:
+def _recent(scope: Scope, reading: Reading, label: Label) -> bool:
+    """Whether this very symbol was defined here: L_0 may be a special case of L_i."""
     unfolded = reading.trace.unfolded
     here = all(known.section == scope.section for known in unfolded)
-    return here and any(known.head.label.base == base for known in unfolded)
+    return here and any(known.head.label == label for known in unfolded)
 
 
 def named_last(scope: Scope, link: Link) -> Ruling | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from derive.notes.meaning.entries import member
 from derive.notes.meaning.scope import Shape
 from derive.notes.meaning.unfolding import defined, definitions
 from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of, labels_in, offset, peel
-from derive.notes.syntax.tree import Node, show
+from derive.notes.syntax.tree import Node, name, show
 from derive.notes.syntax.vocabulary import is_bold, is_letter, plain
 from derive.render.formula import text as text_of
 from derive.terms.binding import free_variables
@@ -64,10 +64,25 @@ def value(m: Meaning, node: Node) -> sp.Basic:
 def labelled(m: Meaning, label: Label) -> sp.Basic:
     if label in m.bound:
         return m.bound[label]
+    if _sample_left_out(m, label):
+        label = label._replace(samples=())
     for find in (defined, _constant, member):
         if (found := find(m, label)) is not None:
             return found
     return variable(m, label)
+
+
+def _sample_left_out(m: Meaning, label: Label) -> bool:
+    """Whether the step writes x for the x^(i) of a definition, as notes on one sample do."""
+    if not m.opening or label.samples != (name("i"),) or label.indices or m.runs(name("i")):
+        return False
+
+    def sampled(trees: Iterable[Node]) -> set[bool]:
+        uses = (n for tree in trees for n in tree.walk() if name(label.base) in n.args)
+        return {n.args[-1].bare == name("i") for n in uses if n.kind != "sub"}
+
+    bodies = [body for known in m.opening for body in known.bodies]
+    return sampled(m.sides) == {False} and sampled(bodies) == {True}
 
 
 def _constant(m: Meaning, label: Label) -> sp.Basic | None:

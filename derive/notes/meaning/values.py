@@ -79,6 +79,7 @@ class Meaning:
 
     def __init__(self, scope: Scope, choices: Choices, sides: Sequence[Node], unfold: bool) -> None:
         self.scope, self.choices, self.unfolds = scope, choices, unfold
+        self.sides = sides
         self.structure = Structure(scope, choices, sides)
         self.labels = {label for side in sides for label in labels_in(side)}
         plain_sides = [side for side in sides if all(node.text != "∫" for node in side.walk())]
@@ -294,6 +295,7 @@ class Meaning:
             )
         if kind in ("()", "[]") and inner.kind == "listing":
             stacked = any(part.text == ";" for part in inner.args)
+            stacked = stacked or self.choices.whether("lists are columns", False)
             return self._matrix([[item] for item in inner.items] if stacked else [inner.items], "")
         if kind not in ("()", "[]", "⦃⦄"):
             raise Unsupported(
