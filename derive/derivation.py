@@ -13,7 +13,7 @@ from derive.render.display import Displayed
 from derive.search.check import check
 from derive.terms.binding import unfold
 from derive.terms.calculus import LittleO
-from derive.terms.claim import hypotheses, term
+from derive.terms.claim import hypotheses, index_ranges, term
 from derive.verdict import Counterexample, Status, Verdict, weakest
 
 _DIRECTION = {"<=": "<", "<": "<", ">=": ">", ">": ">"}
@@ -110,7 +110,8 @@ class Derivation(Displayed):
 
     def then(self, start: object, heading: str = "", *, case: Iterable[Boolean] = ()) -> Self:
         """Begin a new line at ``start``, under the further hypotheses ``case``."""
-        return replace(self, _line=_Line(term(start, "start"), heading, hypotheses(case)))
+        facts = (*hypotheses(case), *index_ranges(start))
+        return replace(self, _line=_Line(term(start, "start"), heading, facts))
 
     def step(
         self, relation: str, expr: object, note: str = "", *, order: LittleO | None = None

@@ -214,6 +214,8 @@ class Context:
             return True
         if not isinstance(fact, Relational) or not has_analytic(fact) or depth < 2:
             return False
+        if any(side.is_Matrix for side in fact.args):
+            return False
         rule = {"==": analysis.cancels, "<=": analysis.nonnegative, ">=": analysis.nonnegative}.get(
             fact.rel_op
         )

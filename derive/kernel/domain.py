@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL, definition_of
 from derive.kernel.hypotheses import negation
 from derive.terms import binding
 from derive.terms.binding import free_variables, substitute
@@ -127,7 +127,12 @@ class Domain:
             for size in expr.shape:
                 self.need(comparison(size, ">=", sp.S.One))
         elif type(expr) in DEFINITIONS and type(expr) not in TOTAL:
-            self.visit(sp.Tuple(*expr.args, DEFINITIONS[type(expr)](*expr.args)))
+            places, definition = definition_of(expr.func, len(expr.args))
+            self.visit(
+                sp.Tuple(
+                    *expr.args, substitute(definition, dict(zip(places, expr.args, strict=True)))
+                )
+            )
         elif isinstance(expr, sp.Piecewise):
             self._piecewise(expr)
         elif isinstance(expr, binding.DERIVATIVES):

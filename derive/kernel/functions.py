@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import sympy as sp
 from sympy.codegen import cfunctions, numpy_nodes
@@ -58,6 +59,9 @@ FUNCTIONS: dict[type, Function] = {
     sp.erf: Function(
         lambda u: 2 * sp.exp(-(u**2)) / sp.sqrt(sp.pi), values=_UNIT, monotone=1, parity=-1
     ),
+    sp.erfinv: Function(
+        lambda u: sp.sqrt(sp.pi) * sp.exp(sp.erfinv(u) ** 2) / 2, _UNIT, monotone=1, parity=-1
+    ),
     sp.gamma: Function(
         lambda u: sp.gamma(u) * sp.polygamma(0, u),
         _POSITIVE,
@@ -87,6 +91,11 @@ DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     sp.sec: lambda u: 1 / sp.cos(u),
     sp.csc: lambda u: 1 / sp.sin(u),
     sp.acos: lambda u: sp.pi / 2 - sp.asin(u),
+    sp.atan2: lambda y, x: sp.Piecewise(
+        (sp.pi, sp.Eq(y, 0) & (x < 0)), (2 * sp.atan(y / (sp.sqrt(x**2 + y**2) + x)), True)
+    ),
+    sp.sinc: lambda u: sp.Piecewise((1, sp.Eq(u, 0)), (sp.sin(u) / u, True)),
+    sp.erfcinv: lambda u: sp.erfinv(1 - u),
     sp.erfc: lambda u: 1 - sp.erf(u),
     sp.loggamma: lambda u: sp.log(sp.gamma(u)),
     sp.factorial: lambda n: sp.gamma(n + 1),
@@ -106,3 +115,10 @@ DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     cfunctions.hypot: lambda a, b: sp.sqrt(a**2 + b**2),
     numpy_nodes.logaddexp: lambda a, b: sp.log(sp.exp(a) + sp.exp(b)),
 }
+
+
+@cache
+def definition_of(function: type, arity: int) -> tuple[tuple[sp.Symbol, ...], sp.Expr]:
+    """Placeholders for the arguments, and the definition in terms of them."""
+    places = tuple(sp.Dummy(real=True) for _ in range(arity))
+    return places, DEFINITIONS[function](*places)

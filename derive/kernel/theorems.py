@@ -87,6 +87,12 @@ class Theorem(Enum):
         "A twice differentiable function on a convex set is convex if its Hessian is positive "
         "semidefinite there, and strictly convex if it is positive definite.",
     )
+    CONVEX_PARTS = (
+        "the calculus of convex functions",
+        "Sums, maxima, norms of affine parts, log Σ exp of convex parts, and −log det on positive "
+        "definite matrices are convex; so is g(u) for a convex g, if u is affine or bends the way "
+        "that g runs.",
+    )
     FIRST_ORDER = (
         "the first-order test of a minimum",
         "A convex function is least exactly where it has the subgradient 0, along the constraints.",

@@ -105,6 +105,12 @@ def hinted(verdict: Verdict) -> Verdict:
 
 
 def _decide(claim: Claim, effort: float) -> Verdict:
+    shapes = (side.shape for side in (claim.lhs, claim.rhs) if isinstance(side, sp.MatrixExpr))
+    if claim.relation in ("<", "<=", ">", ">=") and any(shape != (1, 1) for shape in shapes):
+        return Verdict(
+            Status.UNKNOWN,
+            "an order between matrices could be entrywise or by definiteness: compare entries, or quadratic forms",
+        )
     work = int(WORK * effort)
     staged = own_rule(claim) is None and not has_analytic(claim.lhs, claim.rhs)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
@@ -131,7 +137,7 @@ def _attempt(claim: Claim, depth: int, work: int) -> tuple[Proof | None, str]:
     try:
         context = context_of(claim, work)
         proof = prove(claim, context, depth)
-    except GaveUp as obstacle:
+    except (GaveUp, TooLarge) as obstacle:
         return None, str(obstacle)
     except RecursionError:
         return None, "the formula is nested too deeply"
@@ -168,7 +174,7 @@ def _fewest(claim: Claim, conditions: tuple[Boolean, ...]) -> list[Boolean]:
     """The conditions, less those that plainly follow from later ones."""
     kept = list(conditions)
     if 1 < len(kept) <= _MAX_PRUNED:
-        with suppress(GaveUp):
+        with suppress(GaveUp, TooLarge):
             context = context_of(claim, _FIRST_WORK)
             for place, condition in enumerate(conditions[:-1], 1):
                 # A later condition that is defined only because of this one must not displace it.
@@ -198,7 +204,7 @@ def _about_chance(*parts: sp.Basic) -> bool:
 
 def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:
     """The verdict on a claim that is shown to be about no point at all."""
-    with suppress(GaveUp):
+    with suppress(GaveUp, TooLarge):
         context = context_of(claim, work // 2)
         if _impossible(context.given, context_of(replace(claim, given=()), work // 4)):
             raise ValueError(_CONTRADICTORY + text(claim.given))
@@ -246,7 +252,7 @@ def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | No
             return found
         context = context_of(claim, work)
         left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)
-    except GaveUp:
+    except (GaveUp, TooLarge):
         return None
     if has_analytic(left, right):
         return None

@@ -22,6 +22,21 @@ from derive.terms.calculus import Gradient, Hessian
 VARIABLES = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
 DERIVATIVES = (sp.Derivative, Gradient, Hessian)
 Replacements = Mapping[sp.Basic, sp.Basic]
+_GROWING = (
+    sp.gamma,
+    sp.loggamma,
+    sp.polygamma,
+    sp.factorial,
+    sp.binomial,
+    sp.harmonic,
+    sp.rf,
+    sp.ff,
+)
+_MAX_BITS, _MAX_FACTORIAL = 10**6, 10**4
+
+
+class TooLarge(ValueError):
+    """An expression is deeper, longer or greater than any formula that a person writes."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -48,8 +63,6 @@ def free_variables(expr: sp.Basic) -> frozenset[sp.Basic]:
 @lru_cache(maxsize=1 << 16)
 def kinds(expr: sp.Basic) -> frozenset[type]:
     """The classes of all the nodes in ``expr``."""
-    if isinstance(expr, sp.IndexedBase):
-        return frozenset([sp.IndexedBase])
     return frozenset([type(expr)]).union(*map(kinds, expr.args))
 
 
@@ -125,7 +138,20 @@ def rebuild(expr: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
         return sp.Expr.__new__(MatrixElement, *args)
     if isinstance(expr, ElementwiseApplyFunction):
         return sp.Basic.__new__(ElementwiseApplyFunction, *args)
+    _refuse_huge(expr.func, args)
     return expr.func(*args)
+
+
+def _refuse_huge(function: type, args: Sequence[sp.Basic]) -> None:
+    """SymPy would work out such a power or factorial in full, and never finish."""
+    if function is sp.Pow and args[1].is_Rational:
+        base = args[0].as_coeff_Mul()[0]
+        bits = max(abs(base.p), base.q).bit_length() - 1 if base.is_Rational else 0
+        huge = bits * abs(args[1].p) > _MAX_BITS * args[1].q
+    else:
+        huge = function in _GROWING and any(a.is_Rational and abs(a) > _MAX_FACTORIAL for a in args)
+    if huge:
+        raise TooLarge("a power or a factorial is too large to work out")
 
 
 def substitute(expr: sp.Basic, replacements: Replacements) -> sp.Basic:

@@ -12,19 +12,15 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import free_variables, rebuild
+from derive.terms.binding import TooLarge, free_variables, mentions, rebuild
 from derive.terms.calculus import LittleO
-from derive.terms.logic import ForAll
+from derive.terms.logic import ForAll, bounds
 
 COMPARISONS = ("==", "<=", "<", ">=", ">", "!=")
 # Approximation to an order, membership of a set, having a property, convergence in law.
 RELATIONS = (*COMPARISONS, "~", "in", "is", "->")
 MAX_DEPTH = 120
 MAX_NODES = 50_000
-
-
-class TooLarge(ValueError):
-    """An expression is deeper or longer than any formula that a person writes."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,9 @@ def state(
     for name, side in (("lhs", left), ("rhs", right)):
         if relation in COMPARISONS and isinstance(side, Boolean) and not isinstance(side, sp.Expr):
             raise TypeError(f"{name} is the statement {side}: pass its two sides separately")
-    facts = hypotheses(given)
+        if relation in COMPARISONS and isinstance(side, sp.Lambda):
+            raise TypeError(f"{name} is a function: compare its values at a symbol instead")
+    facts = hypotheses((*hypotheses(given), *index_ranges(lhs, rhs)))
     nodes = set(walk(left, right, *facts))
     _refuse_namesakes(node for part in (left, right, *facts) for node in free_variables(part))
     facts = _quantify(facts, free_variables(left) | free_variables(right))
@@ -78,11 +76,23 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
         return _exact(value) if inexact else value
     if isinstance(value, bool) or not isinstance(value, Real):
         advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
+        advice = ": use its .result" if hasattr(value, "result") else advice
         kind = type(value).__name__
         raise TypeError(f"{name} must be a SymPy expression or a number, not {kind}{advice}")
     if isinstance(value, Integral | Fraction):
         return sp.Rational(int(value.numerator), int(value.denominator))
     return _exact(sp.Float(float(value)))
+
+
+def index_ranges(*values: object) -> list[Boolean]:
+    """What the ``Idx`` objects that are free in the values declare of their ranges."""
+    parts = [value for value in values if isinstance(value, sp.Basic) and mentions(value, sp.Idx)]
+    indices = {node for node in walk(*parts) if isinstance(node, sp.Idx) and node.lower is not None}
+    free = frozenset().union(*(free_variables(term(part)) for part in parts))
+    declared = (
+        bounds(i.label, i.lower, i.upper) for i in sorted(indices, key=str) if i.label in free
+    )
+    return [fact for pair in declared for fact in pair if not fact.rhs.is_infinite]
 
 
 def hypotheses(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:

@@ -65,6 +65,30 @@ def test_an_index_that_only_a_hypothesis_has_means_every_index():
     assert derive.check(total + 0 * X[i], 0, ">", given=[X[1] > 0]).status == "refuted"
 
 
+def test_the_range_of_an_idx_is_a_hypothesis():
+    k = sp.Idx("k", (1, N))
+    slope = sp.Derivative(sp.Sum(X[i] ** 2, (i, 1, N)), X[k])
+    assert derive.check(slope, 2 * X[k])
+    assert derive.chain(slope).eq(2 * X[k])
+
+
+def test_a_symbol_that_is_declared_complex_is_not_taken_to_be_real():
+    z = sp.Symbol("z", complex=True)
+    assert not derive.check(abs(z) ** 2, z**2)
+
+
+def test_an_order_between_matrices_is_not_guessed_at():
+    assert derive.check(A.T * A, sp.ZeroMatrix(m, m), ">=").status == "unknown"
+
+
+def test_a_huge_factorial_is_not_worked_out():
+    assert "too large" in derive.check(sp.factorial(10**9, evaluate=False), 1, ">").reason
+
+
+def test_a_product_of_block_matrices_is_a_sum_of_products():
+    assert derive.check(sp.BlockMatrix([[A, A]]) * sp.BlockMatrix([[A.T], [A.T]]), 2 * A * A.T)
+
+
 def test_a_reversed_range_is_empty():
     assert derive.check(sp.Sum(i, (i, 5, 2)), 0)
 

@@ -85,7 +85,8 @@ def variable(symbol: sp.Basic) -> Any:
     space = WORKSPACE.get()
     if symbol not in space.variables:
         declared = symbol.assumptions0
-        if declared.get("extended_real") is False or declared.get("commutative") is False:
+        real = declared.get("extended_real", not declared.get("complex"))
+        if not real or declared.get("commutative") is False:
             raise GaveUp(f"{symbol} is not declared real, and the checker works with real values")
         excluded = (("negative", NEG), ("zero", ZERO), ("positive", POS))
         signs = ANY - sum(bit for name, bit in excluded if declared.get(name) is False)

@@ -40,7 +40,7 @@ from derive.kernel.algebra.matrices import Matrix, entry, lone, unit
 from derive.kernel.algebra.powers import exp, log, power
 from derive.kernel.algebra.sums import Product, Sum
 from derive.kernel.budget import GaveUp, obstacles_ignored
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, definition_of
 from derive.terms import binding
 
 if TYPE_CHECKING:
@@ -244,12 +244,6 @@ class Reader:
         if isinstance(atom, Call) and [atom.args[k] for k in places] == [along.variable.form]:
             return Call.of(atom.data, *atom.raised_order(places[0], count)).form
         raise GaveUp("the order of a derivative is not a small whole number")
-
-
-@cache
-def definition_of(function: type, arity: int) -> tuple[tuple[sp.Symbol, ...], sp.Expr]:
-    places = tuple(sp.Dummy(real=True) for _ in range(arity))
-    return places, DEFINITIONS[function](*places)
 
 
 def _gamma_ratio(top: Form, bottom: Sequence[Form], scope: Scope) -> Form | None:

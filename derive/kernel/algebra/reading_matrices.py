@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
+from itertools import product as choices
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -98,6 +99,8 @@ def read(reader: Reader, expr: Any) -> Form | Matrix:
             return identity(dimensions(reader, expr)[0])
         case sp.ZeroMatrix():
             return Matrix(*dimensions(reader, expr))
+        case sp.BlockMatrix():
+            return _blocks(reader, expr)
         case sp.MatrixBase() if all(expr.shape):
             return from_grid([[reader.scalar(c) for c in row] for row in expr.tolist()], scope)
         case MatrixSubs():
@@ -148,6 +151,25 @@ def _entry(reader: Reader, expr: Any, parts: list[Matrix], i: Form, j: Form) -> 
             row, column = (reader.scalar(s[0]) + k * reader.scalar(s[2]) for k, s in slices)
             return entry(parts[0], row, column, scope)
     raise GaveUp(f"the kernel has no rule for {type(expr).__name__}")
+
+
+def _blocks(reader: Reader, expr: sp.BlockMatrix) -> Matrix:
+    """Each block, moved to its place by shifted identities."""
+    scope, size = reader.scope, dimensions(reader, expr)
+
+    def placed(length: Form, before: Sequence[sp.Expr], own: Form) -> Matrix:
+        offset = reader.scalar(sp.Add(*before))
+        return tabulate(length, own, lambda i, j, inside: delta(i - j - offset, inside), scope)
+
+    result = Matrix(*size)
+    for (r, c), part in (
+        (place, as_matrix(reader(expr.blocks[place])))
+        for place in choices(*map(range, expr.blockshape))
+    ):
+        down = placed(size[0], expr.rowblocksizes[:r], part.rows)
+        across = placed(size[1], expr.colblocksizes[:c], part.columns)
+        result += chained([down, part, across.T], scope)
+    return result
 
 
 def derivative(reader: Reader, expr: sp.Derivative) -> Matrix:
