@@ -78,7 +78,15 @@ def _uses(expr: sp.Basic, limits: Limits = (), guarded: bool = False) -> Iterato
         for limit in reversed(expr.limits):
             yield from _uses(limit[1:], limits, guarded)
             limits = (*limits, tuple(limit))
-        yield from _uses(expr.function, limits, guarded)
+        inside = list(_uses(expr.function, limits, guarded))
+        yield from inside
+        # An index that a delta ties to one of this sum's runs over the same entries.
+        for delta in sorted(expr.function.atoms(sp.KroneckerDelta), key=str):
+            for own, tied in (delta.args, delta.args[::-1]):
+                if own in expr.variables and tied in free_variables(expr):
+                    yield from (
+                        _Use(u.array, u.axis, tied, (), True) for u in inside if u.index == own
+                    )
     elif isinstance(expr, sp.FunctionMatrix):
         inner = zip(expr.lamda.variables, expr.shape, strict=True)
         yield from _uses(

@@ -218,12 +218,15 @@ class Bounds:
         x, y = node.args
         a, b = self._errors[x], self._errors[y]
         share, small = self._perturbation(y)
-        varying, fixed, least = share * self._size(node), _UNDERFLOW, self._extent(y)[0]
-        # Dividing by the least that the divisor can be saves a division, if little is lost by it.
-        if least >= 0.1 or (least > 0 and a.varying.equals(0) and a.fixed <= _TRIFLE * least):
-            varying, fixed = varying + a.varying * (1 / least), fixed + a.fixed / least
-        elif not a.is_relative:
-            varying += (a.varying + a.fixed) / self._size(y)
+        (least, most), varying, fixed = self._extent(y), share * self._size(node), _UNDERFLOW
+        rest = a.varying + a.fixed
+        if a.fixed and a.fixed <= _TRIFLE * least:
+            rest, fixed = a.varying, fixed + a.fixed / least
+        if not rest.equals(0):
+            # Taking a divisor of narrow range at its least saves a division, and loses little.
+            varying += (
+                rest * (1 / least) if 0 < most <= 3 * least < math.inf else rest / self._size(y)
+            )
         return Error(a.relative + b.relative + 1, fixed, varying, small & self._finite(y))
 
     def _power(self, node: Node) -> Error:

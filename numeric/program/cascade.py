@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from numeric.program.bounds import Bounds, quick_bounds
-from numeric.program.graph import Graph, Node, in_order
+from numeric.program.graph import Graph, Node
 from numeric.program.listing import Listing, define
 
 # Temporaries of this many rows stay in the processor's cache.
@@ -54,11 +53,6 @@ class Cascade:
                 accurate = bounds.accurate(value)
                 number = value.choose(1, 0) if value.is_condition else value
                 self.rounds[position].append(Attempt(output, number, accurate))
-
-    @cached_property
-    def operations(self) -> int:
-        """The number of operations in the first round."""
-        return len(in_order(self.roots(0)))
 
     def roots(self, position: int) -> list[Node]:
         return [node for one in self.rounds[position] for node in (one.value, one.accurate)]

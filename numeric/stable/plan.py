@@ -24,6 +24,8 @@ _MOST_FORMS = 4
 # Rewriting a formula of more operations than this would take longer than it could save.
 _MOST_OPERATIONS = 1500
 _MOST_KINKS = 8
+# What still fails this far out after two batches is an underflow, which no series will mend.
+_FAR = 100
 # The work allowed for one formula, and for a list of them. A unit is one operation of a form that
 # is tried, and takes about 0.1 ms.
 _WORK, _TOTAL_WORK, _FAILED_PROOF = 5_000, 30_000, 2_500
@@ -77,7 +79,9 @@ class _Planner:
         if improvable and small and isinstance(expr, sp.Expr) and self._spent < self._limit:
             hopeless = out_of_range(self._graph, expr, self._samples.columns)
             labels = {y: likely for y, likely in self._samples.labels.items() if expr.has(y)}
-            for batch in candidates(expr, self._principal, labels):
+            far = abs(self._samples.columns[self._symbols.index(self._principal)]) > _FAR
+            for turn, batch in enumerate(candidates(expr, self._principal, labels)):
+                hopeless |= far & (turn > 0)
                 known = {trial.form for trial in trials}
                 trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]
                 chosen = self._verified(expr, trials, trusted)

@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
 import sympy as sp
 
 import derive
-from derive.terms.binding import substitute
 from numeric.program.functions import held, textbook
+from numeric.program.graph import Graph
+from numeric.program.listing import interpret
 
 _ORDER = 14
+_SHORT_SUM = 3
 # The last terms must be this small beside the first, so that those left out are below rounding.
 _TRUNCATION = sp.Rational(1, 10**17)
+# A value this small at 0, for an unremarkable value of the parameter, is taken for a root.
+_ROOT, _GENERIC = 1e-12, 0.37
 _x = sp.Dummy("x", real=True)
 
 
@@ -24,11 +29,12 @@ def near_zero(
 
     The variable must be the only way in which ``expr`` depends on ``principal``.
     """
-    # Each further symbol multiplies the length of the coefficients.
-    if len(expr.free_symbols - principal.free_symbols) > 1 or expr.has(sp.Max, sp.Min):
+    # A parameter makes the coefficients long, so it is allowed only alone, and in a short sum.
+    parameters = len(expr.free_symbols - principal.free_symbols)
+    if parameters > (len(expr.args) <= _SHORT_SUM) or expr.has(sp.Max, sp.Min):
         return held(otherwise)
     for variable in variables:
-        function = expr.xreplace({variable: _x})
+        function = expr.xreplace({variable: _x}) if expr.has(variable) else expr
         if (
             function.has(_x)
             and not function.has(principal)
@@ -51,8 +57,11 @@ def _terms(function: sp.Expr) -> list[tuple[int, sp.Expr]]:
     """The proved Taylor coefficients by degree, if ``function`` has a root at 0 and needs them."""
     if function.is_polynomial(_x) or function.has(sp.Piecewise):
         return []
-    if substitute(function, {_x: sp.S.Zero}).expand() != 0:
-        return []
+    graph = Graph(function.free_symbols)
+    point = [np.float64(0 if symbol == _x else _GENERIC) for symbol in graph.inputs]
+    with np.errstate(all="ignore"):
+        if not abs(interpret([graph.lower(function)], point)[0]) < _ROOT:
+            return []
     try:
         expansion = derive.taylor(function, _x, order=_ORDER)
     except ValueError:

@@ -70,6 +70,11 @@ def test_a_free_index_is_an_axis_or_an_argument():
     assert_array_equal(lambdify([Y, W], Y[k] * W[j])([1, 2, 3], [1, 10]), [[1, 2, 3], [10, 20, 30]])
 
 
+def test_an_index_that_only_a_delta_has_is_an_axis_too():
+    pinned = Sum(2 * W[j] * KroneckerDelta(j, k), (j, 1, m))
+    assert_array_equal(lambdify([W], pinned)([1, 3]), [2, 6])
+
+
 def test_an_intercept_may_come_before_a_sum_from_one():
     assert lambdify([W, Z], W[0] + Sum(W[j] * Z[j], (j, 1, m)))([100, 1, 2], [3, 4]) == 111
 
