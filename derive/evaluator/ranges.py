@@ -98,7 +98,7 @@ class Range(Extended):
 
     def absolute(self) -> Range:
         inside = [End(0.0, False)] if self.signs() == (-1, 1) else []
-        return Range(*inside, *(End(abs(end.at), end.open) for end in self.ends))
+        return Range(*inside, *(End(max(end.at, -end.at), end.open) for end in self.ends))
 
     def raised(self, count: int) -> Range:
         if count > 64:

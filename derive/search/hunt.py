@@ -19,14 +19,12 @@ from derive.evaluator.scope import Run
 from derive.search.descent import Descent, room
 from derive.search.draws import Style
 from derive.search.moves import Point, frozen
-from derive.search.points import PRECISION, Outcome, Points, find_point
+from derive.search.points import PRECISION, Outcome, Points
 from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
 from derive.terms.claim import COMPARISONS, Claim
 from derive.verdict import Status, Verdict
-
-__all__ = ["find_point", "hunt"]
 
 # Budgets, in the evaluator's units of about a microsecond.
 SURVEY_WORK = 70_000

@@ -127,22 +127,8 @@ class Space:
 
     def stated(self, matrix: sp.MatrixSymbol) -> set[str]:
         """The properties that the hypotheses state of a matrix symbol."""
-        found = set()
-        for fact in self.given:
-            if isinstance(fact, sp.AppliedPredicate) and fact.arguments == (matrix,):
-                found.add(str(fact.function.name))
-            elif isinstance(fact, Semidefinite) and fact.args == (matrix,):
-                found.add("semidefinite")
-            elif isinstance(fact, sp.Eq) and matrix in free_variables(fact):
-                if set(fact.args) == {matrix, matrix.T}:
-                    found.add("symmetric")
-                elif {matrix.T * matrix, matrix * matrix.T} & set(fact.args):
-                    found.add("orthogonal")
-            elif not isinstance(fact, Relational) and matrix in free_variables(fact):
-                found.add("constrained")
-            if isinstance(fact, sp.Eq) and matrix in free_variables(fact) and not found:
-                found.add("constrained")
-        return found
+        facts = (fact for fact in self.given if matrix in free_variables(fact))
+        return {name for fact in facts if (name := _property(fact, matrix))}
 
     def _declarations(self) -> Iterator[Boolean]:
         """What a function's declaration says of all its values, as hypotheses."""
@@ -192,6 +178,21 @@ class Space:
                     return False
 
             domain.choices = list(filter(meets, candidates))
+
+
+def _property(fact: Boolean, matrix: sp.MatrixSymbol) -> str | None:
+    """The name of what ``fact`` says of ``matrix``, unless a general matrix may meet it."""
+    if isinstance(fact, sp.AppliedPredicate) and fact.arguments == (matrix,):
+        return str(fact.function.name)
+    if isinstance(fact, Semidefinite) and fact.args == (matrix,):
+        return "semidefinite"
+    if not isinstance(fact, sp.Eq):
+        return None if isinstance(fact, Relational) else "constrained"
+    if set(fact.args) == {matrix, matrix.T}:
+        return "symmetric"
+    grams = {matrix.T * matrix, matrix * matrix.T}
+    is_identity = any(isinstance(side, sp.Identity) for side in fact.args)
+    return "orthogonal" if is_identity and grams & set(fact.args) else "constrained"
 
 
 def _serial(variable: sp.Basic) -> int:
