@@ -73,7 +73,13 @@ class Curve:
 
     def slopes(self, point: Array) -> Array:
         """The Jacobian of the errors."""
-        return self._columns(derivatives(self.model, self.parameters, 1), point)
+        slopes = self._columns(derivatives(self.model, self.parameters, 1), point)
+        for k in np.flatnonzero(~np.isfinite(slopes.sum(axis=0))):
+            # The formula may be singular where the model ignores a parameter, as x^b does b at 0.
+            nudge = 1e-6 * (abs(point[k]) or 1.0) * np.eye(len(point))[k]
+            ignored = self.errors(point + nudge) == self.errors(point - nudge)
+            slopes[ignored & ~np.isfinite(slopes[:, k]), k] = 0
+        return slopes
 
     def jacobian(self, point: Array) -> Array:
         """The Jacobian of the residuals."""
@@ -86,6 +92,7 @@ class Curve:
             formulas = derivatives(self.model, self.parameters, 2)
             kept = [k for k, formula in enumerate(formulas) if formula != 0] or [0]
             columns = self._columns(tuple(formulas[k] for k in kept), point)
+            columns[np.isnan(columns)] = 0  # Singular only where ``slopes`` found no dependence.
             rows, across = (index[kept] for index in np.triu_indices(len(point)))
             matrix[rows, across] = matrix[across, rows] = (
                 residuals * np.sqrt(self.weights)

@@ -94,12 +94,6 @@ class Block(NamedTuple):
         gram[-1] = gram[:, -1] = self.transposed(factors)
         return gram
 
-    def squares(self, factors: Array) -> Array:
-        """The diagonal of the Gram matrix."""
-        X = self.X
-        sums = factors @ (X * X) if isinstance(X, np.ndarray) else X.power(2).T @ factors
-        return np.append(sums, factors.sum()) if self.intercept else sums
-
     def weighted(self, terms: Array) -> Array:
         """``terms`` times the weights. A row of weight zero adds nothing, even an infinity."""
         if self.weights is None:
@@ -121,12 +115,13 @@ def expansion(
     plain = kernel(block.times(point), block.y)
     terms = block.weighted(plain)
     value, slope, curvature = np.add.reduce(terms, 1).tolist()
-    lowest = terms.item(2, terms[2].argmin())
+    slopes, curvatures = terms[1], terms[2]
+    lowest = curvatures.item(curvatures.argmin())
     if lowest < 0:
-        curvature = float(np.abs(terms[2]).sum())
-    squares = terms[1].dot(plain[1] if block.weights is None else np.nan_to_num(plain[1]))
-    hessian = block.gram(terms[2], lowest, second) if second else 0.0
-    return value, squares, curvature, int(lowest < 0), block.transposed(terms[1], slope), hessian
+        curvature = float(np.abs(curvatures).sum())
+    squares = slopes.dot(slopes if block.weights is None else np.nan_to_num(plain[1]))
+    hessian = block.gram(curvatures, lowest, second) if second else 0.0
+    return value, squares, curvature, int(lowest < 0), block.transposed(slopes, slope), hessian
 
 
 def unit_gram(block: Block) -> tuple[Array]:
@@ -135,7 +130,9 @@ def unit_gram(block: Block) -> tuple[Array]:
     return (block.gram(factors, factors.min()),)
 
 
-def softened_rows(kernel: Kernel, before: Array, after: Array, block: Block) -> tuple[int]:
-    """How many rows have lost nearly all of their curvature between two points."""
+def softened_rows(
+    kernel: Kernel, before: Array, after: Array, share: float, block: Block
+) -> tuple[int]:
+    """How many rows keep less than ``share`` of their curvature from one point to another."""
     old, new = (block.weighted(kernel(block.times(point), block.y)[2]) for point in (before, after))
-    return (int(np.count_nonzero(new < 0.02 * old)),)
+    return (int(np.count_nonzero(new < share * old)),)

@@ -38,7 +38,10 @@ def _column_sums(block: Block) -> tuple[Array, Array]:
 
 def _moments(block: Block) -> tuple[Array, Array]:
     weights = block.weighted(np.ones(len(block.y)))
-    return block.X.T @ weights, block.squares(weights)[: block.X.shape[1]]
+    X = block.X
+    if isinstance(X, np.ndarray) and block.weights is None:
+        return weights @ X, np.einsum("ij,ij->j", X, X)
+    return X.T @ weights, (X**2).T @ weights
 
 
 def moments(rows: Rows) -> tuple[Array, Array]:

@@ -139,10 +139,13 @@ class WorkingHessian:
 
     def softness(self, model: Curvature) -> float:
         """About the most by which any direction's curvature has shrunk since the start."""
-        return float(np.vdot(self.original.dot(model.root), model.root)) / len(model.root)
+        return max(np.vecdot(self.original.dot(model.root), model.root, axis=0).tolist())
 
     def holds_at(self, problem: Problem, point: Array) -> bool:
         """Whether every row that it came from has kept enough curvature for it to certify."""
-        ends = problem.inward(self._anchor), problem.inward(point)
-        visit = partial(softened_rows, problem.kernel, *ends)
+        return self.keeps(problem, self._anchor, point, 0.02)
+
+    def keeps(self, problem: Problem, before: Array, after: Array, share: float) -> bool:
+        """Whether each of those rows keeps ``share`` of its curvature between two points."""
+        visit = partial(softened_rows, problem.kernel, *map(problem.inward, (before, after)), share)
         return self._source is not None and self._source.total(visit) == (0,)

@@ -22,7 +22,8 @@ _MINIMUM = "the gradient vanishes and the curvature is positive"
 _SOFT, _VERY_SOFT = 30, 1e9
 # A last step with a new Hessian gives far more digits than were asked for. Below this many entries
 # passes are quick, so steps with an old one go on until they have as many.
-_QUICK = 10**6
+QUICK = 10**6
+_MANY_ROWS = 5000
 
 
 class Newton:
@@ -54,7 +55,7 @@ class Newton:
                 here, model.matrix.diagonal(), hessian.damping
             )
             goal = problem.tolerance * dispersion + floor
-            if here.hessian is None and problem.rows.entries < _QUICK and not self._rough:
+            if here.hessian is None and problem.rows.entries < QUICK and not self._rough:
                 goal = max(1e-6 * goal, floor)
             if decrement <= goal or self._lands(here, model, decrement, previous, goal):
                 outcome = self._conclude(here, model, step, decrement)
@@ -137,7 +138,20 @@ class Newton:
             return here
         if soft and self._runs_away(here, step, 1e-9):
             return self._end(here, Status.UNBOUNDED, separation.REASON)
+        if self._still_fading(here, step):
+            return hessian.renewed(problem, ending.point)
         return self._if_singular(here, ending) if hessian.damping else ending
+
+    def _still_fading(self, here: Expansion, step: Array) -> bool:
+        """Among many rows, a few that run away can gain less than the tolerance at each step."""
+        problem, hessian = self._problem, self._hessian
+        if (
+            len(problem.rows) < _MANY_ROWS
+            or hessian.concave
+            or not separation.can_fade(problem.loss)
+        ):
+            return False
+        return not hessian.keeps(problem, here.point, here.point + step, 0.95)
 
     def _if_singular(self, here: Expansion, ending: Ending) -> Ending | Expansion:
         """Look at the curvature in the coefficients that are free to move."""

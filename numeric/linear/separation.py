@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ REASON = (
 )
 
 
+@lru_cache(maxsize=64)
 def can_fade(loss: Loss) -> bool:
     """Whether the loss may near a bound that it never reaches, as no piecewise polynomial does."""
     return not piecewise_polynomial(loss.expr, [loss.z])

@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from numeric.linear import separation
 from numeric.linear.blocks import Block, Kernel
+from numeric.linear.newton import QUICK
 from numeric.linear.problem import Problem
 from numeric.solvers.line_search import backtrack
 from numeric.solvers.outcome import Array, Ending, Status
@@ -28,18 +29,17 @@ def _product(factors: Factors, vector: Array, block: Block) -> tuple[Array]:
     return (block.transposed(factors(block) * block.times(vector)),)
 
 
-def _diagonal(factors: Factors, block: Block) -> tuple[Array]:
-    return (block.squares(factors(block)),)
-
-
 def _times(problem: Problem, factors: Factors, vector: Array) -> Array:
     """The Hessian times ``vector``."""
     (sums,) = problem.rows.total(partial(_product, factors, vector))
     return problem.outward(sums) + problem.ridge(vector)
 
 
-def conjugate_newton(problem: Problem, point: Array, progress: Progress) -> Ending:
-    """Minimise a problem that has an L2 penalty, in memory proportional to its columns."""
+def conjugate_newton(problem: Problem, point: Array, squares: Array, progress: Progress) -> Ending:
+    """Minimise a problem that has an L2 penalty, in memory proportional to its columns.
+
+    ``squares`` are roughly the mean squares of the columns, for scaling.
+    """
     rows, shape = problem.rows, (problem.size, problem.size)
     ridge = np.where(np.arange(problem.size) < rows.width, problem.l2, 0.0)
     here = problem.expand(point)
@@ -47,14 +47,18 @@ def conjugate_newton(problem: Problem, point: Array, progress: Progress) -> Endi
         return Ending(point, here.value, Status.DIVERGED, "the loss overflowed")
     if separation.can_fade(problem.loss) and separation.runs_away(problem, point, point, 0.0):
         return Ending(point, here.value, Status.UNBOUNDED, separation.REASON)
-    accuracy = 1e-8 if problem.loss.quadratic else 1e-2
+    # Columns of like size are scaled alike, which keeps the iteration within the span of the rows.
+    usual = float(np.median(squares)) or 1.0
+    squares = usual * 16.0 ** np.round(np.log2(np.maximum(squares / usual, 1e-300)) / 4)
+    squares = np.append(squares, [1.0] * rows.intercept)
+    tolerance = problem.tolerance * (1e-6 if rows.entries < QUICK else 1)
+    accuracy = 0.3 * math.sqrt(tolerance) + 1e-14 if problem.quadratic else 1e-2
     for steps in range(problem.max_steps):
         least = 1e-9 * (here.curvature or problem.l2)
         # Predictions from zero cost nothing, and a quadratic loss curves alike everywhere.
         about = 0 * point if problem.quadratic else here.point
         factors = partial(_factors, problem.kernel, about, least)
-        if not (steps and problem.quadratic):
-            diagonal = problem.outward(rows.total(partial(_diagonal, factors))[0]) + ridge
+        diagonal = (here.curvature + least) * squares + ridge
         times = partial(_times, problem, factors)
         scaling = LinearOperator(shape, diagonal.__rtruediv__, dtype=float)
         hessian = LinearOperator(shape, times, dtype=float)
@@ -62,7 +66,7 @@ def conjugate_newton(problem: Problem, point: Array, progress: Progress) -> Endi
         decrement = -float(here.gradient @ step)
         dispersion, floor, noise = problem.scales(here, diagonal, least)
         # The penalty bounds the curvature from below, so this bounds what the solve left undone.
-        goal = 1e-2 * problem.tolerance * dispersion + floor
+        goal = tolerance * dispersion + floor
         left = times(step) + here.gradient if decrement <= goal or problem.quadratic else step
         unseen = float(left @ (left / np.where(ridge > 0, ridge, diagonal)))
         if unseen <= goal and (decrement <= goal or problem.quadratic):

@@ -12,8 +12,8 @@ from sympy.logic.boolalg import Boolean
 
 from derive.terms.binding import free_variables, fresh, rebuild, substitute
 from derive.terms.claim import term
-from numeric.codegen import lambdify
 from numeric.solvers.curvature import Curvature
+from numeric.solvers.guarded import Guarded
 from numeric.solvers.layout import Layout, Values, read_values
 from numeric.solvers.minimizing import pose, solve
 from numeric.solvers.outcome import Array, Outcome, Trace
@@ -104,8 +104,9 @@ def maximum_likelihood(
         )
 
 
-def _value(expr: Any, known: Values) -> Any:
-    return lambdify(list(known), expr, stable=False)(*known.values())
+def _value(expr: sp.Expr, known: Values, *beside: sp.Expr) -> Any:
+    """Sums ``beside`` the formula say where its indices start."""
+    return Guarded(list(known), [expr, *beside])(*known.values(), careful=False)[0]
 
 
 def _by_observation(density: sp.Expr, data: Values) -> tuple[dict, sp.Tuple, Values]:
@@ -203,7 +204,7 @@ def _magnitude(factor: sp.Expr, known: Values) -> sp.Expr:
 
 
 def _check_support(rows: sp.Expr, likelihood: sp.Expr, known: Values) -> None:
-    bad = np.flatnonzero(~np.isfinite(_value([rows, likelihood], known)[0]))
+    bad = np.flatnonzero(~np.isfinite(_value(rows, known, likelihood)))
     if len(bad):
         raise ValueError(
             f"at the start, the density is not positive for {len(bad)} of the observations, the "

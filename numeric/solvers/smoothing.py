@@ -72,7 +72,9 @@ def _across(switch: sp.Expr, above: sp.Expr, below: sp.Expr, between: sp.Expr) -
 
 
 def _larger(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    return b + _RAMP(a - b)
+    # Built on the simpler side, so that a side that is zero stays exactly so.
+    base, other = sorted((b, a), key=sp.count_ops)
+    return base + _RAMP(other - base)
 
 
 @cache
@@ -124,6 +126,8 @@ def _as_hinges(cases: sp.Piecewise) -> sp.Expr | None:
         slope = sp.cancel((value - following) / switch)
         if not sp.denom(slope).free_symbols.isdisjoint(switch.free_symbols):
             return None
+        if len(cases.args) == 2 and sp.count_ops(value) < sp.count_ops(following):
+            total, switch = value, -switch  # As in _larger, build on the simpler side.
         total += slope * sp.Max(switch, 0, evaluate=False)
     return total if len(cases.args) == 2 or derive.check(cases, total) else None
 

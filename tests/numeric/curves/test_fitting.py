@@ -80,6 +80,11 @@ def test_a_start_with_no_slope_and_a_broken_line_are_fitted():
     assert broken.params == pytest.approx({a: 3, b: 1.5})
 
 
+def test_a_power_law_may_include_zero():
+    result = curve_fit(a * x**b, {x: XS}, 2 * XS**1.5, {a: 1, b: 1})
+    assert result.params == pytest.approx({a: 2, b: 1.5}, rel=1e-12)
+
+
 def test_a_declared_sign_is_kept():
     slope = sp.Symbol("slope", nonnegative=True)
     result = curve_fit(slope * x + c, {x: XS}, -XS, {slope: 1, c: 0})

@@ -45,6 +45,13 @@ def test_a_group_of_zeros_is_found_to_separate(kind, n, group, reference):
     assert unbounded(SLOPES[kind][0], X, ys)
 
 
+def test_one_separated_row_among_very_many_is_found():
+    random = np.random.default_rng(0)
+    X = np.column_stack([np.arange(400_000) == 5, random.normal(size=(400_000, 2))])
+    ys = X[:, 1] + random.logistic(size=len(X)) > 7
+    assert unbounded(LOGISTIC, X, ys)
+
+
 @pytest.mark.parametrize("penalties", [{}, {"l2": 1}, {"l1": 1}])
 def test_one_class_alone_has_no_intercept(penalties):
     assert unbounded(LOGISTIC, sample("logistic")[0], np.ones(200), **penalties)
