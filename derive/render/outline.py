@@ -115,8 +115,9 @@ class _Writer(FactPrinter):
             )
         return (self.notation.words(" is " if self.notation.typeset else "is ") + first, *rest)
 
-    def facts(self, facts: Iterable[sp.Basic]) -> Sequence[Formula]:
-        return [(text,) for text in dict.fromkeys(map(str, self.chained(facts)))]
+    def facts(self, facts: Iterable[sp.Basic]) -> Iterator[Formula]:
+        for text in dict.fromkeys(map(str, self.chained(facts))):
+            yield (text,)
 
     def declared(self, claims: Iterable[Claim | None]) -> list[Formula]:
         """The hypotheses that the symbols carry in their own assumptions."""
@@ -133,7 +134,7 @@ class _Writer(FactPrinter):
             sign = next((word for word in _SIGNS if known.get(word)), "")
             if kind := f"{sign} {'integer' * bool(known.get('integer'))}".strip():
                 groups.setdefault(kind, []).append(variable)
-        found = []
+        found: list[Formula] = []
         for kind, members in groups.items():
             plural = "s" * (kind.endswith("integer") and len(members) > 1)
             names = self.notation.words(", ").join(self.piece(member).text for member in members)
@@ -217,7 +218,7 @@ class _Writer(FactPrinter):
         )
         rows = [self.step(step, breaks=step is failure and len(steps) > 1) for step in steps]
         with self.showing(self.abbreviations(derivation)):
-            conditions = self.facts(derivation.conditions)
+            conditions = list(self.facts(derivation.conditions))
         result = self.result(derivation)
         closing = _remarks(result=result, provided=conditions, using=derivation.theorems)
         return Outline(derivation.title, summary, status, opening, rows, closing)
