@@ -9,6 +9,7 @@ from functools import cached_property
 from math import factorial, prod
 
 import sympy as sp
+from flint import fmpq_mpoly_ctx
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis.approximation import centre
@@ -173,5 +174,7 @@ def _coefficients(
 def _factored(coefficient: Coefficient, series: Expansion) -> sp.Expr:
     if len(coefficient) == 1:
         return series.value(coefficient)
-    content, factors = coefficient.factor()
+    # Factoring is far quicker in a ring without the unused generators.
+    used = 1 + max(place for place, degree in enumerate(coefficient.degrees()) if degree)
+    content, factors = coefficient.project_to_context(fmpq_mpoly_ctx.get(("c", used))).factor()
     return sp.Mul(series.value(ONE * content), *(series.value(f) ** int(n) for f, n in factors))

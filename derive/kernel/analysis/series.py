@@ -186,7 +186,8 @@ class Arithmetic:
         if power.is_Integer and 0 <= power.p <= _LARGEST_EXPANDED:
             return self.repeated(base, power.p)
         if not (
-            power.is_Integer or (not power.is_Rational and self.case.holds(sp.Q.integer(power)))
+            power.is_Integer
+            or (not power.is_Rational and self.case.context.sees(sp.Q.integer(power)))
         ):
             self._need_positive(base, certain=power.is_Rational)
         if self.stripped(base) == Series() and self.case.sign(power) >= 0:
