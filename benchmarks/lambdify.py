@@ -47,8 +47,9 @@ def main() -> None:
             data = X, random.normal(size=rows), random.normal(size=columns), 0.5
             calls = [partial(function, *data), partial(by_hand, *data)]
             np.testing.assert_allclose(calls[0](), calls[1](), rtol=1e-10)
-            number = 1 + 5_000_000 // X.size
-            runs = [[timeit.timeit(call, number=number) for call in calls] for _ in range(40)]
+            # Runs are short, so that some are not interrupted.
+            number = 1 + 500_000 // X.size
+            runs = [[timeit.timeit(call, number=number) for call in calls] for _ in range(200)]
             ours, theirs = np.min(runs, axis=0) / number * 1e6
             times = f"{ours:,.1f} | {theirs:,.1f} | {ours / theirs:.2f}"
             print(f"| {form} | {rows:,} × {columns} | {times} |")

@@ -13,7 +13,7 @@ from decimal import Decimal
 from flint import fmpq, fmpq_poly, fmpz_poly
 
 from numeric.compiled.vectors import Code, bits_of
-from numeric.program.functions import Range
+from numeric.program.intervals import Interval
 
 # log 2 in two parts. The first is short, so that its multiples are exact.
 _LOG2_HEAD = math.floor(math.log(2) * 2**32) / 2**32
@@ -47,7 +47,7 @@ _LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(3, 100), 7)
 _WIDE_LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(1, 9), 10)
 
 
-def _reduce(code: Code, x: str, ends: Range) -> tuple[str, str, str]:
+def _reduce(code: Code, x: str, ends: Interval) -> tuple[str, str, str]:
     """``p`` and two powers of two whose product ``s`` gives ``eˣ = s·(1 + p)``."""
     # Past these ends the result is 0 or infinite. A NaN fails both comparisons and stays.
     x = code.select(code.floats("fcmp olt", x, -746.0), -746.0, x)
@@ -65,12 +65,12 @@ def _reduce(code: Code, x: str, ends: Range) -> tuple[str, str, str]:
     return p, first, second
 
 
-def exp(code: Code, x: str, ends: Range) -> str:
+def exp(code: Code, x: str, ends: Interval) -> str:
     p, first, second = _reduce(code, x, ends)
     return code.floats("fmul", code.multiply_add(p, first, first), second)
 
 
-def expm1(code: Code, x: str, ends: Range) -> str:
+def expm1(code: Code, x: str, ends: Interval) -> str:
     p, first, second = _reduce(code, x, ends)
     scale = code.floats("fmul", first, second)
     return code.multiply_add(scale, p, code.floats("fsub", scale, 1.0))
@@ -103,11 +103,11 @@ def _logarithm(code: Code, whole: str, x: str, added: float) -> str:
     return code.select(normal, code.multiply_add(count, _LOG2_HEAD, small), math.nan)
 
 
-def log(code: Code, x: str, ends: Range) -> str:
+def log(code: Code, x: str, ends: Interval) -> str:
     return _logarithm(code, x, x, 0)
 
 
-def log1p(code: Code, x: str, ends: Range) -> str:
+def log1p(code: Code, x: str, ends: Interval) -> str:
     if 0 <= ends[0] <= ends[1] <= 1 + 1e-9:
         return _near_one(code, x, _WIDE_LOG_SERIES)
     return _logarithm(code, code.floats("fadd", x, 1.0), x, 1)
