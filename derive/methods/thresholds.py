@@ -11,8 +11,10 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
+import mpmath
 import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
@@ -20,11 +22,15 @@ from sympy.logic.boolalg import Boolean
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.joins import roots, switches, value_at
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import KINKS, parts, replaced
+from derive.methods.differentiation.trees import KINKS, parts, replaced, size
 from derive.terms.binding import free_variables, substitute
 
 Sample = dict[sp.Basic, sp.Rational]
-_REACH, _RESOLUTION, _SAMPLES = 1e4, 1e-5, 200
+# The sweep covers |z| ≤ _REACH, and places each threshold to nine digits.
+_REACH, _RESOLUTION, _DIGITS = 1e15, 1e-9, 80
+_SAMPLES = 200
+# SymPy's solve may not return from a longer equation, and no readable root comes of one.
+_LONGEST_EQUATION = 120
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Plan:
         """Whether the map jumps at some threshold."""
         gaps = (a.point - b.point for a, b in pairwise(self.winners))
         at = (gap.xreplace({self.z: t}) for gap, t in zip(gaps, self.thresholds, strict=True))
-        return any(abs(gap.xreplace(self.sample).evalf()) > _RESOLUTION for gap in at)
+        return any(gap.xreplace(self.sample).evalf(chop=True) != 0 for gap in at)
 
     def is_negative(self, threshold: sp.Expr) -> bool:
         return bool(threshold.xreplace(self.sample).is_negative)
@@ -198,8 +204,9 @@ class _Sweep:
         low, high = map(self.number, candidate.between or (-sp.oo, sp.oo))
 
         def score(z: float) -> float:
-            point, value = map(complex, function(z))
-            real = abs(point.imag) + abs(value.imag) < _RESOLUTION
+            with mpmath.workdps(_DIGITS):
+                point, value = map(mpmath.mpc, function(mpmath.mpf(z)))
+            real = abs(point.imag) <= _blur(point.real)
             return value.real if real and low <= point.real <= high else math.inf
 
         return score
@@ -215,6 +222,7 @@ class _Sweep:
                 )
         scores = {candidate: self._score(candidate) for candidate in self._candidates()}
 
+        @cache
         def winner(z: float) -> Candidate:
             best = min(scores, key=lambda candidate: scores[candidate](z), default=None)
             if best is None or scores[best](z) == math.inf:
@@ -224,14 +232,14 @@ class _Sweep:
         def changes(low: float, high: float) -> list[tuple[float, Candidate]]:
             if winner(low) == winner(high):
                 return []
-            if high - low < _RESOLUTION:
+            if high - low < _blur(high):
                 return [(high, winner(high))]
             return changes(low, (low + high) / 2) + changes((low + high) / 2, high)
 
         found = changes(-_REACH, _REACH * math.e)
         # A winner that lasts for no more than the resolution is rounding noise at a threshold.
         ends = [*(near for near, _ in found[1:]), math.inf]
-        lasting = (c for c, end in zip(found, ends, strict=False) if end - c[0] > 100 * _RESOLUTION)
+        lasting = (c for c, end in zip(found, ends, strict=False) if end - c[0] > 100 * _blur(c[0]))
         winners, thresholds = [winner(-_REACH)], []
         for near, candidate in lasting:
             if candidate.point != winners[-1].point:
@@ -243,7 +251,7 @@ class _Sweep:
         """The z at which two candidates meet or, where the map jumps, are equally good."""
         for gap in (before.point - after.point, before.value - after.value):
             for root in _solve(gap, self.z):
-                if abs(self.number(root) - near) < 1000 * _RESOLUTION:
+                if abs(self.number(root) - near) < 1000 * _blur(near):
                     return tidy(root)
         raise ValueError(f"no closed form was found for a threshold of {self.penalty}")
 
@@ -269,10 +277,18 @@ class _Sweep:
         return sp.true if core.is_number else (above if self.number(core) > 0 else below)(core, 0)
 
 
+def _blur(value: float) -> float:
+    """The least difference from ``value`` that the sweep tells apart."""
+    return _RESOLUTION * (abs(value) + 1 / _REACH)
+
+
 def _solve(expr: sp.Expr, unknown: sp.Symbol) -> list[sp.Expr]:
     """SymPy's proposals for the roots."""
+    if size(expr) > _LONGEST_EQUATION:
+        return []
     slot = sp.Dummy()
     try:
-        return sp.solve(substitute(expr, {unknown: slot}), slot, simplify=False, check=False)
+        found = sp.solve(substitute(expr, {unknown: slot}), slot, simplify=False, check=False)
     except NotImplementedError:
         return []
+    return [root for root in found if size(root) <= _LONGEST_EQUATION // 2]

@@ -55,6 +55,17 @@ def test_soft_thresholding_is_right_on_both_sides_and_states_its_condition():
     assert derived("l1").conditions == (lam >= 0,)
 
 
+@pytest.mark.parametrize("weight", [sp.Rational(1, 10**8), sp.Integer(10**8)])
+def test_a_threshold_is_found_at_any_scale(weight):
+    derivation = derive.prox(weight * sp.Abs(x), x, z)
+    assert derivation
+    assert [derivation.result.subs(z, n * weight) for n in (-3, 1, 3)] == [
+        -2 * weight,
+        0,
+        2 * weight,
+    ]
+
+
 def test_a_hypothesis_on_x_is_a_constraint_and_z_may_be_a_number():
     assert derive.prox(sp.Abs(x), x, -3, given=[x >= 0]).result == 0
     assert derive.prox(sp.Abs(x), x, -3).result == -2
