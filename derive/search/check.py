@@ -35,6 +35,10 @@ from derive.verdict import Status, Verdict
 _FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
 _NARROWED_EFFORT = 0.3
 _MAX_PRUNED = 6
+_MATRIX_ORDER = (
+    "an order between matrices could be entrywise or by definiteness: "
+    "compare entries, or quadratic forms"
+)
 _CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
 
 
@@ -107,10 +111,7 @@ def hinted(verdict: Verdict) -> Verdict:
 def _decide(claim: Claim, effort: float) -> Verdict:
     shapes = (side.shape for side in (claim.lhs, claim.rhs) if isinstance(side, sp.MatrixExpr))
     if claim.relation in ("<", "<=", ">", ">=") and any(shape != (1, 1) for shape in shapes):
-        return Verdict(
-            Status.UNKNOWN,
-            "an order between matrices could be entrywise or by definiteness: compare entries, or quadratic forms",
-        )
+        return Verdict(Status.UNKNOWN, _MATRIX_ORDER)
     work = int(WORK * effort)
     staged = own_rule(claim) is None and not has_analytic(claim.lhs, claim.rhs)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
