@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MAX_UNFOLDING, _MAX_UNROLLING = 12, 3
 # Letters are reused, so a definition from further back than this can confirm but not refute.
-_SECTIONS_KEPT = 2
+_SECTIONS_KEPT, _LINES_KEPT = 2, 50
 
 
 def definitions(m: Meaning, label: Label) -> list[tuple[Definition, dict[Label, Node]]]:
@@ -92,8 +92,7 @@ def unfold(
         else:
             if len(m.trace.doubts) == doubts or body == bodies[-1]:
                 m.trace.unfolded[known] = None
-                old = m.scope.section - known.section > _SECTIONS_KEPT
-                if old and is_letter(known.head.label.base):
+                if _may_have_lapsed(m, known):
                     m.trace.doubts.append(f"{subject} may have lapsed")
                 return m.power(result, sp.S.Half) if known.head.squared else result
         del m.trace.doubts[doubts:]
@@ -102,6 +101,12 @@ def unfold(
         raise Senseless(f"{subject} cannot be used: {problem}")
     m.trace.doubts.append(f"{subject} cannot be used: {problem}")
     return None
+
+
+def _may_have_lapsed(m: Meaning, known: Definition) -> bool:
+    far = known.head.arguments is None and m.scope.moment.number - known.line.number > _LINES_KEPT
+    old = far or m.scope.section - known.section > _SECTIONS_KEPT
+    return old and is_letter(known.head.label.base)
 
 
 def defined(m: Meaning, label: Label) -> sp.Basic | None:

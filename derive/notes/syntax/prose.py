@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from derive.notes.syntax.document import Formula
@@ -134,7 +134,7 @@ _MEMORY = 400
 
 def cues(formulas: Sequence[Formula]) -> Iterator[Cues]:
     """The cues of each formula, in order."""
-    sentence, last, previous = "", Cues(), None
+    sentence, passage, last, previous = "", "", Cues(), None
     for formula in formulas:
         before = formula.before[-_MEMORY:]
         closed = previous is not None and previous.display and bool(before.strip()) and (
@@ -162,7 +162,8 @@ def cues(formulas: Sequence[Formula]) -> Iterator[Cues]:
                 formula,
                 qualifies=within or (opens and not _new_case(formula, previous)),
             )
-        yield cue
+        passage = ("" if previous and previous.display else passage[-_MEMORY:]) + before
+        yield replace(cue, varies=True) if _CHANGES.search(passage) else cue
         last, previous = cue, formula
 
 
@@ -194,7 +195,7 @@ def _cues(sentence: str, tail: str, formula: Formula, *, qualifies: bool) -> Cue
         passing=not formula.display
         and bool(_PASSING.search(clause[-24:]) or rest.lstrip()[:1] == "时"),
         qualifies=qualifies,
-        varies=bool(_VARIES.search(sentence) or _CHANGES.search(formula.before[-_MEMORY:])),
+        varies=bool(_VARIES.search(sentence)),
         cites=bool(_CITES.search(sentence)),
         denies=bool(_DENIES.search(sentence) or _DENIES.search(rest)) or asks,
     )
