@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from itertools import product
 from math import factorial, inf
+from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -24,7 +25,7 @@ from derive.terms.binding import free_variables, substitute
 # The small quantity, the argument of a known expansion, and anything that stays bounded.
 T, _U, _BOUNDED = (sp.Dummy(name, real=True) for name in "tuB")
 _MOST_DERIVATIVES = 5
-_THROUGH_GAMMA: dict[type, Callable[..., sp.Expr]] = {
+_THROUGH_GAMMA: dict[type, Any] = {
     sp.binomial: lambda n, k: sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1),
     sp.FallingFactorial: lambda n, k: sp.gamma(n + 1) / sp.gamma(n - k + 1),
     sp.harmonic: lambda n, *m: sp.nan if m else sp.polygamma(0, n + 1) + sp.EulerGamma,

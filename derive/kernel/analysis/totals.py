@@ -166,7 +166,8 @@ class Total:
 
     def _primitive(self, function: sp.Expr) -> sp.Expr:
         kind, _, x, low, high = self.span
-        self.case.context.spend(200 * sum(1 for _ in sp.preorder_traversal(function)))
+        for _ in sp.preorder_traversal(function):
+            self.case.context.spend(200)
         if kind is sp.Integral:
             self._body_is(sp.Derivative(function, x))
             start, end = self._ends(function)
