@@ -29,7 +29,7 @@ Sample = dict[sp.Basic, sp.Rational]
 # The sweep covers |z| ≤ _REACH, and places each threshold to nine digits.
 _REACH, _RESOLUTION, _DIGITS = 1e15, 1e-9, 80
 _SAMPLES = 200
-# SymPy's solve may not return from a longer equation, and no readable root comes of one.
+# SymPy's solve may not return from a longer equation, or from one with nested radicals.
 _LONGEST_EQUATION = 120
 
 
@@ -282,13 +282,16 @@ def _blur(value: float) -> float:
     return _RESOLUTION * (abs(value) + 1 / _REACH)
 
 
+def _radicals(expr: sp.Expr) -> list[sp.Pow]:
+    return [n for n in parts(expr) if n.is_Pow and not n.exp.is_Integer and not n.is_number]
+
+
 def _solve(expr: sp.Expr, unknown: sp.Symbol) -> list[sp.Expr]:
     """SymPy's proposals for the roots."""
-    if size(expr) > _LONGEST_EQUATION:
+    if size(expr) > _LONGEST_EQUATION or any(_radicals(r.base) for r in _radicals(expr)):
         return []
     slot = sp.Dummy()
     try:
-        found = sp.solve(substitute(expr, {unknown: slot}), slot, simplify=False, check=False)
+        return sp.solve(substitute(expr, {unknown: slot}), slot, simplify=False, check=False)
     except NotImplementedError:
         return []
-    return [root for root in found if size(root) <= _LONGEST_EQUATION // 2]

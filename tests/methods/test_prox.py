@@ -73,6 +73,6 @@ def test_a_hypothesis_on_x_is_a_constraint_and_z_may_be_a_number():
 
 def test_a_penalty_without_a_minimum_or_a_closed_form_is_not_proved():
     with pytest.raises(ValueError, match="no closed form"):
-        derive.prox(sp.erf(x) + sp.atan(x), x, z)
+        derive.prox(sp.sqrt(sp.Abs(x)), x, z)
     with pytest.raises(ValueError, match="no minimum"):
         derive.prox(-(x**2), x, z)
