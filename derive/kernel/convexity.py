@@ -160,10 +160,12 @@ class Curvature:
             sign = 1 if relation == ">=" else -1
             if self._by_form(core, sign) or (not core.is_Add and self._by_composition(core, sign)):
                 self.context.note("the rules of composition for convex functions")
+                self.context.cite(Theorem.CONVEX_PARTS)
                 return True
         used = tuple(v for v in self.variables if v in free_variables(expr))
         if self._by_hessian(expr, used):
             return True
+        self.context.cite(Theorem.CONVEX_PARTS)
         return (expr.is_Add or not relation) and self._by_composition(expr, 1)
 
     def _by_form(self, core: sp.Expr, sign: int) -> bool:
