@@ -139,7 +139,7 @@ class WorkingHessian:
 
     def softness(self, model: Curvature) -> float:
         """About the most by which any direction's curvature has shrunk since the start."""
-        return max(np.vecdot(self.original.dot(model.root), model.root, axis=0).tolist())
+        return max(np.vecdot(model.root.T.dot(self.original), model.root.T).tolist())
 
     def holds_at(self, problem: Problem, point: Array) -> bool:
         """Whether every row that it came from has kept enough curvature for it to certify."""
@@ -147,5 +147,7 @@ class WorkingHessian:
 
     def keeps(self, problem: Problem, before: Array, after: Array, share: float) -> bool:
         """Whether each of those rows keeps ``share`` of its curvature between two points."""
-        visit = partial(softened_rows, problem.kernel, *map(problem.inward, (before, after)), share)
+        visit = partial(
+            softened_rows, problem.kernel, problem.inward(before), problem.inward(after), share
+        )
         return self._source is not None and self._source.total(visit) == (0,)
