@@ -72,7 +72,7 @@ FUNCTIONS: dict[type, Function] = {
     sp.polygamma: Function(lambda n, u: sp.polygamma(n + 1, u), _POSITIVE, beyond=True),
 }
 
-# These need no look at their definitions to see where they are defined.
+# These are smooth everywhere, with no need to look at their definitions.
 TOTAL = {sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.asinh, sp.erfc, cfunctions.expm1}
 
 # Each is defined exactly where its definition is.

@@ -115,3 +115,12 @@ def test_lagranges_form_gives_the_error_at_a_point_in_between():
 def test_where_there_is_no_polynomial_the_error_says_why(expr, options, cause):
     with pytest.raises(ValueError, match=cause):
         derive.taylor(expr, x, **options)
+
+
+@pytest.mark.parametrize("order", [5, 6, 7, 8, 9])
+@pytest.mark.parametrize("function", [sp.erf, sp.atan, sp.asin])
+def test_an_odd_function_is_expanded_at_odd_and_even_orders(function, order):
+    formula = x * function(x)
+    found = derive.taylor(formula, x, order=order)
+    assert found
+    assert found.result == sp.series(formula, x, 0, order + 1).removeO()

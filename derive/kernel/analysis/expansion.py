@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from itertools import product
 from math import factorial, inf
 from typing import Any
@@ -18,7 +18,7 @@ from derive.kernel.analysis.scales import Scale, times
 from derive.kernel.analysis.series import ONE, Arithmetic, Coefficient, Imprecise, Series
 from derive.kernel.analysis.smoothness import regular_at
 from derive.kernel.budget import GaveUp
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 
@@ -71,6 +71,8 @@ class Expansion(Arithmetic):
         if kind in (sp.exp, sp.log):
             return (self.exp if kind is sp.exp else self.log)(self.of(args[0]))
         if kind in DEFINITIONS:
+            if kind in TOTAL:  # Its definition is built once, and SymPy is slow to build.
+                return self._put(_in_u(kind), self.of(args[0]))
             return self.of(DEFINITIONS[kind](*args))
         if kind in _THROUGH_GAMMA:
             with tentatively():
@@ -154,7 +156,7 @@ class Expansion(Arithmetic):
         while True:
             yield weight * self.lift(function(*orders, centre)) / factorial(k)
             k += 1
-            sign, derivative = FUNCTIONS[function].derivative(*orders, _U).as_coeff_Mul()
+            sign, derivative = _slope(function, orders).as_coeff_Mul()
             weight *= self.lift(sign)
             if type(derivative) not in FUNCTIONS or derivative.args[-1] != _U:
                 break
@@ -236,6 +238,16 @@ class Expansion(Arithmetic):
         return self.collect(
             ((k, self.lift(v) / factorial(k)) for k, v in enumerate(values)), length
         )
+
+
+@cache
+def _in_u(function: type) -> sp.Expr:
+    return DEFINITIONS[function](_U)
+
+
+@lru_cache
+def _slope(function: type, orders: tuple[sp.Expr, ...]) -> sp.Expr:
+    return FUNCTIONS[function].derivative(*orders, _U)
 
 
 def _near_bottom(function: type, orders: tuple[sp.Expr, ...], centre: sp.Expr) -> sp.Expr:

@@ -160,7 +160,7 @@ class Arithmetic:
         """How many powers of ``small`` are worth taking."""
         if isinstance(small.bound, Scale):
             return self.size
-        return max(int(self.size // max(small.bound, 1)), min(self.size, 4))
+        return max(-int(-self.size // max(small.bound, 1)), min(self.size, 4))
 
     def compose(self, coefficients: Iterable[Coefficient], small: Series) -> Series:
         """``Σ cₖ · smallᵏ``, for an asymptotic power series and an argument that tends to 0."""

@@ -14,7 +14,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.budget import GaveUp
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.terms.binding import DERIVATIVES, MatrixSubs, differentiated, free_variables, substitute
 from derive.terms.logic import ForAll
 
@@ -47,7 +47,9 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
         return
     seen.add(expr)
     kind, parts = type(expr), expr.args
-    if kind in DEFINITIONS:
+    if kind in TOTAL:
+        pass
+    elif kind in DEFINITIONS:
         parts = (DEFINITIONS[kind](*parts),)
     elif kind in FUNCTIONS and fixed(*parts[:-1]):
         low, high = FUNCTIONS[kind].domain
