@@ -58,6 +58,7 @@ NO_SLIPS = {
     "a truncated expansion": r"So $$g(t + s) = g(t) + s g'(t)$$",
     "a special case": r"$$r_i = a_i - c_i$$ So $$r_0 = a_0 + c_0$$",
     "a letter beside Euler's number": r"Let $0 < e_1 < 1$. $$e^{\ln e_1} + 1 = 1 + e_1$$",
+    "a random vector": r"$$\mathrm{Cov}(\mathbf{M x}) = \mathbf{M} \mathrm{Cov}(\mathbf{x}) \mathbf{M}^T$$",
     "a ratio": r"$8:4:2 = 4:2:1$",
     "the size of a set": r"$$|\mathcal{S}| = 2$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",

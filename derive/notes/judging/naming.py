@@ -81,6 +81,8 @@ def restated(scope: Scope, head: Head, link: Link) -> Outcome | None:
         return None
     outcome = approximate.rounded(trial) or trial.confirmation()
     if outcome and holds(outcome.verdict):
+        if usual:
+            scope.topics.add(USUAL[usual_name(base)][2])  # the note has said what it means
         return outcome
     rewritten = cues.mood is not Mood.ASSUMES and not cues.varies and (link.display or link.derived)
     if cues.denies or not (rewritten or link.restates or bayes) or not link.right.names():

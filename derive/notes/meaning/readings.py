@@ -127,6 +127,8 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
         values.append(_side(m, tree))
         atoms.append(set(m.trace.atoms))
     lhs, rhs = values if any(isinstance(v, Optimum) for v in values) else _compared(m, *values)
+    if is_array(lhs) and sp.Tuple(lhs, rhs).has(Moment):
+        lhs, rhs = _one_entry(m, lhs, rhs)
     _align_ranges(m)
     m.arrays.settle()
     _name_sizes(m, lhs, rhs)
@@ -191,6 +193,16 @@ def _compared(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[sp.Basic, sp.Ba
         raise Senseless("one side is a number and the other an array")
     m.arrays.broadcast = before
     return sides
+
+
+def _one_entry(m: Meaning, lhs: sp.MatrixExpr, rhs: sp.MatrixExpr) -> tuple[sp.Basic, sp.Basic]:
+    """Any one entry of each side: the checker knows random numbers, but no random arrays."""
+    at = [m.arrays.index() if size != 1 else sp.S.One for size in lhs.shape]
+    for index, size in zip(at, lhs.shape, strict=True):
+        m.trace.given += [sp.Ge(index, 1), sp.Le(index, size)]
+        m.trace.counts.add(str(index))
+    row, column = (index - 1 for index in at)
+    return m.arrays.entry(lhs, row, column), m.arrays.entry(rhs, row, column)
 
 
 def _align_ranges(m: Meaning) -> None:
