@@ -7,8 +7,9 @@
 ``fit`` runs at its defaults. Each peer runs at the loosest tolerance at which its objective is
 within 1e-8 (relative) of the best known, and in the memory order that it prefers. Times are the
 least of several runs, after one that compiles. A peer's tolerance is not tightened once it is
-already slower than another's finished fit. At the two largest sizes, a peer is skipped if it took
-over SKIP times as long as the fastest peer at 100000x20.
+already slower than another's finished fit. At the two largest sizes, glum, statsmodels or skglm is
+skipped if it took over SKIP times as long as the fastest peer at 100000x20; glum is also skipped on
+the wide design. Run it on an idle machine: a busy core stalls the peers' threaded BLAS.
 """
 
 from __future__ import annotations
@@ -207,7 +208,8 @@ def main() -> None:
         own, times = measure(problem, n, p, slow.get(problem, {"glum"} if p > n else set()))
         name = min(times, key=times.__getitem__)
         if (n, p) == SIZES[1]:
-            slow[problem] = {peer for peer in times if times[peer] > SKIP * times[name]}
+            others = (peer for peer in times if not peer.startswith("scikit-learn"))
+            slow[problem] = {peer for peer in others if times[peer] > SKIP * times[name]}
         figures = f"{1e3 * own:.3g} | {name} | {1e3 * times[name]:.3g} | {times[name] / own:.1f}"
         print(f"| {problem.name} | {problem.columns} | {n:,} × {p} | {figures} |", flush=True)
         if arguments.verbose:
