@@ -98,3 +98,5 @@ nav:
   - Reference:
       - api.md
       - trust.md
+      - benchmarks.md
+      - architecture.md

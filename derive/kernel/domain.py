@@ -158,7 +158,7 @@ class Domain:
         elif isinstance(expr, sp.Determinant) and moves:
             self.need(sp.Q.invertible(expr.arg), Need.RELIED_ON)
         elif isinstance(expr, MatrixElement):
-            for index, size in zip(expr.args[1:], expr.parent.shape, strict=True):
+            for index, size in zip(expr.args[1:], sp.Tuple(*expr.parent.shape), strict=True):
                 self.need(comparison(index, ">="))
                 self.need(comparison(index, "<", size))
         elif isinstance(expr, sp.Pow):
@@ -248,7 +248,9 @@ class Domain:
     def _entrywise(self, expr: sp.MatrixExpr) -> None:
         i, j = sp.Dummy("i", integer=True), sp.Dummy("j", integer=True)
         limits = [
-            (index, sp.S.Zero, n - 1) for index, n in zip((i, j), expr.shape, strict=True) if n != 1
+            (index, sp.S.Zero, n - sp.S.One)
+            for index, n in zip((i, j), expr.shape, strict=True)
+            if n != 1
         ]
         at = [sp.S.Zero if n == 1 else index for index, n in zip((i, j), expr.shape, strict=True)]
         entries = [

@@ -138,6 +138,10 @@ def _at(claim: Claim, sizes: dict, random: frozenset[sp.Basic]) -> Claim | None:
     """The claim at these sizes, with its sums written out; ``None`` if a hypothesis fails."""
     sized = _changed(claim, lambda part: _unrolled(substitute(part, sizes), random))
     arrays = [node for node in walk(sized.lhs, sized.rhs, *sized.given) if node.is_Indexed]
+    sides = walk(sized.lhs, sized.rhs, *(f for f in sized.given if not isinstance(f, ForAll)))
+    picked = (node for node in sides if node.is_Indexed and node.args[0] in random)
+    if not all(index.is_Integer for node in picked for index in node.args[1:]):
+        raise Unsupported("finite laws cannot test a random entry whose index is bound by no sum")
     rows = {k for node in arrays if node.args[0] in random for k in node.args[1:] if k.is_Integer}
     facts = [one for fact in sized.given for one in _instances(fact, random, sorted(rows or {1}))]
     if any(_settled(fact) == sp.false for fact in facts):

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 import derive
 
@@ -87,6 +88,18 @@ def test_a_huge_factorial_is_not_worked_out():
 
 def test_a_product_of_block_matrices_is_a_sum_of_products():
     assert derive.check(sp.BlockMatrix([[A, A]]) * sp.BlockMatrix([[A.T], [A.T]]), 2 * A * A.T)
+
+
+def test_a_product_of_explicit_matrices_has_entries():
+    row, other = sp.ImmutableMatrix([[x, y]]), sp.ImmutableMatrix([[1, b]])
+    assert derive.check(MatrixElement(sp.MatMul(row, sp.Transpose(other)), 0, 0), x + y * b)
+
+
+def test_a_covariance_matrix_given_by_entries_is_not_refuted_by_reading_its_indices_as_free():
+    c, d = sp.symbols("c d", integer=True)
+    by_entries = sp.FunctionMatrix(N, N, sp.Lambda((c, d), derive.Cov(X[c], X[d])))
+    turned = sp.FunctionMatrix(N, N, sp.Lambda((d, c), derive.Cov(X[c], X[d])))
+    assert derive.check(by_entries, turned, given=[derive.Random(X)]).status != "refuted"
 
 
 def test_a_reversed_range_is_empty():

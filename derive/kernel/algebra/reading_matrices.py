@@ -61,7 +61,7 @@ def combine(parts: Sequence[Form | Matrix], adding: bool, scope: Scope) -> Matri
 
 def dimensions(reader: Reader, expr: sp.MatrixExpr) -> tuple[Form, Form]:
     """The size as it is written, whatever the facts say of it."""
-    rows, columns = (reader.under(reader.scope.bare, {}).scalar(n) for n in expr.shape)
+    rows, columns = (reader.under(reader.scope.bare, {}).scalar(n) for n in sp.Tuple(*expr.shape))
     if any(isinstance(a, Variable) and a.data.serial for a in rows.inner | columns.inner):
         raise GaveUp("the size of a matrix depends on a bound variable")
     return rows, columns
