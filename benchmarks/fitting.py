@@ -7,9 +7,10 @@
 ``fit`` runs at its defaults. Each peer runs at the loosest tolerance at which its objective is
 within 1e-8 (relative) of the best known, and in the memory order that it prefers. Times are the
 least of several runs, after one that compiles. A peer's tolerance is not tightened once it is
-already slower than another's finished fit. At the two largest sizes, glum, statsmodels or skglm is
+already slower than another's finished fit. At the two largest sizes, a peer outside scikit-learn is
 skipped if it took over SKIP times as long as the fastest peer at 100000x20; glum is also skipped on
-the wide design. Run it on an idle machine: a busy core stalls the peers' threaded BLAS.
+the wide design. skglm, which is made for sparse penalties, runs in the lasso cells only.
+Run it on an idle machine: a busy core stalls the peers' threaded BLAS.
 """
 
 from __future__ import annotations
@@ -134,14 +135,6 @@ def peers(problem: Problem, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str,
             lambda tol: model(y, with_ones).fit(disp=0, tol=tol).params,
             True,
         )
-        fitter = skglm.datafits.Logistic if logistic else skglm.datafits.Poisson
-        labels = 2 * y - 1 if logistic else y
-
-        def by_skglm(tolerance: float) -> np.ndarray:
-            solver = skglm.solvers.ProxNewton(tol=tolerance, fit_intercept=True)
-            return solver.solve(by_columns, labels, fitter(), skglm.penalties.L1(0.0))[0]
-
-        yield "skglm", by_skglm, True
     options = {"family": problem.family, "alpha": l1 + l2, "l1_ratio": float(l1 > 0)}
     yield "glum", estimator(glum.GeneralizedLinearRegressor, **options), True
 
