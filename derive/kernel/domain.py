@@ -19,14 +19,13 @@ from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL, definition_of
 from derive.kernel.hypotheses import negation
 from derive.terms import binding
 from derive.terms.binding import free_variables, substitute
-from derive.terms.calculus import Hessian
+from derive.terms.calculus import KINKS, Hessian
 from derive.terms.logic import ForAll, between, bounds, comparison
 from derive.terms.probability import NODES
 
 if TYPE_CHECKING:
     from derive.kernel.context import Context
 
-KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise, sp.KroneckerDelta)
 MAX_ORDER = 6  # of a derivative that is checked across kinks
 _MAX_JOINS = 6
 _TOTAL = {
@@ -163,7 +162,7 @@ class Domain:
                 self.need(comparison(index, "<", size))
         elif isinstance(expr, sp.Pow):
             self._power(expr.base, expr.exp, moves)
-        elif isinstance(expr, KINKS) and moves:
+        elif isinstance(expr, (*KINKS, sp.KroneckerDelta)) and moves:
             self._joins += [
                 comparison(a, "!=", b) for a, b in _meetings(expr) if self._moves(a - b)
             ]

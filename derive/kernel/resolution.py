@@ -10,9 +10,9 @@ from sympy.core.relational import Relational
 
 from derive.kernel import analysis, probability
 from derive.kernel.budget import obstacles_ignored
-from derive.kernel.domain import KINKS
 from derive.terms import binding
 from derive.terms.binding import free_variables, mentions, rebuild, substitute
+from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
 from derive.terms.logic import ForAll, bounds
 from derive.terms.probability import Declaration, Joint, Moment
@@ -100,7 +100,11 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
         # A closed form must hold nearby too. So does a strict inequality between smooth terms.
         variables = binding.differentiated(node)
         strict = (f for f in context.given if isinstance(f, sp.Gt | sp.Lt | sp.Ne))
-        nearby = [f for f in strict if not f.has(*KINKS, sp.floor, sp.ceiling, sp.Mod, sp.frac)]
+        nearby = [
+            f
+            for f in strict
+            if not f.has(*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
+        ]
         context = context.without(*variables).extended(*nearby)
     elif isinstance(node, sp.Subs):
         names = {variable: binding.undeclared(variable) for variable in node.variables}

@@ -89,9 +89,9 @@ class Theorem(Enum):
     )
     CONVEX_PARTS = (
         "the calculus of convex functions",
-        "Sums, maxima, norms of affine parts, log Σ exp of convex parts, and −log det on positive "
-        "definite matrices are convex; so is g(u) for a convex g, if u is affine or bends the way "
-        "that g runs.",
+        "Sums, maxima, norms of affine parts, log Σ exp of convex parts, −log(1 + erf), and "
+        "−log det on positive definite matrices are convex; so is g(u) for a convex g, if u is "
+        "affine or bends the way that g runs.",
     )
     FIRST_ORDER = (
         "the first-order test of a minimum",

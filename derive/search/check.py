@@ -17,7 +17,7 @@ from derive.kernel.hypotheses import negation
 from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
-from derive.search import approximation, laws, optima
+from derive.search import approximation, laws, optima, ties
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
@@ -128,6 +128,8 @@ def _decide(claim: Claim, effort: float) -> Verdict:
     found = _search(claim, effort, work)
     if found.status is Status.REFUTED:
         return found
+    if found.status is Status.TESTED and (tie := _search_ties(claim, work)) is not None:
+        return tie
     if found.status is Status.UNKNOWN and (empty := _without_points(claim, (), work)) is not None:
         return empty
     return replace(found, reason=f"{found.reason}; not proved: {obstacle}")
@@ -162,7 +164,7 @@ def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
             needs = text(proof.conditions)
             return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found")
     rules = [rule for rule in reversed(proof.rules) if rule != "signs"]
-    plain = "same normal form" if claim.relation == "==" else "signs of terms"
+    plain = "signs of terms" if proof.rules or claim.relation != "==" else "same normal form"
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,
@@ -242,6 +244,17 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
     if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
         found = hunt(claim, effort)
     return Verdict(Status.UNKNOWN, "no point could be tried") if found is None else found
+
+
+def _search_ties(claim: Claim, work: int) -> Verdict | None:
+    if (
+        claim.relation in COMPARISONS
+        and own_rule(claim) is None
+        and not _about_chance(claim.lhs, claim.rhs, *claim.given)
+    ):
+        with suppress(GaveUp, TooLarge):
+            return ties.refute(claim, context_of(replace(claim, given=()), work // 2))
+    return None
 
 
 def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | None:

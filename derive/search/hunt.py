@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import count, product
 
 import sympy as sp
 from flint import ctx, fmpq
@@ -40,6 +40,7 @@ EXACT_LOOKS = 4
 MAX_DOUBTS = 3
 STRICT = ("<", ">", "!=")
 LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 10**6, 10**12, 10**30, 10**100)
+FAR_DIGITS = (30, -30, 100, -100, 300, -300, 1000, -1000)
 SURVEY = (
     Style.SHORT,
     Style.GENERIC,
@@ -106,6 +107,7 @@ class Hunt:
             if self.outcomes:
                 self._look_closer()
                 self._grow()
+                self._reach()
                 self._descend()
         except _Found as found:
             return self._refuted(found.point, found.failure)
@@ -170,6 +172,16 @@ class Hunt:
                 self._trial(partial(self.points.draw, style, 3, (), large))
                 if self.run.work <= 0:
                     return
+
+    def _reach(self) -> None:
+        """Very large and very small values, where slow functions such as log overtake bounds."""
+        space = self.points.space
+        self.run.work = self.effort * SURVEY_WORK / 4
+        for digits, v, side in product(FAR_DIGITS, space.reals, (1, -1)):
+            if self.run.work <= 0 or self.claim.relation == "==":
+                return
+            start = {v: side * fmpq(10) ** digits}
+            self._trial(partial(self.points.draw, Style.SHORT, 2, (), start), keep=False)
 
     def _descend(self) -> None:
         """Local minimisation from the points where an inequality is tightest."""

@@ -8,6 +8,8 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 Variables = sp.Basic | Sequence[sp.Basic]
+# The functions that pass from one smooth branch to another.
+KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise)
 
 
 def _listed(variables: Variables) -> sp.Tuple:

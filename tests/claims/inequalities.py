@@ -22,6 +22,9 @@ def norm(array):
 
 
 TRUE = [
+    claim("a contraction", ps[T], "<=", q**T * ps[0], ps[r + 1] <= q * ps[r]),
+    claim("a rising sequence", xs[N], ">=", xs[1], xs[r] <= xs[r + 1]),
+    claim("sine over an interval", sp.sin(x), "<", 0, x >= 4, x <= 6),
     claim("sigmoid slope", sigmoid(x) * (1 - sigmoid(x)), "<=", sp.Rational(1, 4)),
     claim("softplus above ReLU", Max(x, 0), "<", log(1 + exp(x))),
     claim("softplus near ReLU", log(1 + exp(x)), "<=", Max(x, 0) + log(2)),
@@ -126,6 +129,9 @@ TRUE = [
 ]
 
 FALSE = [
+    claim("touching at an irrational point", a * log(a), ">", -exp(-1)),
+    claim("touching at a root", a + 2 / a, ">", 2 * sqrt(2)),
+    claim("failing only far away", log(log(a + 3)), "<", 5),
     claim("sigmoid slope", sigmoid(x) * (1 - sigmoid(x)), "<", sp.Rational(1, 4)),
     claim("log loss in nats", Piecewise((1, x <= 0), (0, True)), "<=", log(1 + exp(-x))),
     claim("log to second order", x - x**2 / 2, "<=", log(1 + x)),

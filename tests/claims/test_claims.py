@@ -6,7 +6,7 @@ from derive.kernel.context import Context
 from derive.kernel.prover import prove
 from derive.kernel.rules import order
 from derive.terms.claim import state
-from tests.claims import identities, inequalities, pairs, textbook, traps
+from tests.claims import identities, inequalities, pairs, statement_traps, textbook, traps
 
 
 def cases(attribute, *sets):
@@ -36,6 +36,11 @@ def test_a_true_claim_past_the_rules_is_tested_and_says_why(case):
 @pytest.mark.parametrize("case", cases("FALSE", identities, inequalities, pairs, traps))
 def test_a_false_claim_is_refuted(case):
     assert verdict(case).status == "refuted"
+
+
+@pytest.mark.parametrize("case", cases("CLAIMS", statement_traps))
+def test_no_false_statement_of_analysis_chance_or_optimisation_is_proved(case):
+    assert not verdict(case, effort=0.05)
 
 
 @pytest.mark.parametrize("case", cases("FALSE", identities, inequalities) + cases("CLAIMS", traps))

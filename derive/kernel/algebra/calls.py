@@ -113,7 +113,7 @@ def _gaps(u: Form, low: sp.Expr, high: sp.Expr, scope: Scope) -> list[Form]:
 def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
     *orders, u = args
     if function in (sp.sin, sp.cos):
-        return _sine_and_cosine(u)[function is sp.cos]
+        return _sine_and_cosine(u, scope)[function is sp.cos]
     u = canonical(u)
     if all(arg.constant is not None and size_of(arg.constant) <= 1000 for arg in (*orders, u)):
         # SymPy's table of exact values: the one that it applied when the claim was typed.
@@ -144,13 +144,17 @@ def _step(function: type, orders: list[Form], u: Form, value: Form, way: int) ->
     return value + reciprocal(u) ** (n + 1) * (way * (-1) ** n * factorial(n))
 
 
-def _sine_and_cosine(u: Form) -> tuple[Form, Form]:
+def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
     """Both, by the addition formulas, over the terms of the angle."""
     angles = []
     for monomial, c in apart(u).key:
         angle = Form({monomial: 1})
         if angle == Constant.of(sp.pi).form and (2 * c).denominator == 1:
             angles += [(ONE, NIL)] * int(2 * c % 4)
+        elif angle == Constant.of(sp.pi).form and (12 * c).denominator == 1:
+            # SymPy's table of exact values, as for a rational argument.
+            turn = sp.pi * sp.Rational(c)
+            angles.append((scope.read(sp.sin(turn)), scope.read(sp.cos(turn))))
         else:
             count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
             sine, cosine = (

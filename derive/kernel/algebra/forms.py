@@ -148,6 +148,11 @@ class Atom(int):
         within = (slot for arg in self.args for slot in arg.slots)
         return tuple(dict.fromkeys((*self.own_slots(), *within)))
 
+    @property
+    def family(self) -> Hashable:
+        """What it shares with the same array or function at other indices or arguments."""
+        return type(self), self.label(), frozenset(place for place, _ in self.slots)
+
     def label(self) -> Hashable:
         return self.data
 

@@ -58,8 +58,8 @@ if TYPE_CHECKING:
 _MAX_COFACTORS, _MAX_POWER = 5, 64
 
 
-class Inverse(Factor):
-    """The inverse of a matrix that is not a product of square ones."""
+class OfSquare(Factor):
+    """A function of a square matrix, which has its size and its symmetry."""
 
     @property
     def rows(self) -> Form:  # type: ignore[override]
@@ -70,6 +70,10 @@ class Inverse(Factor):
     @cached_property
     def symmetric(self) -> bool:  # type: ignore[override]
         return self.args[0] == self.args[0].T
+
+
+class Inverse(OfSquare):
+    """The inverse of a matrix that is not a product of square ones."""
 
     def undoes(self, transposed: bool) -> Letter | None:
         [word, *others] = (self.args[0].T if transposed else self.args[0]).terms
@@ -172,18 +176,8 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
     return (result.T if transposed else result) * reciprocal(scale)
 
 
-class Repeated(Factor):
+class Repeated(OfSquare):
     """A square matrix to a whole power that is not negative."""
-
-    @property
-    def rows(self) -> Form:  # type: ignore[override]
-        return self.args[0].rows
-
-    columns = rows
-
-    @cached_property
-    def symmetric(self) -> bool:  # type: ignore[override]
-        return self.args[0] == self.args[0].T
 
     def remade(self, change: Change) -> Matrix:
         return matrix_power(change(self.args[0]), change(self.args[1]), change.scope)

@@ -39,6 +39,8 @@ from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, fa
 from derive.kernel.algebra.reading import Reader
 from derive.kernel.algebra.sums import Limit
 
+_MAX_NESTED = 5
+
 
 class Contradiction(Exception):
     """The facts cannot all hold."""
@@ -120,8 +122,15 @@ class Scope:
         if self.outer and form.inner.isdisjoint(self.indices):
             return self.outer.sign(form)
         if form not in self._memo:
-            self._memo[form] = ANY  # Ends any circle of questions.
-            self._memo[form] = rules.sign(form, self)
+            nested = self._memo.get("nested", 0)
+            if nested > _MAX_NESTED and self.clauses:
+                # A hypothesis that links each index to the next leads on to new atoms for ever.
+                return self.ground.sign(form)
+            self._memo.update({form: ANY, "nested": nested + 1})  # ANY ends a circle of questions.
+            try:
+                self._memo[form] = rules.sign(form, self)
+            finally:
+                self._memo["nested"] = nested
         return self._memo[form]
 
     def stated(self, form: Form) -> int:
@@ -206,7 +215,9 @@ class Scope:
                 continue
             value = -line[1] * reciprocal(line[0])
             plain = isinstance(atom, Variable)
-            if quantified and (plain or any(other.shape == atom.shape for other in value.inner)):
+            # A recurrence, applied at every index, would never end.
+            recurs = any(other.family == atom.family for other in value.inner)
+            if quantified and (plain or recurs):
                 continue
             if (atom.is_integer() and plain and not value.is_integer) or isinstance(atom, Kink):
                 continue

@@ -270,6 +270,8 @@ def _inducts(goal: Goal, form: Form) -> bool:
     scope = goal.scope
     tops = [high for fold in _folds(form) for _, _, high in fold.limits]
     tops += [a.args[0] for a in form.atoms if isinstance(a, Special) and a.data is sp.gamma]
+    if any(len(clause.variables) == 1 for clause in scope.clauses):
+        tops += [slot for _, slot in form.slots]
     whole = (a for top in tops for a in top.atoms if isinstance(a, Variable) and a.is_integer())
     sizes = dict.fromkeys(atom for atom in whole if not is_bound(atom))
     for size in sizes:

@@ -1,0 +1,67 @@
+"""Witnesses at irrational points, where a strict inequality touches or a kink lies.
+
+No ball can show that two sides are equal there. So SymPy proposes the point, and the kernel proves
+that it meets the hypotheses and that the claim fails at it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import sympy as sp
+
+from derive.kernel.analysis.cases import Case
+from derive.kernel.context import Context
+from derive.kernel.shape import defined
+from derive.search.bounded import bounded
+from derive.terms.binding import free_variables, mentions, substitute
+from derive.terms.calculus import KINKS
+from derive.terms.claim import Claim, walk
+from derive.terms.logic import comparison
+from derive.verdict import Counterexample, Status, Verdict
+
+_OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "=="}
+_MAX_SYMBOLS, _MAX_POINTS = 3, 8
+_OTHER_VALUES = (sp.S.One, sp.S.Half)
+
+
+def refute(claim: Claim, context: Context) -> Verdict | None:
+    """A refutation of a claim about a few real numbers. ``context`` must assume nothing."""
+    whole = sp.Tuple(claim.lhs, claim.rhs, *claim.given)
+    symbols = sorted(free_variables(whole), key=str)
+    plain = all(symbol.is_Symbol and symbol not in claim.integers for symbol in symbols)
+    if not plain or len(symbols) > _MAX_SYMBOLS or mentions(whole, sp.core.function.AppliedUndef):
+        return None
+    for _, point in zip(range(_MAX_POINTS), _points(claim, symbols, context), strict=False):
+        left, right, *facts = (substitute(part, point) for part in whole)
+        failure = comparison(left, _OPPOSITE[claim.relation], right)
+        if all(defined(context, fact) and context.holds(fact) for fact in (*facts, failure)):
+            if context.ledger.of_kind(sp.logic.boolalg.Boolean):
+                return None
+            witness = Counterexample(point, context.normal(left), context.normal(right))
+            return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
+    return None
+
+
+def _points(claim: Claim, symbols: list[sp.Symbol], context: Context) -> Iterator[dict]:
+    gap = claim.lhs - claim.rhs
+    switches = [
+        node.args[0] for node in walk(gap) if isinstance(node, KINKS) and not node.is_Piecewise
+    ]
+    switches += [node.lhs - node.rhs for node in walk(gap) if node.is_Relational]
+    for x in symbols:
+        for other in _OTHER_VALUES[: len(symbols)]:
+            rest = {symbol: other for symbol in symbols if symbol != x}
+            slopes = [sp.Derivative(gap, x)] if claim.relation in ("<", ">", "!=") else []
+            for equation in (*switches, *slopes):
+                if x in free_variables(equation):
+                    roots = bounded(partial(_roots, equation, x, rest), Case(context)) or []
+                    points = ({**rest, x: root} for root in roots)
+                    yield from (p for p in points if all(map(sp.check_assumptions, p.values(), p)))
+
+
+def _roots(equation: sp.Expr, x: sp.Symbol, rest: dict) -> list[sp.Expr]:
+    """The real zeros that the ordinary search, which draws fractions, cannot land on."""
+    found = sp.solve(equation.doit().subs(rest), x, check=False, simplify=False)
+    return [root for root in found if root.is_real and not root.is_Rational]
