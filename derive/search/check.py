@@ -22,7 +22,7 @@ from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
-from derive.terms.binding import mentions
+from derive.terms.binding import free_variables, mentions
 from derive.terms.calculus import LittleO
 from derive.terms.claim import COMPARISONS, Claim, TooLarge, state
 from derive.terms.logic import ForAll
@@ -168,9 +168,20 @@ def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,
-        conditions=(*claim.implied, *_fewest(claim, proof.conditions)),
+        conditions=(*_unstated(claim), *_fewest(claim, proof.conditions)),
         theorems=tuple(theorem.title for theorem in proof.theorems),
     )
+
+
+def _unstated(claim: Claim) -> tuple[Boolean, ...]:
+    """The lower bounds on sizes that convention added, and that the hypotheses do not imply."""
+    stated = [
+        f for f in claim.given if f not in claim.implied and free_variables(f) <= claim.integers
+    ]
+    if not stated:
+        return claim.implied
+    context = Context(integers=claim.integers).extended(*stated)
+    return tuple(fact for fact in claim.implied if not context.sees(fact))
 
 
 def _fewest(claim: Claim, conditions: tuple[Boolean, ...]) -> list[Boolean]:

@@ -20,8 +20,9 @@ from derive.search.hunt import hunt
 from derive.search.moves import Point, rounded
 from derive.search.points import PRECISION, Points
 from derive.search.space import Space
-from derive.terms.binding import DERIVATIVES
-from derive.terms.claim import Claim
+from derive.terms.binding import DERIVATIVES, free_variables
+from derive.terms.claim import Claim, walk
+from derive.terms.logic import bounds
 from derive.verdict import Status
 
 Guess = tuple[Claim, str]
@@ -74,7 +75,15 @@ def _other_relations(claim: Claim) -> Iterator[Guess]:
 
 
 def _missing_hypotheses(claim: Claim) -> Iterator[Guess]:
-    space = Space(claim)
+    space, nodes = Space(claim), list(walk(claim.lhs, claim.rhs))
+    used = {index for node in nodes if isinstance(node, sp.Indexed) for index in node.indices}
+    free = sorted(used & (free_variables(claim.lhs) | free_variables(claim.rhs)), key=str)
+    ranges = (limit[1:] for node in nodes if isinstance(node, sp.Sum) for limit in node.limits)
+    for low, high in dict.fromkeys(ranges) if free else ():
+        inside = tuple(fact for index in free for fact in bounds(index, low, high))
+        words = " and ".join(f"{text(low)} ≤ {text(index)} ≤ {text(high)}" for index in free)
+        if free_variables(sp.Tuple(low, high)) <= set(space.integers):
+            yield replace(claim, given=(*claim.given, *inside)), f"it holds where {words}"
     signed = [v for v in space.reals if space.domains[v].low is None][:MAX_PARTS]
     for symbols in [[v] for v in signed] + [signed] * (len(signed) > 1):
         facts = [sp.Gt(v, 0, evaluate=False) for v in symbols]

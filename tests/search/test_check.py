@@ -102,6 +102,13 @@ def test_a_covariance_matrix_given_by_entries_is_not_refuted_by_reading_its_indi
     assert derive.check(by_entries, turned, given=[derive.Random(X)]).status != "refuted"
 
 
+def test_an_index_out_of_range_is_named_as_the_cause():
+    j, k, n = sp.symbols("j k n")
+    claim = sp.Derivative(sp.Sum(X[j] ** 2, (j, 1, n)), X[k]), 2 * X[k]
+    assert derive.check(*claim).hint == "it holds where 1 ≤ k ≤ n"
+    assert derive.check(*claim, given=[k >= 1, k <= n]).conditions == ()
+
+
 def test_a_reversed_range_is_empty():
     assert derive.check(sp.Sum(i, (i, 5, 2)), 0)
 

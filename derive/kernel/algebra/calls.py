@@ -151,10 +151,8 @@ def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
         angle = Form({monomial: 1})
         if angle == Constant.of(sp.pi).form and (2 * c).denominator == 1:
             angles += [(ONE, NIL)] * int(2 * c % 4)
-        elif angle == Constant.of(sp.pi).form and (12 * c).denominator == 1:
-            # SymPy's table of exact values, as for a rational argument.
-            turn = sp.pi * sp.Rational(c)
-            angles.append((scope.read(sp.sin(turn)), scope.read(sp.cos(turn))))
+        elif angle == Constant.of(sp.pi).form and (exact := _in_radicals(c)):
+            angles.append((scope.read(exact[0]), scope.read(exact[1])))
         else:
             count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
             sine, cosine = (
@@ -162,6 +160,14 @@ def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
             )
             angles += [(sine if c > 0 else -sine, cosine)] * count
     return added_angles(angles)
+
+
+def _in_radicals(half_turns: Number) -> tuple[sp.Expr, sp.Expr] | None:
+    """The sine and cosine of this multiple of π, if SymPy's table has both."""
+    spend(1000)
+    angle = sp.pi * sp.Rational(half_turns % 2)
+    values = sp.sin(angle), sp.cos(angle)
+    return None if sp.Tuple(*values).has(sp.sin, sp.cos) else values
 
 
 def added_angles(angles: Iterable[tuple[Form, Form]]) -> tuple[Form, Form]:
