@@ -27,6 +27,8 @@ from numeric.stable.report import Accuracy, measure
 
 _NAMES = ("value", "gradient", "hessian")
 _ALL = (0, 1, 2)
+# A derivative whose proof would take more work than this is tested instead.
+_PROOF_WORK = 100_000
 # What each assumption on a symbol asks of its values.
 _ASSUMPTIONS: dict[str, Callable[[Any], Any]] = {
     "positive": lambda x: x > 0,
@@ -183,6 +185,13 @@ class Loss:
 
         return block
 
+    def loop(self) -> tuple[int, list[np.ndarray]] | None:
+        """For compiled solvers: the address of the machine code behind ``block``, if there is any
+        yet, and the hyperparameters that it takes after ``z`` and ``y``."""
+        settings = self._values({})
+        address = self._derived.function.loop((True, True) + (False,) * len(settings))
+        return (address, settings) if address else None
+
     def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
         settings = self._values(named)
         return self._derived.function.evaluate(wanted, (z, y, *settings), self._derived.names)
@@ -268,7 +277,7 @@ class _Derived:
 def _derivative(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> sp.Expr:
     """The result of ``derive.gradient``, checked as one step, which is many times quicker."""
     asked, result = sp.Derivative(expr, z), differentiate(expr, z, given=given)
-    if not proves(asked, result, given):
+    if not proves(asked, result, given, _PROOF_WORK):
         verdict = hunt(state(asked, result, "==", given))
         if verdict.status is derive.Status.REFUTED:
             raise ValueError(f"the derivative that was derived does not check:\n{verdict}")

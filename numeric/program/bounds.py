@@ -12,6 +12,7 @@ import sys
 from dataclasses import dataclass, replace
 
 import sympy as sp
+from sympy.codegen.cfunctions import expm1
 
 from numeric.program.functions import POWER, SQRT, slot
 from numeric.program.graph import Graph, Lowering, Node, in_order
@@ -276,7 +277,7 @@ class Bounds:
         """The condition that a call is close to linear, over the error of its argument."""
         function, first = node.detail, node.args[0]
         small = moved <= _SMALL
-        if function.formula.func is sp.exp:
+        if function.formula.func in (sp.exp, expm1):
             return small | (first + moved * ROUNDING <= math.log(math.ulp(0)))
         if function.gentle == function.domain:
             return small | (moved <= self._size(first) * _SMALL)

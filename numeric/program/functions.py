@@ -31,6 +31,12 @@ class erfcx(sp.Function):
         return 2 * self.args[0] * self - 2 / sp.sqrt(sp.pi)
 
 
+class erfcx_remainder(sp.Function):
+    """The ``K`` in ``√π·erfcx(x) = 1/(x + K)``, which is about ``1/(2x)`` for large ``x``."""
+
+    is_real = True
+
+
 class held(sp.Function):
     """Means its first argument and is computed as its last, and SymPy does not rearrange it."""
 
@@ -50,6 +56,7 @@ _WRITTEN_OUT = {
     log1p: lambda x: sp.log(1 + x),
     expm1: lambda x: sp.exp(x) - 1,
     erfcx: lambda x: sp.exp(x**2) * sp.erfc(x),
+    erfcx_remainder: lambda x: sp.exp(-(x**2)) / (sp.sqrt(sp.pi) * sp.erfc(x)) - x,
 }
 
 

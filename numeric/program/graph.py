@@ -10,7 +10,16 @@ from typing import Any
 
 import sympy as sp
 
-from numeric.program.functions import POWER, SQRT, function_of, held, textbook
+from numeric.program.functions import (
+    POWER,
+    SQRT,
+    erfcx_remainder,
+    function_of,
+    held,
+    slot,
+    textbook,
+)
+from numeric.program.tails import remainder_formula
 
 # Above this, repeated squaring loses more digits than the library's power does.
 _LONGEST_PRODUCT = 32
@@ -187,6 +196,8 @@ class Lowering:
             return self._graph.node("call", *map(self, expr.args), detail=POWER)
         if expr.func in _REWRITES:
             return self(expr.rewrite(expr.func, _REWRITES[expr.func], deep=False))
+        if isinstance(expr, erfcx_remainder):
+            return Lowering(self._graph, {slot(0): self(expr.args[0])})(remainder_formula())
         if (kink := self._kink(expr)) is not None:
             return kink
         function, args = function_of(expr)

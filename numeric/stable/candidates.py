@@ -31,6 +31,8 @@ def candidates(
     by_label = {label: partial(_by_label, expr, principal, label, Style()) for label in labels}
     likely = [by_label.pop(label) for label in labels if labels[label]]
     yield _made([partial(_by_sign, expr, principal, Style()), *likely])
+    if expr.has(sp.erf, sp.erfc):
+        yield _made([partial(_by_sign, expr, principal, Style(tails=True))])
     batch: list[Callable[[], sp.Expr]] = [partial(_by_sign, expr, principal, Style(centred=True))]
     if expr.has(sp.log):
         batch.append(partial(_by_sign, expr, principal, Style(whole_logs=True)))

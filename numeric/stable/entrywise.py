@@ -197,6 +197,11 @@ class Entrywise:
             self._patience = 0
             self.fill(wanted, varying, inputs, outputs)
 
+    def loop(self, varying: tuple[bool, ...]) -> int | None:
+        """The address of the compiled ``loop`` for all the formulas, once it is worth having."""
+        kernel: Any = self._kernel(self.every, varying)
+        return kernel and kernel.engine.get_function_address("loop")
+
     def _cascade(self, wanted: tuple[int, ...]) -> Cascade:
         with BUILDING:
             forms = self.forms if self._patience <= 0 else self._forms

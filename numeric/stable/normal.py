@@ -16,7 +16,7 @@ from operator import add, mul
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from numeric.program.functions import alike, erfcx, held
+from numeric.program.functions import alike, erfcx, erfcx_remainder, held
 from numeric.stable.rational import ONE, Atoms, Polynomial, Ratio, Unwieldy, coefficients, monomials
 from numeric.stable.series import near_zero
 
@@ -32,11 +32,13 @@ class Style:
         whole_logs: Keep the log of a product in one piece, which is better where it is near 1.
         centred: Write ``t`` as ``1 + expm1(−|u|)``, which is better where ``u`` is near 0.
         series: Near a root of a sum, use its Taylor polynomial.
+        tails: Write ``erfcx`` by its continued fraction, whose first term may then cancel on paper.
     """
 
     whole_logs: bool = False
     centred: bool = False
     series: bool = False
+    tails: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -105,7 +107,7 @@ class Normaliser:
                 return self._log(self._ratio(expr.args[0]))
             case sp.erf() | sp.erfc() if sign := self._sign(expr.args[0]):
                 size = sign * expr.args[0]
-                tail = self._atoms(erfcx(self.rewrite(size))) * self._exponential(-(size**2))
+                tail = self._erfcx(size) * self._exponential(-(size**2))
                 value = (_UNIT - tail) * Ratio.number(sign)
                 return value if isinstance(expr, sp.erf) else _UNIT - value
             case sp.Abs() if sign := self._sign(expr.args[0]):
@@ -117,6 +119,13 @@ class Normaliser:
             case sp.Piecewise():
                 return self._pieces(expr)
         return self._opaque(expr.func(*map(self.rewrite, expr.args), evaluate=False))
+
+    def _erfcx(self, size: sp.Expr) -> Ratio:
+        written = self.rewrite(size)
+        if not self._style.tails:
+            return self._atoms(erfcx(written))
+        whole = self._ratio(size) + self._atoms(erfcx_remainder(written))
+        return (self._ratio(sp.sqrt(sp.pi)) * whole) ** -1
 
     def _pieces(self, expr: sp.Piecewise) -> Ratio:
         pieces: list[tuple[sp.Expr, sp.Basic]] = []

@@ -14,6 +14,7 @@ import sympy as sp
 
 from derive.evaluator import Undecided, Undefined, evaluate
 from numeric.compiled.threads import BUILDING
+from numeric.program.balls import balls
 from numeric.program.bounds import NEGLIGIBLE, TOLERANCE
 from numeric.program.cascade import rows_of
 from numeric.program.functions import textbook
@@ -24,6 +25,9 @@ from numeric.program.listing import interpret
 # One pass of interval arithmetic takes as long as this many rows do in ball arithmetic.
 _ROWS_FOR_INTERVALS = 24
 _BITS = 56
+_BELOW_FLOATS = flint.arb(2) ** -1080
+# A graph holds a ball for each node and row.
+_ROWS_OF_BALLS = 512
 
 
 @lru_cache(maxsize=4096)
@@ -45,10 +49,15 @@ def true_value(
             except Undecided:
                 continue
             else:
-                ball = flint.arb(value)
-                if ball.rel_accuracy_bits() >= _BITS - 6 or ball.rad() < flint.arb(2) ** -1080:
-                    return float(ball) + 0.0
+                if not math.isnan(rounded := _rounded(flint.arb(value))):
+                    return rounded
     return None
+
+
+def _rounded(ball: flint.arb) -> float:
+    """The float that a narrow ball stands for, and NaN for a wide one."""
+    narrow = ball.rel_accuracy_bits() >= _BITS - 6 or ball.rad() < _BELOW_FLOATS
+    return float(ball) + 0.0 if narrow and ball.is_finite() else math.nan
 
 
 def out_of_range(graph: Graph, expr: sp.Basic, columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -82,7 +91,7 @@ class Precise:
     ) -> bool:
         """Replace the NaNs in ``outputs`` by true values, and say whether all could be found.
 
-        As a ``last_resort``, one that cannot be is computed as written, with a warning.
+        As a ``last_resort``, one that cannot be stays NaN, with a warning.
         """
         for k, out in zip(wanted, outputs, strict=True):
             rows = np.flatnonzero(np.isnan(out))
@@ -95,15 +104,13 @@ class Precise:
                 if unsure and not last_resort:
                     return False
                 if unsure:
-                    message = (
-                        f"{unsure} values could not be shown accurate, and may have lost digits"
-                    )
+                    message = f"{unsure} values are NaN, because no precision could settle them"
                     warnings.warn(message, RuntimeWarning, stacklevel=2)
                 out[rows] = values
         return True
 
     def _values(self, forms: tuple[sp.Basic, ...], table: np.ndarray) -> tuple[np.ndarray, int]:
-        """The value at each column of ``table``, and how many are only the plain formula's."""
+        """The value at each column of ``table``, and how many are NaN for want of bits."""
         with BUILDING:
             nodes = [self._graph.lower(form) for form in forms]
         used = np.array([forms[0].has(symbol) for symbol in self._symbols], bool)
@@ -119,18 +126,24 @@ class Precise:
                 known = (tight & np.isfinite(low)) | (low.astype(float) == high.astype(float))
                 found[open_[known]] = ((low + high) / 2)[known]
                 open_ = open_[~(known | (np.isnan(low) & (node is nodes[0])))]
+        for node in nodes:
+            for start in range(0, 0 if node.is_condition else open_.size, _ROWS_OF_BALLS):
+                rows = open_[start : start + _ROWS_OF_BALLS]
+                with BUILDING, flint.ctx.workprec(3 * _BITS):
+                    found[rows] = list(map(_rounded, balls(node, points[:, rows])))
+            open_ = open_[np.isnan(found[open_])]
         unsure = np.zeros(points.shape[1], bool)
         for position in open_:
             value = true_value(forms, self._symbols, tuple(points[:, position].tolist()))
             found[position], unsure[position] = math.nan if value is None else value, value is None
-        values, plain = np.full(len(finite), np.nan), ~finite
-        values[finite], plain[finite] = found[copies], unsure[copies]
+        values, doubted = np.full(len(finite), np.nan), np.zeros(len(finite), bool)
+        values[finite], doubted[finite] = found[copies], unsure[copies]
         if np.isnan(values).any():
             # Infinite inputs and poles follow the rules of floating point, as in log(0) = −∞.
             written = interpret(nodes[:1], list(table))[0]
-            plain = (plain | (np.isnan(values) & np.isinf(written))) & ~np.isnan(table).any(axis=0)
-            values = np.where(plain, written, values)
-        return values, int(unsure[copies].sum())
+            pole = np.isnan(values) & np.isinf(written) & ~doubted
+            values = np.where((~finite | pole) & ~np.isnan(table).any(axis=0), written, values)
+        return values, int(doubted.sum())
 
 
 def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 import sympy as sp
 
@@ -25,7 +26,7 @@ def proved_equal(expr: sp.Expr, form: sp.Expr, given: Sequence[sp.Basic] = ()) -
             for choice in sorted(form.atoms(alike), key=sp.default_sort_key)
             for branch, _ in choice.args[-1].args
         )
-        return all(a == b or proves(a, b, given) for a, b in (*choices, (expr, form)))
+        return all(a == b or _proves_around_kinks(a, b, given) for a, b in (*choices, (expr, form)))
     conditions = _conditions(first)
     for position, condition in enumerate(conditions):
         branch = _taken(form, conditions, position)
@@ -38,6 +39,27 @@ def proved_equal(expr: sp.Expr, form: sp.Expr, given: Sequence[sp.Basic] = ()) -
         if not holds:
             return False
     return True
+
+
+def _proves_around_kinks(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
+    """Try first with an unknown for each kink that both sides share, which saves their cases."""
+    a, b = textbook(a), textbook(b)
+    unknowns: dict[sp.Basic, sp.Basic] = {}
+    for mine, theirs in product(*(sp.ordered(side.atoms(sp.Max, sp.Min)) for side in (a, b))):
+        if theirs not in unknowns and _same_kink(mine, theirs, given):
+            unknowns[theirs] = unknowns.setdefault(mine, sp.Dummy(real=True))
+    if not unknowns:
+        return proves(a, b, given)
+    for relation in sp.ordered(a.atoms(sp.Rel) & b.atoms(sp.Rel)):
+        unknowns[relation] = sp.Dummy(real=True) > 0
+    return proves(a.xreplace(unknowns), b.xreplace(unknowns), given) or proves(a, b, given)
+
+
+def _same_kink(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
+    if a.func is not b.func or len(a.args) != len(b.args):
+        return False
+    mine, theirs = set(a.args) - set(b.args), set(b.args) - set(a.args)
+    return not mine or (len(mine) == len(theirs) == 1 and proves(mine.pop(), theirs.pop(), given))
 
 
 def _conditions(node: sp.Basic) -> list[sp.Basic]:
@@ -53,10 +75,10 @@ def _taken(form: sp.Basic, conditions: list[sp.Basic], position: int) -> sp.Basi
     return rebuild(form, [_taken(arg, conditions, position) for arg in form.args])
 
 
-def proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic]) -> bool:
+def proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic], work: int = _WORK) -> bool:
     """``check``, without its search for a counterexample."""
     claim = state(textbook(a), textbook(b), "==", [textbook(fact) for fact in given])
-    context = Context(claim.given, budget=Budget(_WORK))
+    context = Context(claim.given, budget=Budget(work))
     try:
         return context.contradictory or prove(claim, context) is not None
     except GaveUp:

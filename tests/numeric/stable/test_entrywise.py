@@ -1,5 +1,6 @@
 """Accuracy for any entrywise formula, whichever stage supplies the value."""
 
+import flint
 import mpmath
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from numeric import lambdify
-from numeric.program.functions import alike, cases
+from numeric.program.balls import balls
+from numeric.program.functions import alike, cases, erfcx_remainder
+from numeric.program.graph import Graph
+from numeric.program.listing import interpret
 from numeric.stable import plan, precise
 from numeric.stable.entrywise import Entrywise
 from numeric.stable.errors import relative_errors
@@ -116,6 +120,40 @@ def test_many_hard_rows_do_not_need_ball_arithmetic(monkeypatch):
     assert_allclose(functions[2](values, 820), exact, rtol=1e-13)
 
 
-def test_a_value_that_cannot_be_vouched_for_is_not_silent():
-    with pytest.warns(RuntimeWarning, match="could not be shown accurate"):
-        lambdify(x, sp.sin(sp.exp(sp.exp(x))))(20)
+def test_a_value_that_cannot_be_vouched_for_is_nan_and_not_silent():
+    with pytest.warns(RuntimeWarning, match="no precision could settle"):
+        assert np.isnan(lambdify([x, y], sp.sin(x**900 * sp.log(1 + y)))(1e300, 1))
+
+
+def test_a_far_normal_tail_needs_no_higher_precision(monkeypatch):
+    def ratio(t):
+        return mpmath.exp(-t * t) / mpmath.erfc(t) / mpmath.sqrt(mpmath.pi) - t
+
+    function = Entrywise((x,), (sp.exp(-(x**2)) / sp.erfc(x) / sp.sqrt(sp.pi) - x,), x)
+    monkeypatch.setattr(precise.Precise, "settle", None)
+    values = [4.0, 4.5, 9.0, 30.0, 800.0]
+    with mpmath.workdps(40):
+        exact = [float(ratio(mpmath.mpf(t))) for t in values]
+    fraction = Graph([x]).lower(erfcx_remainder(x))
+    assert_allclose(function(values)[0], exact, rtol=1e-13)
+    assert_allclose(interpret([fraction], [np.array(values)])[0], exact, rtol=1e-15)
+
+
+def test_balls_enclose_the_value_and_leave_a_doubtful_case_open():
+    formula = sp.Piecewise((sp.log(x) - sp.Rational(1, 3), x * x > sp.exp(y)), (sp.Max(x, y), True))
+    tie = sp.Piecewise((1, sp.log(sp.exp(x) + y) > x), (0, True))
+    graph, columns = Graph([x, y]), np.array([[2.0, -2.0, 0.5], [0.0, 0.0, 3.0]])
+    with flint.ctx.workprec(168):
+        first, undefined, second = balls(graph.lower(formula), columns)
+        assert first.contains(flint.arb(2).log() - flint.fmpq(1, 3))
+        assert first.rel_accuracy_bits() > 100
+        assert not undefined.is_finite()
+        assert second == 3
+        assert [ball.is_finite() for ball in balls(graph.lower(tie), columns)] == [0, 0, 1]
+
+
+def test_kinks_are_taken_as_one_unknown_only_if_they_are_equal():
+    kink = sp.Max(0, 1 / (1 + sp.exp(-x)) - y)
+    assert proved_equal(kink**2, sp.Max(0, sp.exp(x) / (1 + sp.exp(x)) - y) ** 2)
+    assert not proved_equal(kink**2, sp.Max(0, 1 / (1 + sp.exp(x)) - y) ** 2)
+    assert not proved_equal(sp.Max(x, y), sp.Min(x, y))
