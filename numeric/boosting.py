@@ -15,12 +15,11 @@ if TYPE_CHECKING:
 # Both libraries keep gradients in float32.
 _LARGEST = float(np.finfo(np.float32).max)
 _LEAST_HESSIAN = 1e-16
-# The longest step, in raw score, that a stand-in allows a loss with a link function.
+# The longest step, in raw score, that a loss with a link function is trusted to take.
 _LONGEST_STEP = 4.0
-# A mean Newton step beyond this would overflow an exponential link within a few rounds.
-_RUNAWAY_STEP = 10.0
-# XGBoost makes no leaf whose Hessians sum to less than 1, so their mean is kept up to this.
-_LEAST_MEAN_HESSIAN = 0.02
+# By default no leaf is made whose Hessians sum to less than 1 in XGBoost, or 0.001 in LightGBM.
+# These means allow leaves of 50 rows in the one and 10 in the other.
+_LEAST_MEAN_IN_XGBOOST, _LEAST_MEAN = 0.02, 1e-4
 _ROWS_FOR_MEDIAN = 4096
 
 
@@ -33,11 +32,13 @@ class Objective:
     - A loss that is least at ``z = y`` (pinball, Huber, Student-t) has ``|g| / max(|z − y|, m)``,
       where ``m`` is the median of ``|z − y|``. The step is then on the scale of the residuals.
     - Any other loss that is not strictly convex (focal, hinge) has ``|g| / 4``.
-    - A strictly convex one (logistic, Poisson) keeps its true Hessian. Only in a round in which the
-      mean step would be over 10, and some ``|g|`` is over 1, is a step ``s`` cut to ``log(1 + s)``.
+    - A strictly convex one (logistic, Poisson) keeps its true Hessian. Only where the gradient is
+      not bounded by 1, and the curvature grows along a step ``s`` of over 4, is that step cut to
+      ``4 + log(s/4)``.
 
-    For the first kind, both ``g`` and ``h`` are scaled up if the mean of ``h`` is under 0.02. That
-    leaves every step as it was, and keeps large targets clear of the libraries' least leaf weight.
+    The gradient is the true one, unless the residuals are so large that the library would make no
+    leaf with the ``h`` that they need. Then ``g`` and ``h`` are scaled up together, which leaves
+    every step as it was.
     """
 
     def __init__(self, loss: Loss) -> None:
@@ -69,7 +70,12 @@ class Objective:
         if not z.size:
             return gradient, hessian
         _refuse_overflow("gradient", gradient, z, y)
-        gradient, hessian = self._positive(gradient, hessian, z, y)
+        hessian = self._positive(gradient, hessian, z, y)
+        if self._least_at_target:
+            # XGBoost's scores are float32, and LightGBM's are float64.
+            least = _LEAST_MEAN_IN_XGBOOST if z.dtype == np.float32 else _LEAST_MEAN
+            if (scale := least / hessian.mean()) > 1:
+                gradient, hessian = gradient * scale, hessian * scale
         if sample_weight is not None and np.size(sample_weight):
             weights = numbers(sample_weight, "sample_weight")
             if weights.size != z.size or not ((weights >= 0) & (weights <= _LARGEST)).all():
@@ -81,7 +87,7 @@ class Objective:
 
     def _positive(
         self, gradient: np.ndarray, hessian: np.ndarray, z: np.ndarray, y: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> np.ndarray:
         slope = np.abs(gradient)
         if self._least_at_target:
             distance = np.abs(z - y)
@@ -91,10 +97,7 @@ class Objective:
             stand_in = slope / np.maximum(distance, usual or 1)
         elif self._strictly_convex:
             hessian = np.fmax(hessian, _LEAST_HESSIAN)
-            if slope.max() <= 1 or slope.sum() <= _RUNAWAY_STEP * hessian.sum():
-                return gradient, hessian
-            # On an exponential, this step lands on the minimum.
-            stand_in = slope / np.fmax(np.log1p(slope / hessian), _LEAST_HESSIAN)
+            return hessian if slope.max() <= 1 else self._braked(gradient, hessian, z, y)
         else:
             stand_in = slope / _LONGEST_STEP
         # An infinite curvature, as of |z − y|^1.5 at z = y, would freeze the row's whole leaf.
@@ -103,9 +106,18 @@ class Objective:
         flat = raised < _LEAST_HESSIAN
         if flat.any():
             raised[flat] = 1 if flat.all() else raised[~flat].mean()
-        if self._least_at_target and (scale := _LEAST_MEAN_HESSIAN / raised.mean()) > 1:
-            return gradient * scale, raised * scale
-        return gradient, raised
+        return raised
+
+    def _braked(
+        self, gradient: np.ndarray, hessian: np.ndarray, z: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
+        """The Hessian, raised in rows whose Newton step would run far up an exponential."""
+        far = np.abs(gradient) > _LONGEST_STEP * hessian
+        slope, curvature = gradient[far], hessian[far]
+        step = _LONGEST_STEP + np.log(np.abs(slope) / curvature / _LONGEST_STEP)
+        ahead = self.loss.hessian(z[far] - np.copysign(step, slope), y[far])
+        hessian[far] = np.where(ahead <= 2 * curvature, curvature, np.abs(slope) / step)
+        return hessian
 
     @cached_property
     def _least_at_target(self) -> bool:

@@ -94,7 +94,17 @@ def test_the_objective_is_positive_where_the_true_hessian_is_not(formula):
     loss, scores, ones = Loss(formula, z, y), np.linspace(-6, 6, 25), np.ones(25)
     gradient, hessian = loss.objective(ones, scores)
     assert loss.hessian(scores, ones).min() <= 0 < hessian.min()
-    assert_array_equal(np.sign(gradient), np.sign(loss.gradient(scores, ones)))
+    assert_array_equal(gradient, loss.gradient(scores, ones))
+    assert_array_equal(loss.objective(ones, 200 * scores)[0], loss.gradient(200 * scores, ones))
+
+
+@pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
+def test_only_steps_that_run_up_an_exponential_are_cut(train):
+    counts = np.round(np.exp(0.5 + 1.6 * X[:, 0])) + 1
+    truncated = Loss(sp.exp(z) - y * z + sp.log(1 - sp.exp(-sp.exp(z))), z, y)
+    assert np.abs(train(truncated.objective, counts) - np.log(counts))[counts > 5].mean() < 0.2
+    scores = train(Loss((z - 1000 * y) ** 2, z, y).objective, targets)
+    assert np.abs(scores / 1000 - targets).mean() < 0.5
 
 
 def test_a_gradient_that_is_not_finite_raises():
