@@ -1,7 +1,7 @@
 """Value, gradient and Hessian of a loss: `numeric.Loss` against `jax.jit` and scikit-learn.
 
 All three compute in float64, allocate their outputs, and may use every core. Each time is the
-best of several interleaved runs, after a second of warming up. scikit-learn has no focal loss.
+best of several interleaved runs, after warming up. scikit-learn has no focal loss.
 """
 
 from __future__ import annotations
@@ -65,9 +65,9 @@ def best_times(calls: dict[str, Callable], rows: int) -> dict[str, float]:
     repeats, best = max(1, 300_000 // rows), dict.fromkeys(calls, np.inf)
     for call in calls.values():
         start = time.perf_counter()
-        while time.perf_counter() - start < 1:
+        while time.perf_counter() - start < 0.4:
             call()
-    for _ in range(7):
+    for _ in range(7 if rows < SIZES[-1] else 3):
         for name, call in calls.items():
             # Idle threads of the library before spin for a while.
             time.sleep(0.02)
