@@ -9,16 +9,21 @@ from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
 from derive.methods.conditions import assuming
-from derive.methods.differentiation import Problem, pose
+from derive.methods.differentiation import Problem, differentiate, pose
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import ENTRIES, is_matrix, replaced
+from derive.methods.differentiation.trees import ENTRIES, cases, is_matrix
+from derive.methods.estimation.signs import bounds
 from derive.methods.gradient import checked
 from derive.methods.linear import can_be_positive, positive, solution
+from derive.render.formula import text
+from derive.search.candidates import candidates, switches
 from derive.terms.binding import free_variables, substitute
-from derive.terms.optimum import ArgMin
+from derive.terms.optimum import ArgMin, Landscape
 from derive.verdict import Status
+
+_MOST_JUDGED = 6
 
 
 def minimizer(
@@ -28,40 +33,90 @@ def minimizer(
     given: Iterable[Boolean] = (),
     where: Mapping[sp.Basic, sp.Basic] | None = None,
 ) -> Derivation:
-    """Set the gradient of ``expr`` to 0, solve, and check that no other point is lower.
+    """Find the point at which ``expr`` is least, and check that no other point is lower.
 
     For least squares this gives the normal equations. A quadratic needs a positive definite
-    Hessian, which is listed as a condition unless it follows.
+    Hessian, which is listed as a condition unless it follows. In scalars, the kinks and the edges
+    of the constraints are tried too.
 
     Args:
-        expr: The objective: a quadratic in a vector, or any smooth formula in scalars.
+        expr: The objective: a quadratic in a vector, or any formula in scalars.
         wrt: A symbol, a list of symbols, or a column ``MatrixSymbol``.
         given: Hypotheses. Those on ``wrt`` say which points compete.
         where: Names that ``expr`` uses, as for ``gradient``.
 
     Returns:
-        A derivation whose ``result`` is the point, in the shape of the gradient. It is refuted if
-        the stationary points that were found are not the minimum.
+        A derivation whose ``result`` is the point, in the shape of the gradient.
+
+    Raises:
+        ValueError: If no point is found, or each that is found is shown not to be the minimum.
     """
     problem = pose(expr, wrt, given, where)
     if any(isinstance(variable, ENTRIES) for variable in problem.wrt):
         raise TypeError("wrt must be symbols or a column MatrixSymbol, not entries of an array")
-    problem, runs, curvature = second_derivatives(problem)
-    slope = problem.together([lines[-1][0] for lines in runs[: len(problem.wrt)]])
-    slope, curvature = (problem.names.unfold(part) for part in (slope, curvature))
-    if free_variables(curvature) & set(problem.wrt):
-        derivation = checked(problem, runs[: len(problem.wrt)])
-        points = list(_roots(problem, slope))
-    else:
-        derivation = checked(problem, runs)
-        if can_be_positive(derivation, curvature):
-            derivation = assuming(derivation, positive(curvature))
-        points = [_vertex(problem, slope, curvature)]
-    if not points:
-        raise ValueError(f"no closed form was found for a point at which {slope} is 0")
     stars = [problem.names.like(variable, f"{variable.name}_star") for variable in problem.wrt]
-    tried = [_judged(derivation, problem, slope, stars, point) for point in points]
-    return min(tried, key=lambda found: list(Status).index(found.status))
+    tried = []
+    for start, point in _proposals(problem, stars):
+        tried.append(_judged(start, problem, stars, point))
+        if tried[-1]:
+            break
+    best = min(tried, key=lambda found: list(Status).index(found.status), default=None)
+    if best is None or best.status is Status.REFUTED:
+        points = ", ".join(text(found.result) for found in tried)
+        raise ValueError(
+            f"found no minimum of {text(problem.expr)} in closed form: "
+            + (f"a lower point beats {points}" if tried else "no flat point or edge was found")
+            + ". There may be none, or it may depend on other symbols: bound them in given"
+        )
+    return best
+
+
+def _proposals(problem: Problem, stars: list[sp.Expr]) -> Iterator[tuple[Derivation, sp.Expr]]:
+    """Points, each with the steps that lead to it."""
+    formula, names = problem.names.unfold(problem.named), problem.names
+    facts = [names.unfold(fact) for fact in problem.given if names.varies(fact)]
+    facts += [sp.Ge(v, 0, evaluate=False) for v in problem.wrt if v.is_nonnegative]
+    facts += [sp.Le(v, 0, evaluate=False) for v in problem.wrt if v.is_nonpositive]
+    plain = Derivation(given=problem.given).define(names.used_by([problem.expr]))
+    vector, found = is_matrix(problem.wrt[0]), []
+    if vector or not switches(formula, *problem.wrt):
+        _, runs, curvature = second_derivatives(problem)
+        first = runs[: len(problem.wrt)]
+        slope = names.unfold(problem.together([lines[-1][0] for lines in first]))
+        curvature = names.unfold(curvature)
+        linear = all(entry == 0 for entry in (curvature if problem.several else [curvature]))
+        if free_variables(curvature) & set(problem.wrt):
+            start, found = checked(problem, first), [] if vector else _points(problem, formula, [])
+        elif not linear:
+            start = checked(problem, runs)
+            if can_be_positive(start, curvature):
+                start = assuming(start, positive(curvature))
+            found = [_vertex(problem, slope, curvature)]
+            plain = plain.require(*start.requires)
+        for point in found:
+            yield _flat(start, problem, slope, stars, point), point
+    if not vector:
+        edges = [point for point in _points(problem, formula, facts) if point not in found]
+        yield from ((plain, point) for point in edges)
+        if len(found) == 1 and not problem.several and free_variables(sp.Tuple(*found, *edges)):
+            lows, highs = bounds(problem.wrt[0], facts)
+            ends = [*((e, found[0] < e) for e in lows), *((e, found[0] > e) for e in highs)]
+            if ends:
+                yield plain, cases(*ends, (found[0], sp.true))
+
+
+def _points(problem: Problem, formula: sp.Expr, facts: list[Boolean]) -> list[sp.Expr]:
+    """The candidates that meet ``facts``; those with a known value come first, the lowest first."""
+
+    def height(point: tuple[sp.Expr, ...]) -> sp.Expr:
+        value = substitute(formula, dict(zip(problem.wrt, point, strict=True)))
+        return value if value.is_comparable else sp.oo
+
+    def allowed(point: tuple[sp.Expr, ...]) -> bool:
+        return sp.false not in Landscape(formula, problem.wrt, tuple(facts)).at(point).facts
+
+    found = filter(allowed, candidates(formula, problem.wrt, facts, differentiate))
+    return [problem.together(point) for point in sorted(found, key=height)[:_MOST_JUDGED]]
 
 
 def _vertex(problem: Problem, slope: sp.Expr, curvature: sp.Expr) -> sp.Expr:
@@ -75,38 +130,28 @@ def _vertex(problem: Problem, slope: sp.Expr, curvature: sp.Expr) -> sp.Expr:
     return solution(curvature, target, problem.names)
 
 
-def _roots(problem: Problem, slope: sp.Expr) -> Iterator[sp.Expr]:
-    """SymPy's proposals for the real roots of the gradient."""
-    if is_matrix(problem.wrt[0]):
-        return
-    # SymPy solves wrongly across a sum, so it sees each one as a constant.
-    constants: dict[sp.Basic, sp.Dummy] = {}
+def _named(
+    derivation: Derivation, problem: Problem, stars: list[sp.Expr], point: sp.Expr
+) -> Derivation:
+    coordinates = list(point.as_explicit()) if problem.several else [point]
+    return derivation.define(dict(zip(stars, coordinates, strict=True)))
 
-    def hidden(node: sp.Basic) -> sp.Basic | None:
-        return constants.setdefault(node, sp.Dummy()) if isinstance(node, sp.Sum) else None
 
-    equations = [replaced(value, hidden) for value in (slope if problem.several else [slope])]
-    if any(map(problem.names.varies, constants)):
-        return
-    try:
-        found = sp.solve(equations, problem.wrt, dict=True)
-    except NotImplementedError:
-        return
-    back = {dummy: total for total, dummy in constants.items()}
-    for root in found:
-        if len(root) == len(problem.wrt) and not any(value.has(sp.I) for value in root.values()):
-            yield problem.together([replaced(root[v], back.get) for v in problem.wrt])
+def _flat(
+    derivation: Derivation, problem: Problem, slope: sp.Expr, stars: list[sp.Expr], point: sp.Expr
+) -> Derivation:
+    """Add that ``point`` is stationary."""
+    flat = substitute(slope, dict(zip(problem.wrt, stars, strict=True)))
+    zero = sp.ZeroMatrix(*flat.shape) if is_matrix(flat) else 0
+    line = _named(derivation, problem, stars, point).then(flat, "Set the gradient to 0")
+    return line.eq(zero, "put in the solution")
 
 
 def _judged(
-    derivation: Derivation, problem: Problem, slope: sp.Expr, stars: list[sp.Expr], point: sp.Expr
+    derivation: Derivation, problem: Problem, stars: list[sp.Expr], point: sp.Expr
 ) -> Derivation:
-    """Add that ``point`` is stationary, and the only minimum or at least one of them."""
-    coordinates = list(point.as_explicit()) if problem.several else [point]
-    derivation = derivation.define(dict(zip(stars, coordinates, strict=True)))
-    flat = substitute(slope, dict(zip(problem.wrt, stars, strict=True)))
-    zero = sp.ZeroMatrix(*flat.shape) if is_matrix(flat) else 0
-    derivation = derivation.then(flat, "Set the gradient to 0").eq(zero, "put in the solution")
+    """Add that ``point`` is the only minimum, or at least one of them."""
+    derivation = _named(derivation, problem, stars, point)
     member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
     found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")

@@ -38,11 +38,13 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
         A derivation whose ``result`` is the minimiser. What it needs of the parameters, such as
         ``λ ≥ 0``, is among the conditions.
     """
-    cost, target = rewritten(term(penalty, "penalty"), without_complex_parts), term(z, "z")
+    cost, target = rewritten(term(penalty, "penalty"), _on_the_reals), term(z, "z")
     if not isinstance(x, sp.Symbol) or x in free_variables(target):
         raise TypeError(f"x must be a symbol that z does not hold: got {x!r}")
     if not isinstance(cost, sp.Expr) or cost.has(sp.Indexed, sp.MatrixSymbol, AppliedUndef):
         raise TypeError("penalty must be an explicit formula in symbols; apply it entry by entry")
+    if free_variables(cost) and x not in free_variables(sp.Tuple(cost, *hypotheses(given))):
+        raise ValueError(f"the penalty does not depend on {x}")
     cost, allowed = _finite_part(cost)
     constraints, facts = sp.sift(hypotheses(given), lambda f: x in free_variables(f), binary=True)
     domain = sp.And(allowed, *constraints)
@@ -87,6 +89,13 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
         best = substitute(derivation.unfold(best), {slot: target})
     whole = derivation.then(result, "Together" if len(mapped.winners) > 1 else "").step("in", best)
     return whole.conclude(cases(*result.args) if result.is_Piecewise else result)
+
+
+def _on_the_reals(node: sp.Basic) -> sp.Basic:
+    """A Kronecker delta would confine its arguments to the integers, so is written by cases."""
+    if isinstance(node, sp.KroneckerDelta):
+        return cases((sp.S.One, sp.Eq(*node.args[:2])), (sp.S.Zero, sp.true))
+    return without_complex_parts(node)
 
 
 def _before(z: sp.Symbol, threshold: sp.Expr, strictly: bool) -> Boolean:

@@ -13,9 +13,10 @@ from derive.methods.differentiation import pose
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import is_matrix
+from derive.methods.differentiation.trees import cases, is_matrix, rewritten
 from derive.methods.expansion import Expansion, dot, expand
 from derive.methods.linear import can_be_positive, positive, solution
+from derive.terms.binding import free_variables
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
 
@@ -99,16 +100,38 @@ def newton_step(
             "Newton's step in a whole array needs a matrix inverse: write the formula with a "
             "MatrixSymbol, or pass one entry such as w[k] to move only that"
         )
+    for variable in problem.wrt:
+        if free_variables(variable).isdisjoint(problem.names.free(problem.expr)):
+            raise ValueError(f"the formula does not depend on {variable}")
     model = expand(problem, 2)
     g, h = model.slope, model.curvature
-    step = solution(model.meaning(h), _scaled(sp.S.NegativeOne, model.meaning(g)), problem.names)
+    curved, (slope, curvature) = _curved_piece(model.meaning(g), model.meaning(h))
+    step = solution(curvature, _scaled(sp.S.NegativeOne, slope), problem.names)
     short = -sp.Inverse(h) * g if is_matrix(h) else -g / h
-    derivation, bend = model.expanded(), model.derivation.unfold(h)
+    derivation, bend = assuming(model.expanded(), *curved), model.derivation.unfold(curvature)
     sign = next((s for s in (1, -1) if can_be_positive(derivation, s * bend)), 0)
     if sign:
         derivation = assuming(derivation, positive(_scaled(sp.S(sign), bend)))
     derivation = derivation.include(_vertex(model, h, short, sign))
     return derivation.then(short, "The step").eq(step, "put in the derivatives")
+
+
+def _curved_piece(slope: sp.Expr, curvature: sp.Expr) -> tuple[list[Boolean], sp.Tuple]:
+    """If only one piece has curvature, and so a step: its conditions, and both formulas there."""
+    both = sp.Tuple(slope, curvature)
+    branches = curvature.args if isinstance(curvature, sp.Piecewise) else ()
+    curved = [n for n, (value, _) in enumerate(branches) if value != 0]
+    if len(curved) != 1:
+        return [], both
+    *passed, (_, own) = branches[: curved[0] + 1]
+    truth = {**{condition: sp.false for _, condition in passed}, own: sp.true}
+
+    def chosen(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.Piecewise):
+            return node
+        return cases(*((value, truth.get(condition, condition)) for value, condition in node.args))
+
+    return [c if holds else ~c for c, holds in truth.items()], rewritten(both, chosen)
 
 
 def _vertex(model: Expansion, h: sp.Expr, point: sp.Expr, sign: int) -> Derivation:

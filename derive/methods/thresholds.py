@@ -20,9 +20,10 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.differentiation import differentiate
-from derive.methods.differentiation.joins import roots, switches, value_at
+from derive.methods.differentiation.joins import roots, value_at
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import KINKS, parts, replaced, size
+from derive.search.candidates import branches, pieces, switches
 from derive.terms.binding import free_variables, substitute
 
 Sample = dict[sp.Basic, sp.Rational]
@@ -86,24 +87,9 @@ def _joins(expr: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
     """Every point at which the penalty may change its formula, or stop being defined."""
     edges = [n.args[0] for n in parts(expr) if isinstance(n, sp.log)]
     edges += [n.base for n in parts(expr) if n.is_Pow and not (n.exp.is_Integer and n.exp > 0)]
-    pending = [*switches(expr, x), *edges]
-    while pending:
-        switch = pending.pop()
-        kink = next((n for n in parts(switch) if isinstance(n, KINKS)), None)
-        if kink is None:
-            yield from roots(switch, x)
-        else:
-            pending += [replaced(switch, {kink: branch}.get) for branch in _branches(kink)]
-
-
-def _branches(kink: sp.Expr) -> list[sp.Expr]:
-    if isinstance(kink, sp.Max | sp.Min):
-        return list(kink.args)
-    if isinstance(kink, sp.Piecewise):
-        return [value for value, _ in kink.args]
-    if isinstance(kink, sp.Abs):
-        return [kink.args[0], -kink.args[0]]
-    return [kink.func(1), kink.func(-1)]
+    for switch in reversed([*switches(expr, x), *edges]):
+        for piece in pieces(switch, x):
+            yield from roots(piece, x)
 
 
 def _samples(penalty: sp.Expr, x: sp.Symbol, given: Sequence[Boolean]) -> Iterator[Sample]:
@@ -165,7 +151,7 @@ class _Sweep:
             if isinstance(node, sp.Piecewise):
                 taken = (v for v, condition in node.args if condition.xreplace(values) == sp.true)
                 return replaced(next(taken, sp.nan), rule)
-            same = (b for b in _branches(node) if (b - node).xreplace(values).is_zero)
+            same = (b for b in branches(node) if (b - node).xreplace(values).is_zero)
             return replaced(next(same, node.xreplace(values)), rule)
 
         if self.domain.xreplace(values) != sp.true:

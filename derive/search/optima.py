@@ -6,12 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.budget import WORK, Budget, GaveUp
+from derive.kernel.context import Context
+from derive.kernel.prover import prove
 from derive.render.formula import text
+from derive.search.candidates import candidates
 from derive.search.hunt import hunt
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, unfold
 from derive.terms.claim import Claim, integers, walk
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape
 from derive.verdict import Status, Verdict
@@ -19,10 +24,14 @@ from derive.verdict import Status, Verdict
 # A comparison that the claim implies, its hypotheses, and what its failure shows.
 Consequence = tuple[sp.Expr, str, sp.Expr, Iterable[Boolean], str]
 _SHORT = sp.Rational(1, 64)
+_MOST_MEMBERS = 4
+_REAL = set(sp.Function("f", real=True).default_assumptions.items())
 
 
 def refute(claim: Claim) -> Verdict | None:
     """The outcome of a search for a witness, or ``None`` if no point could be one."""
+    if claim.relation == "==" and all(isinstance(side, Optimum) for side in (claim.lhs, claim.rhs)):
+        return _differ(claim)
     verdicts = []
     for lhs, relation, rhs, given, meaning in _consequences(claim):
         facts = tuple(fact for fact in given if fact != sp.true)
@@ -36,6 +45,63 @@ def refute(claim: Claim) -> Verdict | None:
     if not verdicts or verdicts[0].status is Status.REFUTED:
         return None
     return replace(verdicts[0], claim=claim, conditions=())
+
+
+def _differ(claim: Claim) -> Verdict | None:
+    """A point that is proved to be in one set of optima, and is refuted to be in the other."""
+    free = free_variables(claim.lhs) | free_variables(claim.rhs)
+    if not free.isdisjoint((*claim.lhs.variables, *claim.rhs.variables)):
+        return None
+    for functions in _examples(claim):
+        shown = {call.func: sp.Lambda(call.args, body) for call, body in functions.items()}
+        sides = [unfold(side, functions) for side in (claim.lhs, claim.rhs)]
+        for one, other in (sides, sides[::-1]):
+            for inside in _members(replace(claim, relation="in", rhs=one), free):
+                found = refute(replace(inside, rhs=other))
+                if found is not None and (witness := found.counterexample) is not None:
+                    place = "left" if one is sides[0] else "right"
+                    reason = f"{text(inside.lhs)} is only in the {place} set: in the other, "
+                    witness = replace(witness, point={**shown, **witness})
+                    return replace(
+                        found, claim=claim, reason=reason + found.reason, counterexample=witness
+                    )
+    return None
+
+
+def _examples(claim: Claim) -> Iterator[dict[sp.Basic, sp.Basic]]:
+    """Bowls, and then domes, for the undefined functions, if nothing is assumed of them."""
+    calls = (node for node in walk(claim.lhs, claim.rhs) if isinstance(node, AppliedUndef))
+    functions = {call.func: call for call in sorted(calls, key=str)}
+    if not functions:
+        yield {}
+    elif not any(fact.has(AppliedUndef) for fact in claim.given) and all(
+        set(kind.default_assumptions.items()) <= _REAL and not call.has(sp.MatrixExpr)
+        for kind, call in functions.items()
+    ):
+        places = {kind: sp.symbols(f"u1:{len(call.args) + 1}") for kind, call in functions.items()}
+        for sign in (1, -1):
+            yield {
+                kind(*args): sign * sum((u - centre) ** 2 for u in args)
+                for centre, (kind, args) in enumerate(places.items(), 1)
+            }
+
+
+def _members(claim: Claim, free: frozenset[sp.Basic]) -> Iterator[Claim]:
+    """``claim`` with each point on its left for which it is proved, and what the proof needs."""
+    optimum = claim.rhs
+    found = landscape(optimum.expr, optimum, claim.given, free)
+    if found is None or not all(isinstance(v, sp.Symbol) for v in optimum.variables):
+        return
+    land = found[0]
+    for point in candidates(land.expr, land.variables, land.facts)[:_MOST_MEMBERS]:
+        inside = replace(claim, lhs=sp.Tuple(*point) if point[1:] else point[0])
+        context = Context(claim.given, integers=claim.integers, budget=Budget(WORK // 8))
+        try:
+            proof = prove(inside, context)
+        except GaveUp:
+            continue
+        if proof is not None:
+            yield replace(inside, given=(*claim.given, *proof.conditions))
 
 
 def _consequences(claim: Claim) -> Iterator[Consequence]:

@@ -76,3 +76,14 @@ def test_a_penalty_without_a_minimum_or_a_closed_form_is_not_proved():
         derive.prox(sp.sqrt(sp.Abs(x)), x, z)
     with pytest.raises(ValueError, match="no minimum"):
         derive.prox(-(x**2), x, z)
+
+
+def test_a_kronecker_delta_counts_nonzero_weights():
+    found = derive.prox(2 * (1 - sp.KroneckerDelta(x, 0)), x, z)
+    assert found
+    assert [found.result.subs(z, value) for value in (-3, 1, 3)] == [-3, 0, 3]
+
+
+def test_a_penalty_in_another_variable_is_refused():
+    with pytest.raises(ValueError, match="does not depend on x"):
+        derive.prox(sp.Abs(d), x, z)

@@ -90,5 +90,44 @@ def test_minimizer_finds_the_mean_and_the_lower_of_two_wells():
     assert well.result == 2
 
 
-def test_minimizer_refutes_a_stationary_point_that_is_no_minimum():
-    assert minimizer(x**3 - 3 * x, x).status == "refuted"
+@pytest.mark.parametrize(
+    ("objective", "wrt", "given", "best"),
+    [
+        ((x - 2) ** 2, x, [x <= 1], 1),
+        (x**3 - 3 * x, x, [x >= -3], -3),
+        (abs(x - 1) + abs(x - 3) + abs(x - 7), x, [], 3),
+        (x**2 + 2 * y**2, [x, y], [sp.Eq(x + y, 3)], sp.Matrix([2, 1])),
+        (x + 2 * y, [x, y], [x >= 0, y >= 0, x + y >= 1], sp.Matrix([1, 0])),
+    ],
+)
+def test_minimizer_finds_a_minimum_at_a_kink_or_an_edge(objective, wrt, given, best):
+    found = minimizer(objective, wrt, given=given)
+    assert found
+    assert found.result == best
+
+
+def test_minimizer_clips_a_minimum_that_may_leave_its_interval():
+    found = minimizer((x - a) ** 2, x, given=[x >= 0, x <= 1])
+    assert found
+    assert [found.result.subs(a, value) for value in (-2, sp.S.Half, 3)] == [0, sp.S.Half, 1]
+
+
+@pytest.mark.parametrize("objective", [x**3 - 3 * x, x])
+def test_minimizer_refuses_what_has_no_minimum(objective):
+    with pytest.raises(ValueError, match="found no minimum"):
+        minimizer(objective, x)
+
+
+def test_newton_on_huber_steps_within_the_curved_piece():
+    huber = sp.Piecewise((x**2 / 2, abs(x) <= a), (a * (abs(x) - a / 2), True))
+    step = derive.newton_step(huber, x)
+    assert step
+    assert step.result == -x
+    assert not sp.And(*step.conditions).subs({a: 1, x: 2})
+
+
+def test_a_step_is_proved_when_each_sample_has_its_own_kink():
+    data = sp.IndexedBase("y")
+    step = derive.gradient_step(sp.Sum(abs(data[i] - b), (i, 1, N)), b, 1)
+    assert step
+    assert numeric.lambdify([data, b], step.result)([1, 2, 9], 3) == -1

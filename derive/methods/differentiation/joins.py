@@ -7,26 +7,16 @@ may each take the slope from a different side.
 
 from __future__ import annotations
 
+from functools import cache
+
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.methods.differentiation.trees import KINKS, cases, parts, rewritten
+from derive.methods.differentiation.trees import KINKS, cases, parts, replaced, rewritten
+from derive.search.candidates import switches
 from derive.terms.binding import free_variables, substitute
 
 _NO_VALUE = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds, sp.Limit)
-
-
-def switches(expr: sp.Basic, variable: sp.Symbol) -> list[sp.Expr]:
-    """The expressions in ``variable`` at whose zeros ``expr`` changes from piece to piece."""
-    found = []
-    for node in parts(expr):
-        if isinstance(node, sp.Abs | sp.sign | sp.Heaviside):
-            found.append(node.args[0])
-        elif isinstance(node, sp.Max | sp.Min):
-            found += [a - b for n, a in enumerate(node.args) for b in node.args[:n]]
-        elif isinstance(node, Relational):
-            found.append(node.lhs - node.rhs)
-    return [switch for switch in found if variable in free_variables(switch)]
 
 
 def roots(switch: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
@@ -37,11 +27,17 @@ def roots(switch: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
     return [-line.nth(0) / line.nth(1) for line in factors if line.degree() == 1]
 
 
-def settled(expr: sp.Expr, switch: sp.Expr, side: int) -> sp.Expr:
+def _settled(
+    expr: sp.Expr, switch: sp.Expr, side: int, variable: sp.Symbol, point: sp.Expr
+) -> sp.Expr:
     """``expr`` where ``switch`` has the sign ``side``, without the kinks that this decides."""
 
+    @cache
     def sign(value: sp.Expr) -> int:
-        ratio = sp.cancel(value / switch) if free_variables(value) else sp.S.Zero
+        # Cancelling is slow, and most values are plainly no multiple of the switch.
+        if value.has(*KINKS) or not _may_vanish(value, variable, point):
+            return 0
+        ratio = sp.cancel(value / switch)
         return side if ratio.is_positive else -side if ratio.is_negative else 0
 
     def rule(node: sp.Basic) -> sp.Basic:
@@ -56,6 +52,17 @@ def settled(expr: sp.Expr, switch: sp.Expr, side: int) -> sp.Expr:
         return _chosen(node)
 
     return rewritten(expr, rule)
+
+
+def _may_vanish(value: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> bool:
+    """False if ``value`` is seen not to be 0 at ``point``, for one choice of its other symbols."""
+    both = sp.Tuple(value, point)
+    if both.has(sp.Indexed, sp.MatrixSymbol, sp.Function):
+        return variable in free_variables(value)
+    symbols = sorted(free_variables(both), key=str)
+    sample = {symbol: sp.Rational(n, n + 7) for n, symbol in enumerate(symbols, 2)}
+    there = substitute(value, {**sample, variable: substitute(point, sample)})
+    return there == 0 or not there.is_Rational
 
 
 def value_at(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> sp.Expr:
@@ -79,15 +86,21 @@ def mended(function: sp.Expr, slope: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     patches = []
     for point, switch in points.items():
         right, left = (_one_sided(function, slope, variable, switch, point, s) for s in (1, -1))
-        if right.has(*_NO_VALUE) or sp.expand(right - left) != 0:
+        if right.has(*_NO_VALUE) or _differ(right, left):
             continue
-        if sp.expand(value_at(slope, variable, point) - right) != 0:
+        if _differ(value_at(slope, variable, point), right):
             patches.append((right, sp.Eq(variable, point, evaluate=False)))
     if not patches:
         return slope
     pieces = slope.args if isinstance(slope, sp.Piecewise) else [(slope, sp.true)]
     covered = {condition for _, condition in patches}
     return cases(*patches, *((value, c) for value, c in pieces if c not in covered))
+
+
+def _differ(a: sp.Expr, b: sp.Expr) -> bool:
+    """Whether the two are unlike once multiplied out. What is written by cases stays whole."""
+    kinks = {node: sp.Dummy() for node in parts(a - b) if isinstance(node, sp.Piecewise)}
+    return sp.expand(replaced(a - b, kinks.get)) != 0
 
 
 def _one_sided(
@@ -99,8 +112,8 @@ def _one_sided(
     side: int,
 ) -> sp.Expr:
     """The slope at ``point`` of the piece on which ``switch`` has the sign ``side``."""
-    plain = value_at(settled(slope, switch, side), variable, point)
-    piece = settled(function, switch, side)
+    plain = value_at(_settled(slope, switch, side, variable, point), variable, point)
+    piece = _settled(function, switch, side, variable, point)
     if not plain.has(*_NO_VALUE) or piece.has(*KINKS):
         return plain
     step = sp.Dummy(positive=True)

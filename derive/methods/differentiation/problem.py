@@ -200,7 +200,8 @@ def pose(
     """Validate a request for a derivative, and name the formula's parts."""
     formula, facts = term(expr), hypotheses(given)
     if not isinstance(formula, sp.Expr):
-        raise TypeError(f"the formula must be an expression: got {formula}")
+        advice = "write a power as x**2" if isinstance(formula, sp.Xor) else "pass one side of it"
+        raise TypeError(f"the formula must be an expression, not the statement {formula}: {advice}")
     several = isinstance(wrt, list | tuple | sp.Tuple | sp.MatrixBase)
     listed = [_variable(variable) for variable in (wrt if several else [wrt])]  # type: ignore[attr-defined]
     if not listed:

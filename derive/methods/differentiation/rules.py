@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.methods.differentiation.joins import mended, switches
+from derive.methods.differentiation.joins import mended
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.primitives import (
     NoRule,
@@ -35,6 +35,7 @@ from derive.methods.differentiation.trees import (
     summed,
 )
 from derive.render.formula import text
+from derive.search.candidates import switches
 from derive.terms.binding import at, substitute
 
 # The scalars that the chain rule reaches but does not look into.
