@@ -1,4 +1,4 @@
-"""The largest and the smallest of a number of terms that is itself a symbol."""
+"""The largest, the smallest and the median of a number of terms that is itself a symbol."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ class Extreme(ExprWithLimits):
     """Like ``Sum(expr, (i, 1, N))``, with ``Max`` or ``Min`` in place of addition."""
 
     operation: ClassVar[type]
+    python: ClassVar[str]
 
     def __new__(cls, expr: sp.Expr, limit: Sequence[sp.Basic]) -> Extreme:
         return over(cls, expr, limit)
@@ -29,8 +30,7 @@ class Extreme(ExprWithLimits):
 
     def _pythoncode(self, printer: Any) -> str:
         body, index, low, high = map(printer._print, (self.function, *self.limits[0]))
-        name = self.operation.__name__.lower()
-        return f"builtins.{name}({body} for {index} in range({low}, {high} + 1))"
+        return f"{self.python}({body} for {index} in range({low}, {high} + 1))"
 
     _numpycode = _mpmathcode = _pythoncode
 
@@ -38,10 +38,36 @@ class Extreme(ExprWithLimits):
 class Largest(Extreme):
     """``max`` of the terms."""
 
-    operation = sp.Max
+    operation, python = sp.Max, "builtins.max"
 
 
 class Smallest(Extreme):
     """``min`` of the terms."""
 
-    operation = sp.Min
+    operation, python = sp.Min, "builtins.min"
+
+
+class median(sp.Function):
+    """The middle argument by size, or the mean of the middle two."""
+
+    @classmethod
+    def eval(cls, *terms: sp.Expr) -> sp.Expr | None:
+        if not terms or not all(term.is_comparable for term in terms):
+            return None
+        ranked, half = sorted(terms), len(terms) // 2
+        return (ranked[half] + ranked[~half]) / 2
+
+    def _pythoncode(self, printer: Any) -> str:
+        return f"{Median.python}([{', '.join(map(printer._print, self.args))}])"
+
+    _numpycode = _mpmathcode = _pythoncode
+
+
+class Median(Extreme):
+    """``median`` of the terms."""
+
+    operation, python = median, "builtins.__import__('statistics').median"
+
+    def doit(self, **hints: object) -> sp.Expr:
+        listed = super().doit(**hints)
+        return listed.func(*listed.args)

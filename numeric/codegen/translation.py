@@ -16,7 +16,7 @@ from sympy.matrices.expressions.diagonal import DiagonalMatrix, DiagonalOf
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import rebuild
-from derive.terms.extremes import Largest, Smallest
+from derive.terms.extremes import Largest, Median, Smallest
 from numeric.codegen.contraction import Contractions, between, masked, replaced
 from numeric.codegen.layout import Layout, reach
 from numeric.codegen.values import Values
@@ -26,6 +26,7 @@ _REDUCTIONS = {
     sp.Product: ("prod", sp.S.One),
     Largest: ("max", -sp.oo),
     Smallest: ("min", sp.oo),
+    Median: ("median", sp.nan),
 }
 
 
@@ -154,10 +155,10 @@ class Translation:
     def _fold(self, kind: type, term: sp.Expr, axis: sp.Symbol) -> sp.Expr:
         values, (name, neutral) = self._values, _REDUCTIONS[kind]
         others = tuple(other for other in values.axes(term) if other != axis)
-        return values.add(
-            f"{values.full(term, (*others, axis))}.{name}(-1, initial=float('{float(neutral)}'))",
-            others,
-        )
+        full = values.full(term, (*others, axis))
+        if kind is Median:
+            return values.add(f"numpy.{name}({full}, -1)", others)
+        return values.add(f"{full}.{name}(-1, initial=float('{float(neutral)}'))", others)
 
     def _extreme(self, limit: sp.Expr, side: int) -> sp.Expr:
         """The least (side 0) or greatest (side 1) that a limit can be."""

@@ -179,7 +179,7 @@ def test_our_names_avoid_the_users():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((1 / a, x, a), ValueError, "no peak"),
+        ((1 / a, x, a), ValueError, "give its support"),
         ((exp(-x), x, a), ValueError, "does not depend on a"),
         ((a * exp(-a * x), x, x), ValueError, "both"),
         ((a * exp(-a * x), x, sp.Symbol("a", positive=True)), ValueError, "other assumptions"),
@@ -191,3 +191,24 @@ def test_our_names_avoid_the_users():
 def test_bad_input_is_named(arguments, error, message):
     with pytest.raises(error, match=message):
         derive.mle(*arguments)
+
+
+def test_a_laplace_location_is_the_median():
+    estimate = derive.mle(exp(-sp.Abs((x - a) / b)) / (2 * b), x, [a, b])
+    assert estimate
+    sample, both = estimate.sample, [estimate.result[a], estimate.result[b]]
+    for data, best in (([3, 1, 10, 4], [3.5, 2.5]), ([9, 0, 3], [3, 3])):
+        written = (e.subs(estimate.size, len(data)).doit() for e in both)
+        values = {sample[n]: value for n, value in enumerate(data, 1)}
+        assert [float(e.subs(values)) for e in written] == best
+        assert sp.lambdify([sample, estimate.size], both)([None, *data], len(data)) == best
+        assert numeric.lambdify(sample, both)(data) == best
+
+
+@pytest.mark.parametrize(
+    ("density", "observed", "cause"),
+    [(exp(-a * x), x, "normalising factor"), (a * exp(-a * x), y, "does not depend on y")],
+)
+def test_a_slip_in_the_density_is_named(density, observed, cause):
+    with pytest.raises(ValueError, match=cause):
+        derive.mle(density, observed, a)

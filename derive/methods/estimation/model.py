@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each
+from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each, positive
 from derive.terms.binding import VARIABLES, free_variables, rebuild
 from derive.terms.calculus import Variables
 from derive.terms.claim import hypotheses, term, walk
@@ -94,9 +94,14 @@ class Model:
         prior: sp.Expr = sp.S.One,
     ) -> None:
         self.density = term(density, "density")
+        if isinstance(observed, sp.Indexed) and observed.indices[0] in free_variables(self.density):
+            raise TypeError(
+                f"write the density of one observation with a symbol in place of {observed}: "
+                "the sample is made from that symbol"
+            )
         self.observed, self.parameters = listed(observed, "x"), listed(parameters, "parameters")
-        self._validate()
         facts = hypotheses(given)
+        self._validate(facts)
         self.names = Names(self.density, *facts, prior)
         self.size = sp.Symbol(self.names.take("N n M"), integer=True, positive=True)
         self.index = sp.Symbol(self.names.take("i n r"), integer=True)
@@ -123,9 +128,10 @@ class Model:
             # A parameter that divides is a scale, even where only its square appears.
             if power.base in self.parameters and power.exp.is_negative:
                 self.signs.logarithm(power.base)
+        self.logarithm = self.logarithm.replace(sp.Abs, self._magnitude)
         self.log_prior = self.signs.logarithm(self.prior)
 
-    def _validate(self) -> None:
+    def _validate(self, facts: tuple[Boolean, ...]) -> None:
         if not isinstance(self.density, sp.Expr) or self.density.is_Matrix:
             raise TypeError(f"density must be a scalar formula: got {self.density}")
         if any(isinstance(x, sp.MatrixSymbol) for x in self.observed):
@@ -133,11 +139,21 @@ class Model:
         if both := set(self.observed) & set(self.parameters):
             raise ValueError(f"{both.pop()} cannot be both the observation and a parameter")
         used = free_variables(self.density)
-        for parameter in self.parameters:
+        # A flat density holds its observation only in the hypotheses that give its support.
+        unseen = [] if self.observes(sp.Tuple(self.density, *facts)) else self.observed
+        for parameter in (*self.parameters, *unseen):
             if parameter not in used:
                 twin = any(variable.name == parameter.name for variable in used)
                 cause = ": its symbol of that name has other assumptions" if twin else ""
+                if parameter in unseen and not twin:
+                    cause = f". If it is flat, give its support, as in given=[{parameter} > 0, …]"
                 raise ValueError(f"the density does not depend on {parameter}{cause}")
+
+    def _magnitude(self, inner: sp.Expr) -> sp.Expr:
+        """``|inner|`` with its positive factors outside, so that a scale parts from the data."""
+        factors = sp.Mul.make_args(sp.together(inner) if self.involves(inner) else inner)
+        outside, inside = sp.sift(factors, lambda f: self.signs.shows(positive(f)), binary=True)
+        return sp.Mul(*outside) * sp.Abs(sp.Mul(*inside)) if outside else sp.Abs(inner)
 
     def _by_extreme(self, fact: Boolean) -> list[Boolean]:
         """``x ≤ θ`` for the whole sample as ``x ≤ x_max ≤ θ``. The end counts as included."""

@@ -10,6 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.estimation.median import at_the_median, location
 from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.roots import slope, under_one_root
 from derive.methods.estimation.signs import Signs
@@ -81,9 +82,14 @@ class Climb:
     def estimate(self, title: str) -> Estimate:
         start = self._logarithm(self.model.begin(Estimate, title))
         start = replace(start, equations=tuple(map(self._equation, self.model.parameters)))
-        stages = self.planner.stages()
+        begun, fixed = start, {}
+        if not self.planner.hemmed and (found := location(self.model)):
+            begun, fixed[found.parameter] = at_the_median(start, self.model, self.objective, found)
+        stages = self.planner.stages(fixed)
+        if stages == []:
+            return begun.conclude({p: self._explicit(begun, value) for p, value in fixed.items()})
         if stages is not None:
-            solved = self._solved(start, stages)
+            solved = self._solved(begun, stages)
             if solved.status is not Status.REFUTED:
                 return solved
         return self._unsolved(start)
@@ -130,19 +136,27 @@ class Climb:
             raise ValueError(
                 f"the likelihood is flat in {parameter}: all that the data allow are best"
             )
+        advice = (
+            "Check that the density has its normalising factor; if the support ends at "
+            f"{parameter}, say so in given, as in {model.observed[0]} <= {parameter}"
+        )
         for sign, verb in ((sp.Ge, "rises"), (sp.Le, "falls")):
             if all(model.signs.shows(sign(term, 0)) for term in terms if term != 0):
                 raise ValueError(
                     f"the likelihood {verb} with {parameter} whatever the data, so it has no peak. "
-                    f"If the support ends at {parameter}, say so in given, as in x <= {parameter}"
+                    + advice
                 )
+        if not model.involves(sp.Tuple(*terms)):
+            raise ValueError(f"the log-likelihood is linear in {parameter}: no peak. {advice}")
 
     def _solved(self, start: Estimate, stages: list[Stage]) -> Estimate:
         model, (*_, last) = self.model, stages
-        ends = self._ends(last) if len(stages) == 1 and model.prior == 1 else {}
+        ends = self._ends(last) if len(model.parameters) == 1 and model.prior == 1 else {}
         for stage in stages:
             start = start.define(self.planner.statistics.definitions(stage.height))
-            heading = f"The best {text(stage.parameter)}" if stages[1:] else "Where it peaks"
+            heading = (
+                f"The best {text(stage.parameter)}" if model.parameters[1:] else "Where it peaks"
+            )
             start = self._peak(start, stage, heading, ends)
         for need, end in ends.items():
             start = self._end(start, last, need, *end)

@@ -53,10 +53,9 @@ class Planner:
         # Whether the data bound the parameters in a way that no stage would respect.
         self.hemmed = any(model.involves(fact) for fact in self.facts if model.observes(fact))
 
-    def stages(self) -> list[Stage] | None:
-        """The stages in order, or ``None`` if some parameter has no closed form."""
+    def stages(self, fixed: dict[sp.Symbol, sp.Expr]) -> list[Stage] | None:
+        """The stages of the parameters not yet ``fixed``; ``None`` if one has no closed form."""
         stages: list[Stage] = []
-        fixed: dict[sp.Symbol, sp.Expr] = {}
         if self.hemmed:
             return None
         while remaining := [p for p in self.model.parameters if p not in fixed]:
