@@ -14,13 +14,13 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.context import Context, comparison
+from derive.kernel.context import Context
 from derive.kernel.shape import defined, derivative, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import DERIVATIVES, free_variables, fresh, rebuild, substitute
 from derive.terms.calculus import Hessian
 from derive.terms.claim import Claim
-from derive.terms.logic import ForAll
+from derive.terms.logic import ForAll, comparison
 from derive.terms.matrices import Semidefinite
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape
 
@@ -178,7 +178,7 @@ class Curvature:
             definite = sp.Q.positive_definite(inner.arg)
             return sign < 0 and self.affine(inner.arg) and self.context.holds(definite)
         if isinstance(core, sp.log):
-            return sign > 0 and self._log_convex(core.args[0])
+            return (self._log_convex if sign > 0 else self._normal_tail)(core.args[0])
         return sign > 0 and core.is_Pow and self._norm_power(core)
 
     def _terms(self, total: sp.Expr) -> Iterator[tuple[Curvature, sp.Expr]]:
@@ -201,6 +201,20 @@ class Curvature:
         if isinstance(expr, sp.exp):
             return self.convex(expr.exp)
         return (expr.is_Add or expr.is_Mul) and all(map(self._log_convex, expr.args))
+
+    def _normal_tail(self, expr: sp.Expr) -> bool:
+        """Whether ``expr`` is a positive multiple of ``1 ± erf`` of an affine part."""
+        call = min(expr.atoms(sp.erf, sp.erfc), key=sp.default_sort_key, default=None)
+        if call is None or not self.affine(call.args[0]):
+            return False
+        t = self._new(_T, expr)
+        line = _through(expr, call, t if isinstance(call, sp.erf) else 1 - t)
+        middle = substitute(line, {t: 0})
+        if self.varies(line) or not surely(self.context, middle, ">", _ZERO):
+            return False
+        return not self.context.domain(line) and any(
+            self.context.equal(line, middle * (1 + side * t)) for side in (1, -1)
+        )
 
     def _norm_power(self, power: sp.Pow) -> bool:
         """Whether ``power`` is a p-norm of affine parts, to an exponent of at least 1."""

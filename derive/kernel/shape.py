@@ -11,10 +11,11 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.kernel.context import Context, comparison
+from derive.kernel.context import Context
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import walk
+from derive.terms.logic import comparison
 
 KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise)
 _STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.KroneckerDelta, sp.atan2, sp.acot, sp.arg)

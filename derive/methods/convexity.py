@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.conditions import off_the_joins
+from derive.methods.conditions import follows, off_the_joins
 from derive.methods.differentiation import Problem, differentiate, pose
 from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import derivative
@@ -19,6 +19,7 @@ from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.trees import KINKS, is_matrix, split
 from derive.methods.expansion import dot
 from derive.methods.gradient import checked
+from derive.terms.logic import comparison
 from derive.terms.optimum import Convex
 from derive.verdict import Status
 
@@ -79,7 +80,8 @@ def _by_curvature(problem: Problem) -> Iterator[Explanation]:
     problem, runs, curvature = second_derivatives(problem)
     derivation = checked(problem, runs)
     if not is_matrix(curvature):
-        yield derivation.ge(0), "so the slope never falls"
+        if follows(derivation, comparison(curvature, ">=")):
+            yield derivation.ge(0), "so the slope never falls"
         return
     if isinstance(curvature, sp.MatrixBase):
         direction = sp.Matrix(
@@ -89,10 +91,9 @@ def _by_curvature(problem: Problem) -> Iterator[Explanation]:
     else:
         direction = sp.MatrixSymbol(problem.names.unused("vud"), curvature.rows, 1)
         bend = dot(direction, curvature * direction)
-    yield (
-        derivation.then(bend).ge(0, "the curvature along any direction"),
-        "so it bends upwards on every line",
-    )
+    if follows(derivation, comparison(bend, ">=")):
+        line = derivation.then(bend).ge(0, "the curvature along any direction")
+        yield line, "so it bends upwards on every line"
 
 
 def _by_parts(problem: Problem, claim: Convex, start: Derivation) -> Iterator[Explanation]:

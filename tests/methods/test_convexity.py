@@ -85,3 +85,10 @@ def test_the_verdict_on_two_parabolas_is_the_exact_one(bends, kink, jump):
 
 def test_the_domain_of_definition_is_a_condition():
     assert derive.convexity(-sp.log(x), x).conditions == (x > 0,)
+
+
+def test_only_a_whole_normal_tail_is_log_concave():
+    normal = (1 + sp.erf(z / sp.sqrt(2))) / 2
+    assert derive.convexity(-sp.log(normal) - sp.log(1 - normal), z)
+    for other in (2 + sp.erf(z), 1 + sp.erf(z**3), 1 + sp.erf(z) ** 2):
+        assert derive.convexity(-sp.log(other), z).status == "refuted"
