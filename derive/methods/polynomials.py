@@ -177,4 +177,5 @@ def _factored(coefficient: Coefficient, series: Expansion) -> sp.Expr:
     # Factoring is far quicker in a ring without the unused generators.
     used = 1 + max(place for place, degree in enumerate(coefficient.degrees()) if degree)
     content, factors = coefficient.project_to_context(fmpq_mpoly_ctx.get(("c", used))).factor()
-    return sp.Mul(series.value(ONE * content), *(series.value(f) ** int(n) for f, n in factors))
+    powers = (series.value(f) if n == 1 else series.value(f) ** int(n) for f, n in factors)
+    return sp.Mul(series.value(ONE * content), *powers)

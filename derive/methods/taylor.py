@@ -145,6 +145,8 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
     if len({*variables}) < len(variables):
         raise ValueError(f"var names a symbol twice: {var}")
     point = [term(value, "at") for value in ([at] if vector else _listed(at))]
+    if not vector and _listed(at) != [at] and len(point) != len(variables):
+        raise ValueError(f"at has {len(point)} coordinates for {len(variables)} variables")
     if free_variables(sp.Tuple(*point)) & {*variables} or sp.Tuple(*point).has(sp.oo, -sp.oo):
         raise ValueError(f"at must be finite and must not contain the variable: got {at}")
     if vector and point[0] != 0 and getattr(point[0], "shape", None) != variables[0].shape:

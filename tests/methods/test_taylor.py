@@ -124,3 +124,15 @@ def test_an_odd_function_is_expanded_at_odd_and_even_orders(function, order):
     found = derive.taylor(formula, x, order=order)
     assert found
     assert found.result == sp.series(formula, x, 0, order + 1).removeO()
+
+
+@pytest.mark.parametrize("angle", [sp.pi / 3, -5 * sp.pi / 4, sp.pi / 5])
+def test_a_sine_is_expanded_at_a_special_angle(angle):
+    expansion = derive.taylor(sp.sin(x), x, at=angle, order=1)
+    assert expansion
+    assert sp.expand(expansion.result - sp.sin(angle) - sp.cos(angle) * (x - angle)) == 0
+
+
+def test_a_point_with_too_few_coordinates_is_refused():
+    with pytest.raises(ValueError, match="1 coordinates for 2"):
+        derive.taylor(exp(x * y), [x, y], at=[1])

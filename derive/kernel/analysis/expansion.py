@@ -17,7 +17,7 @@ from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.scales import Scale, times
 from derive.kernel.analysis.series import ONE, Arithmetic, Coefficient, Imprecise, Series
 from derive.kernel.analysis.smoothness import regular_at
-from derive.kernel.budget import GaveUp
+from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
@@ -25,6 +25,7 @@ from derive.terms.binding import free_variables, substitute
 # The small quantity, the argument of a known expansion, and anything that stays bounded.
 T, _U, _BOUNDED = (sp.Dummy(name, real=True) for name in "tuB")
 _MOST_DERIVATIVES = 5
+_KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor)
 _THROUGH_GAMMA: dict[type, Any] = {
     sp.binomial: lambda n, k: sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1),
     sp.FallingFactorial: lambda n, k: sp.gamma(n + 1) / sp.gamma(n - k + 1),
@@ -79,12 +80,20 @@ class Expansion(Arithmetic):
                 return self.of(_THROUGH_GAMMA[kind](*args))
         if kind in FUNCTIONS and self._fixed(*args[:-1]):
             return self._call(expr.func, args[:-1], self.of(args[-1]))
-        if kind in (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor):
+        if kind in _KINKS:
             return self.of(self._branch(expr))
         if isinstance(expr, AppliedUndef) and not any(arg.is_Matrix for arg in args):
             return self._unknown(expr)
         if kind is sp.Sum and self._fixed(*expr.limits[-1][1:]):
-            return self._sum(expr)
+            try:
+                with tentatively():
+                    return self._sum(expr)
+            except (OutOfWork, Imprecise):
+                raise
+            except GaveUp:
+                # Each term may be on its own side of a kink.
+                if not expr.has(*_KINKS):
+                    raise
         return self._smooth(expr)
 
     def _raised(self, base: sp.Expr, power: sp.Expr) -> Series:

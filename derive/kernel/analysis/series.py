@@ -82,10 +82,10 @@ class Arithmetic:
         if coefficient.is_constant():
             return _rational(coefficient.leading_coefficient()) if coefficient else sp.S.Zero
         self.case.context.spend(100 * len(coefficient))
-        products = (
-            sp.Mul(_rational(weight), *(a**n for a, n in zip(self._atoms, map(int, powers)) if n))  # noqa: B905
-            for powers, weight in coefficient.terms()
-        )
+        products = []
+        for powers, weight in coefficient.terms():
+            used = ((atom, int(n)) for atom, n in zip(self._atoms, powers, strict=False) if n)
+            products.append(sp.Mul(_rational(weight), *(a if n == 1 else a**n for a, n in used)))
         return sp.Add(*products)
 
     def constant(self, value: sp.Expr) -> Series:

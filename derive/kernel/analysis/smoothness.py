@@ -73,7 +73,9 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
             yield from (~chosen | fact for fact in regularity(value, moving))
         tests = [test for _, condition in parts for test in _tests(condition) if not fixed(test)]
         yield from (_differ(*test.args) for test in tests)
-        parts = tuple(side for test in tests for side in test.args)
+        # A test keeps its truth nearby if its sides are merely continuous.
+        sides = (side for test in tests for side in test.args)
+        parts = tuple(side.args[0] if isinstance(side, sp.Abs) else side for side in sides)
     elif kind in (MatrixElement, sp.Indexed) and fixed(*parts[1:]):
         parts = parts[:1]
     elif isinstance(expr, DERIVATIVES):
