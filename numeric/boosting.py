@@ -29,8 +29,9 @@ class Objective:
     A tree's leaf moves by ``−Σg / Σh``, so a Hessian ``h`` that is zero or negative stops training
     or sends it uphill. The Hessian is therefore raised to a stand-in, by the kind of loss:
 
-    - A loss that is least at ``z = y`` (pinball, Huber, Student-t) has ``|g| / max(|z − y|, m)``,
-      where ``m`` is the median of ``|z − y|``. The step is then on the scale of the residuals.
+    - A loss of the residual, or one that is least at ``z = y`` (pinball, Huber, Student-t), has
+      ``|g| / max(|z − y|, m)``, where ``m`` is the median of ``|z − y|``. The step is then on the
+      scale of the residuals.
     - Any other loss that is not strictly convex (focal, hinge) has ``|g| / 4``.
     - A strictly convex one (logistic, Poisson) keeps its true Hessian. Only where the gradient is
       not bounded by 1, and the curvature grows along a step ``s`` of over 4, is that step cut to
@@ -71,7 +72,7 @@ class Objective:
             return gradient, hessian
         _refuse_overflow("gradient", gradient, z, y)
         hessian = self._positive(gradient, hessian, z, y)
-        if self._least_at_target:
+        if self._of_residual:
             # XGBoost's scores are float32, and LightGBM's are float64.
             least = _LEAST_MEAN_IN_XGBOOST if z.dtype == np.float32 else _LEAST_MEAN
             if (scale := least / hessian.mean()) > 1:
@@ -89,7 +90,7 @@ class Objective:
         self, gradient: np.ndarray, hessian: np.ndarray, z: np.ndarray, y: np.ndarray
     ) -> np.ndarray:
         slope = np.abs(gradient)
-        if self._least_at_target:
+        if self._of_residual:
             distance = np.abs(z - y)
             usual = (
                 np.median(distance.ravel()[:: 1 + z.size // _ROWS_FOR_MEDIAN]) or distance.mean()
@@ -120,11 +121,12 @@ class Objective:
         return hessian
 
     @cached_property
-    def _least_at_target(self) -> bool:
-        """Whether the slope turns upward at ``z = y``, for targets that are not class labels."""
+    def _of_residual(self) -> bool:
+        """Whether the loss is least at ``z = y`` for real targets, or depends only on ``z − y``."""
         targets = np.array([[0.37], [2.6], [57.0]])
         below, above = self.loss.gradient(targets * [1 - 1e-6, 1 + 1e-6], targets).T
-        return bool(((below <= 0) & (above >= 0)).all())
+        shifted = self.loss.gradient(targets + np.array([-1.9, 0.1, 1.3]), targets)
+        return bool(((below <= 0) & (above >= 0)).all() or np.allclose(shifted, shifted[0], atol=0))
 
     @cached_property
     def _strictly_convex(self) -> bool:

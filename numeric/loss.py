@@ -167,7 +167,8 @@ class Loss:
             self._derived.refuse({**self._bound, self.y: targets})
         for target in ends if self._settings is not None else ():
             if not _defined(self._derived, target, *map(float, self._settings or ())):
-                raise ValueError(f"the loss is undefined for the target {target:g}")
+                bound = "".join(f", with {p} = {value:g}" for p, value in self._bound.items())
+                raise ValueError(f"the loss is undefined for the target {target:g}{bound}")
 
     def block(self, rows: int) -> Callable[..., None]:
         """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.

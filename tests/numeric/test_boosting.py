@@ -80,6 +80,14 @@ def test_a_robust_loss_trains_at_any_scale(train, formula, scale):
 
 
 @pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
+def test_a_residual_loss_trains_even_if_it_is_least_beside_the_target(train):
+    smooth_pinball = Loss(sp.log(1 + sp.exp(r)) - 0.8 * r, z, y)
+    scores = train(smooth_pinball.objective, 100 * targets) / 100
+    assert np.abs(scores - targets).mean() < 1
+    assert 0.6 < (targets <= scores).mean() < 0.88
+
+
+@pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
 def test_focal_loss_and_large_counts_train(train):
     focal = Loss(FOCAL, z, y)
     trained = focal.value(train(focal.objective, labels), labels).mean()
@@ -114,6 +122,8 @@ def test_a_gradient_that_is_not_finite_raises():
             objective([1, 1], [0, score])
     with pytest.raises(ValueError, match="targets must be finite"):
         objective([1, np.nan], [0, 0])
+    with pytest.raises(ValueError, match="undefined for the target 1, with a = 0"):
+        Loss(r**2 / sp.Symbol("a"), z, y).bind(a=0).objective([1], [0])
     with pytest.raises(ValueError, match="multiclass"):
         objective([1, 0], np.zeros((2, 3)))
 
