@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,7 @@ from numeric.codegen.sizes import inferable, solve
 from numeric.stable.entrywise import common_shape, numbers
 
 Shape = tuple[int, ...]
-_PLAIN = frozenset([np.ndarray, float])
-_FORMAT = attrgetter("shape", "dtype")
+_FLOAT = np.dtype(float)
 
 
 class ArrayFunction:
@@ -43,16 +41,23 @@ class ArrayFunction:
         self.code(frozenset())
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
-        plain = _PLAIN.issuperset(map(type, values))
-        arrays = list(map(np.asarray, values) if plain else map(numbers, values, self._names))
+        # On small arrays this is a good part of the call, so the usual case calls nothing.
+        arrays: list[np.ndarray] = []
+        shapes = []
+        for value in values:
+            if type(value) is float:
+                value = np.array(value)
+            elif type(value) is not np.ndarray or value.dtype is not _FLOAT:
+                value = numbers(value, self._names[len(arrays)]).astype(float, copy=False)
+            arrays.append(value)
+            shapes.append(value.shape)
         passed = [tuple(arrays[k].ravel().tolist()) for k in self._passed] if self._passed else ()
-        return self._call(tuple(map(_FORMAT, arrays)), *passed)(arrays)
+        return self._call(tuple(shapes), *passed)(arrays)
 
     def _prepare(
-        self, formats: tuple[tuple[Shape, np.dtype], ...], *passed: tuple[float, ...]
+        self, shapes: tuple[Shape, ...], *passed: tuple[float, ...]
     ) -> Callable[..., list]:
-        shape_of = {v: shape for v, (shape, _) in zip(self._variables, formats, strict=True)}
-        converted = [k for k, (_, dtype) in enumerate(formats) if dtype != np.float64]
+        shape_of = dict(zip(self._variables, shapes, strict=True))
         sizes = self._solve(shape_of, passed)
         batched = [
             v
@@ -74,8 +79,6 @@ class ArrayFunction:
         restored = [() if flat else _unit_axes(result.expr) for result in self._results]
 
         def call(values: list[np.ndarray]) -> list[Any]:
-            for k in converted:
-                values[k] = numbers(values[k], self._names[k]).astype(float)
             for k, shape in reshapes:
                 values[k] = values[k].reshape(shape)
             for k in spread:
@@ -99,7 +102,7 @@ class ArrayFunction:
     ) -> list[int]:
         dimensions, known = self._layout.dimensions, {}
         for k, values in zip(self._passed, passed, strict=True):
-            if len(values) != 1 or not isinstance(values[0], int | float) or values[0] % 1:
+            if len(values) != 1 or values[0] % 1:
                 got = values[0] if len(values) == 1 else f"{len(values)} values"
                 raise ValueError(
                     f"the size {self._variables[k]} must be one whole number: got {got}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -41,7 +41,7 @@ _RULES: dict[str, Callable[..., arb]] = {
 }
 
 
-def balls(root: Node, columns: Sequence[np.ndarray]) -> list[arb]:
+def balls(root: Node, columns: np.ndarray) -> list[arb]:
     """A ball around the value of ``root`` in each row, at FLINT's working precision."""
     known: dict[Node, Any] = {}
     for node in in_order([root]):
@@ -53,7 +53,7 @@ def balls(root: Node, columns: Sequence[np.ndarray]) -> list[arb]:
         else:
             rule = partial(_call, node.detail) if node.op == "call" else _RULES[node.op]
             known[node] = np.frompyfunc(rule, len(node.args), 1)(*map(known.get, node.args))
-    return np.broadcast_to(np.asarray(known[root], object), np.shape(columns)[1:]).tolist()
+    return np.broadcast_to(np.asarray(known[root], object), columns.shape[1]).tolist()
 
 
 def _call(function: Function, *args: arb) -> arb:

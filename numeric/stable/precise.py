@@ -18,7 +18,7 @@ from numeric.program.balls import balls
 from numeric.program.bounds import NEGLIGIBLE, TOLERANCE
 from numeric.program.cascade import rows_of
 from numeric.program.functions import textbook
-from numeric.program.graph import Graph
+from numeric.program.graph import Graph, Node
 from numeric.program.intervals import Intervals
 from numeric.program.listing import interpret
 
@@ -118,20 +118,8 @@ class Precise:
         finite = np.isfinite(table).all(axis=0)
         points, copies = _distinct(table[:, finite])
         found, open_ = np.full(points.shape[1], np.nan), np.arange(points.shape[1])
-        for node in nodes:
-            if open_.size > _ROWS_FOR_INTERVALS and not node.is_condition:
-                ends = Intervals([(column, column) for column in points[:, open_]])(node)
-                low, high, _ = np.broadcast_arrays(*ends, open_)
-                tight = high - low <= TOLERANCE / 2 * abs(low) + NEGLIGIBLE
-                known = (tight & np.isfinite(low)) | (low.astype(float) == high.astype(float))
-                found[open_[known]] = ((low + high) / 2)[known]
-                open_ = open_[~(known | (np.isnan(low) & (node is nodes[0])))]
-        for node in nodes:
-            for start in range(0, 0 if node.is_condition else open_.size, _ROWS_OF_BALLS):
-                rows = open_[start : start + _ROWS_OF_BALLS]
-                with BUILDING, flint.ctx.workprec(3 * _BITS):
-                    found[rows] = list(map(_rounded, balls(node, points[:, rows])))
-            open_ = open_[np.isnan(found[open_])]
+        numeric = [node for node in nodes if not node.is_condition]
+        open_ = _by_balls(numeric, points, found, _by_intervals(numeric, points, found, open_))
         unsure = np.zeros(points.shape[1], bool)
         for position in open_:
             value = true_value(forms, self._symbols, tuple(points[:, position].tolist()))
@@ -144,6 +132,34 @@ class Precise:
             pole = np.isnan(values) & np.isinf(written) & ~doubted
             values = np.where((~finite | pole) & ~np.isnan(table).any(axis=0), written, values)
         return values, int(doubted.sum())
+
+
+def _by_intervals(
+    nodes: Sequence[Node], points: np.ndarray, found: np.ndarray, open_: np.ndarray
+) -> np.ndarray:
+    """Enter in ``found`` what wide floats settle of the rows ``open_``, and return the others."""
+    for node in nodes:
+        if open_.size > _ROWS_FOR_INTERVALS:
+            ends = Intervals([(column, column) for column in points[:, open_]])(node)
+            low, high, _ = np.broadcast_arrays(*ends, open_)
+            tight = high - low <= TOLERANCE / 2 * abs(low) + NEGLIGIBLE
+            known = (tight & np.isfinite(low)) | (low.astype(float) == high.astype(float))
+            found[open_[known]] = ((low + high) / 2)[known]
+            open_ = open_[~(known | (np.isnan(low) & (node is nodes[0])))]
+    return open_
+
+
+def _by_balls(
+    nodes: Sequence[Node], points: np.ndarray, found: np.ndarray, open_: np.ndarray
+) -> np.ndarray:
+    """As ``_by_intervals``, in ball arithmetic at one precision."""
+    for node in nodes:
+        for start in range(0, open_.size, _ROWS_OF_BALLS):
+            rows = open_[start : start + _ROWS_OF_BALLS]
+            with BUILDING, flint.ctx.workprec(3 * _BITS):
+                found[rows] = list(map(_rounded, balls(node, points[:, rows])))
+        open_ = open_[np.isnan(found[open_])]
+    return open_
 
 
 def _distinct(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
