@@ -109,6 +109,10 @@ def test_an_index_out_of_range_is_named_as_the_cause():
     assert derive.check(*claim, given=[k >= 1, k <= n]).conditions == ()
 
 
+def test_completing_a_square_ends_though_a_cosine_brings_the_sine_back():
+    assert derive.check(sp.Derivative(sp.tan(y - sp.S.Half), y), 1, "!=").status == "refuted"
+
+
 def test_a_reversed_range_is_empty():
     assert derive.check(sp.Sum(i, (i, 5, 2)), 0)
 

@@ -281,6 +281,12 @@ class Form:
         content = content if self.terms[max(self.terms)] > 0 else -content
         return content, self if content == 1 else self * ratio(1, content)
 
+    @property
+    def _words(self) -> int:
+        """How long a typical coefficient is, so that work on huge numbers is counted."""
+        c = next(iter(self.terms.values()))
+        return 1 + (c.numerator.bit_length() + c.denominator.bit_length()) // 2000
+
     def powers_of(self, atom: Atom) -> dict[Number, Form]:
         """The coefficient of each power of ``atom``."""
         spend(2 * len(self.terms))
@@ -317,7 +323,7 @@ class Form:
             return self if other.constant == 1 else self * other.constant
         if self.constant is not None:
             return other * self
-        spend(5 * len(self.terms) * len(other.terms))
+        spend(5 * len(self.terms) * len(other.terms) * self._words * other._words)
         terms: dict[Monomial, Number] = {}
         carried = []
         for left, a in self.terms.items():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import reduce
+from itertools import chain
 from operator import and_
 from typing import TYPE_CHECKING
 
@@ -108,32 +110,38 @@ def _lower(form: Form, facts: list[Literal], scope: Scope, depth: int, tries: li
     if best == POS or not depth or not form:
         return best
     target = max([m for m in signs if signs[m] & NEG] or signs)
+    # A negative constant may also be outweighed by a bound on another term.
+    targets = dict.fromkeys((target, target or max(signs)))
+    for fact, allowed, multiple in chain.from_iterable(
+        _cancelling(form, m, facts, scope) for m in targets
+    ):
+        taken = times(_termwise(multiple, scope), allowed)
+        if taken & NEG or tries[0] <= 0:
+            continue
+        tries[0] -= 1
+        rest = form - multiple * fact
+        new = scope.facts_about(rest) if scope.clauses and depth == _DEPTH else ()
+        found = _lower(rest, [*facts, *(f for f in new if f not in facts)], scope, depth - 1, tries)
+        if found != ANY:
+            best &= POS if POS in (taken, found) else NONNEG
+            if best == POS:
+                return POS
+    return best
+
+
+def _cancelling(
+    form: Form, target: Monomial, facts: list[Literal], scope: Scope
+) -> Iterator[tuple[Form, int, Form]]:
+    """Each fact of which some multiple has the form's term in ``target``, and that multiplier."""
     powers = dict(target)
     near = set(powers or form.atoms)
     own = (bound for atom in sorted(near) for bound in atom.bounds(scope))
     for fact, allowed in (*facts, *own):
         for monomial, c in () if near.isdisjoint(fact.atoms) else fact.terms.items():
-            if monomial != target and not (
-                monomial and all(0 < e <= powers.get(a, 0) for a, e in monomial)
-            ):
-                continue
-            left = {atom: e - dict(monomial).get(atom, 0) for atom, e in target}
-            multiple = term(ratio(form.terms[target], c), left)
-            taken = times(_termwise(multiple, scope), allowed)
-            if taken & NEG or tries[0] <= 0:
-                continue
-            tries[0] -= 1
-            rest = form - multiple * fact
-            more = (
-                facts
-                if not scope.clauses or depth < _DEPTH
-                else [*facts, *(f for f in scope.facts_about(rest) if f not in facts)]
-            )
-            if (found := _lower(rest, more, scope, depth - 1, tries)) != ANY:
-                best &= POS if POS in (taken, found) else NONNEG
-                if best == POS:
-                    return POS
-    return best
+            divides = monomial and all(0 < e <= powers.get(atom, 0) for atom, e in monomial)
+            if divides or monomial == target:
+                left = {atom: e - dict(monomial).get(atom, 0) for atom, e in target}
+                yield fact, allowed, term(ratio(form.terms[target], c), left)
 
 
 def _by_factors(form: Form, scope: Scope) -> int:
@@ -189,8 +197,10 @@ def _by_squares(form: Form, scope: Scope) -> int:
         top = max(split)
         if atom.ceiling is None and top % 2 == 0 and split.keys() == {top, top // 2, 0}:
             a, b, c = split[top], split[top // 2], split[0]
-            if (leading := scope.sign(a)) in (POS, NEG):
-                rest = scope.sign(a * c * 4 - b * b)
+            leading = scope.sign(a)
+            # The square of a root or a cosine may bring the atom back.
+            if leading in (POS, NEG) and atom not in (left := a * c * 4 - b * b).atoms:
+                rest = scope.sign(left)
                 return ANY if rest & NEG else times(leading, rest | POS)
     return ANY
 
