@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from html import escape
 from typing import Any
 
 from markdown import Extension, Markdown
@@ -73,8 +74,16 @@ class _Blocks(Preprocessor):
         except BlockError as error:
             raise page_error(self.md, self.lines, start + error.line, str(error)) from error
         if "source" in flags:
-            yield from (f"{margin}{fence}python", *body, margin + fence)
+            yield from self._listing(code, margin, fence)
         yield from self._stashed(f'<div class="derive-output">{html}</div>' * bool(html), margin)
+
+    def _listing(self, code: str, margin: str, fence: str) -> list[str]:
+        """The code as the site shows a fence. Plain Markdown would not see one in a margin."""
+        fences = self.md.preprocessors
+        if "fenced_code_block" in fences:
+            shown = fences["fenced_code_block"].run([f"{fence}python", *code.split("\n"), fence])
+            return [margin + line for line in ("", *shown)]
+        return self._stashed(f"<pre><code>{escape(code)}</code></pre>", margin)
 
     def _display(self, start: int) -> tuple[int, list[str]] | None:
         """The last line and the replacement of a formula that has its lines to itself."""

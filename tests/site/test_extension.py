@@ -86,6 +86,13 @@ def test_code_is_shown_only_when_asked_for():
     assert "check(1, 1)" in content("```derive source\nderive.check(1, 1)\n```")
 
 
+@pytest.mark.parametrize("fences", [[], ["fenced_code"], ["pymdownx.superfences"]])
+def test_code_in_an_admonition_is_shown_as_a_block(fences):
+    page = "!!! note\n    ```derive source\n    one = 1\n    one\n    ```"
+    html = markdown(page, extensions=["derive.site", "admonition", *fences])
+    assert re.match(r'<div class="admonition.*<pre.*derive-output', html, re.DOTALL)
+
+
 @pytest.mark.parametrize("margin", ["    ", "> "])
 def test_a_block_is_checked_inside_an_admonition_or_quotation(margin):
     with pytest.raises(PageError, match="line 7"):
