@@ -37,7 +37,7 @@ def declare(scope: Scope, subject: Node, collection: Node, line: Line) -> bool:
         return False
     dimensions = _dimensions(above) * (2 if letter == "S" else 1) if above and sized else ()
     for label, item in zip(filter(None, labels), subject.items, strict=True):
-        scope.declare(label, Shape(dimensions, scope.section, whole=letter in ("N", "Z")))
+        scope.declare(label, Shape(dimensions, scope.section, line, whole=letter in ("N", "Z")))
         if letter == "S":
             scope.traits[label.text].add(
                 {"": "symmetric", "+": "semidefinite"}.get(marks, "positive definite")
@@ -78,7 +78,7 @@ def declare_listed(scope: Scope, label: Label, listed: Node) -> bool:
         return False
     if len(items) == len(indices) and indices[-1] != number(len(items)):
         return False
-    scope.declare(label, Shape((indices[-1],), scope.section))
+    scope.declare(label, Shape((indices[-1],), scope.section, scope.moment))
     return True
 
 
@@ -127,7 +127,7 @@ def describe(
         before = formulas[first - 1].before + before
     for label in labels:
         if size:
-            scope.declare(label, Shape(size, scope.section))
+            scope.declare(label, Shape(size, scope.section, scope.moment))
         scope.traits[label.text] |= prose.traits(before, after)
 
 

@@ -97,13 +97,20 @@ def _reverse_definitions(scope: Scope, label: Label, link: Link) -> None:
 
 def _is_complete(scope: Scope, premise: Fact, link: Link, base: str) -> bool:
     """Whether a formula has the unknowns of its equation, and so is not one part of a system."""
-    theirs, mine = (
-        {b for b in scope.reachable(bases) if not scope.definitions_of(b.rstrip("'"))}
-        for bases in (premise.bases, bases_in(link.right))
-    )
-    missing = theirs - mine - link.right.names() - {base, "d", "π", "e"}
+    if link.cues.passing or (link.cues.cites and not link.display):
+        return False
+    theirs, mine = (_unknowns(scope, bases) for bases in (premise.bases, bases_in(link.right)))
+    missing = theirs - mine - link.right.names() - {base, "d"}
     told = (link.cues.mood is Mood.SOLVES or link.implied) and not link.cues.cites
-    return not link.cues.passing and mine <= theirs and len(missing) <= bool(told and mine)
+    return mine <= theirs and len(missing) <= bool(told and mine)
+
+
+def _unknowns(scope: Scope, bases: set[str]) -> set[str]:
+    """What ``bases`` depend on, less constants, defined names and the parameters of functions."""
+    reached = {base: scope.definitions_of(base.rstrip("'")) for base in scope.reachable(bases)}
+    arguments = (a for known in reached.values() for k in known for a in k.head.arguments or ())
+    parameters = set().union(*map(bases_in, arguments)) - bases
+    return {base for base, known in reached.items() if not known} - parameters - {"π", "e"}
 
 
 def rearranged(trial: Trial, link: Link) -> Outcome | None:

@@ -20,6 +20,7 @@ from derive.notes.syntax.tree import Node
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Moment
+from derive.verdict import Status
 
 _OPERATIONS = (*DERIVATIVES, sp.Integral, sp.Limit, sp.Subs, Moment)
 _FACTORS = (-1, 2, sp.Rational(1, 2), 0)
@@ -47,7 +48,7 @@ def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     if _draws_on_assumptions(reading, link):
         return True
     if reading.only_left and reading.only_right:
-        return False
+        return _one_letter_off(trial, reading, link)
     if not reading.left and not reading.right and _same_counts(reading):
         return not link.stipulated and (step.has(sp.Sum, sp.Product, sp.Trace) or link.later)
     if not reading.right or not reading.left:
@@ -69,7 +70,28 @@ def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     if _is_plain(trial.sides[0]) and _is_plain(trial.sides[1]) and not reading.trace.unfolded:
         return False  # nothing has been worked out, as in x² = 2x + 3
     single = len(reading.left) == 1 and not (link.display or link.chained)
-    return not single or mood is Mood.FOLLOWS or _one_term_off(reading)
+    return not single or mood is Mood.FOLLOWS or _spelt_out(reading, link) or _one_term_off(reading)
+
+
+def _spelt_out(reading: Reading, link: Link) -> bool:
+    """Whether the left side is all in defined names, and the right in what they stand for."""
+    names = {k.head.label.base for k in reading.trace.unfolded if k.head.arguments is None}
+    return bool(names) and bases_in(link.left) <= names and not bases_in(link.right) & names
+
+
+def _one_letter_off(trial: Trial, reading: Reading, link: Link) -> bool:
+    """Whether a derivative is worked out rightly, but for a letter that comes from nowhere."""
+    if link.stipulated or link.cues.cites or link.cues.varies or reading.trace.doubts:
+        return False
+    left, right = free_variables(reading.lhs), free_variables(reading.rhs)
+    if not reading.lhs.has(*DERIVATIVES) or not len(left - right) == len(right - left) == 1:
+        return False
+    (meant,), (written,) = left - right, right - left
+    alike = type(meant) is type(written) and not meant.is_Matrix
+    if not alike or not written.name.isalpha() or trial.scope.facts_about([written.name]):
+        return False
+    mended = reading.rhs.xreplace({written: meant})
+    return holds(ask(reading.lhs, "=", mended, reading.given))
 
 
 def _draws_on_assumptions(reading: Reading, link: Link) -> bool:
@@ -144,7 +166,7 @@ def _is_evaluation(reading: Reading, link: Link) -> bool:
     # A defined name beside the very symbols that define it is there to cancel them.
     written = bases_in(link.left) | bases_in(link.right)
     cancels = any(
-        known.head.arguments is None and bases_in(known.bodies[0]) <= written
+        known.head.arguments is None and set() < bases_in(known.bodies[0]) <= written
         for known in reading.trace.unfolded
     )
     return side.has(sp.Sum, sp.Trace, Moment) or (cancels and link.display)
@@ -181,8 +203,10 @@ def _one_term_off(reading: Reading) -> bool:
             for factor in _FACTORS if free_variables(term) else ():
                 changed = list(sides)
                 changed[at] = type(sides[at])(*(factor * t if t is term else t for t in listed))
-                if changed[0] != changed[1] and holds(ask(changed[0], "=", changed[1], given)):
-                    return True
+                if changed[0] != changed[1]:
+                    verdict = ask(changed[0], "=", changed[1], given)
+                    if verdict.status is not Status.REFUTED:
+                        return holds(verdict)  # if one is undecided, so would the rest be
     return False
 
 
@@ -200,6 +224,8 @@ def _is_inequality(trial: Trial, reading: Reading, link: Link) -> bool:
         bounded = {v for fact in reading.given for v in free_variables(fact)}
         if link.display and not link.chained and free_variables(step) <= bounded:
             return True
+        if link.cues.varies and not link.display:
+            return False  # one case of several
         opposite = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}[trial.sign]
         return holds(ask(reading.lhs, opposite, reading.rhs, reading.given))
     return not reading.only_left and not reading.only_right

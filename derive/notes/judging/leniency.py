@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
@@ -22,6 +23,7 @@ _SIGNED = "xyzuvwθ"
 _COUNTS = "nNmkKij"
 _SYMMETRIC = "ΣΛΩHSK"
 _WEIGHTS = "pqπγαy"
+_CHANCES = "pPqQℙ"
 
 
 class Leniency(NamedTuple):
@@ -53,6 +55,8 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
         ]
         return ForAll(indices, fact(variable[tuple(indices)], bound))
 
+    calls = sorted(step.atoms(AppliedUndef), key=str)
+    chances = [p for p in calls if _letter(p) in _CHANCES and free_variables(p) <= set(free)]
     rooted = any(not power.exp.is_Integer for power in step.atoms(sp.Pow))
     if sign != "=" or rooted or step.has(*KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
         signed = _SIGNED if step.has(*KINKS) else ""
@@ -70,6 +74,8 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
             if sign != "=":
                 large = [each(v, sp.Gt, 1) for v in numbers]
                 yield Leniency("its variables are over 1", large)
+        if chances:
+            yield Leniency("its probabilities are positive", [sp.Gt(p, 0) for p in chances], True)
     yield from _symmetry(scope, free, stated)
     for label in (v for v in numbers if _letter(v) == "y" and len(str(v)) == 1):
         for low in (0, -1):
@@ -89,6 +95,8 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
         listed = [v for v in numbers if v.is_Symbol and str(v).startswith(f"{letter}_")]
         if len(listed) > 1 and letter != "y":
             yield Leniency(f"the {letter} add up to 1", [sp.Eq(sp.Add(*listed), 1)])
+    if len(chances) > 1 and len({p.func for p in chances}) == 1:
+        yield Leniency("its probabilities add up to 1", [sp.Eq(sp.Add(*chances), 1)])
     for text, facts in reading.trace.unsaid:
         if sum(len(fact.args) for fact in reading.given if isinstance(fact, Random)) > 1 or entries:
             yield Leniency(text, facts)

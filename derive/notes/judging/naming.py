@@ -52,8 +52,11 @@ def asks_for_value(scope: Scope, head: Head, link: Link) -> bool:
     ]
     if label.samples and label._replace(samples=()) in general:
         return True
-    if general and is_defined(scope, head) and any(_is_point(scope, node) for node in arguments):
-        return True
+    if general and is_defined(scope, head):
+        # F(m) = 1/2 says what m is, where F(x) = 1/2 would be a new F.
+        own = any(old.head.arguments == arguments for old in scope.definitions_of(label.base))
+        if not (own or link.right.names()) or any(_is_point(scope, node) for node in arguments):
+            return True
     return any(
         (other.base.rstrip("'"), other.indices) == label[:2]
         and label.samples in ((), other.samples)

@@ -156,14 +156,16 @@ class Trial:
         for reading in self.each():
             if is_comparable(reading) and holds(verdict := self.verdict(reading)):
                 return _confirmed(verdict, reading)
-        for reading in self.readings:
+        # These cost most, and a reading in doubt gains least by them: it cannot be refuted anyway.
+        likely = [r for at, r in enumerate(self.readings) if not (at and r.trace.doubts)]
+        for reading in likely:
             if (
                 reading.equations
                 and _is_bridged(reading)
                 and holds(verdict := self.in_context(reading))
             ):
                 return _confirmed(verdict, reading, tuple(reading.equations))
-        for reading in filter(is_comparable, self.readings):
+        for reading in filter(is_comparable, likely):
             if self.verdict(reading).status is Status.REFUTED:
                 for leniency in lenient(self.scope, reading, self.sign):
                     if leniency.usual and holds(
@@ -186,14 +188,17 @@ class Trial:
 
     def refutation(self, claimed: Reading) -> Outcome:
         """Refuted, if the step fails however it is read; else unknown, with the cause."""
+        if claimed.trace.doubts:
+            known = self.verdicts.get((*_claim(claimed), *claimed.equations.values()))
+            failed = known is not None and known.status is Status.REFUTED
+            return undecided("it fails as read, but " * failed + claimed.trace.doubts[0], claimed)
         for error in self.errors:
             if isinstance(error, TooBig):
                 return undecided(str(error), claimed)
-        if claimed.trace.doubts:
-            failed = self.in_context(claimed).status is Status.REFUTED
-            return undecided("it fails as read, but " * failed + claimed.trace.doubts[0], claimed)
         given = [*claimed.given, *claimed.equations.values()]
         if self.in_context(claimed).status is Status.UNKNOWN:
+            if _size(claimed) > _LARGE:
+                return Outcome(self.in_context(claimed), claimed)
             verdict = ask(claimed.lhs, self.sign, claimed.rhs, given, thorough=True)
             self.verdicts = {(*_claim(claimed), *claimed.equations.values()): verdict}
             if holds(verdict):
@@ -212,6 +217,9 @@ class Trial:
                     may = "holds" if holds(verdict) else "may hold"
                     return undecided(f"it fails in general, but {may} if {leniency.text}", claimed)
         verdict = ask(claimed.lhs, self.sign, claimed.rhs, given, thorough=True)
+        integrals = claimed.lhs.has(sp.Integral) and claimed.rhs.has(sp.Integral)
+        if integrals and verdict.counterexample is None:
+            return undecided(verdict.reason, claimed)  # the note may be showing that it diverges
         return Outcome(verdict, claimed, tuple(claimed.equations))
 
 

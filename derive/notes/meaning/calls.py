@@ -68,7 +68,8 @@ def standard(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
     text, below = operator.core.text, operator.script("sub")
     powers = [script for script in operator.scripts if script.kind != "sub"]
     inner = operand.args[0] if operand.kind == "bracket" and operand.args[0].is_list else operand
-    if any(item.kind == "dots" for item in inner.items) or (below and text != "log"):
+    builds = inner.is_list and any(item.kind == "relation" for item in inner.items)
+    if builds or any(item.kind == "dots" for item in inner.items) or (below and text != "log"):
         raise Unsupported(f"{text} over a set is not checked")
     values = [m.value(item) for item in inner.items]
     if text in ("max", "min") and len(values) > 1:
@@ -255,7 +256,10 @@ def _matched(m: Meaning, known: Definition, arguments: list[Node]) -> dict[Label
             continue
         if parameter is None or argument.kind in ("relation", "dots"):
             return None
-        renamed = given and plain(given.base)[0] != plain(parameter.base)[0]
+        renamed = given and (
+            plain(given.base)[0] != plain(parameter.base)[0]
+            or (is_bold(given.base) and given.indices != parameter.indices)
+        )
         if known.head.label.base in PROBABILITIES and renamed and given not in m.bound:
             return None
         if parameter.base not in used:

@@ -16,7 +16,7 @@ from derive.notes.meaning.values import Meaning
 from derive.notes.syntax.labels import INDEX_LETTERS, Label
 from derive.notes.syntax.tree import Node, show
 from derive.notes.syntax.vocabulary import ACCENTS, plain
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import walk
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
@@ -34,7 +34,7 @@ from derive.terms.probability import (
 
 _EVERYWHERE = set("ijkmndeπI01")
 _MAX_FACTS = 10
-_MAX_FACT_NODES, _SIMPLE_NODES = 120, 12
+_MAX_FACT_NODES, _SMALL_FACT_NODES, _SIMPLE_NODES = 80, 35, 12
 _TRAITS = {
     "symmetric": sp.Q.symmetric,
     "positive definite": sp.Q.positive_definite,
@@ -67,7 +67,7 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
         if fact.relation == "∼" and not moments:
             continue
         current = fact.section == m.scope.section
-        if sum(1 for side in (fact.left, fact.right) for _ in side.walk()) > _MAX_FACT_NODES:
+        if fact.size > (_SMALL_FACT_NODES if m.trace.doubts else _MAX_FACT_NODES):
             if current and fact.relation == "=" and fact.bases <= m.bases:
                 m.trace.doubts.append(f"it may rest on line {fact.line}")
         elif (
@@ -106,6 +106,11 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
         evaluated = lhs.has(Moment) != rhs.has(Moment)
         if (lone or evaluated) and not parameters(step, given):
             m.trace.doubts.append("it may be a property of one particular law")
+        tied = free_variables(sp.Tuple(*arguments, *given)) | (
+            free_variables(lhs) & free_variables(rhs)
+        )
+        if m.trace.unfolded and (loose := {*map(str, _outside(step) - tied)} - m.trace.counts):
+            m.trace.doubts.append(f"{min(loose)} may be a parameter of a law that is not read")
     return given, equations
 
 
@@ -182,7 +187,8 @@ def _converted(m: Meaning, fact: Fact) -> Boolean | None:
         for index in entry.indices
         if index in free_variables(found) and str(index) in tuple("ijkl")
     }
-    return ForAll(sorted(indices, key=str), found) if indices else found
+    whole = {index: sp.Symbol(f"{index}″", integer=True) for index in sorted(indices, key=str)}
+    return ForAll([*whole.values()], substitute(found, whole)) if whole else found
 
 
 def _distributed(m: Meaning, left: Node, right: Node) -> Boolean:
@@ -248,6 +254,8 @@ def _randomness(m: Meaning, step: sp.Basic, given: list[Boolean]) -> Iterator[Bo
     declared |= {
         v for v in inside if "random" in traits.get(v.name, ()) or v.name in m.trace.random
     }
+    if not all(map(_outside, step.args)):
+        declared -= _outside(step)  # one side is a plain number, so the other is too
     possible = {v for v in inside - fixed if "constant" not in traits.get(v.name, ())} | declared
     likely = {v for v in possible if v in declared or _looks_random(m, v)}
     options = [frozenset(likely or possible), frozenset(possible)]

@@ -12,6 +12,7 @@ from derive.notes.limits import MAX_NODES, MAX_READINGS, Senseless, TooBig, Unsu
 from derive.notes.meaning import binders, hypotheses, unfolding
 from derive.notes.meaning.arrays import Again, Misfit, is_array, is_listed
 from derive.notes.meaning.choices import Choices, every_reading
+from derive.notes.meaning.misreadings import misreadings
 from derive.notes.meaning.scope import Fact, Scope
 from derive.notes.meaning.structure import OPTIMA
 from derive.notes.meaning.values import Atom, Meaning, Trace
@@ -22,6 +23,8 @@ from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 
 _MAX_PASSES = 60
+# When the usual reading is in doubt, the others are costly and seldom decide anything.
+_DOUBTFUL_NODES = 400
 _SIZE_LETTERS = "nNmdKMDpk"
 
 
@@ -70,9 +73,9 @@ def readings(
     scope: Scope, left: Node, sign: str, right: Node, *, unfold: bool = True
 ) -> Iterator[Reading | Unsupported]:
     """Each reading, the most usual first, or the reason why it has no meaning."""
-    visited = 0
+    visited, allowed = 0, MAX_NODES
     for count, choices in enumerate(every_reading()):
-        if count == MAX_READINGS or visited > MAX_NODES:
+        if count == MAX_READINGS or visited > allowed:
             yield TooBig(f"it has more readings than the {count} that were tried")
             return
         m = Meaning(scope, choices, (left, right), unfold)
@@ -84,6 +87,8 @@ def readings(
             # SymPy's constructors refuse what has no meaning, each in its own way.
             yield Senseless(f"its parts do not fit together ({str(error).strip()[:80]})")
         visited += m.visited
+        if count == 0 and m.trace.doubts:
+            allowed = _DOUBTFUL_NODES
 
 
 def plainly(scope: Scope, *sides: Node) -> list[str]:
@@ -110,7 +115,11 @@ def _settled(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
                 # Only now is it worth asking whether vectors are rows, and the like.
                 m.learnt.add(("misfit",))
                 continue
-            certain = isinstance(error, Misfit) and not (m.trace.doubts or m.knows("old shape"))
+            old = any(known.section != m.scope.section for known in m.trace.unfolded)
+            # A capital that nothing declares may be the matrix that makes the shapes fit.
+            capitals = {base for _, base in m.arrays.open.values() if base[0].isupper()}
+            doubtful = old or capitals - m.trace.counts or m.trace.doubts or m.knows("old shape")
+            certain = isinstance(error, Misfit) and not doubtful
             raise (error if certain else Senseless(str(error))) from None
     raise TooBig("its shapes could not be settled")
 
@@ -143,6 +152,7 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
             m.trace.doubts.append(f"{letter} is used both as a function and as its value")
         function = sp.Function(letter.name)(*dict.fromkeys(variables))
         lhs, rhs = (side.xreplace({letter: function}) for side in (lhs, rhs))
+    m.trace.doubts += misreadings(m, trees, lhs, rhs)
     counts = set(m.trace.counts)
     given, equations = hypotheses.gather(m, lhs, rhs)
     m.arrays.settle()

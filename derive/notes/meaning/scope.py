@@ -116,6 +116,10 @@ class Fact:
     def bases(self) -> set[str]:
         return bases_in(self.left) | bases_in(self.right)
 
+    @cached_property
+    def size(self) -> int:
+        return sum(1 for side in (self.left, self.right) for _ in side.walk())
+
 
 def bases_in(node: Node) -> set[str]:
     return {label.base for label in labels_in(node)}
@@ -127,6 +131,7 @@ class Shape:
 
     dimensions: tuple[Node, ...]
     section: int
+    line: Line
     whole: bool = False
 
 

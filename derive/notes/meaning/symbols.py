@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 SQUARE_TRAITS = {"symmetric", "positive definite", "semidefinite", "invertible", "diagonal"}
 # Capitals that are counts or objectives far more often than matrices.
 _CAPITAL_NUMBERS = "NKLTJEFΔ"
+# Sizes are renamed freely, so a shape from further back than this cannot show a misfit.
+_SHAPE_LINES = 15
 
 
 def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
@@ -177,7 +179,8 @@ def _declared(m: Meaning, label: Label, declared: Shape) -> list[sp.Basic]:
     ]
     # A shape given for H^(l) need not be that of H^(0).
     general = label not in m.scope.shapes and any(not i.names() for i in label.positions)
-    if shape and (general or declared.section != m.scope.section):
+    far = m.scope.moment.number - declared.line.number > _SHAPE_LINES
+    if shape and (general or far or declared.section != m.scope.section):
         m.learnt.add(("old shape",))
     if shape and not is_bold(label.base):
         m.arrays.expect_matrices()

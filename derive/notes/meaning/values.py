@@ -31,6 +31,7 @@ from derive.terms.binding import free_variables
 
 # A variable or an unknown function, and which member or call of it: None stands for all of them.
 Atom = tuple[str, Hashable]
+_COUNT_LETTERS = set("dijkmnrKMN")
 
 
 @dataclass
@@ -310,6 +311,10 @@ class Meaning:
         if len(set(map(len, cells))) != 1 or any(is_array(v) for row in cells for v in row):
             raise Unsupported("a matrix of blocks is not checked")
         matrix = sp.ImmutableMatrix(cells)
+        letters = {text for row in rows for cell in row for text in cell.names()}
+        counts = matrix.shape == (2, 1) and letters and letters <= _COUNT_LETTERS
+        if counts and kind != "vmatrix" and self.choices.whether("stacks are binomials", True):
+            return self._fraction("binom", *matrix)
         if matrix.shape == (1, 1):
             return matrix[0]
         return calls.determinant(self, matrix) if kind == "vmatrix" else matrix
