@@ -17,7 +17,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.kernel.context import Context
 from derive.kernel.shape import defined, derivative, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import DERIVATIVES, free_variables, fresh, rebuild, substitute
+from derive.terms.binding import DERIVATIVES, fold, free_variables, fresh, rebuild, substitute
 from derive.terms.calculus import Hessian
 from derive.terms.claim import Claim
 from derive.terms.logic import ForAll, comparison
@@ -187,8 +187,7 @@ class Curvature:
         if not self.varies(sp.Tuple(low, high)) and not sp.Tuple(low, high).has(sp.oo, -sp.oo):
             body = total.function
             if total.limits[:-1]:
-                body = sp.Expr.__new__(sp.Sum, *total.args[:-1])
-                body.is_commutative = True
+                body = fold(sp.Sum, body, total.limits[:-1])
             new = self._new(sp.Symbol(index.name, integer=True), total)
             yield self.assuming(sp.Ge(new, low), sp.Le(new, high)), substitute(body, {index: new})
 

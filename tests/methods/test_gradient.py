@@ -220,3 +220,11 @@ def test_an_undefined_function_follows_the_chain_rule():
 def test_bad_input_names_its_cause(expr, wrt, error, message):
     with pytest.raises(error, match=message):
         derive.gradient(expr, wrt)
+
+
+def test_a_sigmoid_keeps_its_name_inside_a_kink():
+    t = sp.Symbol("t")
+    found = derive.gradient(sp.Max(1 / (1 + sp.exp(-t)) - sp.Rational(1, 4), 0) ** 2, t)
+    assert found
+    assert found.result.subs(t, 0) == sp.Rational(1, 8)
+    assert not any(step.rhs.has(sp.exp) for step in found.steps)

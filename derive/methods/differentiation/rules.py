@@ -265,12 +265,13 @@ class Rules:
         """The chain rule through each part that the kinks depend on."""
         self.used.append("each piece on its own, and then the joins")
         carriers = dict.fromkeys(n for n in parts(expr, _WHOLE) if self._is_carrier(n))
-        stand_ins = {n: sp.Dummy(real=True) for n in carriers if not self.names.is_sigmoid(n)}
         opened = replaced(
             expr, lambda n: self.names.meaning(n) if self.names.is_sigmoid(n) else None
         )
-        if opened != expr:
+        # Beside another carrier a sigmoid is opened, so that kinks in the two can cancel.
+        if opened != expr and len(carriers) > 1:
             return self._kinked(opened)
+        stand_ins = {n: sp.Dummy(real=True) for n in carriers}
         function = replaced(expr, stand_ins.get)
         back = {stand_in: carrier for carrier, stand_in in stand_ins.items()}
         return sp.Add(

@@ -9,7 +9,7 @@ from sympy.core.relational import Relational
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import DERIVATIVES, VARIABLES, free_variables, rebuild, substitute
+from derive.terms.binding import DERIVATIVES, VARIABLES, fold, free_variables, rebuild, substitute
 
 ENTRIES = (sp.Indexed, MatrixElement)
 KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
@@ -48,9 +48,7 @@ def over(kind: type, body: sp.Expr, *limits: Limit) -> sp.Expr:
     """The sum or product of ``body``, built without moving a condition across the binder."""
     if not limits or (kind is sp.Sum and body == 0):
         return body
-    node = sp.Expr.__new__(kind, body, *(sp.Tuple(*limit) for limit in limits))
-    node.is_commutative = True
-    return node
+    return fold(kind, body, limits)
 
 
 def peeled(node: sp.Sum | sp.Product) -> tuple[sp.Expr, Limit]:
