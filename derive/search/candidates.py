@@ -101,20 +101,27 @@ def _solved(equations: Sequence[sp.Expr], unknowns: list[sp.Symbol]) -> Iterator
     if sp.count_ops(plain) > _LONGEST or not _tame(plain, unknowns):
         return
     try:
-        found = sp.solve(plain, unknowns, dict=True)
+        found = sp.solve(plain, unknowns, dict=True, simplify=False)
     except (NotImplementedError, TypeError, ValueError):
         return
     back = {dummy: total for total, dummy in sums.items()}
     for root in found:
-        if len(root) == len(unknowns) and not any(value.has(sp.I) for value in root.values()):
+        values = sp.Tuple(*root.values())
+        usable = not values.has(sp.I, sp.RootOf) and sp.count_ops(values) <= _LONGEST
+        if usable and len(root) == len(unknowns):
             yield tuple(_swapped(root[unknown], back) for unknown in unknowns)
 
 
 def _tame(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> bool:
-    """Whether the equations that couple several unknowns have few roots, by Bézout's bound."""
+    """Whether no equation needs the quartic formula, and the coupled ones have few roots."""
     roots = 1
     for equation in equations:
-        if len(free_variables(equation) & {*unknowns}) > 1:
-            polynomial = equation.as_numer_denom()[0].as_poly(*unknowns)
-            roots *= 3 if polynomial is None else max(polynomial.total_degree(), 1)
+        used = [unknown for unknown in unknowns if unknown in free_variables(equation)]
+        polynomial = equation.as_numer_denom()[0].as_poly(*used) if used else None
+        if len(used) > 1:
+            roots *= 3 if polynomial is None else max(polynomial.total_degree(), 1)  # Bézout.
+        elif polynomial is not None and polynomial.degree() > 3:
+            factors = (factor for factor, _ in polynomial.factor_list()[1])
+            if any(factor.degree() > 3 and factor.length() > 2 for factor in factors):
+                return False
     return roots <= _MOST_ROOTS
