@@ -14,10 +14,10 @@ from sympy.core.relational import Relational
 from derive.kernel.context import Context
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
 from derive.terms.logic import comparison
 
-KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside, sp.Piecewise)
 _STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.KroneckerDelta, sp.atan2, sp.acot, sp.arg)
 _ENDLESS = (sp.Integral, sp.Limit, sp.Derivative, sp.Subs)
 _MOST_CUTS = 6

@@ -16,9 +16,10 @@ from derive.methods.differentiation import Problem, differentiate, pose
 from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.second import second_derivatives
-from derive.methods.differentiation.trees import KINKS, is_matrix, split
+from derive.methods.differentiation.trees import is_matrix, split
 from derive.methods.expansion import dot
 from derive.methods.gradient import checked
+from derive.terms.calculus import KINKS
 from derive.terms.logic import comparison
 from derive.terms.optimum import Convex
 from derive.verdict import Status

@@ -22,9 +22,10 @@ from sympy.logic.boolalg import Boolean
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.joins import roots, value_at
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import KINKS, parts, replaced, size
+from derive.methods.differentiation.trees import parts, replaced, size
 from derive.search.candidates import branches, pieces, switches
 from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import KINKS
 
 Sample = dict[sp.Basic, sp.Rational]
 # The sweep covers |z| ≤ _REACH, and places each threshold to nine digits.

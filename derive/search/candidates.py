@@ -9,8 +9,8 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.shape import KINKS
 from derive.terms.binding import free_variables, rebuild
+from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
 
 Point = tuple[sp.Expr, ...]

@@ -12,9 +12,10 @@ from functools import cache
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.methods.differentiation.trees import KINKS, cases, parts, replaced, rewritten
+from derive.methods.differentiation.trees import cases, parts, replaced, rewritten
 from derive.search.candidates import switches
 from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import KINKS
 
 _NO_VALUE = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds, sp.Limit)
 

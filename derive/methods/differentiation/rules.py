@@ -22,7 +22,6 @@ from derive.methods.differentiation.primitives import (
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import (
     ENTRIES,
-    KINKS,
     cases,
     entry,
     mapped,
@@ -37,6 +36,7 @@ from derive.methods.differentiation.trees import (
 from derive.render.formula import text
 from derive.search.candidates import switches
 from derive.terms.binding import at, substitute
+from derive.terms.calculus import KINKS
 
 # The scalars that the chain rule reaches but does not look into.
 _WHOLE = (

@@ -12,7 +12,6 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.terms.binding import DERIVATIVES, VARIABLES, fold, free_variables, rebuild, substitute
 
 ENTRIES = (sp.Indexed, MatrixElement)
-KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
 # Rewriting inside these would change what their variables mean.
 SEALED = (*VARIABLES, *DERIVATIVES, sp.Subs, sp.Lambda, sp.Limit)
 SLOT = sp.Symbol("u", real=True)
