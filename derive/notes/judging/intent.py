@@ -164,7 +164,9 @@ def _is_evaluation(reading: Reading, link: Link) -> bool:
     if side.has(*DERIVATIVES) or link.cues.cites or not reading.trace.unfolded:
         return False
     # A defined name beside the very symbols that define it is there to cancel them.
-    written = bases_in(link.left) | bases_in(link.right)
+    written = (bases_in(link.left) | bases_in(link.right)) & {
+        base for base, _ in reading.left | reading.right
+    }
     cancels = any(
         known.head.arguments is None and set() < bases_in(known.bodies[0]) <= written
         for known in reading.trace.unfolded

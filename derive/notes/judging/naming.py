@@ -139,7 +139,9 @@ def define(scope: Scope, head: Head, link: Link) -> Ruling:
         return "a declaration"
     shapes = [scope.shape_of(other) for other in labels_in(link.right)]
     if any(shape and shape.dimensions for shape in shapes):
-        left = link.left if variable and scope.shape_of(label) else link.right
+        # In one case of several, a name may take another shape than it was declared with.
+        held = variable and scope.shape_of(label) and (link.display or not link.cues.varies)
+        left = link.left if held else link.right
         if misfit := Trial(scope, left, "=", link.right).misfit:
             return misfit
     solved = equations.solution(scope, head, link) if variable else None

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
+from derive.notes.meaning.scope import PROBABILITIES
 from derive.notes.meaning.values import Meaning
 from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import is_bold, plain
@@ -22,6 +24,10 @@ def misreadings(m: Meaning, trees: Sequence[Node], lhs: sp.Basic, rhs: sp.Basic)
     yield from _called_and_multiplied(m, [node for tree in trees for node in tree.walk()])
     yield from _whole_and_parts(lhs, rhs)
     yield from _whole_and_parts(rhs, lhs)
+    if any(call.name[0] in PROBABILITIES for call in sp.Tuple(lhs, rhs).atoms(AppliedUndef)):
+        valued = any(k.is_example and k.head.label.base in PROBABILITIES for k in m.trace.unfolded)
+        if valued or lhs.is_Number or rhs.is_Number:
+            yield "it may rest on probabilities that are given elsewhere, as in a table"
     if "Einstein" in m.scope.topics and any(label.positions for label in m.labels):
         yield "repeated indices may be summed over"
 
