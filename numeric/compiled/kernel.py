@@ -19,20 +19,23 @@ def compile_cascade(cascade: Cascade, varying: Sequence[bool]) -> Callable[..., 
     The kernel releases the GIL, and checks nothing about its arguments.
     """
     with BUILDING:
-        target = _target()
+        _target()
         try:
             source = module_source(cascade, varying)
         except NotCompilable:
             return None
-        machine = target.create_target_machine(
+        return compile_source(source, [ctypes.py_object] * (len(varying) + cascade.outputs))
+
+
+def compile_source(source: str, arguments: Sequence[type]) -> Callable[..., int]:
+    """The function ``kernel`` of an LLVM module, which takes arguments of these C types."""
+    with BUILDING:
+        machine = _target().create_target_machine(
             cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
         )
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source), machine)
         engine.finalize_object()
-        prototype = ctypes.CFUNCTYPE(
-            ctypes.c_int, *[ctypes.py_object] * (len(varying) + cascade.outputs)
-        )
-        kernel = prototype(engine.get_function_address("kernel"))
+        kernel = ctypes.CFUNCTYPE(ctypes.c_int, *arguments)(engine.get_function_address("kernel"))
     # The code is freed with its engine.
     kernel.engine = engine  # type: ignore[attr-defined]
     return kernel

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from numeric.linear.sweep import Swept, suits, sweep
 from numeric.solvers.outcome import Array
 
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 Kernel = Callable[[Array, Array], Array]
 Precision = type[np.floating]
 _PASSES = 8  # in a usual fit
+# From this many columns, BLAS forms a Gram matrix faster than the compiled pass does.
+BROAD = 48
 # A small fit is announced as this many rows, so that a loss that is fitted again gets compiled.
 _LEAST_WORK = 200_000
 
@@ -33,6 +37,11 @@ class LossKernel:
         terms = np.empty((3, len(targets)))
         self._fill(predictions, targets, terms[0], terms[1], terms[2])
         return terms
+
+    @cached_property
+    def loop(self) -> tuple[int, list[Array]] | None:
+        """The loss's machine code, for the compiled pass."""
+        return self._arguments[0].loop()
 
 
 class Block(NamedTuple):
@@ -66,9 +75,7 @@ class Block(NamedTuple):
         product = _product(self.X.T, vector)
         if not self.intercept:
             return product
-        longer = np.empty(len(product) + 1)
-        longer[:-1], longer[-1] = product, vector.sum() if total is None else total
-        return longer
+        return _extended(product, vector.sum() if total is None else total)
 
     def gram(self, factors: Array, lowest: float, precision: Precision = np.float64) -> Array:
         """Σ factor · row rowᵀ, where ``lowest`` is the smallest factor."""
@@ -87,18 +94,40 @@ class Block(NamedTuple):
                 roots = np.sqrt(factors, dtype=precision)[:, None]
                 scaled = np.multiply(scaled, roots, out=None if scaled is X else scaled)
             inner = _product(scaled.T, scaled) * np.float64(lowest if alike else 1)
-        if not self.intercept:
-            return inner
-        gram = np.empty((len(inner) + 1, len(inner) + 1))
-        gram[:-1, :-1] = inner
-        gram[-1] = gram[:, -1] = self.transposed(factors)
-        return gram
+        return _bordered(inner, self.transposed(factors)) if self.intercept else inner
+
+    def normal_product(self, factors: Array, vector: Array) -> Array:
+        """Σ factor · row rowᵀ, times ``vector``."""
+        swept = sweep(None, self.X, self.y, factors, vector, 1) if suits(self.X) else None
+        if swept is None:
+            return self.transposed(factors * self.times(vector))
+        total = factors.dot(swept.terms[1])
+        return _extended(swept.gradient, total) if self.intercept else swept.gradient
+
+    def swept(self, kernel: Kernel, point: Array, order: int) -> Swept | None:
+        """The compiled pass, if this block and this kernel allow it."""
+        if self.padded is None and isinstance(kernel, LossKernel) and suits(self.X) and kernel.loop:
+            return sweep(kernel.loop, self.X, self.y, self.weights, point, order)
+        return None
 
     def weighted(self, terms: Array) -> Array:
         """``terms`` times the weights. A row of weight zero adds nothing, even an infinity."""
         if self.weights is None:
             return terms
         return np.where(self.weights > 0, terms * self.weights, 0.0)
+
+
+def _extended(vector: Array, last: float) -> Array:
+    longer = np.empty(len(vector) + 1)
+    longer[:-1], longer[-1] = vector, last
+    return longer
+
+
+def _bordered(inner: Array, border: Array) -> Array:
+    matrix = np.empty((len(border), len(border)))
+    matrix[:-1, :-1] = inner
+    matrix[-1] = matrix[:, -1] = border
+    return matrix
 
 
 def _product(left: Any, right: Array) -> Array:
@@ -112,16 +141,25 @@ def expansion(
 ) -> tuple[Any, ...]:
     """The sums of the loss, the squared slope and the size of the curvature; whether any row is
     concave; the gradient; and the Hessian, if ``second`` gives a precision for it."""
-    plain = kernel(block.times(point), block.y)
+    swept = block.swept(kernel, point, 2 if second and block.X.shape[1] < BROAD else 1)
+    plain = swept.terms if swept else kernel(block.times(point), block.y)
     terms = block.weighted(plain)
     value, slope, curvature = np.add.reduce(terms, 1).tolist()
     slopes, curvatures = terms[1], terms[2]
     lowest = curvatures.item(curvatures.argmin())
+    squares = slopes.dot(slopes if block.weights is None else np.nan_to_num(plain[1]))
+    if swept is None:
+        gradient = block.transposed(slopes, slope)
+    else:
+        gradient = _extended(swept.gradient, slope) if block.intercept else swept.gradient
+    if swept is None or swept.gram is None:
+        hessian = block.gram(curvatures, lowest, second) if second else 0.0
+    else:
+        inner, border = swept.gram
+        hessian = _bordered(inner, _extended(border, curvature)) if block.intercept else inner
     if lowest < 0:
         curvature = float(np.abs(curvatures).sum())
-    squares = slopes.dot(slopes if block.weights is None else np.nan_to_num(plain[1]))
-    hessian = block.gram(curvatures, lowest, second) if second else 0.0
-    return value, squares, curvature, int(lowest < 0), block.transposed(slopes, slope), hessian
+    return value, squares, curvature, int(lowest < 0), gradient, hessian
 
 
 def unit_gram(block: Block) -> tuple[Array]:
@@ -130,9 +168,20 @@ def unit_gram(block: Block) -> tuple[Array]:
     return (block.gram(factors, factors.min()),)
 
 
+def terms_at(kernel: Kernel, point: Array, block: Block) -> Array:
+    """The rows' losses, slopes and curvatures."""
+    swept = block.swept(kernel, point, 0)
+    return swept.terms if swept else kernel(block.times(point), block.y)
+
+
+def moved_rows(step: Array, distance: float, block: Block) -> tuple[int]:
+    """How many predictions a step changes by more than ``distance``."""
+    return (int(np.count_nonzero(~(np.abs(block.times(step)) <= distance))),)
+
+
 def softened_rows(
     kernel: Kernel, before: Array, after: Array, share: float, block: Block
 ) -> tuple[int]:
     """How many rows keep less than ``share`` of their curvature from one point to another."""
-    old, new = (block.weighted(kernel(block.times(point), block.y)[2]) for point in (before, after))
+    old, new = (block.weighted(terms_at(kernel, point, block)[2]) for point in (before, after))
     return (int(np.count_nonzero(new < share * old)),)

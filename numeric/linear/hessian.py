@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from numeric.linear.blocks import Precision, softened_rows
+from numeric.linear.blocks import BROAD, Precision, moved_rows, softened_rows
 from numeric.linear.problem import Expansion, Problem
 from numeric.linear.rows import Rows
 from numeric.solvers.curvature import Curvature
@@ -20,9 +20,13 @@ from numeric.solvers.outcome import Array
 
 # Below this many entries a pass costs its calls, not its arithmetic, so every Hessian is exact.
 _CHEAP = 20_000
-# From this many columns, single precision nearly halves the cost of a Hessian. It errs by under a
-# hundredth in any direction while the variance inflation is below the limit.
-_SINGLE_COLUMNS, _SINGLE_INFLATION = 48, 1e5
+# On a broad design, single precision nearly halves the cost of a Hessian. It errs by under a
+# hundredth in any direction while the variance inflation is below this.
+_SINGLE_INFLATION = 1e5
+# A row that runs away moves by about the width of the loss's bend, which is 1 under the usual links
+# and may be less. A row that moves by this share of that is standing.
+_STANDING = 1e-3
+KEPT = 0.95  # the share of its curvature that every row must keep over a last step
 _LEAST_DAMPING = 1e-12  # as a share of the loss's usual curvature
 
 
@@ -52,7 +56,7 @@ class WorkingHessian:
     def precision(self, problem: Problem) -> Precision:
         """In which to form it."""
         rows = problem.rows
-        small = rows.width < _SINGLE_COLUMNS or rows.entries < 10 * _CHEAP
+        small = rows.width < BROAD or rows.entries < 10 * _CHEAP
         return np.float64 if small or self._double else np.float32
 
     def estimate(self, matrix: Array, point: Array, sample: Rows, original: Array) -> None:
@@ -143,9 +147,17 @@ class WorkingHessian:
 
     def holds_at(self, problem: Problem, point: Array) -> bool:
         """Whether every row that it came from has kept enough curvature for it to certify."""
-        return self.keeps(problem, self._anchor, point, 0.02)
+        return self._keeps(problem, self._anchor, point, 0.02)
 
-    def keeps(self, problem: Problem, before: Array, after: Array, share: float) -> bool:
+    def fades(self, problem: Problem, here: Expansion, step: Array) -> bool:
+        """Whether any of those rows loses curvature over a step that should change nothing."""
+        bend = min(math.sqrt(here.squares) / (here.curvature or math.inf), 2.0)
+        visit = partial(moved_rows, problem.inward(step), _STANDING * bend)
+        if self._source is not None and self._source.total(visit, once=True) == (0,):
+            return False
+        return not self._keeps(problem, here.point, here.point + step, KEPT)
+
+    def _keeps(self, problem: Problem, before: Array, after: Array, share: float) -> bool:
         """Whether each of those rows keeps ``share`` of its curvature between two points."""
         visit = partial(
             softened_rows, problem.kernel, problem.inward(before), problem.inward(after), share

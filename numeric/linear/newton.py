@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from numeric.linear import separation
-from numeric.linear.hessian import WorkingHessian
+from numeric.linear.blocks import BROAD
+from numeric.linear.hessian import KEPT, WorkingHessian
 from numeric.linear.lasso import lasso_step
 from numeric.linear.problem import Expansion, Problem
 from numeric.solvers.curvature import Curvature
@@ -24,6 +25,10 @@ _SOFT, _VERY_SOFT = 30, 1e9
 # passes are quick, so steps with an old one go on until they have as many.
 QUICK = 10**6
 _MANY_ROWS = 5000
+# Unpenalised coefficients are read digit by digit, and have half the digits of the objective. One
+# more pass is made for them, unless the last step already leaves only this share of the goal.
+_POLISHED = 1e-5
+_NEAR = 100  # times the goal: the most that a last step may be trusted to gain
 
 
 class Newton:
@@ -39,6 +44,8 @@ class Newton:
         first = None if hessian.matrix.size else hessian.precision(problem)
         here = hessian.take(problem, problem.expand(start, first))
         previous, suspicious = math.inf, math.inf if self._rough else _VERY_SOFT
+        polish = problem.rows.entries >= QUICK and not (self._rough or problem.l1 or problem.l2)
+        narrow = polish and problem.rows.width < BROAD
         limit = int(min(limit, problem.max_steps))
         for self._steps in range(limit):
             if not math.isfinite(here.value + here.gradient.dot(here.gradient)):
@@ -57,7 +64,11 @@ class Newton:
             goal = problem.tolerance * dispersion + floor
             if here.hessian is None and problem.rows.entries < QUICK and not self._rough:
                 goal = max(1e-6 * goal, floor)
-            if decrement <= goal or self._lands(here, model, decrement, previous, goal):
+            done = decrement <= goal or self._lands(here, model, decrement, previous, goal)
+            if done and polish and here.hessian is None and self._steps + 1 < limit:
+                polish = False
+                done = decrement**2 / previous <= _POLISHED * goal or decrement <= floor
+            if done:
                 outcome = self._conclude(here, model, step, decrement)
                 if isinstance(outcome, Ending):
                     return outcome
@@ -70,6 +81,9 @@ class Newton:
             # A new Hessian converges quadratically, and an old one as it did on the last step.
             rate = decrement / (previous if here.hessian is None else dispersion or decrement)
             renew = hessian.worth_renewing(problem, rate, goal / decrement)
+            if narrow and not hessian.constant:
+                # A Hessian costs one pass more, and in the last pass it gives all the digits.
+                renew |= 0 < decrement * rate < _NEAR * goal
             trial = partial(
                 problem.trial, here.point, step, hessian.precision(problem) if renew else None
             )
@@ -117,7 +131,9 @@ class Newton:
             return False
         rate = decrement / previous
         left = decrement * (rate if here.hessian is None else 1e6 * rate**2)
-        near = decrement < 100 * goal and left < goal
+        if here.hessian is not None and self._watches_fading():
+            left = decrement * (1 - KEPT) ** 2
+        near = decrement < _NEAR * goal and left < goal
         return near and self._hessian.softness(model) < _SOFT
 
     def _conclude(
@@ -138,20 +154,15 @@ class Newton:
             return here
         if soft and self._runs_away(here, step, 1e-9):
             return self._end(here, Status.UNBOUNDED, separation.REASON)
-        if self._still_fading(here, step):
+        if self._watches_fading() and hessian.fades(problem, here, step):
             return hessian.renewed(problem, ending.point)
         return self._if_singular(here, ending) if hessian.damping else ending
 
-    def _still_fading(self, here: Expansion, step: Array) -> bool:
+    def _watches_fading(self) -> bool:
         """Among many rows, a few that run away can gain less than the tolerance at each step."""
-        problem, hessian = self._problem, self._hessian
-        if (
-            len(problem.rows) < _MANY_ROWS
-            or hessian.concave
-            or not separation.can_fade(problem.loss)
-        ):
-            return False
-        return not hessian.keeps(problem, here.point, here.point + step, 0.95)
+        problem = self._problem
+        many = len(problem.rows) >= _MANY_ROWS
+        return many and not self._hessian.concave and separation.can_fade(problem.loss)
 
     def _if_singular(self, here: Expansion, ending: Ending) -> Ending | Expansion:
         """Look at the curvature in the coefficients that are free to move."""

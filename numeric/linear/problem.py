@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from numeric.linear.blocks import Kernel, Precision, expansion, unit_gram
+from numeric.linear.blocks import BROAD, Kernel, LossKernel, Precision, expansion, unit_gram
 from numeric.linear.rows import Rows
 from numeric.solvers.outcome import EPSILON, Array
 
@@ -105,7 +105,8 @@ class Problem:
         """One pass over the rows, with the Hessian if ``second`` gives a precision for it."""
         mass = self.rows.mass
         visit = partial(expansion, self.kernel, self.inward(point), second)
-        value, squares, curvature, concave, gradient, hessian = self.rows.total(visit)
+        once = isinstance(self.kernel, LossKernel) and (not second or self.rows.width < BROAD)
+        value, squares, curvature, concave, gradient, hessian = self.rows.total(visit, once=once)
         value, gradient = value / mass, self.outward(gradient)
         if self.l2:
             pull = self.ridge(point)

@@ -14,6 +14,7 @@ import numpy as np
 
 from numeric.compiled.threads import in_threads, worker_count
 from numeric.linear.blocks import Block
+from numeric.linear.sweep import GROUP, suits
 from numeric.solvers.outcome import Array
 
 Sums = tuple[Any, ...]
@@ -80,17 +81,25 @@ class Rows:
         targets = self.some_targets(1024)
         return float(np.abs(targets - np.median(targets)).mean() or abs(targets[0]) or 1.0)
 
-    def total(self, visit: Visitor, combine: Combiner = add) -> Sums:
-        """One pass: ``visit`` on every block, combined part by part in a fixed order."""
+    def total(self, visit: Visitor, combine: Combiner = add, *, once: bool = False) -> Sums:
+        """One pass: ``visit`` on every block, combined part by part in a fixed order.
+
+        ``once`` says that the visitor reads a dense block once and copies none of it, so that the
+        blocks need not fit the cache.
+        """
         if self._only is not None:
             return visit(self._only)
         count = self._block_count()
-        if count == 1:
+        if count == 1 and self.entries < _BLOCK_ENTRIES // 16:
             return visit(self._block(self.X, self.y, self.weights))
+        if once and self._in_place:
+            count = max(min(count, worker_count()), -(-len(self) // _BLOCK_ROWS))
         shares = min(count, 4 * worker_count())
         count += -count % shares
-        edges = [len(self) * k // count for k in range(count + 1)]
-        slices = [slice(a, b) for a, b in pairwise(edges) if a < b]
+        # The compiled pass takes whole groups of rows, so the last few make a block of their own.
+        group = GROUP if len(self) >= GROUP * count else 1
+        edges = [len(self) // group * k // count * group for k in range(count + 1)]
+        slices = [slice(a, b) for a, b in pairwise([*edges, len(self)]) if a < b]
         parts = [slices[k::shares] for k in range(min(shares, len(slices)))]
         return _combined(in_threads(partial(self._over, visit, combine), parts), combine)
 
@@ -108,6 +117,12 @@ class Rows:
         padded = np.empty((width + block.intercept, rows)).T
         padded[:, :width], padded[:, width:] = block.X, 1.0
         return Block(padded[:, :width], block.y, block.weights, block.intercept, padded)
+
+    @cached_property
+    def _in_place(self) -> bool:
+        """Whether the compiled pass reads the blocks where they lie."""
+        plain = self.columns is None and self.centre is None and self.transform is None
+        return plain and suits(self.X[: len(self) // GROUP * GROUP])
 
     def _block_count(self) -> int:
         rows = self.X.shape[0]
@@ -127,10 +142,8 @@ class Rows:
     def _block(self, X: Any, y: Array, weights: Array | None) -> Block:
         if self.columns is not None:
             X = X[:, self.columns]
-        if isinstance(X, np.ndarray) and not (X.flags.c_contiguous or X.strides[0] == X.itemsize):
-            X = np.ascontiguousarray(
-                X, float
-            )  # The rows of a sample are read faster once gathered.
+        if isinstance(X, np.ndarray) and X.itemsize not in X.strides:
+            X = np.ascontiguousarray(X, float)  # BLAS needs adjacent entries one way or the other.
         X = X.astype(float, copy=False)
         if self.centre is not None and isinstance(X, np.ndarray):
             X = X - self.centre
@@ -151,7 +164,7 @@ class DaskRows(Rows):
     def threads(self) -> AbstractContextManager[Any]:
         return nullcontext()
 
-    def total(self, visit: Visitor, combine: Combiner = add) -> Sums:
+    def total(self, visit: Visitor, combine: Combiner = add, *, once: bool = False) -> Sums:
         import dask
 
         template = Rows(None, None, None, self.intercept, self.mass, self.columns, self.centre)

@@ -125,7 +125,9 @@ class Solver:
 
             means, variances = moments(rows)
             level = problem if (means**2 <= variances).all() else centred(problem)
-            ending = conjugate_newton(level, level.locate(first), variances, self._progress)
+            if level.rows.centre is not None:
+                means = means - level.rows.centre
+            ending = conjugate_newton(level, level.locate(first), means, variances, self._progress)
             if ending.status in _DECIDED or rows.width > MAX_HESSIAN:
                 return ending._replace(point=level.coefficients(ending.point))
         if rows.width > MAX_HESSIAN:

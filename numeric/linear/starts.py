@@ -103,7 +103,10 @@ def _rough_fit(sample: Problem, start: Array, progress: Progress) -> tuple[Array
     if not ending.status:
         return start, hessian.original
     # A dummy's few sampled rows are easily separated, and its slope is then worse than none.
-    (counts,) = sample.rows.total(_nonzeros)
+    for rows in (sample.rows.every(max(1, len(sample.rows) // (4 * _THIN))), sample.rows):
+        (counts,) = (rows or sample.rows).total(_nonzeros)
+        if counts.min() > _THIN:
+            break
     return np.where(counts > _THIN, ending.point, start), hessian.original
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from numeric.linear import separation
 from numeric.linear.blocks import Block, Kernel
@@ -19,6 +18,7 @@ from numeric.solvers.progress import Progress
 
 Factors = Callable[[Block], Array]
 _PRODUCTS = 1000  # for one step
+_FEW_PRODUCTS = 20  # over more, the running gradient may drift from the true one
 
 
 def _factors(kernel: Kernel, point: Array, least: float, block: Block) -> Array:
@@ -26,21 +26,57 @@ def _factors(kernel: Kernel, point: Array, least: float, block: Block) -> Array:
 
 
 def _product(factors: Factors, vector: Array, block: Block) -> tuple[Array]:
-    return (block.transposed(factors(block) * block.times(vector)),)
+    return (block.normal_product(factors(block), vector),)
 
 
 def _times(problem: Problem, factors: Factors, vector: Array) -> Array:
     """The Hessian times ``vector``."""
-    (sums,) = problem.rows.total(partial(_product, factors, vector))
+    (sums,) = problem.rows.total(partial(_product, factors, vector), once=True)
     return problem.outward(sums) + problem.ridge(vector)
 
 
-def conjugate_newton(problem: Problem, point: Array, squares: Array, progress: Progress) -> Ending:
+def _solve(
+    times: Callable[[Array], Array],
+    scaled: Callable[[Array], Array],
+    gradient: Array,
+    enough: Callable[[Array], bool],
+) -> tuple[Array, Array, int]:
+    """Preconditioned conjugate gradients: a step, the gradient after it, and the products used."""
+    step, left, direction, previous = 0 * gradient, gradient.copy(), 0 * gradient, 1.0
+    for products in range(_PRODUCTS):
+        pull = scaled(left)
+        size = float(left @ pull)
+        if not size > 0 or (products and enough(left)):
+            return step, left, products
+        direction, previous = size / previous * direction - pull, size
+        change = times(direction)
+        length = size / (direction @ change)
+        step += length * direction
+        left += length * change
+    return step, left, _PRODUCTS
+
+
+def _scaled(diagonal: Array, means: Array | None, gradient: Array) -> Array:
+    """The step that would be exact if the centred columns were uncorrelated."""
+    if means is None:
+        return gradient / diagonal
+    step = (gradient - gradient[-1] * means) / diagonal
+    step[-1] -= step @ means
+    return step
+
+
+def _settled(weights: Array, limit: float, left: Array) -> bool:
+    return float(left @ (weights * left)) <= limit
+
+
+def conjugate_newton(
+    problem: Problem, point: Array, means: Array, squares: Array, progress: Progress
+) -> Ending:
     """Minimise a problem that has an L2 penalty, in memory proportional to its columns.
 
-    ``squares`` are roughly the mean squares of the columns, for scaling.
+    ``means`` and ``squares`` are roughly the columns' means and variances, for scaling.
     """
-    rows, shape = problem.rows, (problem.size, problem.size)
+    rows = problem.rows
     ridge = np.where(np.arange(problem.size) < rows.width, problem.l2, 0.0)
     here = problem.expand(point)
     if not np.isfinite(here.gradient).all():
@@ -51,8 +87,9 @@ def conjugate_newton(problem: Problem, point: Array, squares: Array, progress: P
     usual = float(np.median(squares)) or 1.0
     squares = usual * 16.0 ** np.round(np.log2(np.maximum(squares / usual, 1e-300)) / 4)
     squares = np.append(squares, [1.0] * rows.intercept)
+    offsets = np.append(means, 0.0) if rows.intercept else None
     tolerance = problem.tolerance * (1e-6 if rows.entries < QUICK else 1)
-    accuracy = 0.3 * math.sqrt(tolerance) + 1e-14 if problem.quadratic else 1e-2
+    accuracy = 1e-14 if problem.quadratic else 1e-2
     for steps in range(problem.max_steps):
         least = 1e-9 * (here.curvature or problem.l2)
         # Predictions from zero cost nothing, and a quadratic loss curves alike everywhere.
@@ -60,15 +97,17 @@ def conjugate_newton(problem: Problem, point: Array, squares: Array, progress: P
         factors = partial(_factors, problem.kernel, about, least)
         diagonal = (here.curvature + least) * squares + ridge
         times = partial(_times, problem, factors)
-        scaling = LinearOperator(shape, diagonal.__rtruediv__, dtype=float)
-        hessian = LinearOperator(shape, times, dtype=float)
-        step, short = cg(hessian, -here.gradient, rtol=accuracy, maxiter=_PRODUCTS, M=scaling)
-        decrement = -float(here.gradient @ step)
         dispersion, floor, noise = problem.scales(here, diagonal, least)
-        # The penalty bounds the curvature from below, so this bounds what the solve left undone.
         goal = tolerance * dispersion + floor
-        left = times(step) + here.gradient if decrement <= goal or problem.quadratic else step
-        unseen = float(left @ (left / np.where(ridge > 0, ridge, diagonal)))
+        # The penalty bounds the curvature from below, so these bound what a solve leaves undone.
+        bounds = 1 / np.where(ridge > 0, ridge, diagonal)
+        limit = max(goal / 2, accuracy**2 * float(here.gradient @ (bounds * here.gradient)))
+        scaled, enough = partial(_scaled, diagonal, offsets), partial(_settled, bounds, limit)
+        step, left, products = _solve(times, scaled, here.gradient, enough)
+        decrement = -float(here.gradient @ step)
+        if products > _FEW_PRODUCTS and (decrement <= goal or problem.quadratic):
+            left = times(step) + here.gradient
+        unseen = float(left @ (bounds * left))
         if unseen <= goal and (decrement <= goal or problem.quadratic):
             if here.concave and not problem.loss.convex:
                 reason = "the gradient vanishes, but with so many columns a saddle is not ruled out"
@@ -80,7 +119,7 @@ def conjugate_newton(problem: Problem, point: Array, squares: Array, progress: P
         found = backtrack(
             partial(problem.trial, here.point, step, None), here.value, -decrement, noise
         )
-        if found is None or (short and steps > 20):
+        if found is None or (products == _PRODUCTS and steps > 20):
             reason = "conjugate gradients make no progress: scale the columns, or raise l2"
             return Ending(here.point, here.value, Status.STALLED, reason, steps)
         here = found[1]
