@@ -1,6 +1,7 @@
 """``numeric.fit`` against the fastest of scikit-learn, glum, statsmodels and skglm.
 
-    python benchmarks/fitting.py                        # the whole table
+    python benchmarks/fitting.py                        # a representative table
+    python benchmarks/fitting.py --all                  # every problem at every size
     python benchmarks/fitting.py logistic 100000x20     # the cells whose names hold every word
     python benchmarks/fitting.py --verbose lasso 200x5  # with each peer's time
 
@@ -8,8 +9,9 @@
 within 1e-8 (relative) of the best known, and in the memory order that it prefers. Times are the
 least of several runs, after one that compiles. A peer's tolerance is not tightened once it is
 already slower than another's finished fit. At the two largest sizes, a peer outside scikit-learn is
-skipped if it took over SKIP times as long as the fastest peer at 100000x20; glum is also skipped on
-the wide design. skglm, which is made for sparse penalties, runs in the lasso cells only.
+dropped if it took over SKIP times as long as the fastest peer in all its 100000x20 cells;
+the lines under the table name them. glum is left out on the wide design, where it would form a
+5000 × 5000 Hessian. skglm, which is made for sparse penalties, runs in the lasso cells only.
 Run it on an idle machine: a busy core stalls the peers' threaded BLAS.
 """
 
@@ -71,6 +73,15 @@ PROBLEMS = [
         for columns in ("independent", "correlated", "rare")
     ),
 ]
+WIDE = Problem("wide ridge", "normal", "independent", l2=1.0), (500, 5000)
+# The kinds of columns that the default table has for each problem, at each of SIZES.
+CHOSEN = {
+    "least squares": ("independent", "independent", "correlated", "independent"),
+    "ridge": ("correlated", "correlated", "", "independent correlated"),
+    "lasso": ("independent", "correlated", "", "independent correlated"),
+    "logistic": ("independent", "independent correlated rare", "independent", "independent rare"),
+    "Poisson": ("correlated", "independent correlated", "correlated rare", "correlated"),
+}
 
 
 def make_data(problem: Problem, n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
@@ -95,10 +106,12 @@ def make_data(problem: Problem, n: int, p: int) -> tuple[np.ndarray, np.ndarray]
     return X, draw[problem.family]().astype(float)
 
 
-def peers(problem: Problem, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str, Peer, bool]]:
+def peers(
+    problem: Problem, X: np.ndarray, y: np.ndarray, dropped: set[str]
+) -> Iterator[tuple[str, Peer, bool]]:
     """Each peer's name, its fit at a tolerance, and whether it has a tolerance at all."""
     l2, l1, n = problem.l2, problem.l1, len(y)
-    by_columns = np.asfortranarray(X) if l1 or problem.family != "normal" else X
+    by_columns = np.asfortranarray(X) if l1 else X
 
     def estimator(make: Callable, design: np.ndarray = X, **options: object) -> Peer:
         def run(tolerance: float) -> np.ndarray:
@@ -108,7 +121,7 @@ def peers(problem: Problem, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str,
 
         return run
 
-    with_ones = np.column_stack([X, np.ones(n)])
+    with_ones = np.column_stack([X, np.ones(n)]) if "statsmodels" not in dropped else None
     if l1:
         for gram in (True, False):
             lasso = estimator(sk.Lasso, by_columns, alpha=l1, precompute=gram, max_iter=10**5)
@@ -166,7 +179,7 @@ def measure(problem: Problem, n: int, p: int, slow: set[str]) -> tuple[float, di
     time.sleep(0.15)  # BLAS's threads spin for a while after a call.
     own = timed(ours, 0.3)[0]
     times, best = {}, np.inf
-    for name, run, tunable in peers(problem, X, y):
+    for name, run, tunable in peers(problem, X, y, slow):
         for tolerance in TOLERANCES[: None if tunable else 1] if name not in slow else ():
             if n < 1000:
                 run(tolerance)
@@ -187,26 +200,38 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("words", nargs="*", help="run the cells whose names hold all of these")
     parser.add_argument("--verbose", action="store_true", help="show every peer's time")
+    parser.add_argument("--all", action="store_true", help="run every problem at every size")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print("| Problem | Columns | Size | fit (ms) | Fastest peer | Peer (ms) | Ratio |")
     print("|---|---|---|--:|---|--:|--:|")
-    cells = [(problem, size) for problem in PROBLEMS for size in SIZES]
-    cells.append((Problem("wide ridge", "normal", "independent", l2=1.0), (500, 5000)))
-    slow: dict[Problem, set[str]] = {}
-    for problem, (n, p) in cells:
+    everything = arguments.all or arguments.words
+    cells = [
+        (problem, size)
+        for k, size in enumerate(SIZES)
+        for problem in PROBLEMS
+        if everything or problem.columns in CHOSEN[problem.name][k].split()
+    ]
+    slow = {WIDE[0].name: {"glum"}}
+    for problem, (n, p) in sorted([*cells, WIDE], key=lambda cell: np.prod(cell[1])):
         words = [*problem.name.lower().split(), problem.columns, f"{n}x{p}"]
         if not all(word.lower() in words for word in arguments.words):
             continue
-        own, times = measure(problem, n, p, slow.get(problem, {"glum"} if p > n else set()))
+        dropped = set() if (n, p) in SIZES[:2] else slow.get(problem.name, set())
+        own, times = measure(problem, n, p, dropped)
         name = min(times, key=times.__getitem__)
         if (n, p) == SIZES[1]:
             others = (peer for peer in times if not peer.startswith("scikit-learn"))
-            slow[problem] = {peer for peer in others if times[peer] > SKIP * times[name]}
+            behind = {peer for peer in others if times[peer] > SKIP * times[name]}
+            slow[problem.name] = slow.get(problem.name, behind) & behind
         figures = f"{1e3 * own:.3g} | {name} | {1e3 * times[name]:.3g} | {times[name] / own:.1f}"
         print(f"| {problem.name} | {problem.columns} | {n:,} × {p} | {figures} |", flush=True)
         if arguments.verbose:
             print({peer: f"{1e3 * seconds:.3g}" for peer, seconds in times.items()})
+    print()
+    for name, dropped in slow.items():
+        if dropped:
+            print(f"- {name}: not run on the largest designs: {', '.join(sorted(dropped))}")
 
 
 if __name__ == "__main__":
