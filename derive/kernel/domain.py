@@ -206,9 +206,8 @@ class Domain:
                 inner.visit(part)
                 self._joins += inner._joins
                 chosen = sp.And(*guard) if inner.conditions else sp.true
-                self._adopt(
-                    inner, lambda c, chosen=chosen: replace(c, fact=_implies(chosen, c.fact))
-                )  # type: ignore[misc]
+                for found in inner.conditions:
+                    self.need(_implies(chosen, found.fact), found.need)
             relations = sorted(condition.atoms(Relational), key=sp.default_sort_key)
             self._joins += [comparison(r.lhs, "!=", r.rhs) for r in relations if self._moves(r)]
             passed.append(negation(condition))

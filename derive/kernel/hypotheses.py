@@ -128,7 +128,7 @@ def _clauses(
     ):
         yield from _clauses(negation(fact.args[0]), reader)
     elif isinstance(fact, sp.Implies):
-        yield from _guarded((), (), *fact.args, reader)
+        yield from _guarded((), (), fact.args[0], fact.args[1], reader)
     elif isinstance(fact, ForAll) and all(v.is_Symbol for v in fact.bound_symbols):
         whole = integers(walk(fact))
         new = {v: fresh_index() if v in whole else fresh(v) for v in fact.bound_symbols}
@@ -212,7 +212,10 @@ def _zero(scope: Scope, matrix: Matrix) -> Scope:
         value = (own - matrix) * reciprocal(c)
         value = value.T if word[0][1] else value
         if value == lone(symbol, scope).T:
-            value = lone(MatrixVariable.named(*symbol.data[:3], symmetric=True), scope)
+            value = lone(
+                MatrixVariable.named(symbol.symbol, symbol.rows, symbol.columns, symmetric=True),
+                scope,
+            )
         if symbol not in value.inner and symbol.data[-1] is None:
             return scope.having(solutions={**scope.solutions, symbol: value}).reworked()
     for i, j in cells(matrix, scope) or ():

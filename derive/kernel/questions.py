@@ -75,7 +75,7 @@ class Question:
         limits = [span(n, self.scope) for n in (matrix.rows, matrix.columns)]
         inside = self.scope.within(limits)
         return replace(self, scope=inside).sign(
-            entry(matrix, *(i.form for i, _, _ in limits), inside), ZERO
+            entry(matrix, limits[0][0].form, limits[1][0].form, inside), ZERO
         )
 
     def definite(self, matrix: Matrix, allowed: int) -> bool:

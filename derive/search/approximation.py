@@ -53,39 +53,40 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
             else found
         )
     if len(claim.order.power.free_symbols) != 1:
-        return _too_large(claim, context)
+        return _too_large(claim, claim.order, context)
     (n,) = claim.order.power.free_symbols
     for value in map(sp.Integer, _ORDERS_TRIED):
         facts = [*_assumed(n), *(fact for fact in claim.given if n in free_variables(fact))]
         if all(context.varying(n).holds(substitute(fact, {n: value})) for fact in facts):
             parts = substitute(sp.Tuple(claim.lhs, claim.rhs, claim.order), {n: value})
             lhs, rhs, order = _unrolled(parts)
-            found = _too_large(replace(claim, lhs=lhs, rhs=rhs, order=order), context.varying(n))
+            found = _too_large(
+                replace(claim, lhs=lhs, rhs=rhs, order=order), order, context.varying(n)
+            )
             if found is not None and found.counterexample is not None:
                 witness = Counterexample({n: value, **found.counterexample})
                 return replace(found, claim=claim, counterexample=witness)
     return None
 
 
-def _too_large(claim: Claim, context: Context) -> Verdict | None:
-    variables = {*claim.order.variables}
-    stated = sp.Tuple(claim.lhs, claim.rhs, claim.order)
+def _too_large(claim: Claim, order: LittleO, context: Context) -> Verdict | None:
+    variables = {*order.variables}
+    stated = sp.Tuple(claim.lhs, claim.rhs, order)
     try:
         by_cases(
-            within_order(claim.order, claim.given, context),
+            within_order(order, claim.given, context),
             stated,
             Case(context.varying(*variables)),
         )
     except TooLarge as error:
-        return _witness(claim, error)
+        return _witness(claim, order, error)
     except GaveUp:
-        return _along_rays(claim, context) if len(variables) > 1 else None
+        return _along_rays(claim, order, context) if len(variables) > 1 else None
     return None
 
 
-def _along_rays(claim: Claim, context: Context) -> Verdict | None:
+def _along_rays(claim: Claim, order: LittleO, context: Context) -> Verdict | None:
     """Where several variables meet a kink or a pole, a few fixed directions are tried."""
-    order = claim.order
     for first, others in ((1, 1), (1, 2), (-1, 1), (1, -1), (-1, -1)):
         ray = {
             x: a + (others if j else first) * T for j, (x, a) in enumerate(centre(order).items())
@@ -93,7 +94,7 @@ def _along_rays(claim: Claim, context: Context) -> Verdict | None:
         try:
             small(claim.lhs, claim.rhs, order.power, ray, Case(context.varying(*ray)))
         except TooLarge as error:
-            return _witness(claim, error)
+            return _witness(claim, order, error)
         except (GaveUp, Split):
             continue
     return None
@@ -114,13 +115,14 @@ def _wrong_remainder(claim: Claim, context: Context) -> Verdict | None:
     sharper = LittleO(x, order.power + 1, a)
     return _too_large(
         replace(claim, rhs=polynomial + substitute(last, {xi: a}), relation="~", order=sharper),
+        sharper,
         context,
     )
 
 
-def _witness(claim: Claim, error: TooLarge) -> Verdict | None:
+def _witness(claim: Claim, order: LittleO, error: TooLarge) -> Verdict | None:
     """Parameters at which the error's first term is not zero, along a path that is allowed."""
-    series, variables = error.series, claim.order.variables
+    series, variables = error.series, order.variables
     limits = [fact for fact in claim.given if free_variables(fact) & {*variables}]
     limits += [fact for x in variables for fact in _assumed(x)]
     try:

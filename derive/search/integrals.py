@@ -151,10 +151,10 @@ def _changes(span: Span, shapes: list[Shape], case: Case) -> Iterator[Move]:
         return Change(image, new._replace(body=reader.formula(reader.read(new.body))))
 
     if exps:
-        shift, slope = coefficients(exps[0].exp, x, 1) or ()
+        shift, slope = coefficients(exps[0].exp, x, 1) or [0, 0]
         if sign := case.sign(slope):
             ends = [sp.exp(sign * e if e in INFINITIES else slope * e + shift) for e in (low, high)]
-            yield change((sp.log(u) - shift) / slope, *ends, rising=sign > 0)
+            yield change((sp.log(u) - shift) / slope, ends[0], ends[1], rising=sign > 0)
     elif inside.has(sp.log(x)):
         yield change(sp.exp(u), -sp.oo if low == 0 else sp.log(low), sp.log(high))
     elif (low, high) == _LINE:
@@ -172,7 +172,7 @@ def _changes(span: Span, shapes: list[Shape], case: Case) -> Iterator[Move]:
         ends = [0, sp.oo if high == sp.oo else high ** power[1]]
         if sign < 0:
             ends = [sp.oo, 0 if high == sp.oo else ends[1]]
-        yield change(u ** (1 / power[1]), *ends, rising=sign > 0)
+        yield change(u ** (1 / power[1]), ends[0], ends[1], rising=sign > 0)
     elif sums and exponent == 0:
         constant, varying = sums[0].as_independent(x, as_Add=True)
         if (power := _monomial(varying, x)) and case.sign(power[1]) > 0:
@@ -182,7 +182,7 @@ def _changes(span: Span, shapes: list[Shape], case: Case) -> Iterator[Move]:
                 yield change(high * u ** (1 / power[1]), 0, 1)
             elif power[1] == 1 and len({*sums}) == 1 and (sign := case.sign(power[0])):
                 ends = [constant, constant + power[0] * high]
-                yield change((u - constant) / power[0], *ends, rising=sign > 0)
+                yield change((u - constant) / power[0], ends[0], ends[1], rising=sign > 0)
 
 
 def _monomial(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:

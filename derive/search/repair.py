@@ -95,7 +95,7 @@ class Repair:
 
     def _meet(self, fact: sp.Basic, point: Point, bound: Bindings, others: list) -> Point | None:
         if isinstance(fact, Relational):
-            return self.reach(*fact.args, fact.rel_op, point, bound, others)
+            return self.reach(fact.lhs, fact.rhs, fact.rel_op, point, bound, others)
         if isinstance(fact, sp.And):
             return self.meet_all(fact.args, point, bound)
         if isinstance(fact, sp.Or):

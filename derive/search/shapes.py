@@ -24,9 +24,8 @@ class Shape(NamedTuple):
     rest: sp.Expr = sp.S.One
 
     def times(self, other: Shape) -> Shape:
-        return Shape(
-            *(a + b for a, b in zip(self[:-1], other[:-1], strict=True)), self.rest * other.rest
-        )
+        added = (a + b for a, b in zip(self[:-1], other[:-1], strict=True))
+        return Shape._make([*added, self.rest * other.rest])
 
     def at(self, x: sp.Symbol) -> sp.Expr:
         powers = x**self.power * (1 - x) ** self.copower

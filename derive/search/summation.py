@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import sympy as sp
@@ -120,6 +120,8 @@ def _uses(kind: _Kind, rational: sp.Expr, span: Span) -> list[Use]:
             shift += 1
             rational *= k + shift
     others, weight = pattern - {(1, -1)}, ratio**-shift
+    formula: Callable[..., standard.Formula]
+    parameters: tuple[sp.Expr, ...]
     if not others:
         formula, parameters = standard.exponential, (ratio,)
     elif others == {(1, 1)}:
@@ -188,7 +190,8 @@ def _without_factorials(ratio: sp.Expr, rational: sp.Expr, span: Span) -> list[U
 def _moments(polynomial: sp.Expr, k: sp.Symbol) -> list[tuple[int, sp.Expr]]:
     """The coefficients of 1, k, k(k − 1), …, by dividing by k, k − 1, … in turn."""
     weight, varying = sp.factor_terms(polynomial).as_independent(k, as_Add=False)
-    left, found = sp.Poly(sp.cancel(varying), k), []
+    left = sp.Poly(sp.cancel(varying), k)
+    found: list = []
     while not left.is_zero:
         left, remainder = left.div(sp.Poly(k - len(found), k))
         found.append(weight * sp.factor(remainder.as_expr()))

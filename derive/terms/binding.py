@@ -200,7 +200,7 @@ def apply(function: sp.Lambda, arguments: Sequence[sp.Basic]) -> sp.Basic:
 class Subs(sp.Subs):
     """SymPy's ``Subs``, without the unsafe substitution by which that one builds and compares."""
 
-    def __new__(cls, expr: sp.Basic, variables: object, point: object) -> Subs:
+    def __new__(cls, expr: sp.Basic, variables: Any, point: Any) -> Subs:
         listed = (
             sp.Tuple(*part) if iterable(part) else sp.Tuple(part) for part in (variables, point)
         )
@@ -311,7 +311,7 @@ def anonymous(expr: sp.Basic, depth: int = 0) -> sp.Basic:
         ends = anonymous(low, depth), anonymous(high, depth)
         return fold(type(expr), anonymous(body, depth + 1), [(index, *ends)])
     if isinstance(expr, sp.Limit):
-        body, variable = renamed(*expr.args[:2], depth)
+        body, variable = renamed(expr.args[0], expr.args[1], depth)
         return sp.Limit(anonymous(body, depth + 1), variable, *expr.args[2:])
     if isinstance(expr, (*VARIABLES, sp.Subs)) or not expr.args:
         return expr

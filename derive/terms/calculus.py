@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-Variables = sp.Basic | Sequence[sp.Basic]
+Variables: TypeAlias = sp.Basic | Sequence[sp.Basic]
 # The functions that pass from one smooth branch to another.
 KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise)
 

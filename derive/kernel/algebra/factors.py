@@ -81,11 +81,11 @@ class Table(Binder, Factor):
     """A matrix given by a formula for its entries."""
 
     @cached_property
-    def rows(self) -> Form:  # type: ignore[override]
+    def rows(self) -> Form:
         return self.args[2] + 1
 
     @cached_property
-    def columns(self) -> Form:  # type: ignore[override]
+    def columns(self) -> Form:
         return self.args[4] + 1
 
     @property

@@ -151,7 +151,7 @@ class Atom(int):
     @property
     def family(self) -> Hashable:
         """What it shares with the same array or function at other indices or arguments."""
-        return type(self), self.label(), frozenset(place for place, _ in self.slots)
+        return type(self).__name__, self.label(), frozenset(place for place, _ in self.slots)
 
     def label(self) -> Hashable:
         return self.data

@@ -68,7 +68,7 @@ class OfSquare(Factor):
     columns = rows
 
     @cached_property
-    def symmetric(self) -> bool:  # type: ignore[override]
+    def symmetric(self) -> bool:
         return self.args[0] == self.args[0].T
 
 

@@ -73,7 +73,7 @@ class Expansion(Arithmetic):
             return (self.exp if kind is sp.exp else self.log)(self.of(args[0]))
         if kind in DEFINITIONS:
             if kind in TOTAL:  # Its definition is built once, and SymPy is slow to build.
-                return self._put(_in_u(kind), self.of(args[0]))
+                return self._put(_in_u(expr.func), self.of(args[0]))
             return self.of(DEFINITIONS[kind](*args))
         if kind in _THROUGH_GAMMA:
             with tentatively():
