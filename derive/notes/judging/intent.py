@@ -14,7 +14,7 @@ from derive.notes.judging.link import Link
 from derive.notes.judging.trial import Trial, ask, holds
 from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import bases_in
-from derive.notes.syntax.labels import Label
+from derive.notes.syntax.labels import Label, label_of
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
@@ -217,7 +217,8 @@ def _is_inequality(trial: Trial, reading: Reading, link: Link) -> bool:
     if trial.sign == "≠" or link.stipulated:
         return False
     if is_numeric(reading):
-        return not reading.trace.unfolded or mood is Mood.FOLLOWS
+        # A lone name against a number is a case, whatever value the name had in the last one.
+        return not reading.trace.unfolded or (mood is Mood.FOLLOWS and not label_of(link.left))
     if step.has(AppliedUndef) or link.cues.cites or not (link.chained or mood is Mood.FOLLOWS):
         return False
     if not reading.left or not reading.right:

@@ -14,6 +14,7 @@ from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import Head, Scope, bases_in, head_of
 from derive.notes.syntax.labels import label_of, labels_in
 from derive.notes.syntax.prose import Mood
+from derive.notes.syntax.tree import Node
 from derive.terms.optimum import Optimum
 from derive.verdict import Status
 
@@ -92,6 +93,8 @@ def _claim(scope: Scope, link: Link) -> Ruling:
         if not link.later:
             equations.assume(scope, link)
         return undecided(str(trial.errors[0]))
+    if "Taylor" in scope.topics and head_of(link.left) and _has_gradient(link.right):
+        return undecided("it may be an expansion whose remainder is left out", first)
     if reading := claimed(trial, link):
         outcome = trial.refutation(reading)
         if outcome.verdict.status is Status.REFUTED and reading.trace.calls and link.sign == "=":
@@ -103,6 +106,10 @@ def _claim(scope: Scope, link: Link) -> Ruling:
     role = equations.assume(scope, link)
     constant = not first.left or not first.right
     return outcome or (role if link.stipulated or constant else _not_an_identity(first, link))
+
+
+def _has_gradient(side: Node) -> bool:
+    return side.kind == "sum" and any(node.text == "∇" for node in side.walk())
 
 
 def _bounds_one_by_another(reading: Reading, link: Link) -> bool:

@@ -10,7 +10,7 @@ from sympy.core.function import AppliedUndef
 
 from derive.notes.meaning.scope import PROBABILITIES
 from derive.notes.meaning.values import Meaning
-from derive.notes.syntax.tree import Node
+from derive.notes.syntax.tree import Node, number
 from derive.notes.syntax.vocabulary import is_bold, plain
 from derive.terms.binding import free_variables
 
@@ -21,7 +21,11 @@ def misreadings(m: Meaning, trees: Sequence[Node], lhs: sp.Basic, rhs: sp.Basic)
         twin = label._replace(base=plain(label.base))
         if label.positions and is_bold(label.base) and twin in m.labels:
             yield f"{twin.text} and {label.text} may be one symbol"
-    yield from _called_and_multiplied(m, [node for tree in trees for node in tree.walk()])
+    nodes = [node for tree in trees for node in tree.walk()]
+    yield from _called_and_multiplied(m, nodes)
+    listed = (item for node in nodes if node.is_list for item in node.items)
+    if any(item.script("sup") == number(1) for item in listed):
+        yield "the superscripts in its list may be indices"
     yield from _whole_and_parts(lhs, rhs)
     yield from _whole_and_parts(rhs, lhs)
     if any(call.name[0] in PROBABILITIES for call in sp.Tuple(lhs, rhs).atoms(AppliedUndef)):

@@ -102,6 +102,7 @@ CONNECTOR = re.compile(r"\s*(?:[,，、]\s*)?(?:and(?: that)?|or|和|与|及|且
 _TOPICS = {
     "sigmoid": _any("sigmoid|logistic", "(?i:sigmoid)|逻辑|对数几率"),
     "digamma": _any("digamma"),
+    "Taylor": _any("taylor", "泰勒|(?i:taylor)"),
     "Einstein": _any("einstein|summation convention", "爱因斯坦"),
     "beta": _any("beta", "贝塔|(?i:beta)"),
     "normal": _any("normal|gaussian", "正态|高斯"),
