@@ -192,14 +192,13 @@ class Scope:
         )
 
     def _solution(self, atom: Atom) -> Form | None:
-        if atom in self.solutions:
-            return self.reduce(self.solutions[atom])
-        if atom.slots and ("solving", atom) not in self._memo:
-            self._memo["solving", atom] = None
-            for [(form, signs), *others] in self.instances(atom.form):
+        if ("solving", atom) not in self._memo and (atom.slots or atom in self.solutions):
+            self._memo["solving", atom] = None  # Its value may lead back to it.
+            value = self.solutions.get(atom)
+            for [(form, signs), *others] in self.instances(atom.form) if value is None else ():
                 solved = None if others or signs != ZERO else self._pivot(form, quantified=True)
-                if solved and solved[0] == atom:
-                    self._memo["solving", atom] = self.reduce(solved[1])
+                value = solved[1] if solved and solved[0] == atom else value
+            self._memo["solving", atom] = None if value is None else self.reduce(value)
         return self._memo.get(("solving", atom))
 
     def _pivot(self, form: Form, quantified: bool = False) -> tuple[Atom, Form] | None:
