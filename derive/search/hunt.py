@@ -38,6 +38,7 @@ FEW_POINTS = 8
 EXACT_LOOKS = 4
 # Points at which an estimate fails and no bound can tell. Each is tried with less work.
 MAX_DOUBTS = 3
+SHRINK_EFFORT = 0.1  # A quicker look only asks whether there is a witness.
 STRICT = ("<", ">", "!=")
 LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 10**6, 10**12, 10**30, 10**100)
 FAR_DIGITS = (30, -30, 100, -100, 300, -300, 1000, -1000)
@@ -271,11 +272,11 @@ class Hunt:
             return None
 
         self.run.work = CONFIRM_WORK
-        allowed = SHRINK_WORK * min(1, 10 * self.effort) ** 2
-        with suppress(NoValue):
-            smaller = shrink(self.points, point, fails, until=self.run.work - allowed)
-            if (confirmed := failure_at(self.points.space, smaller, CONFIRM_WORK)) is not None:
-                point, failure = smaller, confirmed
+        if self.effort >= SHRINK_EFFORT:
+            with suppress(NoValue):
+                smaller = shrink(self.points, point, fails, until=self.run.work - SHRINK_WORK)
+                if (confirmed := failure_at(self.points.space, smaller, CONFIRM_WORK)) is not None:
+                    point, failure = smaller, confirmed
         if isinstance(failure, Misshapen):
             return self._witnessed(f"the shapes cannot fit: {failure}", point)
         reason = "the sides differ" if self.claim.relation == "==" else "the relation fails"

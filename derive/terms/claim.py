@@ -76,6 +76,7 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
         return _exact(value) if inexact else value
     if isinstance(value, bool) or not isinstance(value, Real):
         advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
+        advice = ": a == b compares trees, so pass a and b" if isinstance(value, bool) else advice
         advice = ": use its .result" if hasattr(value, "result") else advice
         kind = type(value).__name__
         raise TypeError(f"{name} must be a SymPy expression or a number, not {kind}{advice}")
