@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from inspect import CO_GENERATOR
+from types import FrameType
 from typing import TypeVar
 
 from derive.kernel.analysis.cases import Case
@@ -24,10 +26,11 @@ def counted(most: int, case: Case) -> Iterator[None]:
     """Give up after this many events."""
     events, previous = 0, sys.getprofile()
 
-    def count(frame: object, event: str, argument: object) -> None:
+    def count(frame: FrameType, event: str, argument: object) -> None:
         nonlocal events
         events += 1
-        if events > most:
+        # Python ignores an exception in a generator that is being closed, and stops the count.
+        if events > most and not frame.f_code.co_flags & CO_GENERATOR:
             raise _Stopped
 
     try:
