@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 MAX_NODES = 60
 MAX_HEIGHT = 128
 MAX_TERMS = 300
+MAX_ROOT = 12  # SymPy multiplies out the base of a root to a power as high as its degree.
 
 _KEEPING = ContextVar("closed_forms", default=False)
 keeping_closed_forms = _KEEPING.get
@@ -93,6 +94,7 @@ def applied(function: Function, x: fmpq | Exact) -> Scalar:
     """The value of ``function`` at ``x``, with its closed form if that is short."""
     ball = function.ball(arb(plain(x)))
     small = _has_form(x) and abs(plain(x)) < MAX_HEIGHT and ball.is_finite()
+    small = small and (function.exponent is None or function.exponent.q <= MAX_ROOT)
     return constant(function.form(closed_form(x)), ball) if small and function.form else ball
 
 
@@ -103,7 +105,8 @@ def constant(form: sp.Expr, ball: arb) -> Scalar:
         return value if ball.overlaps(arb(value)) else ball
     nodes = list(sp.preorder_traversal(form))
     tall = any(n.is_Rational and max(abs(n.p), n.q).bit_length() > MAX_HEIGHT for n in nodes)
-    return ball if tall or len(nodes) > MAX_NODES else Exact(form, ball)
+    deep = any(n.is_Pow and n.exp.is_Rational and n.exp.q > MAX_ROOT for n in nodes)
+    return ball if tall or deep or len(nodes) > MAX_NODES else Exact(form, ball)
 
 
 def plain(x: Scalar) -> Scalar:

@@ -205,3 +205,8 @@ def test_one_claim_gets_one_verdict_whatever_the_hash_seed():
         for seed in ("1", "2")
     }
     assert len(runs) == 1
+
+
+def test_a_root_of_high_degree_is_not_worked_out_in_closed_form():
+    root = sp.Rational(7, 3) ** x
+    assert derive.check(root, 0, ">", given=[sp.Eq(x, sp.Rational(123457, 1048576)), y < root])
