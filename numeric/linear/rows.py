@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from numeric.compiled.threads import in_threads, worker_count
-from numeric.linear.blocks import Block
+from numeric.linear.blocks import LONGEST_SWEPT, Block
 from numeric.linear.sweep import GROUP, suits
 from numeric.solvers.outcome import Array
 
@@ -92,6 +92,10 @@ class Rows:
         count = self._block_count()
         if count == 1 and self.entries < _BLOCK_ENTRIES // 16:
             return visit(self._block(self.X, self.y, self.weights))
+        if once and self._in_place and self.width > LONGEST_SWEPT and len(self) <= _BLOCK_ROWS:
+            # Products with so few rows are too short for our threads to pay, but not for BLAS's.
+            with _blas().limit(limits=worker_count()):
+                return visit(self._block(self.X, self.y, self.weights))
         if once and self._in_place:
             count = max(min(count, worker_count()), -(-len(self) // _BLOCK_ROWS))
         shares = min(count, 4 * worker_count())
