@@ -11,7 +11,7 @@ from derive.kernel.algebra.leaves import fresh_index
 from derive.kernel.algebra.matrices import Matrix, trace
 from derive.kernel.algebra.reading import Reader
 from derive.kernel.algebra.scope import Scope
-from derive.terms.binding import DERIVATIVES, fold
+from derive.terms.binding import DERIVATIVES, peeled
 
 
 def with_squares(scope: Scope, expr: sp.Basic) -> Scope:
@@ -48,10 +48,9 @@ def _sign(expr: sp.Basic, reader: Reader) -> int:
         base = _sign(expr.base, reader)
         found = base & ZERO | POS if expr.exp.is_even or not base & NEG else ANY
     elif isinstance(expr, sp.Sum) and not any(end.is_infinite for end in expr.limits[-1]):
-        *inner, (index, *ends) = expr.limits
+        body, (index, *ends) = peeled(expr)
         low, high = map(reader.scalar, ends)
         limit = fresh_index(), low, high
-        body = fold(sp.Sum, expr.function, inner) if inner else expr.function
         found = _sign(body, reader.under(scope.within([limit]), {index: limit[0].form}))
         found |= ZERO if found & NONZERO == NONZERO or not scope.shows(high - low, NONNEG) else 0
     else:

@@ -94,6 +94,12 @@ def undeclared(variable: sp.Basic, integer: bool = False) -> sp.Basic:
     return sp.IndexedBase(dummy, real=True) if isinstance(variable, sp.IndexedBase) else dummy
 
 
+def peeled(binder: ExprWithLimits) -> tuple[sp.Expr, sp.Tuple]:
+    """All that stands under the outermost limit of a sum, product or integral, and that limit."""
+    *inner, limit = binder.limits
+    return fold(type(binder), binder.function, inner) if inner else binder.function, limit
+
+
 def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
     """The body, outermost variable and ends of a sum, product, integral or limit.
 
@@ -102,8 +108,7 @@ def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
     if isinstance(binder, sp.Limit):
         body, variable, ends = binder.args[0], binder.args[1], [binder.args[2]]
     else:
-        *inner, (variable, *ends) = binder.limits
-        body = fold(type(binder), binder.function, inner) if inner else binder.function
+        body, (variable, *ends) = peeled(binder)
     sequence = isinstance(binder, sp.Limit) and bool(variable.is_integer)
     integer = sequence or isinstance(binder, sp.Sum | sp.Product)
     signed = any(sign in variable.assumptions0 for sign in ("positive", "negative", "zero"))
@@ -305,8 +310,7 @@ def anonymous(expr: sp.Basic, depth: int = 0) -> sp.Basic:
     while _placeholder(depth) in free_variables(expr):
         depth += 1
     if isinstance(expr, ExprWithLimits) and all(len(limit) == 3 for limit in expr.limits):
-        *inner, (index, low, high) = expr.limits
-        body = fold(type(expr), expr.function, inner) if inner else expr.function
+        body, (index, low, high) = peeled(expr)
         body, index = renamed(body, index, depth)
         ends = anonymous(low, depth), anonymous(high, depth)
         return fold(type(expr), anonymous(body, depth + 1), [(index, *ends)])

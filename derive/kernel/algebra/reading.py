@@ -48,7 +48,6 @@ if TYPE_CHECKING:
 
 SIGNS = {"==": ZERO, "!=": NONZERO, "<": NEG, "<=": NONPOS, ">": POS, ">=": NONNEG}
 _MAX_ORDER = 64
-Leaf = Callable[[Any, "Scope"], Any]
 
 
 class Reader:
@@ -158,8 +157,7 @@ class Reader:
         return self.choose(first, *branches)
 
     def _fold(self, expr: sp.Sum | sp.Product) -> Any:
-        *inner, (symbol, *ends) = expr.limits
-        body = binding.fold(type(expr), expr.function, inner) if inner else expr.function
+        body, (symbol, *ends) = binding.peeled(expr)
         if any(end.is_infinite for end in ends):
             return self.opaque(expr)
         low, high = map(self.scalar, ends)

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.analysis.cases import Case
 from derive.kernel.analysis.standard import Formula
 from derive.kernel.budget import GaveUp
-from derive.terms.binding import fold, free_variables, substitute
+from derive.terms.binding import fold, free_variables, peeled, substitute
 from derive.terms.claim import walk
 
 MAX_COUNT = 1000
@@ -62,8 +62,7 @@ def modest(node: sp.Expr) -> sp.Expr:
 def outermost(node: sp.Expr) -> Span:
     if any(len(limit) != 3 for limit in node.limits) or isinstance(node.function, sp.MatrixExpr):
         raise GaveUp("only a scalar between two limits is evaluated")
-    *inner, (x, low, high) = node.limits
-    body = fold(type(node), node.function, inner) if inner else node.function
+    body, (x, low, high) = peeled(node)
     return Span(type(node), body, x, low, high).renamed()
 
 

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
-from derive.terms.binding import fold, free_variables
+from derive.terms.binding import free_variables, peeled
 from derive.terms.logic import ForAll, between
 from derive.terms.probability import over
 
@@ -80,8 +80,7 @@ class Signs:
         return sp.Mul(*(base**exponent for base, exponent in parts), number)
 
     def _of_product(self, product: sp.Product) -> sp.Expr:
-        *inner, (index, low, high) = product.limits
-        body = fold(sp.Product, product.function, inner) if inner else product.function
+        body, (index, low, high) = peeled(product)
         inside = Signs([*self.known, *self.assumed], self.data)
         logarithm = inside.logarithm(body)
         for fact in inside.assumed:
