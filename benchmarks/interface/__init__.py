@@ -1,0 +1,1 @@
+"""The time of every public function and command, at growing sizes, first call included."""
