@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import sympy as sp
@@ -22,7 +23,7 @@ from derive.render.order import (
     ordered_factors,
     ordered_terms,
 )
-from derive.terms.binding import VARIABLES, free_variables
+from derive.terms.binding import free_variables
 from derive.terms.calculus import LittleO
 
 _CONSTANTS = {sp.pi: "π", sp.oo: "∞", sp.EulerGamma: "γ", sp.I: "i"}
@@ -31,7 +32,9 @@ _FUNCTIONS = {
     **{name: "ar" + name[1:] for name in ("asinh", "acosh", "atanh")},
     "gamma": "Γ",
     "beta": "B",
+    "loggamma": "Γ",
     "digamma": "ψ",
+    "polygamma": "ψ",
     "zeta": "ζ",
     "DiracDelta": "δ",
     "LambertW": "W",
@@ -45,7 +48,7 @@ _FUNCTIONS = {
 }
 _WIDE = (sp.Sum, sp.Product, sp.Integral, sp.MatrixSymbol)
 # A reader takes one of these before a bracket for a function, so a product needs its dot.
-_FUNCTION_LETTERS = frozenset("fgoσΓψφ")
+_FUNCTION_LETTERS = frozenset("fgoOσΓψφ")
 
 
 def nodes(roots: Iterable[sp.Basic]) -> list[sp.Basic]:
@@ -68,17 +71,25 @@ class AlgebraPrinter(Printer):
         self.notation = notation
         self.parts = nodes(context)
         constants = [_CONSTANTS[part] for part in self.parts if part in _CONSTANTS]
-        self.names = christen((p for p in self.parts if isinstance(p, VARIABLES)), constants)
-        self.stems = {name.stem for name in self.names.values()}
-        self.called = {read(p.name).stem for p in self.parts if isinstance(p, AppliedUndef)}
+        kinds = {type(part).__name__ for part in self.parts if not isinstance(part, AppliedUndef)}
+        self.heads = {_FUNCTIONS[kind] for kind in kinds & _FUNCTIONS.keys()}
+        self.names = christen(self.parts, constants, self.heads, faces=notation.typeset)
+        functions, variables = sp.sift(self.names, lambda key: isinstance(key, type), binary=True)
+        self.stems = {self.names[variable].stem for variable in variables}
+        self.called = {self.names[function].stem for function in functions}
         # Beside a name such as "ab", the product of a and b cannot be written "ab".
         self.dotted = any(len(stem) > 1 and set(stem) <= self.stems for stem in self.stems)
         orders = (part for part in self.parts if isinstance(part, LittleO))
         self.small: Collection[sp.Basic] = {step for order in orders for step in increments(order)}
         self.standing: dict[sp.Basic, Piece] = {}
+        # For each look with a subscript, the indices of the entry that has it. A name has none.
+        lowered = (self.name(name) for name in self.names.values() if name.below)
+        self.indices: dict[str, list[str]] = {_look(piece): [] for piece in lowered}
 
     def piece(self, expr: Any, level: Level = Level.CLAUSE, *, closed: bool = False) -> Piece:
         """``expr``, in brackets if it is looser than ``level``."""
+        if isinstance(expr, Real) and not isinstance(expr, sp.Basic):
+            expr = sp.sympify(expr, strict=True)
         known = self.standing.get(expr) if isinstance(expr, sp.Basic) else None
         return self.notation.bracket(known or self._print(expr), level, closed=closed)
 
@@ -101,10 +112,14 @@ class AlgebraPrinter(Printer):
             piece = write.below(piece, write.label(name.below))
         if name.above:
             piece = write.above(piece, write.label(name.above))
-        if name.mark:
+        for mark in name.mark:
             marked = write.bracket(piece)
-            piece = write.mark(marked, "*") if name.mark == "*" else self.primed(marked, 1)
+            piece = write.mark(marked, "*") if mark == "*" else self.primed(marked, 1)
         return piece
+
+    def head(self, call: AppliedUndef) -> Piece:
+        """The name of an undefined function."""
+        return self.name(self.names.get(call.func) or read(call.name))
 
     def primed(self, piece: Piece, count: int) -> Piece:
         return replace(
@@ -153,14 +168,23 @@ class AlgebraPrinter(Printer):
         return self.entry(expr.base, expr.indices)
 
     def entry(self, whole: sp.Basic, indices: Sequence[sp.Basic]) -> Piece:
-        base, written = self.piece(whole, Level.ATOM), [self.piece(i).text for i in indices]
-        name = self.names.get(whole)
-        # The entry x[1] must not look like a symbol named x_1.
-        if name and replace(name, below="".join(written)) in self.names.values():
-            return self.call(base, indices, "[]")
-        if name and name.below:
+        base, written = self.piece(whole, Level.ATOM), self.subscripts(indices)
+        if base.subscripted:
             base = Piece(self.notation.fence(base.text))
-        return self.notation.entry(base, written)
+        piece = self.notation.entry(base, written)
+        # The entry x[1] must not look like a symbol named x_1, nor x[1, 2] like x[12].
+        if self.indices.setdefault(_look(piece), written) != written:
+            return self.call(base, indices, "[]")
+        return piece
+
+    def subscripts(self, indices: Iterable[sp.Basic]) -> list[str]:
+        """The indices, with a dot in a product of letters, which would else be two indices."""
+        written = []
+        for index in indices:
+            several = index.is_Mul and all(part.is_Symbol for part in index.args)
+            parts = ordered_factors(index.args, ()) if several else [index]
+            written.append(self.notation.gaps[Gap.DOT].join(self.piece(p).text for p in parts))
+        return written
 
     def _print_Number(self, expr: sp.Number) -> Piece:
         if expr.is_extended_negative:
@@ -179,16 +203,8 @@ class AlgebraPrinter(Printer):
         product = self.infix("×", [Piece(digits), scale], Level.QUOTIENT)
         return replace(product, before=Gap.DOT)
 
-    def _print_int(self, number: int) -> Piece:
-        return self.piece(sp.Integer(number))
-
-    def _print_float(self, number: float) -> Piece:
-        return self.piece(sp.Float(number))
-
-    def _print_bool(self, truth: object) -> Piece:
+    def _print_BooleanAtom(self, truth: sp.Basic) -> Piece:
         return Piece(self.notation.words("true" if truth else "false"))
-
-    _print_BooleanAtom = _print_bool
 
     def negated(self, piece: Piece) -> Piece:
         inner = self.notation.bracket(piece, Level.ENTRYWISE)
@@ -255,10 +271,11 @@ class AlgebraPrinter(Printer):
 
     def factor(self, part: sp.Basic) -> Piece:
         piece = self.piece(part)
-        name = self.names.get(part)
-        if name and name.stem in _FUNCTION_LETTERS | self.called and not part.is_Matrix:
-            return replace(piece, callable=True)
-        return piece
+        # Beside a function f, both f²(x + 1) and fᵢ(x + 1) look like its values.
+        letter = part.args[0] if isinstance(part, sp.Pow | sp.Indexed) else part
+        stem = self.names[letter].stem if letter in self.names and not letter.is_Matrix else None
+        usual = letter is part and stem in _FUNCTION_LETTERS
+        return replace(piece, callable=usual or stem in self.called or stem in self.heads)
 
     def juxtaposed(self, pieces: Sequence[Piece]) -> Piece:
         """Factors side by side, with a dot or brackets wherever they could be misread."""
@@ -273,8 +290,7 @@ class AlgebraPrinter(Printer):
         text = wrapped[0].text
         for left, right in pairwise(wrapped):
             gap = max(left.after, right.before)
-            repeated = left.level is Level.ATOM and right.text.startswith(left.text + "^")
-            if repeated or (left.callable and right.text.startswith(("(", r"\left("))):
+            if left.callable and right.text.startswith(("(", r"\left(")):
                 gap = Gap.DOT
             text += write.gaps[gap] + right.text
         last = wrapped[-1]
@@ -296,6 +312,10 @@ class AlgebraPrinter(Printer):
         return Piece(self.notation.fence(self.listed(items)))
 
     _print_list = _print_Tuple = _print_tuple
+
+
+def _look(piece: Piece) -> str:
+    return piece.text.replace(" ", "").replace(",", "")
 
 
 def _bound(term: sp.Basic) -> list[sp.Basic]:

@@ -11,7 +11,6 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
 from derive.render.functions import FunctionPrinter
-from derive.render.names import read_function
 from derive.render.notation import Gap, Level, Piece
 from derive.render.order import increments
 from derive.terms.binding import MatrixSubs, free_variables
@@ -64,7 +63,7 @@ class CalculusPrinter(FunctionPrinter):
     def _print_Derivative(self, expr: sp.Derivative) -> Piece:
         body, counts = expr.expr, expr.variable_count
         if isinstance(body, AppliedUndef) and all(body.args == (v,) for v, _ in counts):
-            head = self.differentiated(self.name(read_function(body.name)), expr.derivative_count)
+            head = self.differentiated(self.head(body), expr.derivative_count)
             return self.call(head, body.args)
         top, bottom = self._differentials(self._differential_letter, counts)
         if isinstance(body, AppliedUndef | sp.Symbol | sp.Indexed | sp.MatrixSymbol):
@@ -100,7 +99,7 @@ class CalculusPrinter(FunctionPrinter):
         return raised(sign, sum(count for _, count in counts)), Piece("".join(below))
 
     def _print_Gradient(self, expr: Gradient | Hessian) -> Piece:
-        variables = tuple(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else (expr.wrt,)
+        variables = _variables(expr)
         if isinstance(expr.expr, AppliedUndef) and expr.expr.args == variables:
             return self.call(self._nabla_of(expr), variables)
         head = self.notation.below(self._nabla(expr), self.listed(variables))
@@ -113,7 +112,7 @@ class CalculusPrinter(FunctionPrinter):
         return self.power(sign, sp.Integer(2)) if isinstance(expr, Hessian) else sign
 
     def _nabla_of(self, expr: Gradient | Hessian) -> Piece:
-        return Piece(self._nabla(expr).text + self.name(read_function(expr.expr.name)).text)
+        return Piece(self._nabla(expr).text + self.head(expr.expr).text)
 
     def _print_MatrixSubs(self, expr: MatrixSubs) -> Piece:
         return self.piece(expr.args[0])
@@ -125,8 +124,8 @@ class CalculusPrinter(FunctionPrinter):
         where = ", ".join(f"{self.piece(v)}={self.piece(value)}" for v, value in values.items())
         write, body = self.notation, self.piece(expr.expr)
         if write.typeset:
-            bar = write.fence(write.bracket(body, Level.QUOTIENT).text, ".", "|")
-            return Piece(write.below(Piece(bar), where).text, Level.PRODUCT, open=True)
+            # A lone bar on the right would not show how far to the left it reaches.
+            return write.below(Piece(write.fence(body.text, "[", "]"), Level.POWER), where)
         return Piece(f"[{body} at {where.replace('=', ' = ')}]", before=Gap.SPACE)
 
     def _derivative_at(self, expr: sp.Basic, values: dict[sp.Basic, sp.Basic]) -> Piece | None:
@@ -136,18 +135,14 @@ class CalculusPrinter(FunctionPrinter):
         function = expr.expr
         if not isinstance(function, AppliedUndef):
             return None
-        slots = function.args
-        if isinstance(expr, sp.Derivative):
-            variables = [variable for variable, _ in expr.variable_count]
-        else:
-            variables = list(expr.wrt) if isinstance(expr.wrt, sp.Tuple) else [expr.wrt]
+        slots, variables = function.args, _variables(expr)
         for variable in {*variables, *values}:
             if [slot for slot in slots if variable in free_variables(slot)] != [variable]:
                 return None
         point = [values.get(slot, slot) for slot in slots]
-        name = self.name(read_function(function.name))
+        name = self.head(function)
         if not isinstance(expr, sp.Derivative):
-            return self.call(self._nabla_of(expr), point) if tuple(variables) == slots else None
+            return self.call(self._nabla_of(expr), point) if variables == slots else None
         if len(slots) == 1:
             return self.call(self.differentiated(name, expr.derivative_count), point)
         if any(isinstance(variable, sp.Dummy) for variable in variables):
@@ -175,3 +170,9 @@ class CalculusPrinter(FunctionPrinter):
 
     def _print_Order(self, order: sp.Order) -> Piece:
         return self.call(Piece("O", before=Gap.SPACE), [order.expr])
+
+
+def _variables(derivative: sp.Derivative | Gradient | Hessian) -> tuple[sp.Basic, ...]:
+    if isinstance(derivative, sp.Derivative):
+        return tuple(variable for variable, _ in derivative.variable_count)
+    return derivative.wrt.args if isinstance(derivative.wrt, sp.Tuple) else (derivative.wrt,)

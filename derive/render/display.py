@@ -13,11 +13,15 @@ class Displayed:
 
         return plain.write(outline.outline(self, notation.TEXT))
 
-    def latex(self) -> str:
-        """One ``aligned`` block, to be put inside display maths."""
+    def latex(self, *, paragraphs: bool = False) -> str:
+        """One ``aligned`` block, to be put inside display maths.
+
+        Args:
+            paragraphs: Whether to write paragraphs in its place, which may run over several pages.
+        """
         from derive.render import notation, outline, tex
 
-        return tex.write(outline.outline(self, notation.LATEX))
+        return tex.write(outline.outline(self, notation.LATEX), paragraphs=paragraphs)
 
     def html(self) -> str:
         """HTML with MathML, laid out by the style sheet ``derive/render/derive.css``."""
@@ -29,7 +33,8 @@ class Displayed:
         printer.text(repr(self))
 
     def _repr_latex_(self) -> str:
-        return f"$$\n{self.latex()}\n$$"
+        # A notebook shows the HTML, and takes this only when it is exported through TeX.
+        return self.latex(paragraphs=True)
 
     def _repr_html_(self) -> str:
         from derive.render.html import style_sheet

@@ -8,7 +8,6 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from derive.render.algebra import AlgebraPrinter
-from derive.render.names import read_function
 from derive.render.notation import Gap, Level, Piece
 from derive.render.order import subject_first
 
@@ -29,12 +28,13 @@ class FunctionPrinter(AlgebraPrinter):
         return self.applied(self.word("exp"), inner)
 
     def _print_AppliedUndef(self, expr: AppliedUndef) -> Piece:
-        return self.call(self.name(read_function(expr.name)), expr.args)
+        return self.call(self.head(expr), expr.args)
 
     def _print_Abs(self, expr: sp.Function) -> Piece:
         inner = self.piece(expr.args[0]).text
-        if "|" in inner and not self.notation.typeset:
-            inner = f"({inner})"
+        # Bars do not show which way they face: |a|b|c| has two readings.
+        if expr.args[0].has(sp.Abs):
+            inner = self.notation.fence(inner)
         return Piece(self.notation.fence(inner, *_FENCES[expr.func]))
 
     _print_floor = _print_ceiling = _print_Abs
@@ -74,14 +74,17 @@ class FunctionPrinter(AlgebraPrinter):
     def _print_KroneckerDelta(self, expr: sp.KroneckerDelta) -> Piece:
         if "δ" in self.stems:
             return self.call(self.glyph("𝟏"), [sp.Eq(*expr.args[:2], evaluate=False)], "[]")
-        return self.notation.entry(self.glyph("δ"), [self.piece(i).text for i in expr.args[:2]])
+        return self.notation.entry(self.glyph("δ"), self.subscripts(expr.args[:2]))
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> Piece:
         values, conditions = zip(*(pair.args for pair in expr.args), strict=True)
-        if values == (0, 1) and isinstance(conditions[0], sp.Eq):
-            values, conditions = (1, 0), (conditions[0].negated, conditions[1])
-        if values == (1, 0) and conditions[1] == sp.true:
-            return replace(self.call(self.glyph("𝟏"), conditions[:1], "[]"), before=Gap.DOT)
+        first, zero_at_a_point = (
+            conditions[0],
+            isinstance(conditions[0], sp.Eq) and values == (0, 1),
+        )
+        if conditions[-1] == sp.true and (values == (1, 0) or zero_at_a_point):
+            where = first.negated if zero_at_a_point else first
+            return replace(self.call(self.glyph("𝟏"), [where], "[]"), before=Gap.DOT)
         words, rows = self.notation.words, []
         for place, (value, condition) in enumerate(zip(values, conditions, strict=True)):
             when = words("else if " if place else "if ") + self.piece(subject_first(condition)).text

@@ -57,6 +57,9 @@ class MatrixPrinter(CalculusPrinter):
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> Piece:
         return self.notation.matrix([[self.piece(x).text for x in row] for row in matrix.tolist()])
 
+    def _print_NDimArray(self, array: sp.NDimArray) -> Piece:
+        return self.piece(array.tomatrix() if array.rank() == 2 else array.tolist())
+
     def _print_BlockMatrix(self, matrix: sp.BlockMatrix) -> Piece:
         return self.piece(matrix.blocks)
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
+from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.printing.conventions import split_super_sub
+
+from derive.terms.binding import VARIABLES, free_variables
 
 _WORDS = (
     "alpha beta gamma delta varepsilon epsilon zeta eta theta vartheta iota kappa lambda mu nu xi "
@@ -21,7 +25,7 @@ _LETTERS = {**GREEK, "lam": "λ", "lamda": "λ", "Lamda": "Λ", "epsilon": "ε",
 _ACCENTS = ("hat", "bar", "tilde", "dot", "vec")
 _MARKS = {"star": "*", "*": "*", "prime": "′", "'": "′", "′": "′"}
 _FACES = ("mathbf", "boldsymbol", "mathcal", "mathbb")
-_COMMAND = re.compile(rf"\\({'|'.join((*_ACCENTS, *_FACES))})\s*\{{([^{{}}]*)\}}")
+_COMMAND = re.compile(rf"\\({'|'.join((*_ACCENTS, *_FACES))})\s*" + r"\{((?:[^{}]|\{[^{}]*\})*)\}")
 
 
 @dataclass(frozen=True)
@@ -48,46 +52,43 @@ class Name:
 @lru_cache(maxsize=1 << 12)
 def read(name: str) -> Name:
     """The parts of ``name``. What is not understood stays as it is, as text."""
-    dress: dict[str, str] = {}
-
-    def undress(found: re.Match[str]) -> str:
-        dress["accent" if found[1] in _ACCENTS else "face"] = found[1]
-        return found[2]
-
-    bare = name
+    bare, worn = name, []
     while found := _COMMAND.match(bare):
-        bare = undress(found) + bare[found.end() :]
+        bare = found[2] + bare[found.end() :]
+        worn.append(found[1])
     bare = re.sub(r"\\?Delta[_ ]?(?=\\?[^\W\d_])", "Δ", bare)
     bare = re.sub(r"\\([A-Za-z]+)", lambda found: _LETTERS.get(found[1], found[0]), bare)
     bare = re.sub(r"([_^])\{([^{}_^]+)\}", r"\1\2", bare)
     stem, above, below = split_super_sub(bare)
     if not (stem and all(above) and all(below)):
-        return Name(name) if name.isidentifier() else quoted(name)
-    for word in (*_ACCENTS, *_MARKS):
+        return _as_typed(name)
+    signs = (*_ACCENTS, *_MARKS)
+    for word in signs:
         rest = stem.removesuffix(word)
         if rest != stem and len(_letters(rest)) == 1:
             stem, below = rest, [*below, word]
-    for word in [*below, *above]:
-        if word in _ACCENTS or word in _MARKS:
-            dress["accent" if word in _ACCENTS else "mark"] = _MARKS.get(word, word)
-    below, above = (
-        [_letters(word) for word in words if word not in (*_ACCENTS, *_MARKS)]
-        for words in (below, above)
-    )
+    worn += [word for word in (*below, *above) if word in signs]
+    dress = {_kind(word): _MARKS.get(word, word) for word in worn}
+    below, above = ([_letters(w) for w in words if w not in signs] for words in (below, above))
     parts = Name(_letters(stem), below=",".join(below), above=",".join(above), **dress)
-    if not parts.stem.isidentifier():
-        return quoted(name)
+    # TeX has calligraphic and blackboard letters for the capitals alone.
+    missing = parts.face in ("mathcal", "mathbb") and not re.fullmatch("[A-Z]+", parts.stem)
+    if missing or len(dress) < len(worn) or not parts.stem.isidentifier():
+        return _as_typed(name)
     return replace(parts, stem=bare, below="") if _is_phrase(parts, below) else parts
 
 
-def quoted(name: str) -> Name:
-    """A name that would be taken for a formula, such as ``x+y``, as it was typed."""
+def _kind(sign: str) -> str:
+    return "accent" if sign in _ACCENTS else "mark" if sign in _MARKS else "face"
+
+
+def _quoted(name: str) -> Name:
     return Name(f'"{name}"')
 
 
-def read_function(name: str) -> Name:
-    """The name of an undefined function, which must not pass for a standard one."""
-    return quoted(name) if read(name).is_word and hasattr(sp.functions, name) else read(name)
+def _as_typed(name: str) -> Name:
+    """The name itself, in quotes if it could be taken for a formula such as ``x+y``."""
+    return Name(name) if name.isidentifier() else _quoted(name)
 
 
 def _letters(word: str) -> str:
@@ -102,28 +103,65 @@ def _is_phrase(parts: Name, below: list[str]) -> bool:
     return plain and parts.is_word and any(len(word) > 2 for word in below)
 
 
-def christen(variables: Iterable[sp.Basic], constants: Collection[str]) -> dict[sp.Basic, Name]:
-    """A name for each variable, such that it reads like no other, and like no constant."""
-    variables = list(variables)
-    dummies = [v for v in variables if isinstance(v, sp.Dummy)]
-    names = {v: read(v.name) for v in variables if not isinstance(v, sp.Dummy)}
-    spellings: dict[Name, set[str]] = {}
-    for variable, name in names.items():
-        spellings.setdefault(replace(name, face=""), set()).add(variable.name)
-    for variable, name in names.items():
-        power = name.above.isdigit() and replace(name, above="") in spellings
-        if power or name in map(Name, constants):
-            names[variable] = quoted(variable.name)
-        elif len(spellings[replace(name, face="")]) > 1:
-            plain = variable.name.isidentifier()
-            names[variable] = Name(variable.name) if plain else quoted(variable.name)
+def christen(
+    parts: Sequence[sp.Basic], constants: Collection[str], heads: Collection[str], *, faces: bool
+) -> dict[Any, Name]:
+    """A name for each variable and undefined function, such that it reads like nothing else.
+
+    Args:
+        parts: Every part of the formulas.
+        constants: The signs of the standard constants among them.
+        heads: The signs of the standard functions among them.
+        faces: Whether a bold letter can be told from a plain one.
+    """
+    variables = [part for part in parts if isinstance(part, VARIABLES)]
+    functions = dict.fromkeys(part.func for part in parts if isinstance(part, AppliedUndef))
+    standard = [f.name for f in functions if read(f.name).is_word and hasattr(sp.functions, f.name)]
+    names = _apart([v for v in variables if not isinstance(v, sp.Dummy)], constants, faces)
     taken = set(names.values())
-    for dummy in dummies:
-        own = re.sub(r"_?\d+$", "", dummy.name.strip("_"))
-        letters = "ijklrspq" if dummy.is_integer or own in "ijkl" else "utsv"
-        wishes = [read(own)] if own and not read(own).is_word else []
-        numbered = (Name(letters[0], below=str(number)) for number in count(1))
-        candidates = chain(wishes, map(Name, letters), numbered)
-        names[dummy] = next(name for name in candidates if name not in taken)
-        taken.add(names[dummy])
+    for variable in chain(_namesakes(names, parts), (v for v in variables if v not in names)):
+        names[variable] = next(name for name in _wishes(variable, names) if name not in taken)
+        taken.add(names[variable])
+    return names | _apart(functions, [*heads, *standard], faces)
+
+
+def _apart(named: Iterable[Any], reserved: Collection[str], faces: bool) -> dict[Any, Name]:
+    """Each name as it is read, or as it was typed where that reading is not its alone."""
+    names = {thing: read(thing.name) for thing in named}
+    looks = {thing: name if faces else replace(name, face="") for thing, name in names.items()}
+    spellings: dict[Name, set[str]] = {}
+    for thing, look in looks.items():
+        spellings.setdefault(look, set()).add(thing.name)
+    for thing, look in looks.items():
+        # Beside x and n, the name x^n is a power; beside the function f, f′ is a derivative.
+        exponent = look.above.lstrip("-").isdigit() or Name(look.above) in spellings
+        power = exponent and replace(look, above="") in spellings
+        primed = isinstance(thing, sp.FunctionClass) and look.mark == "′"
+        if power or (primed and replace(look, mark="") in spellings) or look in map(Name, reserved):
+            names[thing] = _quoted(thing.name)
+        elif len(spellings[look]) > 1:
+            names[thing] = _as_typed(thing.name)
     return names
+
+
+def _namesakes(variables: Iterable[sp.Basic], parts: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """The variables that meet an earlier one of the same name within one formula."""
+    groups = sp.sift(variables, lambda v: (v.name, isinstance(v, sp.IndexedBase))).values()
+    return [
+        variable
+        for group in groups
+        for place, variable in enumerate(group)
+        for earlier in group[:place]
+        if any(isinstance(p, sp.Expr) and {earlier, variable} <= free_variables(p) for p in parts)
+    ]
+
+
+def _wishes(variable: sp.Basic, names: dict[Any, Name]) -> Iterable[Name]:
+    """What to call a namesake or a dummy, the best first."""
+    if own := names.get(variable):
+        return (replace(own, mark=own.mark + "′" * primes) for primes in count(1))
+    stem = re.sub(r"_?\d+$", "", variable.name.strip("_"))
+    letters = "ijklrspq" if variable.is_integer or stem in "ijkl" else "utsv"
+    short = [read(stem)] if stem and not read(stem).is_word else []
+    numbered = (Name(letters[0], below=str(number)) for number in count(1))
+    return chain(short, map(Name, letters), numbered)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -40,6 +41,7 @@ class Piece:
     Attributes:
         open: Whether it would swallow a factor written after it, as ``Σ x`` does.
         callable: Whether it would be taken for a function if a bracket followed.
+        subscripted: Whether it has a subscript, and so needs brackets to take another.
     """
 
     text: str
@@ -48,6 +50,7 @@ class Piece:
     after: Gap = Gap.NONE
     open: bool = False
     callable: bool = False
+    subscripted: bool = False
 
     def __str__(self) -> str:
         return self.text
@@ -71,6 +74,14 @@ def _shifted(text: str, table: dict[str, str]) -> str | None:
     # Whole words are hard to read in these small letters.
     fits = set(tight) <= table.keys() and not re.search(r"[a-z]{3}\(|[a-z]{4}", tight)
     return "".join(table[c] for c in tight) if fits else None
+
+
+def _run_together(indices: Sequence[str]) -> str:
+    """The indices as one subscript. Commas part them if one is long, or they look like ``2i``."""
+    tight = "".join(indices)
+    return (
+        tight if len(tight) == len(indices) and not re.search(r"\d\D", tight) else ",".join(indices)
+    )
 
 
 class Text:
@@ -117,16 +128,18 @@ class Text:
     def below(self, base: Piece, script: str) -> Piece:
         small = _shifted(script, _LOWERED)
         if small:
-            return replace(base, text=base.text + small)
+            return replace(base, text=base.text + small, subscripted=True)
         script = script if script.isalpha() else f"({script})"
-        return replace(base, text=f"{base}_{script}", after=Gap.DOT if script[1:] else Gap.SPACE)
+        after = Gap.DOT if script[1:] else Gap.SPACE
+        return replace(base, text=f"{base}_{script}", after=after, subscripted=True)
 
     def entry(self, base: Piece, indices: Sequence[str]) -> Piece:
         if len(indices) == len(indices[0]) == 1:
             return self.below(base, indices[0])
-        single = len(indices) == 1 or all(len(index) == 1 for index in indices)
-        small = _shifted("".join(indices), _LOWERED) if single else None
-        return replace(base, text=base.text + (small or f"[{', '.join(indices)}]"))
+        small = _shifted(_run_together(indices), _LOWERED)
+        return replace(
+            base, text=base.text + (small or f"[{', '.join(indices)}]"), subscripted=True
+        )
 
     def mark(self, base: Piece, glyph: str) -> Piece:
         """A transpose or a star."""
@@ -169,7 +182,9 @@ class Text:
 _COMMANDS = (
     "≤le ≥ge ≠ne ≈approx ≻succ ⪰succeq ∈in →to ↦mapsto ⇒Rightarrow ⇔Leftrightarrow ∣mid …dots "
     "∪cup ∩cap ∖setminus ∅emptyset ×times ⊙odot ⊗otimes ∞infty ∂partial ∇nabla ∫int ᵀtop "
-    "⌊lfloor ⌋rfloor ⌈lceil ⌉rceil {{ }} ‖| ℝmathbb{R} ℤmathbb{Z} 𝟏mathbf{1}"
+    "⌊lfloor ⌋rfloor ⌈lceil ⌉rceil {{ }} ‖| ℝmathbb{R} ℤmathbb{Z} 𝟏mathbf{1} "
+    "·cdot √surd ½tfrac{1}{2} ±pm ≡equiv ∝propto ∼sim ≺prec ⪯preceq ←leftarrow ∑Sigma ∏Pi ∘circ "
+    "∀forall ∃exists ∉notin ⊂subset ⊆subseteq ⊥perp ⟨langle ⟩rangle ℕmathbb{N} ςvarsigma ℏhbar"
 )
 _SIGNS = {
     **{glyph: rf"\{word}" for word, glyph in GREEK.items()},
@@ -182,6 +197,11 @@ _ESCAPES = {
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
 }
+_ACCENTED = {mark: accent for accent, mark in _COMBINING.items()}
+_UP, _DOWN = "".join(_RAISED.values()) + "ᵀ", "".join(_LOWERED.values())
+# TeX's text fonts lack these, or have other glyphs in their places, as ¿ for >.
+_SYMBOLS = "<>|" + "".join(glyph for glyph in _SIGNS if not glyph.isascii())
+_MATHS_IN_PROSE = re.compile(f"(\\w[{''.join(_ACCENTED)}]|[{_UP}]+|[{_DOWN}]+|[{_SYMBOLS}])")
 _BIG = {"Σ": r"\sum", "Π": r"\prod", "∫": r"\int"}
 _TALL = re.compile(r"\\(frac|sum|prod|int|begin|binom|left)(?![a-z])")
 _BUILT_IN = "log exp sin cos tan cot sec csc sinh cosh tanh arcsin arccos arctan det max min lim"
@@ -197,8 +217,23 @@ class Latex(Text):
         command = _SIGNS.get(glyph, glyph)
         return command + " " if command[0] == "\\" and command[-1].isalpha() else command
 
-    def words(self, prose: str) -> str:
-        return r"\text{" + "".join(_ESCAPES.get(c, c) for c in re.sub(r"\s", " ", prose)) + "}"
+    def words(self, prose: str, command: str = "text") -> str:
+        written = ""
+        for place, run in enumerate(_MATHS_IN_PROSE.split(re.sub(r"\s", " ", prose))):
+            if place % 2:
+                written += "{" + self._maths(run).strip() + "}"
+            elif run:
+                written += rf"\{command}{{{''.join(_ESCAPES.get(c, c) for c in run)}}}"
+        return written
+
+    def _maths(self, run: str) -> str:
+        """A sign, an accented letter, or a run of small letters, as ``Text`` writes them."""
+        if run[-1] in _ACCENTED:
+            return self.stem(Name(run[0], _ACCENTED[run[-1]]))
+        if run[0] not in _UP + _DOWN:
+            return self.sign(run)
+        full = (c if c == "ᵀ" else unicodedata.normalize("NFKC", c) for c in run)
+        return "{}" + "_^"[run[0] in _UP] + "{" + "".join(map(self.sign, full)) + "}"
 
     def operator(self, word: str) -> str:
         if word in _BUILT_IN.split():
@@ -207,9 +242,15 @@ class Latex(Text):
         return rf"\operatorname{{{word}}}" if plain else self.words(word)
 
     def stem(self, name: Name) -> str:
-        plain = name.is_word and name.stem.isascii() and name.stem.isalpha()
-        text = rf"\mathrm{{{name.stem}}}" if plain else self.label(name.stem)
-        text = rf"\{name.face}{{{text}}}" if name.face else text
+        if not name.stem.isalnum():
+            text = self.words(name.stem)
+        elif name.is_word and name.stem.isascii() and name.stem.isalpha():
+            text = rf"\mathrm{{{name.stem}}}"
+        else:
+            text = self.label(name.stem)
+        # \mathbf leaves a small Greek letter as it is.
+        face = "boldsymbol" if name.face and name.is_greek else name.face
+        text = rf"\{face}{{{text}}}" if face else text
         return rf"\{name.accent}{{{text}}}" if name.accent else text
 
     def label(self, text: str) -> str:
@@ -231,10 +272,10 @@ class Latex(Text):
         return replace(base, text=f"{base}^{{{script}}}", level=Level.POWER)
 
     def below(self, base: Piece, script: str) -> Piece:
-        return replace(base, text=f"{base}_{{{script}}}")
+        return replace(base, text=f"{base}_{{{script}}}", subscripted=True)
 
     def entry(self, base: Piece, indices: Sequence[str]) -> Piece:
-        return self.below(base, ("" if all(len(i) == 1 for i in indices) else ",").join(indices))
+        return self.below(base, _run_together(indices))
 
     def mark(self, base: Piece, glyph: str) -> Piece:
         return self.above(base, self.sign(glyph).strip())

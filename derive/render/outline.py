@@ -218,7 +218,7 @@ class _Writer(FactPrinter):
         )
         rows = [self.step(step, breaks=step is failure and len(steps) > 1) for step in steps]
         with self.showing(self.abbreviations(derivation)):
-            conditions = list(self.facts(derivation.conditions))
+            conditions = list(self.facts(derivation.named_conditions))
         result = self.result(derivation)
         closing = _remarks(result=result, provided=conditions, using=derivation.theorems)
         return Outline(derivation.title, summary, status, opening, rows, closing)

@@ -70,3 +70,19 @@ def test_prose_is_never_markup(show):
 
 def test_a_chain_with_no_steps_prints(show):
     assert "0steps" in show(derive.chain(x))
+
+
+@pytest.mark.parametrize("paragraphs", [False, True])
+def test_latex_needs_no_font_beyond_those_of_pdflatex(paragraphs):
+    chain = derive.chain(x).eq(x, "∂‖w‖²/∂wᵢ > x̄ − αᵀ")
+    written = chain.latex(paragraphs=paragraphs)
+    assert written.isascii()
+    assert r"\text{w}{{}_{i}}\text{ }{>}\text{ }{\bar{x}}" in written
+    assert ("aligned" in written) != paragraphs
+
+
+def test_a_long_sum_is_broken_between_its_terms_in_latex():
+    total = sum(sp.symbols("a:60"))
+    lines = derive.check(total, total).latex().splitlines()
+    assert sum(line.count("a_") for line in lines) == 120
+    assert max(line.count("a_") for line in lines) < 20

@@ -1,5 +1,7 @@
 """Formulas read as a lecturer writes them."""
 
+from fractions import Fraction
+
 import pytest
 import sympy as sp
 
@@ -112,6 +114,19 @@ TRAPS = [
     (X.T * sp.HadamardProduct(r, v), "Xᵀ(y ⊙ (Xw − y))"),
     ((x > 0) & ((y > 0) | (z > 0)), "x > 0 and (y > 0 or z > 0)"),
     (sp.Eq(a, b) & (b < x), "a = b and b < x"),
+    (sp.Piecewise((0, sp.Eq(x, 0)), (1, x > 0)), "{0 if x = 0; 1 else if x > 0}"),
+    (x - sp.Symbol("x", positive=True), "x − x′"),
+    (xs[1, 2] - xs[12], "x₁₂ − x[12]"),
+    (xs[i * k] + xs[2, i] + xs[2 * k], "x₂ₖ + x[i·k] + x[2, i]"),
+    (xs[i + 1] - sp.Symbol("x_{i+1}"), "x[i + 1] − xᵢ₊₁"),
+    (sp.Symbol("x^n") - x**n, '"x^n" − xⁿ'),
+    (sp.Function("Gamma")(x) - sp.gamma(x), '"Gamma"(x) − Γ(x)'),
+    (sp.Function("lam")(x) - sp.Function("lambda")(x), "lam(x) − lambda(x)"),
+    (sp.Function("f_prime")(x) - f(x).diff(x), '"f_prime"(x) − f′(x)'),
+    (sp.Symbol("W") * (x + 1) - sp.LambertW(x + 1), "W·(x + 1) − W(x + 1)"),
+    (sp.Function("sigma")(x) + sigma**2 * (x + 1), "σ(x) + σ²·(x + 1)"),
+    (sp.Symbol("x_bar_hat"), "x_bar_hat"),
+    (Fraction(1, 3), "1/3"),
 ]
 
 
@@ -129,6 +144,10 @@ def test_text_is_what_a_lecturer_writes_and_its_latex_typesets(formula, expected
         (sp.Mul(2, sp.Rational(1, 3), evaluate=False), r"2\cdot\frac{1}{3}"),
         ((x / y) ** z, r"\left(\frac{x}{y}\right)^{z}"),
         (sp.IndexedBase("x_1")[i], "(x_{1})_{i}"),
+        (w * w.T, r"ww^{\top}"),
+        (y * at(x + z, [x], [1]), r"y[x+z]_{x=1}"),
+        (sp.Symbol(r"\hat{\mathbf{x}}") - sp.Symbol("xhat"), r"\hat{\mathbf{x}}-\hat{x}"),
+        (sp.Symbol(r"\mathbf{\theta}"), r"\boldsymbol{\theta}"),
     ],
 )
 def test_latex_is_what_a_lecturer_writes(formula, expected):
