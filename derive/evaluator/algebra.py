@@ -95,8 +95,9 @@ def _lambda(node: sp.Lambda, scope: Scope) -> Callable[..., Value]:
     def call(caller: Scope, *arguments: Value) -> Value:
         if len(arguments) != len(node.variables):
             raise Unsupported("a function is called with different numbers of arguments")
-        values = scope.values | dict(zip(node.variables, arguments, strict=True))
-        return Scope(values, caller.run, caller.weight).value(node.expr)
+        inner = scope.binding(dict(zip(node.variables, arguments, strict=True)))
+        inner.run, inner.weight, inner.memory = caller.run, caller.weight, caller.memory
+        return inner.value(node.expr)
 
     return call
 

@@ -33,6 +33,7 @@ Body = Callable[[Scope], Value]
 MAX_ORDER = 64
 # Further terms for a series whose first ones cancel.
 SPARE_TERMS = (0, 3, 10)
+_NO_LAYOUT = "the derivative of a matrix in a matrix has no agreed layout"
 
 
 @dataclass(frozen=True)
@@ -121,29 +122,33 @@ def _two_sided(
     return value.map(lambda _: next(slopes)) if isinstance(value, Matrix) else next(slopes)
 
 
-def _coordinates(wrt: sp.Basic, scope: Scope) -> list[list[Coordinate]]:
+def _coordinates(wrt: sp.Basic, scope: Scope) -> Matrix:
     if isinstance(wrt, sp.MatrixSymbol):
-        rows, columns = scope.value(wrt).shape
-        return [[Coordinate(wrt, (i, j)) for j in range(columns)] for i in range(rows)]
-    if isinstance(wrt, sp.MatrixBase):
-        return [[coordinate(node, scope) for node in row] for row in wrt.tolist()]
-    return [[coordinate(node, scope)] for node in wrt]
+        return Matrix.build(scope.value(wrt).shape, lambda i, j: Coordinate(wrt, (i, j)))
+    rows = wrt.tolist() if isinstance(wrt, sp.MatrixBase) else [[node] for node in wrt]
+    return Matrix(rows).map(lambda node: coordinate(node, scope))
+
+
+def _check_layout(expr: sp.Expr, wrt: sp.Basic, scope: Scope) -> None:
+    """A Jacobian that has one row at this size is still no gradient."""
+    if getattr(expr, "shape", ()) not in ((), (1, 1)) and _coordinates(wrt, scope).shape != (1, 1):
+        raise Unsupported(_NO_LAYOUT)
 
 
 def _scalar(value: Value) -> Scalar:
     if as_matrix(value).shape != (1, 1):
-        raise Unsupported("the derivative of a matrix in a matrix has no agreed layout")
+        raise Unsupported(_NO_LAYOUT)
     return as_matrix(value)[0, 0]
 
 
 def _gradient(body: Body, wrt: sp.Basic, scope: Scope) -> Matrix:
-    grid = Matrix(_coordinates(wrt, scope))
+    grid = _coordinates(wrt, scope)
     alone = grid.shape == (1, 1)
     return grid.map(lambda along: _scalar(derivative(body, along, 1, scope, alone)))
 
 
 def _hessian(body: Body, wrt: sp.Basic, scope: Scope) -> Matrix:
-    grid = _coordinates(wrt, scope)
+    grid = _coordinates(wrt, scope).rows
     if len(grid[0]) != 1:
         raise Unsupported("a second derivative in a matrix has no agreed layout")
     alone = len(grid) == 1
@@ -168,6 +173,7 @@ def _hessian(body: Body, wrt: sp.Basic, scope: Scope) -> Matrix:
 @rule(Gradient, Hessian)
 @remembered
 def _matrix_derivative(node: Gradient | Hessian, scope: Scope) -> Matrix:
+    _check_layout(node.expr, node.wrt, scope)
     take = _gradient if isinstance(node, Gradient) else _hessian
     return take(lambda inner: inner.value(node.expr), node.wrt, scope)
 
@@ -192,6 +198,7 @@ def _in_turn(expr: sp.Expr, steps: Sequence[sp.Tuple], scope: Scope) -> Value:
         return derivative(body, coordinate(variable, scope), order, scope)
     if order not in (1, 2) or not isinstance(variable, sp.MatrixSymbol | sp.MatrixBase):
         raise Unsupported(f"the evaluator has no rule for this derivative in {variable}")
+    _check_layout(expr, variable, scope)
     return (_gradient if order == 1 else _hessian)(body, variable, scope)
 
 

@@ -11,7 +11,16 @@ from flint import arb, fmpq
 from derive.evaluator.functions import EXP, LOG
 from derive.evaluator.germs import Far
 from derive.evaluator.matrices import Matrix
-from derive.evaluator.scalars import ONE, ZERO, Scalar, TooClose, Undecided, Unsupported, bounded
+from derive.evaluator.scalars import (
+    ONE,
+    ZERO,
+    Scalar,
+    TooClose,
+    Undecided,
+    Undefined,
+    Unsupported,
+    bounded,
+)
 from derive.evaluator.scope import Scope
 from derive.evaluator.tails import (
     Diverges,
@@ -48,8 +57,8 @@ def infinite_product(
     for nth in _runs(term, low, high):
         try:
             rest, start = _rest(partial(_logarithm, nth), arb(1), scope)
-        except Diverges as divergence:
-            raise Undecided("an infinite product diverges") from divergence
+        except (Diverges, Undefined) as failure:
+            raise Undecided("the logarithm of an infinite product has no sum") from failure
         for n in range(start):
             product = bounded(product * nth(fmpq(n), 1))
         product *= EXP(rest)

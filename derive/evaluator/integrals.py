@@ -36,6 +36,7 @@ from derive.evaluator.scalars import (
 from derive.evaluator.scope import Scope, remembered, rule
 from derive.evaluator.series import Infinitesimal, Series
 from derive.evaluator.tails import Term, guess, joined, narrowest, size, tail
+from derive.terms.binding import mentions
 
 NODES = 4
 # The error of Gauss's rule on a unit interval, per Taylor coefficient of order 2·NODES.
@@ -52,6 +53,8 @@ LEVELS = range(2, 7)
 @rule(sp.Integral)
 @remembered
 def _integral(node: sp.Integral, scope: Scope) -> Scalar:
+    if mentions(node, sp.DiracDelta):
+        raise Unsupported("Dirac's delta has a mass that its values do not show")
     scope.run.approximate = True
     return _over(node, node.args[1:], scope)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from math import prod
 from operator import sub
 
 import sympy as sp
@@ -58,13 +59,22 @@ def _negated(verdict: Truth) -> Truth:
 
 
 def extended_value(node: sp.Basic, scope: Scope) -> Value | Infinite:
-    """The value of a term, or its infinity if it is ``±oo`` or a limit that diverges."""
+    """The value of a term, or its infinity if one of its terms or factors is ``±∞``."""
     try:
         return scope.value(node)
     except Infinite as infinity:
-        if infinity.node is not node:
+        if infinity.node is node:
+            return infinity
+        if not isinstance(node, sp.Add | sp.Mul) or node.is_Matrix:
             raise
-        return infinity
+        parts = [extended_value(arg, scope) for arg in node.args]
+        finite = [part for part in parts if not isinstance(part, Infinite)]
+        if len(finite) != len(parts) - 1 or any(isinstance(part, Matrix) for part in finite):
+            raise
+        (endless,) = (part for part in parts if isinstance(part, Infinite))
+        if not (factor := prod(map(sign, finite)) if node.is_Mul else 1):
+            raise
+        return Infinite(factor * endless.direction, endless.node)
 
 
 def differences(a: Value, b: Value) -> list[Scalar]:
@@ -107,11 +117,14 @@ def _relation(node: Relational, scope: Scope) -> Truth:
 
 @rule(sp.And, sp.Or)
 def _connective(node: sp.And | sp.Or, scope: Scope) -> Truth:
+    return _settled(node.args, isinstance(node, sp.Or), scope)
+
+
+def _settled(parts: Iterable[sp.Basic], settles: bool, scope: Scope) -> Truth:
     # One part can settle the matter where another has no value, as in x > 0 and log x < 1.
-    settles = isinstance(node, sp.Or)
     result: Truth = not settles
     failures = []
-    for part in node.args:
+    for part in parts:
         try:
             verdict = scope.value(part)
         except Exhausted:
@@ -137,8 +150,8 @@ def _not(node: sp.Not, scope: Scope) -> Truth:
 
 @rule(sp.Implies)
 def _implies(node: sp.Implies, scope: Scope) -> Truth:
-    premise = scope.value(node.args[0])
-    return premise is False or _negated(every([premise, _negated(scope.value(node.args[1]))]))
+    premise, conclusion = node.args
+    return _settled([sp.Basic.__new__(sp.Not, premise), conclusion], True, scope)
 
 
 @rule(sp.Xor, sp.Equivalent)
@@ -160,6 +173,10 @@ def _is_prime(x: Scalar) -> Truth:
     return is_whole(x) and None if count is None else sp.isprime(count)
 
 
+def _is_composite(x: Scalar) -> Truth:
+    return is_whole(x) and sign(x - 1) > 0 and _negated(_is_prime(x))
+
+
 def _is_rational(x: Scalar) -> Truth:
     return isinstance(x, type(ZERO)) or None
 
@@ -176,7 +193,9 @@ NUMBER_FACTS: Mapping[str, Callable[[Scalar], Truth]] = {
     "even": lambda x: is_whole(x * HALF),
     "odd": lambda x: is_whole((x + 1) * HALF),
     "prime": _is_prime,
-    "composite": lambda x: is_whole(x) and sign(x - 1) > 0 and _negated(_is_prime(x)),
+    "nonprime": lambda x: _negated(_is_prime(x)),
+    "composite": _is_composite,
+    "noncomposite": lambda x: _negated(_is_composite(x)),
     "rational": _is_rational,
     "algebraic": _is_rational,
     "irrational": lambda x: _negated(_is_rational(x)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from math import inf, prod
 from typing import Any
@@ -18,6 +19,7 @@ from derive.evaluator.logic import NUMBER_FACTS, Truth, every
 from derive.evaluator.ranges import End, Range, cover
 from derive.evaluator.scalars import (
     Exhausted,
+    Infinite,
     NoValue,
     Scalar,
     Undecided,
@@ -44,6 +46,8 @@ def declared(variable: sp.Basic) -> list[str]:
         raise Unsupported(f"{variable} is declared not to be a real number")
     opposites = {"zero": "nonzero", "positive": "nonpositive", "negative": "nonnegative"}
     opposites |= {"integer": "noninteger", "nonpositive": "positive", "nonnegative": "negative"}
+    if known.get("integer"):
+        opposites |= {"prime": "nonprime", "composite": "noncomposite"}
     facts = {name if true else opposites.get(name, "") for name, true in known.items()}
     return sorted(facts & NUMBER_FACTS.keys() - {"real", "finite", "algebraic"})
 
@@ -95,13 +99,12 @@ def _for_all(node: ForAll, scope: Scope) -> Truth:
 
 def instances(node: ForAll, scope: Scope) -> Iterator[dict[sp.Basic, fmpq]] | None:
     """Finitely many values of the indices that stand for all of them, if there are such."""
-    nodes = list(walk(node.fact))
-    indices = integers([*nodes, *node.bound_symbols])
+    indices = integers([*walk(node.fact), *node.bound_symbols])
     if not indices.issuperset(node.bound_symbols):
         return None
     choices = []
     for variable in node.bound_symbols:
-        low, high = _bounds(variable, node, nodes, scope)
+        low, high = _bounds(variable, node, scope)
         if low > -inf and high < inf:
             scope.spend(max(high - low, 0))
             candidates: Sequence[int] = range(int(low), int(high) + 1)
@@ -116,7 +119,7 @@ def instances(node: ForAll, scope: Scope) -> Iterator[dict[sp.Basic, fmpq]] | No
     return (dict(zip(node.bound_symbols, case, strict=True)) for case in product(*choices))
 
 
-def _bounds(variable: sp.Symbol, node: ForAll, nodes: list, scope: Scope) -> tuple[float, float]:
+def _bounds(variable: sp.Symbol, node: ForAll, scope: Scope) -> tuple[float, float]:
     """Bounds that the declaration, the guard and the shapes of matrices put on an index."""
     low, high = (float(end.at) for end in region(variable).ends)
     for part in sp.And.make_args(node.guard):
@@ -129,11 +132,25 @@ def _bounds(variable: sp.Symbol, node: ForAll, nodes: list, scope: Scope) -> tup
                 low, high = (
                     (max(low, limit), high) if other == part.lts else (low, min(high, limit))
                 )
-    for element in nodes:
-        if isinstance(element, MatrixElement) and variable in element.args[1:]:
+    for element in _always_read(node.fact, scope):
+        if variable in element.args[1:]:
             size = element.parent.shape[element.args[1:].index(variable)]
             low, high = max(low, 0), min(high, scope.integer(size) - 1)
     return low, high
+
+
+def _always_read(node: sp.Basic, scope: Scope) -> Iterator[MatrixElement]:
+    """The entries of matrices without which ``node`` has no value."""
+    if isinstance(node, MatrixElement):
+        yield node
+    elif isinstance(node, sp.Sum | sp.Product):
+        with suppress(Unsupported):  # A limit that depends on an index has no value yet.
+            if any(scope.integer(high) < scope.integer(low) for _, low, high in node.limits):
+                return
+        yield from _always_read(node.function, scope)
+    elif isinstance(node, Relational | sp.And | sp.AppliedPredicate | sp.Expr):
+        for arg in () if node.is_Piecewise else node.args:
+            yield from _always_read(arg, scope)
 
 
 def _listed(variable: sp.Symbol, node: ForAll, scope: Scope) -> set[int] | None:
@@ -183,7 +200,7 @@ def _for_all_reals(node: ForAll, scope: Scope) -> Truth:
 
 
 def nowhere_defined(term: sp.Basic, given: Sequence[sp.Basic], scope: Scope) -> bool:
-    """Whether ``term`` certainly has no value at any point that meets ``given``."""
+    """Whether ``term`` certainly has no value, even an infinite one, wherever ``given`` holds."""
     variables = sorted(free_variables(term), key=sp.default_sort_key)
 
     def any_entry(base: sp.IndexedBase) -> Callable[..., Range]:
@@ -195,7 +212,7 @@ def nowhere_defined(term: sp.Basic, given: Sequence[sp.Basic], scope: Scope) -> 
             if not any(_attempt(fact, inner) is False for fact in usable):
                 inner.value(term)
                 return False
-        except Undecided:
+        except (Undecided, Infinite):
             return None
         except Undefined:
             pass

@@ -35,7 +35,7 @@ class Misshapen(Undefined):
 class Infinite(Undefined):
     """``node`` is certainly ``+∞`` or ``−∞``, which are not real values."""
 
-    def __init__(self, direction: int, node: object) -> None:
+    def __init__(self, direction: int, node: Any) -> None:
         super().__init__("it is infinite")
         self.direction, self.node = direction, node
 

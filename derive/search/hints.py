@@ -53,7 +53,8 @@ def _guesses(claim: Claim) -> Iterator[Guess]:
         yield from _other_relations(claim)
     elif claim.relation == "==":
         if claim.rhs.is_Matrix:
-            yield replace(claim, rhs=claim.rhs.T), "the left side is the transpose of the right"
+            turned = replace(claim, rhs=sp.Transpose(claim.rhs))
+            yield turned, "the left side is the transpose of the right"
         yield from _Samples(claim).corrections()
         yield from _missing_hypotheses(claim)
         # That a wrong derivative happens to be a bound on the right one would help nobody.

@@ -170,8 +170,9 @@ class Points:
         infinite = [side for side in (lhs, rhs) if isinstance(side, Infinite)]
         gaps = differences(lhs, rhs)
         holds = compare(gaps, self.claim.relation)
-        # A side that diverges is undefined, so it is no witness unless the claim names infinity.
-        if infinite and not holds and {sp.oo, -sp.oo}.isdisjoint((self.claim.lhs, self.claim.rhs)):
+        # A side that diverges is undefined. So it is no witness, unless it diverges at every point
+        # or the claim names infinity, which is the same at every point too.
+        if infinite and not holds and all(self.space.involved(side.node) for side in infinite):
             raise infinite[0]
         self.run.work -= 30 + sum(len(point[v].entries) for v in self.space.arrays) / 2
         return Outcome(point, lhs, rhs, gaps, holds, self.run.estimated)
