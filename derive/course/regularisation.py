@@ -6,9 +6,9 @@ from derive.course.entry import entry
 from derive.course.linear_model import N, i, j, m, squared_error, w, weights
 from derive.derivation import Derivation, chain
 from derive.methods.convexity import convexity
-from derive.methods.differentiation.trees import over
 from derive.methods.minimizer import minimizer
 from derive.methods.prox import prox
+from derive.terms.binding import fold
 from derive.terms.optimum import ArgMin
 
 x, z, c = sp.symbols("x z c", real=True)
@@ -65,11 +65,11 @@ def l2_norm() -> Derivation:
 @entry("l0-not-a-norm", "L0 is not a norm")
 def l0_not_a_norm() -> Derivation:
     count = sp.Function("n", real=True)
-    total = over(sp.Sum, count(w[j]), (j, 1, m))
+    total = fold(sp.Sum, count(w[j]), [(j, 1, m)])
     return (
         Derivation()
         .define({count(x): _nonzero(x)})
-        .then(over(sp.Sum, count(2 * w[j]), (j, 1, m)), "Doubling a vector changes nothing")
+        .then(fold(sp.Sum, count(2 * w[j]), [(j, 1, m)]), "Doubling a vector changes nothing")
         .eq(total, "the same entries are not 0")
         .then(count(2), "A norm would double: a witness with one entry")
         .step("!=", 2 * count(1), "1 against 2")

@@ -6,28 +6,42 @@ Every rule yields a continuous function, so the values that a convex part takes 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.context import Context
+from derive.kernel.questions import instantiated
+from derive.kernel.resolution import has_analytic, is_analytic, resolved
 from derive.kernel.shape import defined, derivative, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import DERIVATIVES, fold, free_variables, fresh, rebuild, substitute
+from derive.terms.binding import (
+    DERIVATIVES,
+    apply,
+    free_variables,
+    fresh,
+    mentions,
+    peeled,
+    rebuild,
+    substitute,
+)
 from derive.terms.calculus import Hessian
-from derive.terms.claim import Claim
-from derive.terms.logic import ForAll, comparison
+from derive.terms.claim import Claim, walk
+from derive.terms.logic import ForAll, bounds, comparison
 from derive.terms.matrices import Semidefinite
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape
+from derive.terms.probability import NODES
 
 _ZERO = sp.S.Zero
 _T = sp.Symbol("t", real=True)
 _ARRAYS = (sp.MatrixExpr, sp.Indexed, MatrixElement)
-_CLOSED = (ExprWithLimits, sp.Subs, sp.Limit, *_ARRAYS, *DERIVATIVES)
+# A part of one of these is no single number: it runs over an index, or is random.
+_CLOSED = (ExprWithLimits, sp.Subs, sp.Limit, *_ARRAYS, *DERIVATIVES, *NODES)
 _CONES = (sp.Q.symmetric, sp.Q.positive_definite)
 
 
@@ -54,12 +68,26 @@ def survey(
     found = landscape(expr, over, claim.given, free)
     if found is None or claim.integers & set(over.variables):
         return None
-    land, outer = found[0], context.varying(*(set(over.variables) - free))
-    needed = outer.domain(sp.Tuple(*land.facts, land.expr), exact=True)
-    facts = [*land.facts, *needed]
+    land = found[0]
+    outer = context.varying(*(set(over.variables) - free), *land.variables)
+    # One alternative can hold where another is undefined.
+    plain = (fact for fact in land.facts if not fact.has(sp.Or, sp.Implies, sp.Not))
+    needed = outer.domain(sp.Tuple(*plain, land.expr), exact=True)
     outer = requiring(outer, (f for f in needed if free_variables(f).isdisjoint(land.variables)))
-    flat = (part for fact in facts for part in sp.And.make_args(fact))
-    return replace(land, facts=tuple(dict.fromkeys(flat))), outer
+    facts = tuple(
+        dict.fromkeys(part for f in (*land.facts, *needed) for part in sp.And.make_args(f))
+    )
+    value = resolved(land.expr, outer.assuming(*facts)) if has_analytic(land.expr) else land.expr
+    if value.has(sp.oo, -sp.oo) or any(_may_diverge(n, outer) for n in walk(value, *facts)):
+        return None
+    return Landscape(value, land.variables, facts), outer
+
+
+def _may_diverge(node: sp.Basic, context: Context) -> bool:
+    """Whether the node may lack a value, though it has no condition of definedness."""
+    if isinstance(node, sp.Integral) and not node.has(sp.oo, -sp.oo):
+        return bool(context.varying(*node.variables).domain(node.function))
+    return is_analytic(node)
 
 
 def requiring(context: Context, conditions: Iterable[Boolean]) -> Context:
@@ -123,8 +151,7 @@ class Curvature:
         if isinstance(fact, sp.And):
             return all(map(self.convex_fact, fact.args))
         if isinstance(fact, ForAll):
-            indices = {v: self._new(v, fact) for v in fact.bound_symbols}
-            guard, body = (substitute(part, indices) for part in (fact.guard, fact.fact))
+            body, guard = instantiated(fact)
             return not self.varies(guard) and self.assuming(guard).convex_fact(body)
         if isinstance(fact, sp.Eq | Semidefinite):
             return all(map(self.affine, fact.args))
@@ -170,50 +197,78 @@ class Curvature:
 
     def _by_form(self, core: sp.Expr, sign: int) -> bool:
         """Whether ``sign * core`` is a sum, maximum, log-sum-exp or norm of the right parts."""
-        if core.is_Add or isinstance(core, sp.Max if sign > 0 else sp.Min):
+        if isinstance(core, sp.Max if sign > 0 else sp.Min):
             return all(self.convex(sign * part) for part in core.args)
-        if isinstance(core, sp.Sum):
-            return any(shape.convex(sign * term) for shape, term in self._terms(core))
+        if terms := self._terms(core):
+            return all(shape.convex(sign * term) for shape, term in terms)
         if isinstance(core, sp.log) and isinstance(inner := core.args[0], sp.Determinant):
             definite = sp.Q.positive_definite(inner.arg)
             return sign < 0 and self.affine(inner.arg) and self.context.holds(definite)
         if isinstance(core, sp.log):
-            return (self._log_convex if sign > 0 else self._normal_tail)(core.args[0])
+            return (self._log_convex if sign > 0 else self._mass)(core.args[0])
         return sign > 0 and core.is_Pow and self._norm_power(core)
 
-    def _terms(self, total: sp.Expr) -> Iterator[tuple[Curvature, sp.Expr]]:
-        """The general term of a finite sum, with its indices in range; nothing for other sums."""
-        index, low, high = total.limits[-1]
-        if not self.varies(sp.Tuple(low, high)) and not sp.Tuple(low, high).has(sp.oo, -sp.oo):
-            body = total.function
-            if total.limits[:-1]:
-                body = fold(sp.Sum, body, total.limits[:-1])
+    def _terms(self, total: sp.Expr) -> list[tuple[Curvature, sp.Expr]]:
+        """The terms of a sum of any kind, with their indices in range; none for anything else."""
+        if total.is_Add:
+            return [(self, term) for term in total.args]
+        if isinstance(total, sp.Sum) and not self.varies(sp.Tuple(*total.limits[-1][1:])):
+            body, (index, low, high) = peeled(total)
             new = self._new(sp.Symbol(index.name, integer=True), total)
-            yield self.assuming(sp.Ge(new, low), sp.Le(new, high)), substitute(body, {index: new})
+            return [(self.assuming(*bounds(new, low, high)), substitute(body, {index: new}))]
+        if not isinstance(total, sp.Trace) or not mentions(total, ElementwiseApplyFunction):
+            return []
+        if total.arg.is_MatAdd:
+            return [(self, sp.Trace(term)) for term in total.arg.args]
+        scalar, factors = total.arg.as_coeff_matrices()
+        place = next((n for n, factor in enumerate(factors) if self.varies(factor)), 0)
+        if not isinstance(mapped := factors[place], ElementwiseApplyFunction):
+            return []
+        # tr(A f(M) B) is the sum of (BA)ⱼᵢ f(Mᵢⱼ).
+        weights = sp.MatMul(sp.Identity(mapped.cols), *factors[place + 1 :], *factors[:place])
+        i, j = (sp.Dummy(integer=True) if n != 1 else _ZERO for n in mapped.shape)
+        inside = self.assuming(i >= 0, i < mapped.rows, j >= 0, j < mapped.cols)
+        value = apply(mapped.function, [MatrixElement(mapped.expr, i, j)])
+        return [(inside, scalar * inside.context.normal(MatrixElement(weights, j, i)) * value)]
 
     def _log_convex(self, expr: sp.Expr) -> bool:
         """Whether ``expr`` is 0 throughout, or the exponential of a convex function."""
         if not self.varies(expr):
             return self.context.compare(expr, ">=", _ZERO)
-        if isinstance(expr, sp.Sum):
-            return any(shape._log_convex(term) for shape, term in self._terms(expr))
+        if terms := self._terms(expr):
+            return all(shape._log_convex(term) for shape, term in terms)
         if isinstance(expr, sp.exp):
             return self.convex(expr.exp)
-        return (expr.is_Add or expr.is_Mul) and all(map(self._log_convex, expr.args))
+        return expr.is_Mul and all(map(self._log_convex, expr.args))
 
-    def _normal_tail(self, expr: sp.Expr) -> bool:
-        """Whether ``expr`` is a positive multiple of ``1 ± erf`` of an affine part."""
-        call = min(expr.atoms(sp.erf, sp.erfc), key=sp.default_sort_key, default=None)
-        if call is None or not self.affine(call.args[0]):
-            return False
+    def _mass(self, expr: sp.Expr) -> bool:
+        """Whether a positive ``expr`` is ``F(b) − F(a)``, with ``F′`` log-concave and affine ends.
+
+        With one end only, ``F`` must tend to 0 at the other.
+        """
+        core, scale = self.factors(expr)
+        terms, constants = sp.sift(sp.Add.make_args(core), self.varies, binary=True)
         t = self._new(_T, expr)
-        line = _through(expr, call, t if isinstance(call, sp.erf) else 1 - t)
-        middle = substitute(line, {t: 0})
-        if self.varies(line) or not surely(self.context, middle, ">", _ZERO):
+        ends = [
+            next((g for u, g in self._outers(term, t) if self.affine(u)), None) for term in terms
+        ]
+        if len(ends) > 2 or None in ends or not evident_sign(self.context, scale, ">"):
             return False
-        return not self.context.domain(line) and any(
-            self.context.equal(line, middle * (1 + side * t)) for side in (1, -1)
-        )
+        primitive, context = sp.Add(ends[0], *constants), self.context.varying(t)
+        if context.domain(derivative(primitive, t)):
+            return False
+        slope = context.normal(derivative(primitive, t))
+        sign = {">": 1, "<": -1}.get(evident_sign(context, slope, ">", "<"))
+        if len(ends) == 2:
+            closed = any(context.equal(primitive, -substitute(ends[1], {t: s})) for s in (t, -t))
+        else:
+            # The second derivative serves as well, unless the integrand is simpler than F.
+            simpler = any(not slope.has(call.func) for call in primitive.atoms(sp.Function))
+            closed = sign and simpler and context.normal(sp.Limit(primitive, t, -sign * sp.oo)) == 0
+        if not (sign and closed and signed(-sp.log(sign * slope), t, 2, ">=", context)):
+            return False
+        context.cite(Theorem.PREKOPA)
+        return True
 
     def _norm_power(self, power: sp.Pow) -> bool:
         """Whether ``power`` is a p-norm of affine parts, to an exponent of at least 1."""
@@ -227,13 +282,11 @@ class Curvature:
         return large and self._sum_of_powers(power.base, p)
 
     def _sum_of_powers(self, expr: sp.Expr, p: sp.Expr) -> bool:
-        if expr.is_Add:
-            return all(self._sum_of_powers(term, p) for term in expr.args)
         core, scale = self.factors(expr)
         if not self.context.compare(scale, ">=", _ZERO):
             return False
-        if isinstance(core, sp.Sum):
-            return any(shape._sum_of_powers(term, p) for shape, term in self._terms(core))
+        if terms := self._terms(core):
+            return all(shape._sum_of_powers(term, p) for shape, term in terms)
         if isinstance(core, sp.Trace) and isinstance(core.arg, sp.MatMul) and p == 2:
             args = core.arg.args
             half = sp.MatMul(*args[len(args) // 2 :])
@@ -248,16 +301,15 @@ class Curvature:
     def _by_composition(self, expr: sp.Expr, sign: int) -> bool:
         """``g(u)`` is convex if ``g`` is, and ``u`` is affine or bends the way that ``g`` runs."""
         t = self._new(_T, expr)
-        outers = {inner: sign * _through(expr, inner, t) for inner in self._inner_parts(expr)}
-        whole = [u for u, g in outers.items() if not self.varies(g) and not self.context.domain(u)]
-        straight, curved = sp.sift(whole, self.affine, binary=True)
+        outers = dict(self._outers(expr, t))
+        straight, curved = sp.sift(outers, self.affine, binary=True)
         for inner in (*straight[:1], *curved):
             # Each of these facts holds when t is the value of the inner part.
             known = [_through(fact, inner, t) for fact in self.context.given if self.varies(fact)]
             if relation := evident_sign(self.context, inner, ">", ">=", "<", "<="):
                 known.append(comparison(t, relation, _ZERO))
             there = self.context.assuming(*(fact for fact in known if not self.varies(fact)))
-            outer = outers[inner]
+            outer = sign * outers[inner]
             there = there.assuming(*there.domain(outer, exact=True))
             if there.domain(outer) or not signed(outer, t, 2, ">=", there):
                 continue
@@ -268,15 +320,18 @@ class Curvature:
                 return True
         return False
 
-    def _inner_parts(self, expr: sp.Basic) -> list[sp.Expr]:
-        """The varying scalar parts of ``expr``, the larger ones first."""
+    def _outers(self, expr: sp.Expr, t: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+        """Each part ``u`` through which alone ``expr`` varies, larger ones first, and ``g(t)``."""
         found, level = [], [expr]
         while level:
-            level = [
-                a for n in level if not isinstance(n, _CLOSED) for a in n.args if self.varies(a)
-            ]
+            args = (arg for node in level if not isinstance(node, _CLOSED) for arg in node.args)
+            level = list(dict.fromkeys(filter(self.varies, args)))
             found += [n for n in level if isinstance(n, sp.Expr) and not n.is_Matrix]
-        return list(dict.fromkeys(part.as_coeff_Mul()[1] for part in found))
+        for inner in dict.fromkeys(part.as_coeff_Mul()[1] for part in found):
+            if not self.varies(outer := _through(expr, inner, t)) and not self.context.domain(
+                inner
+            ):
+                yield inner, outer
 
     def _by_hessian(self, expr: sp.Expr, used: tuple[sp.Basic, ...]) -> bool:
         """The second derivative along any direction is not negative."""

@@ -8,16 +8,19 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.kernel.budget import WORK, GaveUp
 from derive.kernel.context import Context
-from derive.search.check import context_of
+from derive.search.check import check, context_of
 from derive.terms.claim import state
 
 # A side condition that takes longer than this to prove is simply listed.
 _SIDE_WORK = WORK // 4
 
 
+def _facts(derivation: Derivation) -> list[Boolean]:
+    return [derivation.unfold(known) for known in (*derivation.given, *derivation.requires)]
+
+
 def _context(derivation: Derivation, subject: sp.Basic) -> Context:
-    facts = [derivation.unfold(known) for known in (*derivation.given, *derivation.requires)]
-    return context_of(state(sp.Tuple(subject), 0, given=facts), _SIDE_WORK)
+    return context_of(state(sp.Tuple(subject), 0, given=_facts(derivation)), _SIDE_WORK)
 
 
 def follows(derivation: Derivation, fact: Boolean) -> bool:
@@ -27,6 +30,15 @@ def follows(derivation: Derivation, fact: Boolean) -> bool:
         return _context(derivation, plain).holds(plain)
     except GaveUp:
         return False
+
+
+def possible(derivation: Derivation, fact: Boolean) -> bool:
+    """Whether ``fact`` is not found to contradict what ``derivation`` assumes."""
+    try:
+        check(0, 0, given=[*_facts(derivation), derivation.unfold(fact)])
+    except ValueError:
+        return False
+    return True
 
 
 def assuming(derivation: Derivation, *facts: Boolean) -> Derivation:

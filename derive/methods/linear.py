@@ -6,7 +6,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.conditions import follows
+from derive.methods.conditions import follows, possible
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.tidy import tidy
@@ -75,9 +75,5 @@ def positive(curvature: sp.Expr) -> Boolean:
 
 def can_be_positive(derivation: Derivation, curvature: sp.Expr) -> bool:
     """Whether nothing plainly rules out ``h > 0``, or ``H ≻ 0``."""
-    if isinstance(curvature, sp.MatrixBase):
-        sizes = range(2, min(curvature.rows, _MOST_WRITTEN_OUT) + 1)
-        tests = [*curvature.diagonal(), *(_cramer(curvature[:n, :n])[0] for n in sizes)]
-        return all(can_be_positive(derivation, test) for test in tests)
     flat = Semidefinite(-curvature) if is_matrix(curvature) else sp.Le(curvature, 0, evaluate=False)
-    return not follows(derivation, flat)
+    return not follows(derivation, flat) and possible(derivation, positive(curvature))

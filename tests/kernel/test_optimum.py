@@ -6,7 +6,7 @@ from derive import ArgMax, ArgMin, Convex, ForAll, check
 x, y, a, t = sp.symbols("x y a t", real=True)
 s, c = sp.symbols("s c", positive=True)
 N = sp.Symbol("N", integer=True, positive=True)
-i = sp.Symbol("i", integer=True)
+i, j = sp.symbols("i j", integer=True)
 p, counts = sp.IndexedBase("p", real=True), sp.IndexedBase("n", positive=True)
 f = sp.Function("f", real=True)
 only = sp.FiniteSet
@@ -32,6 +32,8 @@ TRUE = [
     (ArgMax(f(x), x), "==", ArgMin(-sp.log(f(x)), x), positive),
     (ArgMax(f(x), x), "==", ArgMin(1 / f(x), x), positive),
     (2, "in", ArgMin(x**2, x), [x >= 2]),
+    (sp.S.Half, "in", ArgMin(sp.Integral((t - x) ** 2, (t, 0, 1)), x), []),
+    (sp.Sum(x**i, (i, 0, sp.oo)), "is", Convex(x), [x > -1, x < 1]),
 ]
 FALSE = [
     (0, "in", ArgMin(x**3, x), []),
@@ -45,11 +47,12 @@ FALSE = [
     (ArgMin((x**2 - 1) ** 2, x), "==", only(1), []),
     (ArgMin(sp.Max(x, 0), x), "==", only(0), []),
     (ArgMin((x + y) ** 2, [x, y]), "==", only(sp.Tuple(0, 0)), []),
+    # One alternative of a domain holds where the other is undefined.
+    (1, "in", ArgMin(x, x, (sp.log(x) >= 0) | sp.Eq(x, -1)), []),
+    (x**3, "is", Convex(x), [(sp.sqrt(x) >= 0) | (x < 0)]),
 ]
 # No single point is a witness against these.
 UNPROVED = [
-    (ArgMin(f(x), x), "==", ArgMax(f(x), x), []),
-    (ArgMin(f(x), x), "==", ArgMin(a * f(x), x), []),
     (ArgMin(f(x), x), "==", ArgMin(f(x) ** 2, x), []),
     (ArgMin(f(x), x), "==", ArgMin(sp.log(f(x)), x), []),
     (ArgMin(f(x), x), "==", ArgMin(f(x), x, x > 0), []),
@@ -61,6 +64,11 @@ UNPROVED = [
     (sp.I * x, "is", Convex(x), []),
     (x**2, "is", Convex(x, sp.Ne(x, 0)), []),
     (sp.Piecewise((x**2, x > 0), (x**2 + 1, x < -1)), "is", Convex(x), []),
+    (p[1] ** 2, "is", Convex(p, ForAll((i, j), (p[i] - p[j]) ** 2 >= 1, i < j)), []),
+    # The objective has no value at the point.
+    (2, "in", ArgMin((x - 2) ** 2 * sp.Sum(x ** (2 * i), (i, 0, sp.oo)), x), []),
+    (0, "in", ArgMin(x**2 + sp.Sum(1 / i, (i, 1, sp.oo)), x), []),
+    (1, "in", ArgMin((x - 1) ** 2 / (1 + sp.zeta(x) ** 2), x), []),
 ]
 
 

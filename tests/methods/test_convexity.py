@@ -12,6 +12,13 @@ ws, xs, ys = (sp.IndexedBase(name) for name in "wxy")
 w, A = sp.MatrixSymbol("w", m, 1), sp.MatrixSymbol("A", m, m)
 score = sp.Sum(ws[j] * xs[i, j], (j, 1, m))
 sigmoid = 1 / (1 + sp.exp(-z))
+v, ones = sp.MatrixSymbol("v", m, 1), sp.OneMatrix(1, m)
+hinges = (A * w).applyfunc(sp.Lambda(z, sp.Max(0, 1 - z)))
+
+
+def normal(u):
+    return (1 + sp.erf(u / sp.sqrt(2))) / 2
+
 
 CONVEX = [
     (x**4 - x, x, []),
@@ -32,6 +39,9 @@ CONVEX = [
     (sp.Sum(ws[j] * sp.log(ws[j]), (j, 1, m)), ws, []),
     (w.T * A * w, w, [sp.Q.positive_definite(A)]),
     (-sp.log(sp.Determinant(A)), A, [sp.Q.positive_definite(A)]),
+    (ones * hinges + w.T * w, w, []),
+    (-sp.log(normal(z)) - sp.log(1 - normal(z)), z, []),
+    (-sp.log(normal(y - z) - normal(x - z)), z, [x < y]),
 ]
 NOT_CONVEX = [
     (sp.Piecewise((0, sp.Eq(x, 0)), (1, True)), x, []),
@@ -49,6 +59,14 @@ NOT_CONVEX = [
     (x**2 * y**2, [x, y], []),
     (w.T * A * w, w, []),
     (sp.Sum(ys[j] * ws[j] ** 2, (j, 1, m)), ws, []),
+    (v.T * hinges, w, []),
+    # None of these is the whole mass of a log-concave density on an interval.
+    (-sp.log(2 + sp.erf(z)), z, []),
+    (-sp.log(1 + sp.erf(z**3)), z, []),
+    (-sp.log(sp.pi / 2 + sp.atan(z)), z, []),
+    (-sp.log(sp.atan(z + 1) - sp.atan(z)), z, []),
+    (-sp.log(2 * normal(z + 1) - normal(z)), z, []),
+    (-sp.log(normal(z) + normal(-z - 3)), z, []),
 ]
 
 
@@ -85,10 +103,3 @@ def test_the_verdict_on_two_parabolas_is_the_exact_one(bends, kink, jump):
 
 def test_the_domain_of_definition_is_a_condition():
     assert derive.convexity(-sp.log(x), x).conditions == (x > 0,)
-
-
-def test_only_a_whole_normal_tail_is_log_concave():
-    normal = (1 + sp.erf(z / sp.sqrt(2))) / 2
-    assert derive.convexity(-sp.log(normal) - sp.log(1 - normal), z)
-    for other in (2 + sp.erf(z), 1 + sp.erf(z**3), 1 + sp.erf(z) ** 2):
-        assert derive.convexity(-sp.log(other), z).status == "refuted"

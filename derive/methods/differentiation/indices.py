@@ -15,13 +15,11 @@ from derive.methods.differentiation.trees import (
     SEALED,
     Limit,
     cases,
-    over,
-    peeled,
     rewritten,
     split,
     summed,
 )
-from derive.terms.binding import free_variables, substitute
+from derive.terms.binding import fold, free_variables, peeled, substitute
 
 
 def renamed(expr: sp.Expr, clashing: frozenset[sp.Basic], names: Names) -> sp.Expr:
@@ -39,7 +37,7 @@ def renamed(expr: sp.Expr, clashing: frozenset[sp.Basic], names: Names) -> sp.Ex
                 if index not in chosen:
                     chosen[index] = names.index("jilrs")
                 body, index = substitute(body, {index: chosen[index]}), chosen[index]
-            body = over(type(node), body, (index, low, high))
+            body = fold(type(node), body, [(index, low, high)])
         return body
 
     return rewritten(expr, rule)

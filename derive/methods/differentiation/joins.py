@@ -66,12 +66,21 @@ def _may_vanish(value: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> bool:
     return there == 0 or not there.is_Rational
 
 
+def joins(function: sp.Expr, variable: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
+    """The points at which pieces plainly meet, each with a switch that is 0 there."""
+    plain = (switch for switch in switches(function, variable) if not switch.has(*KINKS))
+    return {root: switch for switch in plain for root in roots(switch, variable)}
+
+
 def value_at(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr) -> sp.Expr:
-    """``expr`` at ``point``, in the branch that holds there."""
-    if isinstance(expr, sp.Piecewise):
-        conditions = [(value, substitute(c, {variable: point})) for value, c in expr.args]
-        expr = cases(*conditions)
-    return rewritten(substitute(expr, {variable: point}), _chosen)
+    """``expr`` at ``point``. A branch that is not taken there is not evaluated."""
+
+    def rule(node: sp.Basic) -> sp.Basic | None:
+        if isinstance(node, sp.Piecewise):
+            return cases(*node.args, change=lambda part: replaced(part, rule))
+        return None if node.has(sp.Piecewise) else substitute(node, {variable: point})
+
+    return replaced(expr, rule)
 
 
 def _chosen(node: sp.Basic) -> sp.Basic:
@@ -83,9 +92,8 @@ def mended(function: sp.Expr, slope: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     found = switches(function, variable)
     if len(found) == 1 and not function.has(sp.Eq, sp.Ne, sp.sign, sp.Heaviside):
         return slope
-    points = {root: s for s in found if not s.has(*KINKS) for root in roots(s, variable)}
     patches = []
-    for point, switch in points.items():
+    for point, switch in joins(function, variable).items():
         right, left = (_one_sided(function, slope, variable, switch, point, s) for s in (1, -1))
         if right.has(*_NO_VALUE) or _differ(right, left):
             continue

@@ -16,11 +16,10 @@ from derive.methods.differentiation.trees import (
     is_matrix,
     mapped,
     parts,
-    peeled,
     replaced,
     split,
 )
-from derive.terms.binding import apply, free_variables, fresh
+from derive.terms.binding import apply, free_variables, fresh, peeled
 
 # An index and how many values it takes. An axis of length 1 has no index.
 Axis = tuple[sp.Symbol | None, sp.Expr]
@@ -138,7 +137,10 @@ def entrywise_tidied(matrix: sp.MatrixExpr, names: Names) -> sp.MatrixExpr:
         if row == column:
             return None
         value = _entry(node, row[0] or sp.S.Zero, column[0] or sp.S.Zero, names)
-        return _lifted(tidy(value, names), row, column)
+        try:
+            return _lifted(tidy(value, names), row, column)
+        except NoRule:  # It now holds two matrices inside one function.
+            return None
 
     return replaced(matrix, rule)
 

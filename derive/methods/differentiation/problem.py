@@ -31,7 +31,7 @@ from derive.methods.differentiation.trees import (
     without_complex_parts,
 )
 from derive.render.formula import text
-from derive.terms.binding import DERIVATIVES, free_variables, substitute, unfold
+from derive.terms.binding import DERIVATIVES, fold, free_variables, substitute, unfold
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import hypotheses, state, term
 
@@ -157,8 +157,11 @@ class _EntryRules(Rules):
             opened = self.names.unfold(matrix)[scalar.i, scalar.j]
             if opened != scalar:
                 return self.linear(renamed(opened, frozenset(), self.names))
-            if isinstance(matrix, sp.Inverse) and matrix.arg == self.variable:
-                return -entry(matrix, scalar.i, self.wrt.i) * entry(matrix, self.wrt.j, scalar.j)
+            if isinstance(matrix, sp.Inverse):
+                p, q = self.names.index("pqrs"), self.names.index("pqrs")
+                ends = entry(matrix, scalar.i, p) * entry(matrix, q, scalar.j)
+                term = ends * self.whole(entry(matrix.arg, p, q))
+                return -fold(sp.Sum, term, [(index, 0, matrix.rows - 1) for index in (p, q)])
         rules = MatrixRules(self.variable, self.names, ())
         return entry(rules.tidied(rules.as_matrix(rules.whole(scalar))), *self.wrt.args[1:])
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -10,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.methods.differentiation.joins import mended
+from derive.methods.differentiation.joins import joins, mended
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.primitives import (
     NoRule,
@@ -26,16 +28,14 @@ from derive.methods.differentiation.trees import (
     entry,
     mapped,
     merged_powers,
-    over,
     parts,
-    peeled,
     replaced,
     split,
     summed,
 )
 from derive.render.formula import text
 from derive.search.candidates import switches
-from derive.terms.binding import at, substitute
+from derive.terms.binding import at, fold, peeled, substitute
 from derive.terms.calculus import KINKS
 
 # The scalars that the chain rule reaches but does not look into.
@@ -126,17 +126,25 @@ class Rules:
     def _terms(self, total: sp.Add) -> list[sp.Expr]:
         """The terms of a sum. Those with kinks at one place stay together, as they may cancel."""
         kinked = [term for term in total.args if self._is_kinked(term)]
-        if len(kinked) > 1:
-            places = [{n for n in parts(t, _WHOLE) if self._is_carrier(n)} for t in kinked]
-            if sum(map(len, places)) > len(set().union(*places)):
-                return [_Together(sp.Add(*kinked)), *(t for t in total.args if t not in kinked)]
-        return list(total.args)
+        places = {term: self._joins(term) for term in kinked} if kinked[1:] else {}
+        counts = Counter(place for found in places.values() for place in found)
+        shared = [term for term, found in places.items() if any(counts[p] > 1 for p in found)]
+        alone = [term for term in total.args if term not in shared]
+        return [_Together(sp.Add(*shared)), *alone] if shared else alone
+
+    def _joins(self, expr: sp.Expr) -> set[tuple[sp.Expr, sp.Expr]]:
+        """Each part that the kinks depend on, with each of its values at which pieces meet."""
+        function, stand_ins = self._in_carriers(expr)
+        return {(n, point) for n, slot in stand_ins.items() for point in joins(function, slot)}
+
+    def _in_carriers(self, expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Expr, sp.Dummy]]:
+        """``expr`` as a plain function, of a stand-in for each whole part that varies."""
+        carriers = [n for n in parts(expr, _WHOLE) if isinstance(n, _WHOLE) and self.varies(n)]
+        stand_ins = {carrier: _stand_in(carrier) for carrier in carriers}
+        return replaced(expr, stand_ins.get), stand_ins
 
     def _is_kinked(self, expr: sp.Basic) -> bool:
         return any(isinstance(n, KINKS) and self.varies(n) for n in parts(expr, _WHOLE))
-
-    def _is_carrier(self, node: sp.Basic) -> bool:
-        return isinstance(node, _WHOLE) and self.varies(node)
 
     def _sum(self, total: sp.Sum) -> sp.Expr:
         body, (index, low, high) = peeled(total)
@@ -242,20 +250,19 @@ class Rules:
             return product * summed(self.linear(body) / body, (index, low, high))
         self.used.append("the product rule: one factor at a time is differentiated")
         turn = self.names.index("jilrs")
-        before = over(sp.Product, body, (index, low, turn - 1))
-        after = over(sp.Product, body, (index, turn + 1, high))
+        before = fold(sp.Product, body, [(index, low, turn - 1)])
+        after = fold(sp.Product, body, [(index, turn + 1, high)])
         slope = self.linear(substitute(body, {index: turn}))
         return summed(before * slope * after, (turn, low, high))
 
     def _integral(self, integral: sp.Integral) -> sp.Expr:
         self.used.append("Leibniz's rule")
-        body = over(sp.Integral, integral.function, *integral.limits[:-1])
-        variable, *ends = integral.limits[-1]
+        body, (variable, *ends) = peeled(integral)
         if not ends and variable == self.wrt:
             return body
         bound = ends and variable == self.wrt
         inside = sp.S.Zero if bound else self.whole(body)
-        result = over(sp.Integral, inside, integral.limits[-1]) if inside != 0 else inside
+        result = fold(sp.Integral, inside, integral.limits[-1:]) if inside != 0 else inside
         for sign, end in zip((-1, 1), ends, strict=False):
             if self.varies(end):
                 result += sign * substitute(body, {variable: end}) * self.linear(end)
@@ -264,15 +271,13 @@ class Rules:
     def _kinked(self, expr: sp.Expr) -> sp.Expr:
         """The chain rule through each part that the kinks depend on."""
         self.used.append("each piece on its own, and then the joins")
-        carriers = dict.fromkeys(n for n in parts(expr, _WHOLE) if self._is_carrier(n))
+        function, stand_ins = self._in_carriers(expr)
         opened = replaced(
             expr, lambda n: self.names.meaning(n) if self.names.is_sigmoid(n) else None
         )
         # Beside another carrier a sigmoid is opened, so that kinks in the two can cancel.
-        if opened != expr and len(carriers) > 1:
+        if opened != expr and len(stand_ins) > 1:
             return self._kinked(opened)
-        stand_ins = {n: sp.Dummy(real=True) for n in carriers}
-        function = replaced(expr, stand_ins.get)
         back = {stand_in: carrier for carrier, stand_in in stand_ins.items()}
         return sp.Add(
             *(
@@ -319,6 +324,11 @@ class Rules:
                 *(matrix.func(*args[:n], s, *args[n + 1 :]) for n, s in slopes.items())
             )
         raise NoRule(f"there is no rule for the derivative of {matrix} in {self.wrt}")
+
+
+@lru_cache(maxsize=1024)
+def _stand_in(carrier: sp.Expr) -> sp.Dummy:
+    return sp.Dummy(real=True)
 
 
 class _Together(sp.Expr):

@@ -12,6 +12,10 @@ from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import Line, Problem, derivative
 from derive.methods.differentiation.trees import is_matrix
 from derive.terms.binding import substitute
+from derive.terms.calculus import Hessian
+
+# In more variables than this, nobody reads the working for each entry.
+MOST_WORKED = 4
 
 
 def second_derivatives(problem: Problem) -> tuple[Problem, list[list[Line]], sp.Basic]:
@@ -44,8 +48,11 @@ def second_derivatives(problem: Problem) -> tuple[Problem, list[list[Line]], sp.
         entries[a, b] = entries[b, a] = runs[-1][-1][0]
     if not problem.several:
         return problem, runs, entries[pairs[0]]
-    rows = [[entries[a, b] for b in problem.wrt] for a in problem.wrt]
-    return problem, runs, sp.ImmutableMatrix(rows)
+    matrix = sp.ImmutableMatrix([[entries[a, b] for b in problem.wrt] for a in problem.wrt])
+    if len(problem.wrt) > MOST_WORKED:
+        whole = [(Hessian(problem.named, problem.wrt), ""), (matrix, "differentiate each slope")]
+        runs = [*first.values(), whole]
+    return problem, runs, matrix
 
 
 def _another_entry(problem: Problem) -> tuple[Problem, sp.Indexed]:

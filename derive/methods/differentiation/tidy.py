@@ -12,7 +12,6 @@ from derive.methods.differentiation.trees import (
     cases,
     merged_powers,
     parts,
-    peeled,
     replaced,
     rewritten,
     size,
@@ -20,7 +19,7 @@ from derive.methods.differentiation.trees import (
     summed,
     without_complex_parts,
 )
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, peeled
 
 
 def tidy(expr: sp.Expr, names: Names | None = None) -> sp.Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -15,7 +15,7 @@ ENTRIES = (sp.Indexed, MatrixElement)
 # Rewriting inside these would change what their variables mean.
 SEALED = (*VARIABLES, *DERIVATIVES, sp.Subs, sp.Lambda, sp.Limit)
 SLOT = sp.Symbol("u", real=True)
-Limit = tuple[sp.Symbol, sp.Expr, sp.Expr]
+Limit = Sequence[sp.Expr]  # An index, and its least and greatest values.
 
 
 def rewritten(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
@@ -43,18 +43,6 @@ def parts(expr: sp.Basic, closed: tuple[type, ...] = ()) -> Iterator[sp.Basic]:
             yield from parts(arg, closed)
 
 
-def over(kind: type, body: sp.Expr, *limits: Limit) -> sp.Expr:
-    """The sum or product of ``body``, built without moving a condition across the binder."""
-    if not limits or (kind is sp.Sum and body == 0):
-        return body
-    return fold(kind, body, limits)
-
-
-def peeled(node: sp.Sum | sp.Product) -> tuple[sp.Expr, Limit]:
-    """The outermost limit of a sum or product, and all that stands under it."""
-    return over(type(node), node.function, *node.limits[:-1]), tuple(node.limits[-1])
-
-
 def bound_indices(expr: sp.Basic) -> list[sp.Symbol]:
     """The indices of the sums and products in ``expr``, outermost first."""
     binders = (node for node in parts(expr) if isinstance(node, sp.Sum | sp.Product))
@@ -74,20 +62,27 @@ def summed(body: sp.Expr, limit: Limit) -> sp.Expr:
     if inside == 1 and (count.is_Symbol or count.is_nonnegative):
         return outside * count
     content, inside = inside.primitive()
-    return sp.Mul(content, outside, over(sp.Sum, inside, limit))
+    return sp.Mul(content, outside, fold(sp.Sum, inside, [limit]))
 
 
-def cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
-    """A ``Piecewise`` with its settled conditions taken out and the others left as written."""
+def cases(
+    *branches: tuple[sp.Expr, sp.Basic], change: Callable[[sp.Basic], sp.Basic] = lambda part: part
+) -> sp.Expr:
+    """A ``Piecewise`` with its settled conditions taken out and the others left as written.
+
+    ``change`` is made to each condition and value that can be reached.
+    """
     kept: list[tuple[sp.Expr, sp.Basic]] = []
     for value, condition in branches:
-        condition = rewritten(sp.S(condition), _decided)
+        condition = rewritten(change(sp.S(condition)), _decided)
+        if condition == sp.false:
+            continue
+        value = change(value)
         if condition == sp.true:
             while kept and kept[-1][0] == value:
                 kept.pop()
             return sp.Piecewise(*kept, (value, True), evaluate=False) if kept else value
-        if condition != sp.false:
-            kept.append((value, condition))
+        kept.append((value, condition))
     return sp.Piecewise(*kept, evaluate=False) if kept else sp.nan
 
 
