@@ -10,8 +10,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.render.display import Displayed
-from derive.search.check import check
-from derive.terms.binding import unfold
+from derive.search.check import check_step
+from derive.search.rounding import suspects
+from derive.terms.binding import free_variables, unfold
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, index_ranges, term
 from derive.verdict import Counterexample, Status, Verdict, weakest
@@ -76,6 +77,7 @@ class Derivation(Displayed):
     where: Mapping[sp.Basic, sp.Basic] = field(default_factory=dict)
     requires: tuple[Boolean, ...] = ()
     _line: _Line | None = None
+    _rounded: tuple[float, ...] = ()
 
     @property
     def status(self) -> Status:
@@ -84,7 +86,12 @@ class Derivation(Displayed):
 
     @property
     def conditions(self) -> tuple[Boolean, ...]:
-        """What the result needs beyond what was given."""
+        """What the result needs beyond what was given, in plain SymPy."""
+        return tuple(dict.fromkeys(map(self.unfold, self.named_conditions)))
+
+    @property
+    def named_conditions(self) -> tuple[Boolean, ...]:
+        """The conditions as they are shown, which may use the names in ``where``."""
         found = (condition for step in self.steps for condition in step.conditions)
         return tuple(dict.fromkeys((*self.requires, *found)))
 
@@ -111,7 +118,8 @@ class Derivation(Displayed):
     def then(self, start: object, heading: str = "", *, case: Iterable[Boolean] = ()) -> Self:
         """Begin a new line at ``start``, under the further hypotheses ``case``."""
         facts = (*hypotheses(case), *index_ranges(start))
-        return replace(self, _line=_Line(term(start, "start"), heading, facts))
+        line = _Line(term(start, "start"), heading, facts)
+        return replace(self, _line=line, _rounded=self._rounded + suspects(start))
 
     def step(
         self, relation: str, expr: object, note: str = "", *, order: LittleO | None = None
@@ -123,14 +131,16 @@ class Derivation(Displayed):
         line.admit(relation)
         rhs = term(expr, "the step")
         facts = [self.unfold(fact) for fact in (*self.given, *self.requires, *line.case)]
-        verdict = check(
-            self.unfold(line.last), self.unfold(rhs), relation, given=facts, order=order
-        )
+        before, after = self.unfold(line.last), self.unfold(rhs)
+        # A hypothesis about one index must not become one about all, once that index cancels.
+        held, rounded = line.held | free_variables(before), self._rounded + suspects(expr)
+        verdict = check_step(before, after, relation, facts, order, held, rounded)
         continues = bool(line.relations)
         heading = "" if continues else line.heading
         step = Step(line.last, relation, rhs, verdict, note, order, continues, heading, line.case)
-        longer = replace(line, last=rhs, relations=(*line.relations, relation))
-        return replace(self, steps=(*self.steps, step), result=self.unfold(rhs), _line=longer)
+        longer = replace(line, last=rhs, relations=(*line.relations, relation), held=held)
+        steps = (*self.steps, step)
+        return replace(self, steps=steps, result=after, _line=longer, _rounded=rounded)
 
     def eq(self, expr: object, note: str = "") -> Self:
         """Add the step ``= expr``."""
@@ -162,7 +172,8 @@ class Derivation(Displayed):
         for name, value in added.items():
             if self.where.get(name, value) != value:
                 raise ValueError(f"{name} already stands for {self.where[name]}")
-        return replace(self, where={**self.where, **added})
+        rounded = self._rounded + suspects(*definitions.values())
+        return replace(self, where={**self.where, **added}, _rounded=rounded)
 
     def require(self, *facts: Boolean) -> Self:
         """Assume ``facts`` from here on, and list them among the conditions."""
@@ -200,6 +211,7 @@ class _Line:
     heading: str
     case: tuple[Boolean, ...]
     relations: tuple[str, ...] = ()
+    held: frozenset[sp.Basic] = frozenset()
 
     def admit(self, relation: str) -> None:
         """Refuse a relation after which the line would say nothing about its two ends."""
@@ -227,4 +239,6 @@ def chain(
         where: Names for parts, such as ``{r[i]: y[i] - w * x[i], L(w): (w - 1) ** 2}``.
         title: Shown above the steps.
     """
-    return Derivation(title=title, given=hypotheses(given)).define(where or {}).then(start)
+    facts = given if isinstance(given, Boolean | bool | str) else tuple(given)
+    begun = Derivation(title=title, given=hypotheses(facts), _rounded=suspects(facts))
+    return begun.define(where or {}).then(start)

@@ -56,3 +56,31 @@ def test_a_case_holds_for_its_own_line_only():
 def test_a_name_cannot_be_given_a_second_meaning():
     with pytest.raises(ValueError, match="already stands for"):
         derive.chain(x, where={b: x}).define({b: 2 * x})
+
+
+def test_a_hypothesis_about_one_index_stays_so_after_the_index_cancels():
+    j, k = sp.symbols("j k", integer=True)
+    start = abs(y[j]) + y[k] * (sp.sin(x) ** 2 + sp.cos(x) ** 2 - 1)
+    steps = derive.chain(start, given=[y[k] > 0]).eq(abs(y[j])).eq(y[j])
+    assert [step.status for step in steps.steps] == ["proved", "refuted"]
+
+
+def test_a_condition_is_given_in_plain_terms():
+    steps = derive.chain(abs(h), where={h: x - b}).require(h > 0).eq(h)
+    assert steps.conditions == (x - b > 0,)
+
+
+def test_the_chain_rule_can_be_written_with_derivatives_in_names():
+    z, p, loss = sp.symbols("z p L", real=True)
+    D = sp.Derivative
+    start = derive.chain(D(loss, b), where={z: b * x, p: 1 / (1 + sp.exp(-z)), loss: -sp.log(p)})
+    assert start.eq(D(loss, p) * D(p, z) * D(z, b)).eq(-1 / p * p * (1 - p) * x)
+    assert start.eq(D(loss, p) * D(z, b)).status == "refuted"
+
+
+def test_backpropagation_can_be_written_with_a_gradient_in_a_named_matrix():
+    X, W, Z = (sp.MatrixSymbol(name, N, N) for name in "XWZ")
+    loss = sp.Trace(Z.T * Z)
+    start = derive.chain(derive.Gradient(loss, W), where={Z: X * W})
+    assert start.eq(X.T * derive.Gradient(loss, Z)).eq(2 * X.T * Z)
+    assert start.eq(derive.Gradient(loss, Z) * X.T).status == "refuted"

@@ -22,7 +22,7 @@ from derive.kernel.questions import Question, instantiated
 from derive.kernel.resolution import has_analytic, resolved
 from derive.kernel.rules.goal import Ledger
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import free_variables, mentions
+from derive.terms.binding import DERIVATIVES, free_variables, mentions
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.claim import integers as whole_symbols
 from derive.terms.logic import ForAll, comparison
@@ -80,7 +80,7 @@ class Context:
             facts, key=lambda f: (not isinstance(f, Declaration), sum(1 for _ in walk(f)))
         ):
             if fact is not sp.true and fact is not True:
-                fact = resolved(sp.sympify(fact, strict=True), context)
+                fact = context._off_kinks(resolved(sp.sympify(fact, strict=True), context))
                 domain = Domain(context, helpful=False).region(fact)
                 needs = [condition.fact for condition in domain.conditions]
                 if any(condition.need is not Need.EXACT for condition in domain.conditions):
@@ -92,6 +92,16 @@ class Context:
                 else:
                     context = domain.context.extended(fact)
         return context
+
+    def _off_kinks(self, fact: Boolean) -> Boolean:
+        """A fact about every value, kept to the values at which its derivatives read rightly."""
+        if not isinstance(fact, ForAll) or not mentions(fact, DERIVATIVES):
+            return fact
+        inside = self.varying(*fact.bound_symbols).extended(fact.guard)
+        body = inside._off_kinks(fact.fact)
+        conditions = Domain(inside, helpful=False).region(body).conditions
+        relied = (condition.fact for condition in conditions if condition.need is Need.RELIED_ON)
+        return ForAll(fact.bound_symbols, body, sp.And(fact.guard, *relied))
 
     def without(self, *variables: sp.Basic) -> Context:
         """The context without the hypotheses that mention ``variables``."""

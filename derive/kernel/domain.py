@@ -15,11 +15,13 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL, definition_of
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL, definition_of, is_other_branch
 from derive.kernel.hypotheses import negation
 from derive.terms import binding
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import KINKS, Hessian
+from derive.terms.claim import SIZED
+from derive.terms.extremes import median
 from derive.terms.logic import ForAll, between, bounds, comparison
 from derive.terms.probability import NODES
 
@@ -40,6 +42,9 @@ _TOTAL = {
     sp.Derivative,
 }
 _TOTAL_KINDS = (sp.AtomicExpr, AppliedUndef, Relational, sp.Subs)
+# Functions outside the tables that need no condition of their own.
+_KNOWN = (*KINKS, *TOTAL, AppliedUndef, sp.KroneckerDelta, sp.floor, median)
+_KNOWN += (sp.binomial, sp.RisingFactorial, sp.FallingFactorial, sp.harmonic)
 
 
 class Need(IntEnum):
@@ -122,7 +127,7 @@ class Domain:
         if _is_total(expr) or isinstance(expr, NODES) or expr in self._seen:
             return
         self._seen.add(expr)
-        if isinstance(expr, sp.MatrixSymbol | sp.Identity):
+        if isinstance(expr, SIZED):
             for size in expr.shape:
                 self.need(comparison(size, ">=", sp.S.One))
         elif type(expr) in DEFINITIONS and type(expr) not in TOTAL:
@@ -135,7 +140,9 @@ class Domain:
         elif isinstance(expr, sp.Piecewise):
             self._piecewise(expr)
         elif isinstance(expr, binding.DERIVATIVES):
-            self._adopt(self._inner(self.context, _directions(expr)).region(expr.expr), lambda c: c)
+            directions = _directions(expr)
+            self.visit(sp.Tuple(*directions))
+            self._adopt(self._inner(self.context, directions).region(expr.expr), lambda c: c)
         elif isinstance(expr, sp.Subs):
             self._subs(expr)
         elif isinstance(expr, sp.Sum | sp.Product | sp.Integral | sp.Limit):
@@ -152,21 +159,25 @@ class Domain:
         if isinstance(expr, sp.MatPow) and expr.shape == (1, 1):
             self._power(sp.Trace(expr.base), expr.exp, moves)
         elif isinstance(expr, sp.MatPow):
-            if not expr.exp.is_nonnegative:
-                self.need(sp.Q.invertible(expr.base))
+            self._unless_natural(expr.exp, sp.Q.invertible(expr.base))
         elif isinstance(expr, sp.Determinant) and moves:
             self.need(sp.Q.invertible(expr.arg), Need.RELIED_ON)
         elif isinstance(expr, MatrixElement):
             for index, size in zip(expr.args[1:], sp.Tuple(*expr.parent.shape), strict=True):
                 self.need(comparison(index, ">="))
                 self.need(comparison(index, "<", size))
+        elif isinstance(expr, sp.MatrixSlice):
+            slices = expr.rowslice, expr.colslice
+            for (start, stop, _), size in zip(slices, sp.Tuple(*expr.parent.shape), strict=True):
+                for fact in ((start, ">="), (start, "<", stop), (stop, "<=", size)):
+                    self.need(comparison(*fact))
         elif isinstance(expr, sp.Pow):
             self._power(expr.base, expr.exp, moves)
         elif isinstance(expr, (*KINKS, sp.KroneckerDelta)) and moves:
             self._joins += [
                 comparison(a, "!=", b) for a, b in _meetings(expr) if self._moves(a - b)
             ]
-        elif facts := FUNCTIONS.get(type(expr)):
+        elif (facts := FUNCTIONS.get(type(expr))) and not is_other_branch(expr):
             for end, relation in zip(facts.domain, "><", strict=True):
                 if end in (sp.oo, -sp.oo):
                     continue
@@ -179,6 +190,8 @@ class Domain:
                         comparison(expr.args[-1], relation + "=", end) if facts.closed else inside
                     )
                     self.need(inside if moves else sp.true, Need.RELIED_ON)
+        elif isinstance(expr, sp.Function) and not isinstance(expr, _KNOWN) and not expr.is_real:
+            self.need(sp.Q.finite(expr))
 
     def _power(self, base: sp.Expr, exponent: sp.Expr, moves: bool) -> None:
         if exponent.is_Integer:
@@ -187,15 +200,18 @@ class Domain:
         if exponent.is_Rational:
             self.need(comparison(base, ">" if exponent.p < 0 else ">="))
         elif self.context.sees(sp.Q.integer(exponent)) and not self._moves(exponent):
-            natural = comparison(exponent, ">=")
-            if not self.context.sees(natural):
-                self.need(sp.Implies(natural.negated, comparison(base, "!="), evaluate=False))
+            self._unless_natural(exponent, comparison(base, "!="))
             return
         elif not self.context.sees(comparison(base, "<")) and not all(
             self.context.sees(comparison(part, ">=")) for part in (base, exponent)
         ):
             self.need(comparison(base, ">"), Need.HELPFUL)
         self.need(comparison(base, ">") if moves else sp.true, Need.RELIED_ON)
+
+    def _unless_natural(self, exponent: sp.Expr, invertible: Boolean) -> None:
+        negative = comparison(exponent, "<")
+        if not self.context.sees(negative.negated):
+            self.need(_implies(sp.true if self.context.sees(negative) else negative, invertible))
 
     def _piecewise(self, expr: sp.Piecewise) -> None:
         passed: list[Boolean] = []

@@ -62,6 +62,15 @@ FUNCTIONS: dict[type, Function] = {
     sp.erfinv: Function(
         lambda u: sp.sqrt(sp.pi) * sp.exp(sp.erfinv(u) ** 2) / 2, _UNIT, monotone=1, parity=-1
     ),
+    sp.LambertW: Function(
+        lambda u: sp.exp(-sp.LambertW(u)) / (1 + sp.LambertW(u)),
+        (-sp.exp(-1), sp.oo),
+        closed=True,
+        values=(sp.S.NegativeOne, sp.oo),
+        attains=True,
+        monotone=1,
+        curvature=-1,
+    ),
     sp.gamma: Function(
         lambda u: sp.gamma(u) * sp.polygamma(0, u),
         _POSITIVE,
@@ -115,6 +124,11 @@ DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
     cfunctions.hypot: lambda a, b: sp.sqrt(a**2 + b**2),
     numpy_nodes.logaddexp: lambda a, b: sp.log(sp.exp(a) + sp.exp(b)),
 }
+
+
+def is_other_branch(expr: sp.Basic) -> bool:
+    """Whether it is ``LambertW(u, k)``, of which the table does not speak."""
+    return isinstance(expr, sp.LambertW) and len(expr.args) > 1
 
 
 @cache

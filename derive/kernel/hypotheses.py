@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 
 import sympy as sp
@@ -13,7 +14,17 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.clauses import Clause, Literal
 from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import ANY, NONNEG, NONZERO, ONE, POS, ZERO, Atom, number
+from derive.kernel.algebra.forms import (
+    ANY,
+    NONNEG,
+    NONZERO,
+    ONE,
+    POS,
+    WORKSPACE,
+    ZERO,
+    Atom,
+    number,
+)
 from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.leaves import fresh, fresh_index, variable
 from derive.kernel.algebra.matrices import Matrix, entry, identity, lone, trace
@@ -129,13 +140,22 @@ def _clauses(
         yield from _clauses(negation(fact.args[0]), reader)
     elif isinstance(fact, sp.Implies):
         yield from _guarded((), (), fact.args[0], fact.args[1], reader)
-    elif isinstance(fact, ForAll) and all(v.is_Symbol for v in fact.bound_symbols):
-        whole = integers(walk(fact))
+    elif isinstance(fact, ForAll) and all(map(_is_plain, fact.bound_symbols)):
+        whole = integers(walk(fact)) | WORKSPACE.get().integers
         new = {v: fresh_index() if v in whole else fresh(v) for v in fact.bound_symbols}
         declared = ((atom.form, ANY - variable(v).data.signs) for v, atom in new.items())
         inside = reader.under(scope, {v: atom.form for v, atom in new.items()})
         outside = tuple(literal for literal in declared if literal[1])
         yield from _guarded(tuple(new.values()), outside, fact.guard, fact.fact, inside)
+
+
+@lru_cache
+def _is_plain(symbol: sp.Basic) -> bool:
+    """Whether it is a symbol of which no more is declared than a sign, and being whole."""
+    declared = symbol.assumptions0
+    kept = {name: declared[name] for name in ("negative", "zero", "positive") if name in declared}
+    like = sp.Dummy(**kept, **{"integer" if declared.get("integer") else "real": True})
+    return symbol.is_Symbol and declared.items() <= like.assumptions0.items()
 
 
 def _guarded(
@@ -159,7 +179,7 @@ def _guarded(
 
 def _matrix_fact(scope: Scope, fact: Boolean) -> Scope | None:
     if isinstance(fact, sp.Eq | sp.Ne) and any(side.is_Matrix for side in fact.args):
-        gap = combine([scope.read(fact.lhs), scope.read(-fact.rhs)], True, scope)
+        gap = combine([scope.read(fact.lhs), scope.read(fact.rhs) * -ONE], True, scope)
         if isinstance(fact, sp.Eq):
             return _zero(scope, gap)
         return scope.assuming(trace(gap.T.dot(gap, scope), scope), POS)
@@ -167,6 +187,8 @@ def _matrix_fact(scope: Scope, fact: Boolean) -> Scope | None:
     if kind not in (Q.symmetric, Q.positive_definite, Semidefinite, Q.orthogonal, Q.fullrank):
         return None
     matrix = as_matrix(scope.read(expr))
+    if kind != Q.fullrank:
+        scope = scope.assuming(matrix.rows - matrix.columns, ZERO)
     grams = matrix.T.dot(matrix, scope), matrix.dot(matrix.T, scope)
     if kind == Q.orthogonal:
         for gram in grams:

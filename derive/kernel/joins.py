@@ -36,12 +36,7 @@ def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: S
         return [at.reduce(substitute(slope, back, scope)) for slope in slopes]
 
     def agree(pieces: list[Form], at: Scope) -> bool:
-        atoms = [
-            a
-            for piece in pieces
-            for a in surely_defined(piece.atoms)
-            if not a.inner.isdisjoint(back)
-        ]
+        atoms = [a for a in surely_defined(pieces, scope) if not a.inner.isdisjoint(back)]
         kink = next((atom for atom in atoms if isinstance(atom, Kink)), None)
         if kink is None:
             if len(pieces) == 1:

@@ -20,8 +20,10 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel import analysis, convexity, optimum, probability
+from derive.kernel.budget import GaveUp
 from derive.kernel.context import DEPTH, Context
 from derive.kernel.domain import Need
+from derive.kernel.functions import is_other_branch
 from derive.kernel.resolution import has_analytic, is_analytic
 from derive.kernel.theorems import Theorem
 from derive.terms.between import Between
@@ -63,6 +65,9 @@ def own_rule(claim: Claim) -> Callable[[Claim, Context], bool] | None:
 
 def prove(claim: Claim, context: Context, depth: int = DEPTH) -> Proof | None:
     """A proof of the claim, in a context that holds its hypotheses. May raise ``GaveUp``."""
+    parts = sp.Tuple(claim.lhs, claim.rhs, *claim.given)
+    if mentions(parts, sp.LambertW) and any(map(is_other_branch, walk(parts))):
+        raise GaveUp("the kernel knows only the principal branch of LambertW")
     return context.ledger.attempt(lambda: _prove(claim, context, depth))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -11,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.algebra.factors import MatrixVariable
 from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, ZERO, Form, number
 from derive.kernel.algebra.inverses import determinant
+from derive.kernel.algebra.leaves import Opaque
 from derive.kernel.algebra.matrices import Matrix, chained, entry, lone, span, trace
 from derive.kernel.algebra.reading import SIGNS
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
@@ -24,6 +26,8 @@ from derive.terms import binding
 from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
+
+_INFINITIES = (sp.oo, -sp.oo)
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,9 @@ class Question:
         return any(prove(Goal(form, allowed, self.scope, d, self.ledger, prove)) for d in depths)
 
     def compare(self, a: sp.Basic, relation: str, b: sp.Basic) -> bool:
-        infinite = [side in (sp.oo, -sp.oo) for side in (a, b)]
-        if any(infinite):
-            for side, endless in zip((a, b), infinite, strict=True):
-                if not endless:
-                    self.scope.read(side)  # It is finite if it can be read.
-            ends = (
-                side if endless else sp.S.Zero
-                for side, endless in zip((a, b), infinite, strict=True)
-            )
-            return Relational(*ends, relation) is sp.true
+        if a in _INFINITIES or b in _INFINITIES:
+            places = product(self._places(a), self._places(b))
+            return all(Relational(*ends, relation) is sp.true for ends in places)
         left, right = self.scope.read(a), self.scope.read(b)
         if isinstance(left, Form) and isinstance(right, Form):
             return self.sign(left - right, SIGNS[relation])
@@ -63,6 +60,13 @@ class Question:
         if relation != "==":
             raise GaveUp("matrices have no order: ask whether their difference is Semidefinite")
         return self.zero(gap)
+
+    def _places(self, side: sp.Basic) -> tuple[sp.Expr, ...]:
+        """Where a side may lie, as seen from infinity. A series or an integral may diverge."""
+        if side in _INFINITIES:
+            return (side,)
+        unseen = any(isinstance(atom, Opaque) for atom in self.scope.read(side).inner)
+        return (sp.S.Zero, *_INFINITIES) if unseen else (sp.S.Zero,)
 
     def zero(self, matrix: Matrix) -> bool:
         matrix = self.scope.reduce(matrix)

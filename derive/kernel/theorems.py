@@ -89,9 +89,14 @@ class Theorem(Enum):
     )
     CONVEX_PARTS = (
         "the calculus of convex functions",
-        "Sums, maxima, norms of affine parts, log Σ exp of convex parts, −log(1 + erf), and "
-        "−log det on positive definite matrices are convex; so is g(u) for a convex g, if u is "
-        "affine or bends the way that g runs.",
+        "Sums, maxima, norms of affine parts, log Σ exp of convex parts, and −log det on positive "
+        "definite matrices are convex; so is g(u) for a convex g, if u is affine or bends the way "
+        "that g runs.",
+    )
+    PREKOPA = (
+        "Prékopa's theorem",
+        "If f is log-concave, so is its integral from a to b, as a function of a < b. Either end "
+        "may be held at infinity.",
     )
     FIRST_ORDER = (
         "the first-order test of a minimum",

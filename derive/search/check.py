@@ -13,11 +13,12 @@ from sympy.logic.boolalg import Boolean
 
 from derive.kernel.budget import WORK, Budget, GaveUp
 from derive.kernel.context import DEPTH, Context
+from derive.kernel.functions import FUNCTIONS
 from derive.kernel.hypotheses import negation
 from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
-from derive.search import approximation, laws, optima, ties
+from derive.search import approximation, laws, optima, rounding, ties
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
@@ -74,12 +75,30 @@ def check(
     """
     if not 0 < effort < math.inf:
         raise ValueError(f"effort must be a positive number: got {effort}")
+    return check_step(lhs, rhs, relation, given, order, effort=effort)
+
+
+def check_step(
+    lhs: object,
+    rhs: object,
+    relation: str,
+    given: Iterable[Boolean],
+    order: LittleO | None,
+    held: frozenset[sp.Basic] = frozenset(),
+    rounded: Iterable[float] = (),
+    effort: float = 1.0,
+) -> Verdict:
+    """``check``, after earlier steps that had the variables ``held`` and the floats ``rounded``."""
+    facts = given if isinstance(given, Boolean | bool | str) else tuple(given)
     try:
-        lhs, rhs, given = adopt(lhs, rhs, given)
-        claim = state(lhs, rhs, relation, given, order)
+        left, right, adopted = adopt(lhs, rhs, facts)
+        claim = state(left, right, relation, adopted, order, held)
     except TooLarge as limit:
         return Verdict(Status.UNKNOWN, str(limit))
-    return hinted(decide(claim, effort))
+    verdict = decide(claim, effort)
+    if verdict.status is Status.REFUTED:
+        verdict = rounding.allowed_for(verdict, (*rounded, *rounding.suspects(lhs, rhs, facts)))
+    return hinted(verdict)
 
 
 def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boolean] = ()) -> bool:
@@ -209,7 +228,13 @@ def _has_point(claim: Claim, conditions: tuple[Boolean, ...], plain: bool = Fals
 
 def _intangible(fact: Boolean) -> bool:
     every_real = isinstance(fact, ForAll) and fact.has(sp.core.function.AppliedUndef)
-    return every_real or has_analytic(fact)
+    return every_real or has_analytic(fact) or _is_unknown_domain(fact)
+
+
+def _is_unknown_domain(fact: Boolean) -> bool:
+    """Whether it only says that a function of which the kernel knows nothing has a value."""
+    finite = getattr(fact, "function", None) == sp.Q.finite
+    return finite and type(fact.arguments[0]) not in FUNCTIONS
 
 
 def _about_chance(*parts: sp.Basic) -> bool:

@@ -332,7 +332,8 @@ def unfold(expr: sp.Basic, definitions: Replacements) -> sp.Basic:
 
     A key is a symbol, a matrix symbol, an entry ``r[i]`` or a call ``L(x, y)``; in the last two
     the indices and arguments are placeholders. A name abbreviates its text, so a derivative or a
-    sum around it sees the variables inside. A definition may use the ones before it.
+    sum around it sees the variables inside. A definition may use the ones before it. A derivative
+    in a name, as the chain rule has them, is taken first and evaluated after.
     """
     for name, value in reversed(list(definitions.items())):
         expr = _unfold_one(expr, name, sp.sympify(value, strict=True))
@@ -345,6 +346,10 @@ def _unfold_one(expr: sp.Basic, name: sp.Basic, value: sp.Basic) -> sp.Basic:
         return value
     if isinstance(expr, VARIABLES) or not expr.args:
         return expr
+    if isinstance(expr, DERIVATIVES) and whole_variable(name) in differentiated(expr):
+        if differentiated(expr) != [name]:
+            raise ValueError(f"a derivative in {name} can only be in that whole name, and alone")
+        return at(expr, [name], [value])
     args = [_unfold_one(arg, name, value) for arg in expr.args]
     if isinstance(name, AppliedUndef) and expr.func == name.func:
         return substitute(value, dict(zip(name.args, args, strict=True)))

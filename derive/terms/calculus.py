@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import TypeAlias
 
 import sympy as sp
@@ -13,16 +14,20 @@ Variables: TypeAlias = sp.Basic | Sequence[sp.Basic]
 KINKS = (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Heaviside, sp.Piecewise)
 
 
-def _listed(variables: Variables) -> sp.Tuple:
+def as_tuple(variables: Variables) -> sp.Tuple:
+    """One variable or value, or several."""
     several = isinstance(variables, list | tuple | sp.Tuple | sp.MatrixBase)
-    return sp.Tuple(*variables) if several else sp.Tuple(variables)
+    parts = list(variables) if several else [variables]
+    if not all(isinstance(part, sp.Basic | Real) for part in parts):
+        raise TypeError(f"expected SymPy symbols or values, one or a list: got {variables!r}")
+    return sp.Tuple(*parts)
 
 
 class _MatrixDerivative(sp.MatrixExpr):
     """An unevaluated derivative of a scalar, in a matrix symbol or in several scalars."""
 
     def __new__(cls, expr: sp.Expr, wrt: Variables) -> _MatrixDerivative:
-        variable = wrt if isinstance(wrt, sp.MatrixSymbol) else _listed(wrt)
+        variable = wrt if isinstance(wrt, sp.MatrixSymbol) else as_tuple(wrt)
         return sp.Basic.__new__(cls, sp.sympify(expr, strict=True), variable)
 
     @property
@@ -76,7 +81,7 @@ class LittleO(sp.Expr):
     is_commutative = True
 
     def __new__(cls, variables: Variables, power: int | sp.Expr, at: Variables = 0) -> LittleO:
-        listed, point = _listed(variables), _listed(at)
+        listed, point = as_tuple(variables), as_tuple(at)
         if len(point) == 1:
             point = sp.Tuple(*[point[0]] * len(listed))
         if len(point) != len(listed):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from numbers import Integral, Real
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -19,6 +22,7 @@ from derive.terms.logic import ForAll, bounds
 COMPARISONS = ("==", "<=", "<", ">=", ">", "!=")
 # Approximation to an order, membership of a set, having a property, convergence in law.
 RELATIONS = (*COMPARISONS, "~", "in", "is", "->")
+SIZED = (sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
 MAX_DEPTH = 120
 MAX_NODES = 50_000
 
@@ -47,8 +51,12 @@ def state(
     relation: str = "==",
     given: Iterable[Boolean] | Boolean = (),
     order: LittleO | None = None,
+    held: frozenset[sp.Basic] = frozenset(),
 ) -> Claim:
-    """Validate a user's claim and spell out its conventions."""
+    """Validate a user's claim and spell out its conventions.
+
+    ``held`` are variables to treat as the claim's own, though its sides may lack them.
+    """
     if relation not in RELATIONS:
         raise ValueError(f"relation must be one of {', '.join(RELATIONS)}: got {relation!r}")
     if (relation == "~") != isinstance(order, LittleO):
@@ -61,8 +69,9 @@ def state(
             raise TypeError(f"{name} is a function: compare its values at a symbol instead")
     facts = hypotheses((*hypotheses(given), *index_ranges(lhs, rhs)))
     nodes = set(walk(left, right, *facts))
-    _refuse_namesakes(node for part in (left, right, *facts) for node in free_variables(part))
-    facts = _quantify(facts, free_variables(left) | free_variables(right))
+    _refuse_bare_arrays(nodes, (left, right) if relation in COMPARISONS else ())
+    _refuse_namesakes(free_variables(sp.Tuple(left, right, *facts)), nodes)
+    facts = _quantify(facts, free_variables(left) | free_variables(right) | held)
     implied = _sizes(nodes, facts)
     return Claim(left, relation, right, facts + implied, order, integers(nodes), implied)
 
@@ -110,6 +119,13 @@ def hypotheses(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:
         elif fact is not True and fact is not sp.true:
             if not isinstance(fact, Boolean) or isinstance(fact, sp.Symbol):
                 raise TypeError(f"given must hold relations such as x > 0: got {fact!r}")
+            if (
+                getattr(fact, "function", None) == sp.Q.orthogonal
+                and not fact.arguments[0].is_square
+            ):
+                raise ValueError(
+                    f"{fact} needs a square matrix: for orthonormal columns, write Eq(X.T * X, I)"
+                )
             facts.append(term(fact))
     return tuple(dict.fromkeys(facts))
 
@@ -149,13 +165,16 @@ def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
         return ()
     if isinstance(node, sp.Indexed | MatrixElement):
         return node.args[1:]
-    if isinstance(node, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
+    if isinstance(node, SIZED):
         return node.shape
     if isinstance(node, sp.Sum | sp.Product):
         return [part for limit in node.limits for part in limit]
     if isinstance(node, sp.Derivative):
         return [count for _, count in node.variable_count]
-    return node.args if isinstance(node, sp.KroneckerDelta) else ()
+    if isinstance(node, sp.KroneckerDelta):
+        # It has a value at all reals, so a symbol that was declared real stays so.
+        return [part for arg in node.args for part in sp.Add.make_args(arg) if not part.is_real]
+    return ()
 
 
 def _exact(expr: sp.Basic) -> sp.Basic:
@@ -167,14 +186,27 @@ def _exact(expr: sp.Basic) -> sp.Basic:
     return rebuild(expr, [_exact(arg) for arg in expr.args])
 
 
-def _refuse_namesakes(variables: Iterable[sp.Basic]) -> None:
-    seen: dict[str, sp.Basic] = {}
-    for variable in variables:
-        if type(variable) is sp.Symbol and seen.setdefault(variable.name, variable) != variable:
-            raise ValueError(
-                f"two different symbols are named {variable.name}: they were declared with "
-                "different assumptions, so declare it once and use that one throughout"
-            )
+def _refuse_bare_arrays(nodes: Iterable[sp.Basic], sides: Iterable[sp.Basic]) -> None:
+    arithmetic = (node for node in nodes if isinstance(node, sp.Add | sp.Mul | sp.Pow | Relational))
+    for part in chain(sides, *(node.args for node in arithmetic)):
+        if isinstance(part, sp.IndexedBase):
+            raise TypeError(f"{part} is a whole array where a number is needed: write {part}[i]")
+
+
+def _refuse_namesakes(free: frozenset[sp.Basic], nodes: Collection[sp.Basic]) -> None:
+    """SymPy tells apart two variables of one name and kind; their author surely meant one."""
+    functions = {node.func for node in nodes if isinstance(node, AppliedUndef)}
+    binders = (node for node in nodes if isinstance(node, ExprWithLimits))
+    inside = (free_variables(node.function) | set(node.variables) for node in binders)
+    for group in (free, functions, *inside):
+        seen: dict[tuple[type, str], object] = {}
+        for item in group:
+            made_up = isinstance(getattr(item, "label", item), sp.Dummy)
+            if not made_up and seen.setdefault((type(item), item.name), item) != item:
+                raise ValueError(
+                    f"two different symbols are named {item.name}: they were declared with "
+                    "different assumptions or sizes, so declare it once and use that one throughout"
+                )
 
 
 def _quantify(facts: tuple[Boolean, ...], mentioned: frozenset[sp.Basic]) -> tuple[Boolean, ...]:
@@ -202,7 +234,7 @@ def _sizes(nodes: Iterable[sp.Basic], facts: tuple[Boolean, ...]) -> tuple[Boole
     """``n ≥ 1`` for each free size of which no lower bound is stated."""
     sizes, bound = set(), set()
     for node in nodes:
-        if isinstance(node, sp.MatrixSymbol | sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
+        if isinstance(node, SIZED):
             sizes |= set(node.shape)
         elif isinstance(node, sp.Sum | sp.Product):
             sizes |= {top.as_coeff_Add()[1] for _, low, top in node.limits if low.is_number}

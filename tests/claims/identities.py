@@ -30,6 +30,8 @@ logit = sp.Lambda(t, sigmoid(t))
 simplex = Eq(total(ps[i]), 1)
 
 TRUE = [
+    claim("Lambert's equation", sp.LambertW(x) * sp.exp(sp.LambertW(x)), "==", x),
+    claim("slope of W", sp.Derivative(sp.LambertW(a), a), "==", 1 / (a + a / sp.LambertW(a))),
     claim("tanh from sigmoid", sp.tanh(x), "==", 2 * sigmoid(2 * x) - 1),
     claim("softplus reflection", log(1 + exp(x)) - log(1 + exp(-x)), "==", x),
     claim(

@@ -124,5 +124,8 @@ CLAIMS = [
     claim("cvx w", total(ws[i] * (x - xs[i]) ** 2), "is", Convex(x)),
     claim("cvx loglog", -log(x**2), "is", Convex(x)),
     claim("cvx pnorm", (abs(x) ** half + abs(y) ** half) ** 2, "is", Convex((x, y))),
+    claim("the lower branch of W", sp.LambertW(x, -1), ">=", -1),
+    claim("a series may diverge", Sum(xs[k] ** 2, (k, 1, oo)), "<", oo),
+    claim("a moment may be infinite", E(X_**2), "<", oo, Random(X_)),
     claim("cvx lse neg", log(exp(x) - exp(y)), "is", Convex((x, y))),
 ]

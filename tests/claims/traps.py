@@ -32,6 +32,8 @@ from tests.claims.symbols import *
 n0 = sp.Symbol("n0", integer=True, nonnegative=True)
 x0 = sp.Symbol("x0", nonnegative=True)
 ip = sp.Symbol("ip", integer=True, positive=True)
+even, rational = sp.Symbol("even", even=True), sp.Symbol("rational", rational=True)
+wide_identity = sp.FunctionMatrix(n, m, sp.Lambda((i, j), KD(i, j)))
 CLAIMS = [
     claim(
         "empty mean", Sum(1 / (n0 + x**2), (i, 1, n0)) * (n0 + x**2), "==", n0 + 1 - sign(n0 + x**2)
@@ -200,8 +202,35 @@ CLAIMS = [
     claim("squaring", sqrt(x**2 + 1), "<=", -(x**2) - 2),
     claim("squaring2", sqrt(a) + sqrt(s), "==", -sqrt(a + s + 2 * sqrt(a * s))),
     claim("alias2", total(xs[i] ** 2), ">=", xs[k] ** 2 + xs[l] ** 2, k <= N, l <= N),
+    claim("W is 0 at 0", sp.LambertW(x) ** 2, ">", 0),
+    claim("corner trace", Trace(A[:2, :2]), "==", Trace(A), n >= 2),
+    claim("corner determinant", det(A[:m, :m]), "==", det(A), n >= m),
+    claim("corner norm", u[:m, :].T * u[:m, :], "==", u.T * u, n >= m),
+    claim("rectangular identity", wide_identity.T * wide_identity, "==", Im),
+    claim("polygamma of negative order", sp.polygamma(-2, a), "<", 0),
+    claim("even entries", xs[1], "==", 0, Eq(xs[even], 0)),
+    claim("rational arguments", f(sqrt(2)), ">", 0, ForAll(rational, f(rational) > 0)),
+    claim("delta of a real", x**2 + KD(x, 0), ">=", x),
+    claim("slope at every point", f(0), "==", 0, ForAll(t, Eq(f(t), D(abs(t) * sign(t), t)))),
+    claim("floor in a branch", PW((sp.floor(1 / x) - 1 / x, Ne(x, 0)), (5, True)), "<=", 0),
+    claim(
+        "inverse in a branch",
+        Trace(B) + PW((Trace(Inverse(A) * B), Ne(det(A), 0)), (0, True)),
+        "==",
+        0,
+        Eq(A * B, sp.ZeroMatrix(n, n)),
+    ),
+    claim("natural power of a matrix", abs(det(A**i)) + abs(det(A)), ">", 0, i >= 0),
+    claim(
+        "constant only in pieces",
+        Trace(u.T * u) / 10**9 + sp.atan(u[0, 0] + 50) + sp.atan(1 / (u[0, 0] + 50)),
+        ">=",
+        0,
+        u[0, 0] < -50,
+    ),
 ]
 
 # The search has no way to a witness for these, so they are only never proved.
-BEYOND = {"forall int", "forall real pos", "solve sin"}
+BEYOND = {"forall int", "forall real pos", "solve sin", "polygamma of negative order"}
+BEYOND |= {"even entries", "rational arguments", "slope at every point"}
 FALSE = [case for case in CLAIMS if case.name not in BEYOND]

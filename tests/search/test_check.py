@@ -210,3 +210,55 @@ def test_one_claim_gets_one_verdict_whatever_the_hash_seed():
 def test_a_root_of_high_degree_is_not_worked_out_in_closed_form():
     root = sp.Rational(7, 3) ** x
     assert derive.check(root, 0, ">", given=[sp.Eq(x, sp.Rational(123457, 1048576)), y < root])
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (0.1 * x + 0.2 * x, 0.3 * x),
+        (x / 3.0, x / 3),
+        (sp.sqrt(2.0) * x, sp.sqrt(2) * x),
+        (sp.Derivative((1 - 0.9) * x**2, x), 0.2 * x),
+        (sp.Matrix([x / 3.0, y]), sp.Matrix([x / 3, y])),
+    ],
+)
+def test_rounding_done_as_a_claim_was_typed_does_not_refute_it(sides):
+    for found in (derive.check(*sides), derive.chain(sides[0]).eq(sides[1]).steps[0]):
+        assert found.status == "unknown"
+        assert "rounding" in found.reason
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [(x / 3.0, x / 2), (0.333333333 * x, x / 3), (x * (1 + sp.Rational(1, 10**20)), x)],
+)
+def test_an_error_that_rounding_cannot_explain_is_refuted(sides):
+    assert derive.check(*sides).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (X[1], sp.IndexedBase("X")[1]),
+        (sp.Function("f")(x), sp.Function("f", real=True)(x)),
+        (sp.Sum(X[i], (sp.Symbol("i"), 1, N)), sp.Sum(X[i], (i, 1, N))),
+    ],
+)
+def test_a_variable_that_was_declared_twice_is_an_error_and_no_refutation(sides):
+    with pytest.raises(ValueError, match="two different symbols"):
+        derive.check(*sides)
+
+
+def test_an_array_without_an_index_is_an_error():
+    with pytest.raises(TypeError, match="whole array"):
+        derive.check(X[1], 0, given=[sp.Eq(X, 0)])
+
+
+def test_orthogonal_is_not_said_of_a_rectangle():
+    with pytest.raises(ValueError, match="orthonormal columns"):
+        derive.check(A * A.T, sp.Identity(N), given=[sp.Q.orthogonal(A)])
+
+
+def test_a_slice_must_lie_within_its_matrix():
+    found = derive.check(sp.Trace(sp.Identity(N)[:m, :m]), m)
+    assert (found.status, found.conditions) == ("proved", (m <= N,))

@@ -15,6 +15,7 @@ from derive.kernel.algebra.forms import (
     NEG,
     NIL,
     NONNEG,
+    NONZERO,
     ONE,
     POS,
     ZERO,
@@ -31,7 +32,7 @@ from derive.kernel.algebra.forms import (
     total,
 )
 from derive.kernel.algebra.leaves import Constant
-from derive.kernel.algebra.powers import enclosure
+from derive.kernel.algebra.powers import enclosure, log, root
 from derive.kernel.algebra.quotients import apart, canonical, raised, reciprocal
 from derive.kernel.budget import GaveUp
 from derive.kernel.functions import FUNCTIONS
@@ -83,7 +84,8 @@ class Special(Atom):
         facts, order = FUNCTIONS[self.data], self.args[0].constant
         if facts.monotone == 1 and facts.parity == -1:
             return scope.sign(self.args[-1])
-        if self.data is sp.polygamma and order and self._inside(scope):
+        natural = isinstance(order, int) and order > 0
+        if self.data is sp.polygamma and natural and self._inside(scope):
             return POS if order % 2 else NEG
         return POS if facts.values[0] == 0 and self._inside(scope) else ANY
 
@@ -94,7 +96,7 @@ class Special(Atom):
 
     def ball(self, box: Box) -> flint.arb | None:
         argument = enclosure(self.args[-1], box) if len(self.args) == 1 else None
-        return None if argument is None else getattr(argument, self.data.__name__)()
+        return None if argument is None else getattr(argument, self.data.__name__.lower())()
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         signs = NONNEG if FUNCTIONS[self.data].closed and not smooth else POS
@@ -102,6 +104,28 @@ class Special(Atom):
 
     def express(self, names: Names) -> sp.Basic:
         return self.data(*(arg.express(names) for arg in self.args))
+
+
+class Lambert(Special):
+    """The ``W`` with ``W·exp(W) = u``, on the principal branch."""
+
+    settled = False
+
+    def exponential(self, exponent: Number, scope: Scope) -> Form | None:
+        u = self.args[0]
+        return root(u * reciprocal(self.form), exponent, scope) if scope.shows(u, NONZERO) else None
+
+    def logarithm(self, scope: Scope) -> Form:
+        return log(self.args[0], scope) - self.form
+
+    def sign(self, scope: Scope) -> int:
+        return scope.sign(self.args[0])
+
+    def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
+        return [(self.form + 1, POS if self._inside(scope) else NONNEG)]
+
+    def undecided(self, scope: Scope) -> Iterable[Form]:
+        return self.args
 
 
 def _gaps(u: Form, low: sp.Expr, high: sp.Expr, scope: Scope) -> list[Form]:
@@ -121,6 +145,8 @@ def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
         value = function(*(sp.Rational(arg.constant) for arg in (*orders, u)))
         if not value.has(function):
             return scope.read(value)
+    if function is sp.LambertW:
+        return Lambert.of(function, u).form if u else NIL
     if FUNCTIONS[function].beyond and size_of(u.offset) < _MAX_SHIFT:
         # The argument's constant is brought to [0, 1), but never across a pole.
         if u.offset >= 1 and scope.shows(u - 1, POS):

@@ -153,19 +153,19 @@ def _table(limits: list[Any], body: Form, scope: Scope) -> Matrix:
                 within, column = word[1:], NIL
             free = not any(index in factor.inner for factor, _ in within for index in (i, j))
             if (row, column) == wanted and free:
-                return spelled(within, scope)
-    if body.atom and _diagonal_body(body, i, j) and rows == columns:
+                source = spelled(within, scope)
+                # A smaller table is only a corner of that matrix.
+                if (source.rows, source.columns) == (rows, columns):
+                    return source
+    diagonal = rows == columns and Delta.of(None, (i.form - j.form).primitive[1]) in body.atoms
+    if diagonal and body.atom:
         return identity(rows)
     plain, turned = (closed(Table, order, body, scope) for order in (limits, limits[::-1]))
-    if _diagonal_body(body, i, j) or plain == turned:
+    if diagonal or plain == turned:
         return lone(Table.of(True, *min(plain, turned, key=lambda t: t.args[0].key).args), scope)
     if columns != ONE and turned.args[0].key < plain.args[0].key:
         return lone(turned, scope).T
     return lone(plain, scope)
-
-
-def _diagonal_body(body: Form, i: Atom, j: Atom) -> bool:
-    return Delta.of(None, (i.form - j.form).primitive[1]) in body.atoms
 
 
 def diagonal_of(matrix: Matrix, scope: Scope) -> tuple[Any, Form] | None:

@@ -170,6 +170,14 @@ class Atom(int):
         """Its power, for an exponent at or above the ceiling."""
         raise NotImplementedError
 
+    def exponential(self, exponent: Number, scope: Scope) -> Form | None:
+        """The exponential of a multiple of it, if that is known in other terms."""
+        return None
+
+    def logarithm(self, scope: Scope) -> Form | None:
+        """The logarithm of its size, if that is known in other terms."""
+        return None
+
     def remade(self, change: Change) -> Any:
         """The atom built again from changed arguments."""
         return self.form

@@ -200,7 +200,8 @@ class Opaque(Atom):
 
 
 def opaque(expr: sp.Basic, scope: Scope) -> Form:
-    if expr.has(sp.I, sp.zoo, sp.nan) or not isinstance(expr, sp.Expr) or expr.is_infinite:
+    unreal = expr.has(sp.I, sp.zoo, sp.nan) or (expr.is_Function and expr.is_real is False)
+    if unreal or not isinstance(expr, sp.Expr) or expr.is_infinite:
         raise GaveUp(f"{expr} is not a real number")
     spend(500)
     variables = sorted(binding.free_variables(expr), key=sp.default_sort_key)

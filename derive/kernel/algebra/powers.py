@@ -75,6 +75,9 @@ class Log(Atom):
     def remade(self, change: Change) -> Form:
         return log(change(self.args[0]), change.scope)
 
+    def exponential(self, exponent: Number, scope: Scope) -> Form:
+        return root(absolute(self.args[0], scope), exponent, scope)
+
     def slope(self, along: Direction) -> Form:
         return along(self.args[0]) * reciprocal(self.args[0])
 
@@ -170,10 +173,8 @@ def exp(argument: Form, scope: Scope) -> Form:
     factors = []
     for monomial, c in apart(argument).terms.items():
         part = Form({monomial: 1})
-        if isinstance(part.atom, Log):
-            factors.append(power(absolute(part.atom.args[0], scope), number(c), scope))
-        else:
-            factors.append(term(1, {Exp.of(None, part): c}))
+        known = part.atom.exponential(c, scope) if part.atom else None
+        factors.append(known or term(1, {Exp.of(None, part): c}))
     return product(factors)
 
 
@@ -190,7 +191,7 @@ def _log_of(atom: Atom, scope: Scope) -> Form:
         return atom.args[0]
     if isinstance(atom, Root | Absolute):
         return log(atom.args[0], scope)
-    return Log.of(None, atom.base()).form
+    return atom.logarithm(scope) or Log.of(None, atom.base()).form
 
 
 def power(base: Form, exponent: Form, scope: Scope) -> Form:

@@ -40,7 +40,7 @@ from derive.kernel.algebra.matrices import Matrix, entry, lone, unit
 from derive.kernel.algebra.powers import exp, log, power
 from derive.kernel.algebra.sums import Product, Sum
 from derive.kernel.budget import GaveUp, obstacles_ignored
-from derive.kernel.functions import DEFINITIONS, FUNCTIONS, definition_of
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS, definition_of, is_other_branch
 from derive.terms import binding
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ class Reader:
             return call(
                 kind, [a if getattr(a, "scalar", None) is None else a.scalar for a in parts]
             )
-        if kind in _CALLS or kind in FUNCTIONS or isinstance(expr, sp.Indexed):
+        tabled = kind in FUNCTIONS and not is_other_branch(expr)
+        if tabled or kind in _CALLS or isinstance(expr, sp.Indexed):
             args = [self.scalar(arg) for arg in expr.args]
             if isinstance(expr, sp.Indexed):
                 return Entry.of(None, *args).form if args[0].atom else self.opaque(expr)

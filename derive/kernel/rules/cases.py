@@ -45,7 +45,7 @@ def in_cases(goal: Goal, cases: list[list[tuple[Form, int]]], cost: int = 0) -> 
 
 def open_questions(goal: Goal) -> list[Form]:
     """The forms whose signs, once known, would simplify the goal; innermost first."""
-    atoms = surely_defined(goal.form.atoms)
+    atoms = surely_defined([goal.form], goal.scope)
     asked = dict.fromkeys(u for atom in atoms for u in atom.undecided(goal.scope))
     # Inside an empty sum a denominator may be 0, and then no case would cover the point.
     safe = (u for u in asked if goal.scope.shows(denominator_free(u)[1], NONZERO))
@@ -105,7 +105,7 @@ def by_factors(goal: Goal) -> bool:
 
 def by_congruence(goal: Goal) -> bool:
     """Two sums, or two calls on sums, are one atom if they can be shown to be equal."""
-    atoms = [atom for atom in dict.fromkeys(surely_defined(goal.form.atoms)) if atom.height]
+    atoms = [atom for atom in surely_defined([goal.form], goal.scope) if atom.height]
     plain = [atom for atom in atoms if not isinstance(atom, Factor | Polynomial | Radical | Exp)]
     pairs = [(a, b) for a, b in combinations(plain, 2) if (type(a), a.data) == (type(b), b.data)]
     for a, b in pairs[:_MAX_PAIRS]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from derive.kernel.algebra.forms import Atom, Form
+from derive.kernel.algebra.forms import NONNEG, Atom, Form
 from derive.kernel.algebra.kinks import Case
+from derive.kernel.algebra.leaves import is_bound
 from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.algebra.sums import Binder
 
 
 @dataclass
@@ -67,10 +69,34 @@ def branch(scope: Scope, *facts: tuple[Form, int]) -> Scope | None:
     return scope
 
 
-def surely_defined(atoms: Iterable[Atom]) -> Iterator[Atom]:
-    """The atoms and those within, innermost first, but none in a branch or with a bound index."""
-    for atom in atoms:
-        args = atom.args[:1] if isinstance(atom, Case) else atom.args
-        inner = surely_defined(a for arg in args for a in arg.atoms)
-        yield from (found for found in inner if found in atom.inner)
-        yield atom
+def surely_defined(parts: Iterable[Any], scope: Scope) -> list[Atom]:
+    """The atoms within forms or matrices that have a value wherever those do; innermost first.
+
+    One in a branch that may not be chosen, or in a range that may be empty, need have none. A rule
+    must not use what such an atom's having a value would imply.
+    """
+    found: dict[Atom, None] = {}
+    seen: set[tuple[Atom, bool]] = set()
+
+    def visit(atom: Atom, certain: bool) -> None:
+        if (atom, certain) in seen:
+            return
+        seen.add((atom, certain))
+        later: list[Atom] = []
+        within = [inner for arg in atom.args for inner in arg.atoms]
+        if isinstance(atom, Case):
+            within, later = atom.args[0].atoms, within
+        filled = not isinstance(atom, Binder) or all(
+            scope.shows(high - low, NONNEG) for _, low, high in atom.limits
+        )
+        for inner in within:
+            visit(inner, certain and filled)
+        if not any(map(is_bound, atom.inner)) and (certain or atom.defined(scope, None, False)):
+            found[atom] = None
+        for inner in later:
+            visit(inner, False)
+
+    for part in parts:
+        for atom in part.atoms:
+            visit(atom, True)
+    return list(found)

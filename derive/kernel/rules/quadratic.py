@@ -40,7 +40,9 @@ def _new_vector(like: MatrixVariable, scope: Scope) -> Matrix:
 
 def by_completing_the_square(goal: Goal) -> bool:
     """A quadratic in a vector, with a semidefinite Hessian, is least where its gradient is 0."""
-    return any(_least_in(goal, v) for v in _vectors(goal) if goal.scope.defined(goal.form, v, True))
+    # It must be smooth at every value of the vector, whatever the facts say of this one.
+    smooth = (v for v in _vectors(goal) if goal.scope.bare.defined(goal.form, v, smooth=True))
+    return any(_least_in(goal, v) for v in smooth)
 
 
 def _least_in(goal: Goal, v: MatrixVariable) -> bool:
@@ -65,7 +67,7 @@ def _least_in(goal: Goal, v: MatrixVariable) -> bool:
 def _projects(matrix: Matrix, scope: Scope) -> bool:
     """Whether the symmetric matrix is a positive multiple of its own square, so semidefinite."""
     scale = matrix.terms[min(matrix.terms, key=rank)]
-    rewriter, gap = Rewriter(scope, matrix.inner), matrix.dot(matrix, scope) - matrix * scale
+    rewriter, gap = Rewriter(scope, matrix), matrix.dot(matrix, scope) - matrix * scale
     while gap and rewriter.learn():
         gap = rewriter.reduced(gap)
     return not gap and matrix == matrix.T and scope.shows(scale, POS)
@@ -109,7 +111,7 @@ def by_eigenvalues(goal: Goal) -> bool:
     def entries(i: Form, j: Form, inside: Scope) -> Form:
         return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form
 
-    turned = {v: _new_vector(v, scope) for v in vectors if v.rows == matrix.rows}
+    turned = {v: _new_vector(v, scope) for v in vectors if not scope.reduce(v.rows - matrix.rows)}
     values = turned | {matrix: tabulate(matrix.rows, matrix.rows, entries, scope)}
     form = substitute(goal.form, values, scope.writing_out())
     return goal.reduces_to(form, scope=scope.writing_out()) and goal.cite(Theorem.SPECTRAL)

@@ -30,7 +30,7 @@ from derive.kernel.algebra.quotients import cleared, reciprocal
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold, Sum
 from derive.kernel.rules.cases import in_cases
-from derive.kernel.rules.goal import Goal, branch
+from derive.kernel.rules.goal import Goal, branch, surely_defined
 from derive.kernel.rules.slopes import segments
 from derive.kernel.theorems import Theorem
 
@@ -194,7 +194,7 @@ def by_one_term(goal: Goal) -> bool:
     scope = goal.scope
     places = [s for _, s in goal.form.slots if s.is_integer and not any(map(is_bound, s.inner))]
     stated = (atom for fact, _ in scope.facts for atom in fact.atoms)
-    for atom in sorted({*goal.form.inner, *scope.solutions, *stated}):
+    for atom in sorted({*surely_defined([goal.form], scope), *scope.solutions, *stated}):
         if not isinstance(atom, Sum) or len(atom.limits) > 1:
             continue
         [(index, low, high)], body = atom.opened(goal.scope)

@@ -30,7 +30,7 @@ from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, de
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.budget import GaveUp
 from derive.kernel.functions import FUNCTIONS
-from derive.kernel.rules.goal import Goal
+from derive.kernel.rules.goal import Goal, surely_defined
 
 _STEPS = 150_000  # z3's own count of work
 _MAX_TERMS, _MAX_DEGREE, _MAX_ATOMS = 150, 16, 30
@@ -39,9 +39,12 @@ _MILLISECONDS = 4_000
 
 
 class Problem:
-    """The facts of a scope, and more, in z3's terms. Integers are relaxed to reals."""
+    """The facts of a scope, and more, in z3's terms. Integers are relaxed to reals.
 
-    def __init__(self, scope: Scope, forms: list[Form]) -> None:
+    Of the ``forms``, only the ``certain`` ones are known to have values.
+    """
+
+    def __init__(self, scope: Scope, forms: list[Form], certain: list[Form]) -> None:
         import z3
 
         self.z3, self.scope = z3, scope
@@ -49,6 +52,8 @@ class Problem:
         self.known: list[Any] = []
         self.unknowns: dict[Atom, Any] = {}
         self.steps: dict[Atom, int] = {}
+        self.certain = set(surely_defined(certain, scope))
+        self.described: list[Atom] = []
         for form in forms:
             self._find_steps(form)
 
@@ -108,10 +113,10 @@ class Problem:
         if isinstance(atom, Radical):
             base = self.value(atom.base())
             self.known += [x >= 0, self.z3.Implies(base >= 0, self.power(atom, 1) == base)]
-        else:
-            self.known.append(
-                self.has(x, POS if isinstance(atom, Exponential) else self.scope.sign(atom.form))
-            )
+        elif atom in self.certain or atom.defined(self.scope, None, False):
+            self.described.append(atom)
+            signs = POS if isinstance(atom, Exponential) else self.scope.sign(atom.form)
+            self.known.append(self.has(x, signs))
             self.known += [self.literal(*bound) for bound in atom.bounds(self.scope)]
             self._describe(atom)
         return x
@@ -132,7 +137,7 @@ class Problem:
 
     def relate(self) -> None:
         """A function has one value at one point, and an increasing one keeps the order."""
-        for a, b in combinations(list(self.unknowns), 2):
+        for a, b in combinations(list(self.described), 2):
             alike = (type(a), a.data, len(a.args)) == (type(b), b.data, len(b.args))
             if not alike or not all(isinstance(arg, Form) for arg in a.args + b.args):
                 continue
@@ -176,7 +181,7 @@ def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     if sum(len(form.terms) for form in forms) > _MAX_TERMS or len(linked) > _MAX_ATOMS:
         return False
     spend(40_000)
-    problem = Problem(scope, forms)
+    problem = Problem(scope, forms, [target, *(only[0][0] for only in chosen if len(only) == 1)])
     z3 = problem.z3
     stated = [z3.Or(*(problem.literal(*literal) for literal in clause)) for clause in chosen]
     stated.append(problem.literal(target, signs))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import NONZERO, ONE, ZERO, Atom, Form, spend
+from derive.kernel.algebra.forms import NONZERO, ONE, ZERO, Form, spend
 from derive.kernel.algebra.inverses import Determinant, Inverse, Repeated, inverse, invertible
 from derive.kernel.algebra.matrices import (
     Matrix,
@@ -25,7 +25,7 @@ from derive.kernel.algebra.matrices import (
 from derive.kernel.algebra.quotients import canonical, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold
-from derive.kernel.rules.goal import Goal
+from derive.kernel.rules.goal import Goal, surely_defined
 
 _MAX_RULES, _MAX_PASSES = 40, 30
 
@@ -42,11 +42,11 @@ def rank(word: Word) -> tuple[Any, ...]:
 class Rewriter:
     """Equations between matrices, each read as "its heaviest word equals the rest"."""
 
-    def __init__(self, scope: Scope, atoms: Iterable[Atom]) -> None:
+    def __init__(self, scope: Scope, subject: Form | Matrix) -> None:
         self.scope = scope
         self.rules: dict[Word, Matrix] = {}
         self.pending = [scope.reduce(relation) for relation in scope.relations]
-        atoms = sorted({*atoms, *(atom for relation in self.pending for atom in relation.inner)})
+        atoms = sorted(surely_defined([subject, *self.pending], scope))
         self.brackets = [a.word for a in atoms if isinstance(a, Trace) and a.is_bracket]
         self.brackets += [mirrored(word) for word in self.brackets]
         # A relation may be multiplied by the inverse of a factor that the claim never inverts.
@@ -150,7 +150,7 @@ def by_relations(goal: Goal) -> bool:
     """``M·M⁻¹ = I``, the equations among the hypotheses, and what they imply between them."""
     if not any(isinstance(atom, Trace) for atom in goal.form.inner):
         return False
-    rewriter, form = Rewriter(goal.scope, goal.form.inner), goal.form
+    rewriter, form = Rewriter(goal.scope, goal.form), goal.form
     while rewriter.learn():
         form = goal.scope.reduce(rewriter.rewritten(form))
         if vanishes(form):
