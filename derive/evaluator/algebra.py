@@ -12,7 +12,9 @@ from flint import arb, fmpq
 from sympy.core.function import AppliedUndef
 from sympy.core.numbers import Exp1, ImaginaryUnit, Infinity, NaN, NegativeInfinity, Pi
 
-from derive.evaluator import functions
+from derive.evaluator.arrays import Array
+from derive.evaluator.functions import named
+from derive.evaluator.germs import Germ
 from derive.evaluator.infinite_sums import infinite_product, infinite_sum
 from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import (
@@ -27,8 +29,10 @@ from derive.evaluator.scalars import (
     bounded,
     hull,
     is_zero,
+    sign,
 )
 from derive.evaluator.scope import Scope, Value, remembered, rule
+from derive.evaluator.table import TABLE
 
 # One object for each index lets a remembered node recognise it.
 index = lru_cache(maxsize=4096)(fmpq)
@@ -48,7 +52,7 @@ def _constant(node: sp.Expr, scope: Scope) -> Scalar:
         sp.Catalan: arb.const_catalan,
         sp.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
     }
-    return functions.named(node, balls[node]())
+    return named(node, balls[node]())
 
 
 @rule(Infinity, NegativeInfinity)
@@ -80,7 +84,20 @@ def _entry(node: sp.Indexed, scope: Scope) -> Scalar:
     array = scope.value(base)
     if callable(array):
         return array(scope, *map(scope.scalar, indices))
-    return array[tuple(map(scope.integer, indices))]
+    try:
+        position = tuple(map(scope.integer, indices))
+    except Undecided:
+        if len(indices) == 1 and _is_past_the_entries(scope.scalar(indices[0]), array):
+            return array.rest
+        raise
+    return array[position]
+
+
+def _is_past_the_entries(place: Scalar, array: Array) -> bool:
+    """Whether an index that tends to infinity selects no listed entry."""
+    if not isinstance(place, Germ) or not place.is_whole or array.fill or array.rest is None:
+        return False
+    return sign(place - max((key[0] for key in array.entries), default=0)) > 0
 
 
 @rule(AppliedUndef)
@@ -102,16 +119,16 @@ def _lambda(node: sp.Lambda, scope: Scope) -> Callable[..., Value]:
     return call
 
 
-@rule(*functions.TABLE)
+@rule(*TABLE)
 def _function(node: sp.Expr, scope: Scope) -> Scalar:
-    meaning = functions.TABLE[type(node)]
+    meaning = TABLE[type(node)]
     scope.run.work -= 2 * scope.weight
     return meaning(*map(scope.scalar, node.args))
 
 
 @rule(sp.KroneckerDelta)
 def _delta(node: sp.KroneckerDelta, scope: Scope) -> Scalar:
-    return functions.TABLE[sp.KroneckerDelta](*map(scope.scalar, node.args[:2]))
+    return TABLE[sp.KroneckerDelta](*map(scope.scalar, node.args[:2]))
 
 
 def plus(a: Value, b: Value) -> Value:

@@ -14,14 +14,10 @@ from flint import arb, fmpq
 from derive.evaluator.exact import Exact, plain
 from derive.evaluator.functions import (
     ATAN,
-    ERFC,
     EXP,
-    GAMMA,
     LOG,
-    LOGGAMMA,
     Function,
     pi,
-    polygamma,
     power,
     root,
 )
@@ -46,8 +42,10 @@ from derive.evaluator.scalars import (
     whole,
 )
 from derive.evaluator.series import Infinitesimal, next_rank
+from derive.evaluator.special import ERFC, GAMMA, LOGGAMMA, polygamma
 
 UNIT = arb(0).union(arb(1)).nonnegative_part()
+DRIFT = arb(0, 1e-9)
 LINEAR = Growth.of(ONE)
 
 
@@ -57,12 +55,17 @@ class Far:
     Attributes:
         terms: How many terms its germs keep.
         integer: Whether it takes whole values only.
+        phase: If set, it takes only those values ``phase + 2q``, for whole ``q``, at which each
+            ``c·x`` under a sine or cosine is within ``DRIFT`` of ``c·phase``, up to whole turns.
+            By Dirichlet's approximation theorem there is no greatest such value.
         oscillates: Whether a periodic function met an unbounded argument. If none did, the
             function is eventually monotone, and so has a limit if it is bounded.
     """
 
-    def __init__(self, start: int, terms: int, integer: bool = False) -> None:
-        self.start, self.terms, self.integer = start, terms, integer
+    def __init__(
+        self, start: int, terms: int, integer: bool = False, phase: fmpq | None = None
+    ) -> None:
+        self.start, self.terms, self.integer, self.phase = start, terms, integer, phase
         self.rank = next_rank()
         self.oscillates = False
 
@@ -154,16 +157,31 @@ class Germ(Extended):
             raise TooNear
         return below
 
-    def alternate(self) -> Scalar:
+    @property
+    def is_whole(self) -> bool:
+        """Whether this is a polynomial with whole coefficients, in a whole variable."""
         counts = [whole(c) for _, c in self.terms]
         degrees = [rate.powers or (HALF, ZERO) for rate, _ in self.terms]
         polynomial = all(is_zero(b) and whole(k) is not None and k >= 0 for k, b in degrees)
-        if not self.far.integer or not polynomial or None in counts:
+        return self.far.integer and polynomial and None not in counts
+
+    def alternate(self) -> Scalar:
+        if not self.is_whole:
             return super().alternate()
         if all(whole(c * HALF) is not None for _, c in self.part(1).terms):
             return power(-ONE, self.constant)
         self.far.oscillates = True
-        return self.far.germ(arb(0, 1))
+        if self.far.phase is None:
+            return self.far.germ(arb(0, 1))
+        growing = sum(c for _, c in self.part(1).terms)
+        return power(-ONE, growing * self.far.phase + self.constant)
+
+    def _periodic(self, function: Function) -> Scalar:
+        self.far.oscillates = True
+        (rate, c), *others = self.part(1).terms
+        if self.far.phase is None or others or rate != LINEAR or isinstance(c, arb):
+            return self.far.germ(arb(0, 1))
+        return function(self.part(0) + self.part(-1) + (plain(c) * self.far.phase + DRIFT))
 
     def apply(self, function: Function) -> Scalar:
         if function is LOG:
@@ -173,8 +191,7 @@ class Germ(Extended):
         if function.exponent is not None:
             return self._root(function.exponent)
         if function.name in ("sin", "cos") and self.part(1).terms:
-            self.far.oscillates = True
-            return self.far.germ(arb(0, 1))
+            return self._periodic(function)
         if self.part(1).terms:
             if function.name not in AT_INFINITY or (sign(self) < 0 and "gamma" in function.name):
                 raise Undecided(f"{function.name} is not known near infinity")

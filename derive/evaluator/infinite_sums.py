@@ -20,6 +20,8 @@ from derive.evaluator.scalars import (
     Undefined,
     Unsupported,
     bounded,
+    sign,
+    signs,
 )
 from derive.evaluator.scope import Scope
 from derive.evaluator.tails import (
@@ -114,6 +116,8 @@ def _rest(nth: Term, scale: arb, scope: Scope) -> tuple[arb, int]:
         if germ.part(1).terms or germ.part(0).terms:
             with suppress(TooClose):
                 return tail(germ), start
+            if _swings(nth, start):
+                raise Undefined("its partial sums oscillate without a limit")
             raise Undecided("the terms of a series may not tend to zero")
         # Terms that tend to zero may be added in pairs, in which alternating signs cancel.
         far = Far(start // 2, TERMS, integer=True)
@@ -122,6 +126,14 @@ def _rest(nth: Term, scale: arb, scope: Scope) -> tuple[arb, int]:
 
     bounds: list[Callable[[], tuple[arb, int]]] = [partial(from_, start) for start in STARTS]
     return narrowest(bounds, scale * 2.0**-scope.run.accuracy)
+
+
+def _swings(nth: Term, start: int) -> bool:
+    """Whether the partial sums at even places and at odd places never move towards each other."""
+    far = Far(start // 2, TERMS, integer=True)
+    a, b, c = (far.germ(nth(2 * far.x + step, far.cost)) for step in range(3))
+    side = sign(a)
+    return side != 0 and signs(side * (a + b))[1] <= 0 <= signs(side * (b + c))[0]
 
 
 def _estimate(nth: Term, scope: Scope) -> Scalar:

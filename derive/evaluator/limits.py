@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import sympy as sp
 from flint import arb, ctx, fmpq
 
 from derive.evaluator.exact import plain
 from derive.evaluator.germs import Far
+from derive.evaluator.logic import differences, has_sign
 from derive.evaluator.scalars import (
     ONE,
     Exhausted,
@@ -31,6 +33,8 @@ from derive.terms.binding import free_variables, rebuild
 
 START = 2**200
 TERMS = (3, 6, 11)
+PHASES = (0, 1, 2, 4)
+SKEW = fmpq(13, 10)  # It keeps the phases of a real variable off the zeros of sin(πx).
 PROBES = (2**48, 2**64)
 PROBE_PRECISION = 1024
 EXTRAPOLATED = [2**k for k in range(1, 9)]
@@ -112,24 +116,47 @@ def _is_same(estimating: Scope | None, gap: Scalar) -> bool:
 
 
 def _enclosed(node: sp.Limit, term: Term, integer: bool = False) -> Scalar:
-    for terms in TERMS:
-        far = Far(START, terms, integer)
+    try:
+        return _along(node, term, integer)
+    except _Oscillates:
+        ends: list[Scalar | Infinite] = []
+        for phase in PHASES:
+            with suppress(_Oscillates, Undefined):
+                try:
+                    ends.append(_along(node, term, integer, phase * (ONE if integer else SKEW)))
+                except Infinite as infinity:
+                    ends += [infinity] * (infinity.node is node)
+        if any(has_sign(differences(a, b)[0], "!=") for a, b in combinations(ends, 2)):
+            raise Undefined("it oscillates without a limit") from None
+        raise
+
+
+class _Oscillates(TooClose):
+    def __init__(self) -> None:
+        super().__init__("a function may oscillate without a limit")
+
+
+def _along(node: sp.Limit, term: Term, integer: bool, phase: fmpq | None = None) -> Scalar:
+    """The limit; with a ``phase``, a ball around all the values that a subsequence clusters at."""
+    tries = TERMS if phase is None else TERMS[:1]
+    for terms in tries:
+        far = Far(START, terms, integer, phase)
         try:
             germ = far.germ(term(far.x, far.cost))
             if germ.part(1).terms:
                 raise Infinite(sign(germ), node)
         except (Exhausted, Unsupported):
             raise
-        except Undecided:
-            if terms == TERMS[-1]:
-                raise
-            continue
+        except Undecided as doubt:
+            if terms < tries[-1]:
+                continue
+            raise _Oscillates if far.oscillates else doubt from None
         value = germ.constant
         # A ball may hide a remainder, which more terms would separate from the constant.
         if not isinstance(value, arb) or (len(germ.terms) < terms or germ.part(-1).terms):
             break
-    if isinstance(value, arb) and far.oscillates:
-        raise TooClose("a function may oscillate without a limit")
+    if isinstance(value, arb) and far.oscillates and phase is None:
+        raise _Oscillates
     if isinstance(value, arb) and not value.is_finite():
         raise TooClose("a limit is too large to bound")
     return value

@@ -21,7 +21,6 @@ from derive.evaluator.scalars import (
     Misshapen,
     Scalar,
     Undecided,
-    Unsupported,
     by_squaring,
     whole,
 )
@@ -133,7 +132,8 @@ def _power(node: sp.MatPow, scope: Scope) -> Value:
     if size == 1:
         return matrix.map(lambda x: power(x, exponent))
     if count is None:
-        raise Unsupported("the evaluator has no rule for a fractional power of a matrix")
+        scope.spend(60 * size**3)
+        return matrix.principal_power(exponent)
     if count.bit_length() > 64:
         raise Undecided("an exponent is too large")
     scope.spend(size**3 * count.bit_length())

@@ -11,7 +11,6 @@ from sympy.assumptions.relation.binrel import AppliedBinaryRelation
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanFalse, BooleanTrue
 
-from derive.evaluator.functions import is_whole
 from derive.evaluator.linear import square
 from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import (
@@ -25,6 +24,7 @@ from derive.evaluator.scalars import (
     TooClose,
     Undefined,
     Unsupported,
+    is_whole,
     is_zero,
     sign,
     signs,

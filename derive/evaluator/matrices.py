@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from operator import add, mul
 from typing import Any
 
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
 
 from derive.evaluator.scalars import (
     ONE,
@@ -14,6 +15,7 @@ from derive.evaluator.scalars import (
     Misshapen,
     Scalar,
     TooClose,
+    Undecided,
     Undefined,
     bounded,
     reciprocal,
@@ -110,6 +112,20 @@ class Matrix:
             return Matrix(packed.inv().tolist()).map(bounded)
         except ZeroDivisionError as error:
             raise TooClose("a matrix is too close to singular to invert") from error
+
+    def principal_power(self, exponent: Scalar) -> Matrix:
+        """A real power of a matrix whose eigenvalues are distinct, with positive real parts."""
+        packed = self._packed()
+        if packed is not None and isinstance(exponent, fmpq | arb):
+            with suppress(ValueError):  # Arb could not tell the eigenvalues apart.
+                values, left, right = acb_mat(packed).eig(left=True, right=True)
+                if all(value.real > 0 for value in values):
+                    powers = (value ** arb(exponent) for value in values)
+                    rows = [
+                        [p * x for x in row] for p, row in zip(powers, left.tolist(), strict=True)
+                    ]
+                    return Matrix((right * acb_mat(rows)).real.tolist())
+        raise Undecided("a fractional power of a matrix needs distinct positive eigenvalues")
 
     def is_symmetric(self) -> bool:
         if self.shape[0] != self.shape[1]:

@@ -181,6 +181,23 @@ def floor(x: Scalar) -> Scalar:
     return below if (count := whole(below)) is None else fmpq(count)
 
 
+def is_whole(x: Scalar) -> bool:
+    """Whether ``x`` is an integer, where that is certain."""
+    if isinstance(x, arb) and not x.contains_integer():
+        return False
+    return sign(x - floor(x)) == 0
+
+
+def is_positive(x: Scalar) -> bool:
+    """Whether ``x > 0``, where that is certain."""
+    return signs(x)[1] > 0 and sign(x) > 0
+
+
+def is_nonnegative(x: Scalar) -> bool:
+    """Whether ``x ≥ 0``, where that is certain."""
+    return signs(x)[0] >= 0 or sign(x) >= 0
+
+
 def hull(a: Scalar, b: Scalar) -> arb:
     """A ball that contains two numbers."""
     if not isinstance(a, fmpq | arb) or not isinstance(b, fmpq | arb):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeAlias
 
@@ -11,7 +11,6 @@ import sympy as sp
 from flint import fmpq
 
 from derive.evaluator.exact import keeping_closed_forms
-from derive.evaluator.functions import is_whole
 from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import (
     Exhausted,
@@ -19,6 +18,7 @@ from derive.evaluator.scalars import (
     Undecided,
     Undefined,
     Unsupported,
+    is_whole,
     whole,
 )
 from derive.terms.binding import free_variables
@@ -52,6 +52,7 @@ class Run:
         accuracy: The bits to which one of those should be found.
         approximate: Whether one was met, so that more precision would not narrow the result.
         estimated: Whether one was estimated. Such a value is evidence, and never a refutation.
+        followed: The entries that were worked out from a recurrence, under their array and index.
     """
 
     work: float = WORK
@@ -59,6 +60,7 @@ class Run:
     accuracy: int = 40
     approximate: bool = False
     estimated: bool = False
+    followed: dict[tuple[sp.IndexedBase, int], Scalar] = field(default_factory=dict)
 
 
 class Scope:

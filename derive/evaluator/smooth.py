@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -59,9 +59,12 @@ class Smooth:
         ]
         flat = [x for v in variables for x in (v.as_explicit() if v.is_Matrix else [v])]
         terms = (closed_form(c) * sp.Mul(*map(sp.Pow, flat, powers)) for powers, c in self._terms)
-        body = self.outer.xreplace({INNER: sp.Add(*terms)})
-        # The constructor would turn u ↦ u into a function of a dummy.
-        return sp.Expr.__new__(sp.Lambda, sp.Tuple(*variables), body)
+        return function_of(variables, self.outer.xreplace({INNER: sp.Add(*terms)}))
+
+
+def function_of(variables: Iterable[sp.Basic], body: sp.Expr) -> sp.Lambda:
+    """A ``Lambda``. Its constructor would turn ``u ↦ u`` into a function of a dummy."""
+    return sp.Expr.__new__(sp.Lambda, sp.Tuple(*variables), body)
 
 
 def _horner(terms: Sequence[tuple[Position, Scalar]], xs: Sequence[Scalar]) -> Scalar:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import count, product
 
@@ -20,12 +21,14 @@ from derive.search.descent import Descent, room
 from derive.search.draws import Style
 from derive.search.moves import Point, frozen
 from derive.search.points import PRECISION, Outcome, Points
+from derive.search.recurrences import followed
 from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
 from derive.terms.claim import COMPARISONS, Claim
 from derive.verdict import Status, Verdict
 
+Suggestions = Iterable[Mapping[sp.Basic, sp.Basic]]
 # Budgets, in the evaluator's units of about a microsecond.
 SURVEY_WORK = 70_000
 LARGE_WORK = 60_000
@@ -53,9 +56,7 @@ SURVEY = (
 )
 
 
-def hunt(
-    claim: Claim, effort: float = 1.0, suggestions: Iterable[Mapping[sp.Basic, sp.Basic]] = ()
-) -> Verdict:
+def hunt(claim: Claim, effort: float = 1.0, suggestions: Suggestions = ()) -> Verdict:
     """Look for a point at which a comparison fails.
 
     Args:
@@ -68,6 +69,19 @@ def hunt(
     """
     if claim.relation not in COMPARISONS:
         return Verdict(Status.UNKNOWN, f"no point can test the relation '{claim.relation}'", claim)
+    if (solved := followed(claim)) is None:
+        return _hunted(claim, effort, suggestions)
+    first = replace(_hunted(solved, effort, ()), claim=claim)
+    if first.status is Status.REFUTED:
+        return first
+    # A recurrence that is followed may hold at more indices than it need.
+    second = _hunted(claim, effort / 4 if first.status is Status.TESTED else effort, suggestions)
+    return (
+        first if first.status is Status.TESTED and second.status is not Status.REFUTED else second
+    )
+
+
+def _hunted(claim: Claim, effort: float, suggestions: Suggestions) -> Verdict:
     with ctx.workprec(PRECISION):
         try:
             return Hunt(claim, effort).verdict(suggestions)
@@ -102,7 +116,7 @@ class Hunt:
         self.doubts = 0
         self.exact_looks = EXACT_LOOKS
 
-    def verdict(self, suggestions: Iterable[Mapping[sp.Basic, sp.Basic]]) -> Verdict:
+    def verdict(self, suggestions: Suggestions) -> Verdict:
         try:
             self._survey(suggestions)
             if self.outcomes:
@@ -121,7 +135,7 @@ class Hunt:
             return Verdict(Status.TESTED, f"no counterexample at {tried}", self.claim)
         return self._without_points()
 
-    def _survey(self, suggestions: Iterable[Mapping[sp.Basic, sp.Basic]]) -> None:
+    def _survey(self, suggestions: Suggestions) -> None:
         """Small sizes, with numbers of every style, aimed at the kinks in turn."""
         space, random = self.points.space, self.points.draws.random
         self.run.work = most = MOST_WORK * self.effort**0.5

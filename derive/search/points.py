@@ -99,6 +99,11 @@ class Points:
             return None
         point |= {v: draws.within(space.domains[v], style) for v in space.reals}
         point |= {v: draws.array(space.domains[v], style) for v in space.arrays}
+        for v in filter(space.endless.__contains__, space.arrays):
+            first = {(k,): draws.within(space.domains[v], style) for k in range(largest + 1)}
+            point[v] = Array(
+                first, draws.within(space.domains[v], style) if draws.chance(0.5) else point[v].rest
+            )
         scope = Scope(point, self.run)
         for v in space.matrices:
             rows, columns = shape = shape_of(v, scope)

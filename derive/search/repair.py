@@ -100,6 +100,8 @@ class Repair:
             return self.meet_all(fact.args, point, bound)
         if isinstance(fact, sp.Or):
             return self.meet_all([self.draws.random.choice(fact.args)], point, bound)
+        if isinstance(fact, sp.Implies):
+            return self.meet_all(fact.args[1:], point, bound)
         if not isinstance(fact, ForAll):
             return None
         with suppress(NoValue):

@@ -82,6 +82,7 @@ class Space:
         sizes: The symbols in the shapes of matrices.
         counts: Those, and the limits and indices. They are settled before any entry is drawn.
         counting: The hypotheses on integers alone.
+        endless: The arrays under a limit or an infinite sum, which may read all of their entries.
     """
 
     def __init__(self, claim: Claim) -> None:
@@ -104,6 +105,9 @@ class Space:
         self.calls = {n.func: n for n in self.nodes if isinstance(n, AppliedUndef)}
         self.given = (*claim.given, *self._declarations())
         self.quantified = any(isinstance(node, ForAll) for node in self.nodes)
+        self.endless = {
+            v for node in self.nodes if _is_endless(node) for v in free_variables(node)
+        } & {*self.arrays}
         self.domains = {v: self._domain(v) for v in (*symbols, *self.arrays)}
         self.domains |= {v: Domain((), False) for v in (*self.matrices, *self.calls)}
         self.counting = [f for f in self.given if self.involved(f) <= set(self.integers)]
@@ -195,8 +199,13 @@ def _property(fact: Boolean, matrix: sp.MatrixSymbol) -> str | None:
     return "orthogonal" if is_identity and grams & set(fact.args) else "constrained"
 
 
+def _is_endless(node: sp.Basic) -> bool:
+    repeated = isinstance(node, sp.Sum | sp.Product) and any(end[2] is sp.oo for end in node.limits)
+    return repeated or (isinstance(node, sp.Limit) and bool(node.args[1].is_integer))
+
+
 def _serial(variable: sp.Basic) -> int:
-    return getattr(variable, "dummy_index", 0)
+    return getattr(getattr(variable, "label", variable), "dummy_index", 0)
 
 
 def kinks_in(node: sp.Basic, limits: tuple[sp.Tuple, ...] = ()) -> Iterator[Kink]:

@@ -6,19 +6,21 @@ that it meets the hypotheses and that the claim fails at it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis.cases import Case
 from derive.kernel.context import Context
+from derive.kernel.questions import instantiated
 from derive.kernel.shape import defined
 from derive.search.bounded import bounded
 from derive.terms.binding import free_variables, mentions, substitute
 from derive.terms.calculus import KINKS
 from derive.terms.claim import Claim, walk
-from derive.terms.logic import comparison
+from derive.terms.logic import ForAll, comparison
 from derive.verdict import Counterexample, Status, Verdict
 
 _OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "=="}
@@ -36,12 +38,22 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
     for _, point in zip(range(_MAX_POINTS), _points(claim, symbols, context), strict=False):
         left, right, *facts = (substitute(part, point) for part in whole)
         failure = comparison(left, _OPPOSITE[claim.relation], right)
-        if all(defined(context, fact) and context.holds(fact) for fact in (*facts, failure)):
-            if context.ledger.of_kind(sp.logic.boolalg.Boolean):
-                return None
+        if confirms(context, (*facts, failure)):
             witness = Counterexample(point, context.normal(left), context.normal(right))
             return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
     return None
+
+
+def confirms(context: Context, facts: Iterable[Boolean]) -> bool:
+    """Whether the kernel proves that the facts are defined and true, with no conditions."""
+    for fact in facts:
+        inside = context
+        if isinstance(fact, ForAll):
+            fact, guard = instantiated(fact)
+            inside = context.varying(*free_variables(sp.Tuple(fact, guard))).assuming(guard)
+        if not (defined(inside, fact) and inside.holds(fact)):
+            return False
+    return not context.ledger.of_kind(Boolean)
 
 
 def _points(claim: Claim, symbols: list[sp.Symbol], context: Context) -> Iterator[dict]:

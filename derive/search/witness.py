@@ -20,6 +20,7 @@ from derive.evaluator.scope import Scope, Value
 from derive.evaluator.smooth import Smooth
 from derive.search.moves import Point, midpoint, places, put, read, rounded, watched
 from derive.search.points import Outcome, Points
+from derive.search.recurrences import Slack
 from derive.verdict import Counterexample
 
 # The point that a candidate becomes once it meets the hypotheses, if the claim still fails there.
@@ -61,7 +62,7 @@ def shrink(points: Points, point: Point, fails: Fails, until: float) -> Point:
 
 def in_use(points: Points, point: Point) -> Point:
     """``point`` without the entries that the claim does not read."""
-    if points.space.quantified or not points.space.arrays:
+    if points.space.quantified or points.space.endless or not points.space.arrays:
         return point
     view = _read_through(points, point)
     return {v: x.frozen() if isinstance(x, Array) else x for v, x in view.items()}
@@ -128,15 +129,13 @@ def _shorter(x: Scalar, every: bool) -> list[fmpq]:
 
 def counterexample(points: Points, point: Point, outcome: Outcome | None = None) -> Counterexample:
     """The witness for users, with the values of the sides if they have any."""
+    points.run.followed.clear()
     view = _read_through(points, point) if points.space.arrays else point
     shown: dict[Any, sp.Basic] = {}
     for variable in [*points.space.integers, *points.space.domains]:
         value = view[variable]
         if isinstance(value, Array):
-            listed = point[variable].entries if points.space.quantified else {}
-            for position, entry in sorted((listed | value.entries).items()):
-                if max(position) < FAR // 2:
-                    shown[variable[position]] = closed_form(entry)
+            shown |= _entries(points, variable, point[variable], value)
         elif isinstance(value, Smooth):
             shown[variable] = value.form()
         else:
@@ -149,6 +148,19 @@ def counterexample(points: Points, point: Point, outcome: Outcome | None = None)
         digits = max(DIGITS, 2 + ceil(float((outcome.scale / gap).log_base(10))))
     sides = (_shown(side, lambda x: _number(x, digits)) for side in (outcome.lhs, outcome.rhs))
     return Counterexample(shown, *sides)
+
+
+def _entries(points: Points, base: sp.IndexedBase, array: Array, view: Array) -> dict:
+    """The entries that were read through ``view``, and those that a hypothesis may rest on."""
+    if isinstance(base.label, Slack):
+        return {}
+    entries = array.entries if points.space.quantified else {}
+    entries = array.entries if base in points.space.endless else entries | view.entries
+    shown = {place: closed_form(x) for place, x in entries.items() if max(place) < FAR // 2}
+    later = points.run.followed.items()
+    shown |= {(place,): _number(x, 2 * DIGITS) for (owner, place), x in later if owner == base}
+    others = {base[sp.Symbol("…")]: closed_form(array.rest)} if base in points.space.endless else {}
+    return {base[place]: shown[place] for place in sorted(shown)} | others
 
 
 def _shown(value: Value, convert: Callable[[Scalar], sp.Expr]) -> sp.Basic:

@@ -1,5 +1,7 @@
 """Balls around limits, integrals and series must hold the true value, and be narrow."""
 
+from contextlib import suppress
+
 import pytest
 import sympy as sp
 from flint import arb, fmpq
@@ -59,6 +61,12 @@ def test_the_ball_is_narrow_and_holds_the_closed_form(term, closed):
         Integral(1 / x, (x, -1, 1)),
         Integral(sqrt(x), (x, -1, 1)),
         Sum(1 / (n * log(n + 1)), (n, 1, oo)),
+        Limit(sin(1 / x), x, 0),
+        Limit(x * sin(pi * x), x, oo),
+        Limit(sp.cos(pi * n / 2), n, oo),
+        Limit((-1) ** n * n / (n + 1), n, oo),
+        Sum((-1) ** k, (k, 0, oo)),
+        Sum((-1) ** k * k, (k, 0, oo)),
     ],
     ids=str,
 )
@@ -70,9 +78,7 @@ def test_what_diverges_is_undefined(term):
 @pytest.mark.parametrize(
     "term",
     [
-        Limit(sin(1 / x), x, 0),
-        Limit((-1) ** n, n, oo),
-        Sum((-1) ** k, (k, 0, oo)),
+        Limit(sin(x**2), x, oo),
         Integral(sin(x), (x, 0, oo)),
         Integral(1 / (3 * x - 1) ** 2, (x, 0, 1)),
     ],
@@ -82,6 +88,24 @@ def test_what_diverges_is_undefined(term):
 def test_what_has_no_limit_gets_no_value(term, estimates):
     with pytest.raises((Undecided, Undefined)):
         evaluate(term, bits=8, estimates=estimates, work=200_000)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        Limit(sin(x) ** 2 + sp.cos(x) ** 2, x, oo),
+        Limit(sin(2 * x) - 2 * sin(x) * sp.cos(x), x, oo),
+        Limit(x * (sin(x + 1 / x) - sin(x)) ** 2, x, oo),
+        Limit((-1) ** n * sp.cos(pi * n + 1 / n), n, oo),
+        Limit(n * sin(2 * pi * sqrt(n**2 + 1)), n, oo),
+        Sum(1 + 2 * (-1) ** k, (k, 0, oo)) > 0,
+        Product(sp.Max(0, 1 - n / 5), (n, 1, oo)),
+    ],
+    ids=str,
+)
+def test_what_may_have_a_limit_is_not_called_undefined(term):
+    with suppress(Undecided):
+        evaluate(term, bits=8)
 
 
 FUNCTIONS = (exp, log, sqrt, sin, sp.tanh, sp.atan, sp.erfc, sp.loggamma, sp.digamma, sp.floor, abs)

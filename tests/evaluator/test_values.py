@@ -21,7 +21,7 @@ i = sp.Symbol("i", integer=True)
 w, f = sp.IndexedBase("w"), sp.Function("f")
 A, B, v = sp.MatrixSymbol("A", n, n), sp.MatrixSymbol("B", n, n), sp.MatrixSymbol("v", n, 1)
 SMOOTH = """exp log sin cos tan cot sec csc sinc asin acos atan acot sinh cosh tanh coth sech csch
-asinh atanh erf erfc erfinv Ei gamma loggamma digamma factorial harmonic LambertW""".split()  # noqa: SIM905
+asinh atanh erf erfc erfi erfinv Ei gamma loggamma digamma factorial harmonic LambertW""".split()  # noqa: SIM905
 FORMULAS = [getattr(sp, name)(x) for name in SMOOTH] + [
     sp.acosh(1 + x),
     sp.polygamma(2, x),
@@ -32,6 +32,10 @@ FORMULAS = [getattr(sp, name)(x) for name in SMOOTH] + [
     sp.atan2(x, -1 - x),
     sp.RisingFactorial(x, x),
     x**x,
+    sp.besseli(1, x),
+    sp.besselk(sp.Rational(5, 3), x),
+    sp.polylog(2, -x),
+    sp.betainc(2, sp.Rational(1, 3), x / 2, x),
 ]
 
 
@@ -159,6 +163,11 @@ def test_matrix_expressions_agree_with_numpy(size, seed):
 def test_definiteness_includes_symmetry(rows, definite, semidefinite):
     assert evaluate(Q.positive_definite(A), {n: 2, A: rows}) is definite
     assert evaluate(Semidefinite(A), {n: 2, A: rows}) is semidefinite
+
+
+def test_a_root_of_a_matrix_is_the_positive_one():
+    root = evaluate(A ** sp.Rational(1, 2), {n: 2, A: [[5, 7], [7, 10]]})
+    np.testing.assert_allclose(root.map(float).rows, np.array([[6, 7], [7, 11]]) / np.sqrt(17))
 
 
 def test_a_hypothesis_on_all_reals_is_true_only_if_the_line_is_covered():

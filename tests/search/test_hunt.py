@@ -62,8 +62,29 @@ PAIRS = {
     "limit": (Limit((1 + x / n) ** n, n, oo), "==", exp(x), 1 + x),
     "infinite limit": (Limit(log(x), x, 0), "==", -oo, oo),
     "improper integral": (Integral(x * exp(-a * x), (x, 0, oo)), "==", 1 / a**2, 1 / a),
+    "multiple of infinity": (1 - 2 * Sum(1 / n, (n, 1, oo)), "==", -oo, oo),
+    "discounted": (Sum(u[i] / 2**i, (i, 0, oo)) - u[0], "==", Sum(u[i] / 2**i, (i, 1, oo)), 0),
     "series": (Sum(i * a**i / sp.factorial(i), (i, 0, oo)), "==", a * exp(a), exp(a)),
 }
+
+
+# True claims that a careless reading of one node would refute.
+TRAPS = {
+    "Dirac's delta": (Integral(sp.DiracDelta(x) * exp(x), (x, -1, 1)), "==", 1),
+    "a Jacobian": (D(X * w, w), "==", X),
+    "a finite side": (log(tiny - (x**5 + x - sp.pi) ** 2), "<", oo),
+    "over infinity": (1 / Limit(1 / x, x, 0), "==", 0),
+    "an infinite branch": (Piecewise((0, x >= 0), (oo, True)), "==", oo, x < 0),
+    "a call under a Lambda": (D(Trace(A.applyfunc(sp.Lambda(t, t * f(x)))), f(x)), "==", Trace(A)),
+    "a matrix in a branch": (u[N], ">", 0, ForAll(i, (u[i] > 0) | (A[i, 0] ** 2 < 0))),
+    "no prime": (sp.Symbol("k", integer=True, prime=False), "!=", 2),
+}
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_a_trap_is_not_refuted(name):
+    lhs, relation, rhs, *given = TRAPS[name]
+    assert hunt(state(lhs, rhs, relation, given), 0.1).status is not Status.REFUTED
 
 
 @pytest.mark.parametrize("name", PAIRS)

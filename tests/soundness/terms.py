@@ -1,6 +1,6 @@
 """Seeded random terms and hypotheses, small enough for the prover to have a chance."""
 
-from random import Random
+from random import Random as Generator
 
 import sympy as sp
 
@@ -8,7 +8,7 @@ from derive.terms.binding import at, substitute
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
-from derive.terms.probability import over
+from derive.terms.probability import IID, Constant, Cov, E, Independent, Random, Var, over
 
 x, y = sp.symbols("x y", real=True)
 a, b = sp.symbols("a b", positive=True)
@@ -27,13 +27,22 @@ SMOOTH = (sp.exp, sp.exp, sp.log, sp.log, sp.sqrt, sp.sin, sp.cos, sp.tanh, sp.c
 SPECIAL = (sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.digamma, sp.factorial, sp.asinh, sp.tan)
 KINKS = (sp.Abs, sp.Abs, sp.sign, sp.Heaviside, sp.floor)
 RELATIONS = (sp.Lt, sp.Le, sp.Gt, sp.Ge, sp.Lt, sp.Ge, sp.Eq, sp.Ne)
-FAMILIES = ("scalars", "kinks", "sums", "derivatives", "entries", "matrices", "analysis")
+PARTIAL = (sp.log, sp.sqrt, sp.asin, lambda z: 1 / z, lambda z: z**y, lambda z: z**-N)
+FAMILIES = (
+    *("scalars", "kinks", "sums", "derivatives", "entries", "matrices", "analysis"),
+    *("binders", "logic", "sequences", "functions", "moments"),
+)
+INDEXED = ("sums", "entries", "sequences")
+
+
+def family_of(seed: int) -> str:
+    return FAMILIES[seed % len(FAMILIES)]
 
 
 class Terms:
     """Terms of one family. ``indices`` are the indices that are bound around a term."""
 
-    def __init__(self, random: Random, family: str):
+    def __init__(self, random: Generator, family: str):
         self.random, self.family = random, family
         self.pick = random.choice
         self.reals = random.sample([x, x, y, a, b, c, t], 3)
@@ -54,14 +63,22 @@ class Terms:
             return sp.Derivative(self.repeated(2, ()), wrt, *again)
         if self.family == "matrices":
             return self.linear(depth)
-        return self.analytic() if self.family == "analysis" else self.scalar(depth, ())
+        if self.family == "analysis":
+            return self.analytic()
+        if self.family == "binders":
+            return self.binder(2)
+        if self.family == "moments":
+            return self.moment()
+        return self.scalar(depth if self.family in ("scalars", "kinks") else depth - 1)
 
     def index(self, indices):
         index = self.pick([*indices, *indices, *indices, k, ONE, N] if indices else [k, ONE, N, l])
         return self.pick((index,) * 7 + (index + 1, index - 1, N + 1 - index, 2 * index))
 
     def leaf(self, indices):
-        if self.family in ("sums", "entries") and self.chance(0.75):
+        if self.family == "functions" and self.chance(0.6):
+            return self.call(self.pick((*self.reals, sp.S.Zero, ONE, -x)))
+        if self.family in INDEXED and self.chance(0.75):
             one, other = self.index(indices), self.index(indices)
             entries = u[one], u[one], v[one], p[one], W[one, other]
             return self.pick((*entries, *entries, one, sp.KroneckerDelta(one, other), N))
@@ -181,7 +198,99 @@ class Terms:
         factor = substitute(self.pick((body, x, ONE)), {x: i})
         return over(sp.Sum, factor * weight, (i, self.pick((0, 1, 2)), sp.oo))
 
+    def call(self, argument):
+        order = self.pick((0, 0, 1, 1, 2))
+        function = self.pick((f, f, f, g))
+        return at(function(t).diff(t, order), [t], [argument]) if order else function(argument)
+
+    def binder(self, depth):
+        """Binders in binders, whose variables shadow free ones, over ranges that may be empty."""
+        bound = self.pick([z for z in self.reals if z != c] or [x])
+        inner = self.binder(depth - 1) if depth > 1 and self.chance(0.5) else self.scalar(1)
+        edge = self.pick(PARTIAL)(self.pick((*self.reals, bound + self.pick(self.reals))))
+        body = self.pick((inner, inner * edge, inner * edge, inner + edge))
+        ends = [self.pick((sp.S.Zero, ONE, *self.reals)) for _ in range(2)]
+        counts = self.pick(((1, N - 1), (k, N), (N + 1, M), (1, l), (l, k)))
+        made = self.pick(
+            (
+                lambda: over(self.pick((sp.Sum, sp.Product)), body, (i, *counts)),
+                lambda: over(sp.Sum, substitute(body, {bound: u[i]}), (i, *counts)),
+                lambda: over(sp.Integral, body, (bound, *ends)),
+                lambda: sp.Limit(body, bound, self.pick((0, 0, 1, sp.oo)), self.pick("+-")),
+                lambda: sp.Derivative(body, bound),
+                lambda: at(body, [bound], ends[:1]),
+                lambda: sp.Trace(A.applyfunc(sp.Lambda(bound, body))),
+                lambda: sp.Piecewise((body, self.relation()), (self.leaf(()), True)),
+            )
+        )()
+        return made * self.pick((1, 1, edge))
+
+    def moment(self):
+        def variable():
+            entry = u[self.pick((1, 2, k))]
+            total = over(sp.Sum, self.pick((u[i], u[i] ** 2, u[i] * v[i], x * u[i])), (i, 1, N))
+            one, other = (self.pick((x, x, y, a, entry, total)) for _ in range(2))
+            inner = self.pick((E, Var))(other)
+            return self.pick(
+                (one, one * other, (one + other) ** 2, one - inner, one * inner, abs(one), f(one))
+            )
+
+        def one():
+            return self.pick((E, E, Var, lambda z: Cov(z, variable())))(variable())
+
+        return self.pick(
+            (
+                one,
+                lambda: one() * one(),
+                lambda: one() - one(),
+                lambda: sp.Derivative(one(), self.pick((a, y))),
+                lambda: at(one(), [y], [self.pick((x, a))]),
+            )
+        )()
+
+    def relation(self):
+        left = self.scalar(self.pick((0, 0, 1)))
+        if self.family == "logic" and self.chance(0.5):
+            left = self.pick(PARTIAL)(left)
+        return self.pick(RELATIONS)(left, self.leaf(()))
+
+    def recurrence(self):
+        now = self.pick((j, j, sp.Symbol("s", integer=True, nonnegative=True)))
+        array, factor = self.pick((u, u, v, p)), self.pick((*self.reals, HALF, -1, 2))
+        push = self.pick((0, 1, v[now], u[now - 1], now, array[now] ** 2))
+        kind = self.pick((sp.Eq, sp.Eq, sp.Eq, sp.Le, sp.Gt))
+        guard = self.pick((sp.true, now >= 1, now >= k, (now >= 0) & (now < N)))
+        return ForAll(now, kind(array[now + 1], factor * array[now] + push), guard)
+
+    def law(self):
+        """What is said of a function at every point."""
+        s, slope = sp.Symbol("s", real=True), sp.Derivative(f(t), t)
+        kind, guard = self.pick(RELATIONS[:7]), self.pick((sp.true, sp.true, t > 0, t < x))
+        single = kind(self.call(t), self.pick((0, a, t, self.call(t), -f(-t), x * f(t))))
+        pairs = (f(s) >= f(t) + slope * (s - t), abs(f(s) - f(t)) <= a * abs(s - t))
+        double = ForAll((s, t), self.pick((*pairs, sp.Implies(s < t, f(s) <= f(t)))))
+        return self.pick((ForAll(t, single, guard),) * 3 + (double,))
+
+    def hypotheses(self):
+        least = self.family in ("logic", "sequences", "functions")
+        facts = [self.hypothesis() for _ in range(self.pick((least, least, 1, 1, 2)))]
+        if self.family == "moments":
+            facts += [self.pick((Random(x, y), Independent(x, y), Random(x))), Constant(a)]
+            facts.append(
+                self.pick((IID(u), IID((u, v)), Independent(u), Random(u), Independent(u, v)))
+            )
+        return [fact for fact in facts if not isinstance(fact, sp.logic.boolalg.BooleanAtom)]
+
     def hypothesis(self):
+        if self.family == "moments":
+            return self.pick((sp.Eq(E(x), 0), sp.Eq(Cov(x, y), 0), x > 0, sp.Eq(E(u[j]), a)))
+        if self.family == "logic":
+            join = self.pick((sp.Or, sp.Or, sp.Implies, sp.Nand, sp.Xor, sp.Equivalent))
+            return join(self.relation(), self.relation())
+        if self.family == "sequences" and self.chance(0.8):
+            return self.recurrence()
+        if self.family == "functions" and self.chance(0.8):
+            return self.law()
         if self.family == "matrices" and self.chance(0.85):
             square = self.pick((A, A, B))
             stated = sp.Q.symmetric, sp.Q.positive_definite, sp.Q.invertible, sp.Q.orthogonal
@@ -194,7 +303,7 @@ class Terms:
             )
             facts = [*(name(square) for name in stated), Semidefinite(square)]
             return self.pick([*facts, *facts, *(sp.Eq(*pair) for pair in equations)])
-        if self.family in ("sums", "entries") and self.chance(0.85):
+        if self.family in INDEXED and self.chance(0.85):
             entry = self.pick((u[j] > 0, u[j] <= v[j], p[j] < 1, sp.Eq(u[j] ** 2, u[j])))
             guard = self.pick((sp.true, (j >= 1) & (j <= N), (j >= 2) & (j < N)))
             total = sp.Eq(over(sp.Sum, self.pick((u[i], p[i])), (i, 1, N)), self.pick((1, 1, N)))
@@ -204,4 +313,4 @@ class Terms:
             )
         if self.chance(0.1):
             return ForAll(t, self.pick((f(t) > 0, sp.Derivative(f(t), t) >= 0)))
-        return self.pick(RELATIONS)(self.scalar(self.pick((0, 0, 1))), self.leaf(()))
+        return self.relation()

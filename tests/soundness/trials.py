@@ -7,16 +7,21 @@ from random import Random
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.core.relational import Relational
 
 from derive.kernel.budget import GaveUp
 from derive.kernel.prover import prove
 from derive.kernel.resolution import resolved
+from derive.search import laws
 from derive.search.check import context_of
 from derive.search.hunt import hunt
+from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
+from derive.terms.logic import ForAll
+from derive.terms.probability import Declaration
 from derive.verdict import Verdict
 from tests.soundness.mutations import changed, parts, planted, rewrites, slips
-from tests.soundness.terms import FAMILIES, Terms
+from tests.soundness.terms import Terms, family_of
 
 PROOF_WORK = 250_000
 EFFORT = 0.25
@@ -57,12 +62,11 @@ class Trial(NamedTuple):
 def claims(seed: int) -> Iterator[Claim]:
     """A few claims about one random term."""
     random = Random(seed)
-    terms = Terms(random, FAMILIES[seed % len(FAMILIES)])
+    terms = Terms(random, family_of(seed))
     try:
         term = terms.term()
-        given = [terms.hypothesis() for _ in range(random.choice((0, 0, 1, 1, 2)))]
-        given = [fact for fact in given if not isinstance(fact, sp.logic.boolalg.BooleanAtom)]
-        if term.is_Atom or sp.Tuple(term, *given).has(*NOT_REAL):
+        given = terms.hypotheses()
+        if sp.Tuple(term, *given).has(*NOT_REAL):
             return
         context = context_of(state(term, term, "==", given), PROOF_WORK)
     except (*ILL_FORMED, GaveUp):
@@ -82,7 +86,12 @@ def claims(seed: int) -> Iterator[Claim]:
         lambda: (term, changed(normal, slips, random), "==", given),
         lambda: (term, other(term), "==", given),
         lambda: (term, other(other(normal)), "==", given),
-        lambda: (term, random.choice(SYMPY[terms.family == "analysis" :])(term), "==", given),
+        lambda: (
+            term,
+            random.choice(SYMPY[terms.family in ("analysis", "binders") :])(term),
+            "==",
+            given,
+        ),
     ]
     if not term.is_Matrix:
         relations = ("<=", ">=", "<", ">", "!=")
@@ -96,6 +105,8 @@ def claims(seed: int) -> Iterator[Claim]:
             lambda: (term, changed(term, slips, random), random.choice(relations), given),
             lambda: (term, other(term), random.choice(relations[:4]), given),
         ]
+    if given and terms.family != "moments":
+        makers += [lambda: (*_consequence(random.choice(given), terms), given)] * 3
     seen = set()
     for make in makers:
         try:
@@ -105,6 +116,18 @@ def claims(seed: int) -> Iterator[Claim]:
         if claim.lhs != claim.rhs and not claim.rhs.has(*NOT_REAL) and claim not in seen:
             seen.add(claim)
             yield claim
+
+
+def _consequence(fact, terms: Terms) -> tuple:
+    """A comparison that a careless reading might draw from a hypothesis."""
+    if isinstance(fact, ForAll):
+        indices = isinstance(fact.bound_symbols[0].is_integer, bool)
+        places = {v: terms.index(()) if indices else terms.pick(terms.reals) for v in fact.args[0]}
+        fact = substitute(fact.fact, places)
+    relation = terms.pick(sorted(fact.atoms(Relational), key=str))
+    if terms.chance(0.5) or relation.lhs.is_Matrix:
+        return relation.lhs, relation.rhs, relation.rel_op
+    return terms.pick(list(parts(relation)))[1], 0, terms.pick((">", ">=", "!="))
 
 
 def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
@@ -120,7 +143,9 @@ def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
     if proof is None:
         return None
     needed = proof.conditions if proof.narrowed else ()
-    return hunt(replace(claim, given=(*claim.given, *needed)), effort)
+    narrowed = replace(claim, given=(*claim.given, *needed))
+    chance = any(isinstance(fact, Declaration) for fact in claim.given)
+    return (laws.refute if chance else hunt)(narrowed, effort)
 
 
 def trials(seed: int) -> Iterator[Trial | None]:

@@ -1,0 +1,185 @@
+"""Witnesses under hypotheses about every real value: convexity, a Lipschitz bound, an ODE.
+
+No ball can confirm such a hypothesis where it is tight. So each undefined function is given a
+formula with a few parameters, and the hunt meets the hypothesis at the values where earlier
+witnesses broke it. A witness counts once the kernel proves the whole hypothesis of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations_with_replacement, product
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
+from sympy.utilities.iterables import flatten
+
+from derive.evaluator.quantifiers import declared
+from derive.evaluator.smooth import function_of
+from derive.kernel.analysis.cases import Case
+from derive.kernel.context import Context
+from derive.search.bounded import bounded
+from derive.search.hunt import hunt
+from derive.search.ties import confirms
+from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
+from derive.terms.claim import Claim, hypotheses, integers, walk
+from derive.terms.logic import ForAll
+from derive.verdict import Counterexample, Status, Verdict
+
+Formulas = dict[sp.Expr, sp.Expr]  # From a call with dummy arguments to a formula in those.
+Template = Callable[[Sequence[sp.Symbol]], sp.Expr]
+ROUNDS = 5
+SHARE = 0.1  # of a whole search, for each round
+
+
+def refute(claim: Claim, context: Context) -> Verdict | None:
+    """A refutation of a comparison. ``context`` must assume nothing."""
+    universal = [fact for fact in claim.given if _is_universal(fact)]
+    calls = _calls(universal)
+    nodes = walk(claim.lhs, claim.rhs, *claim.given)
+    varied = (v for node in nodes if isinstance(node, DERIVATIVES) for v in differentiated(node))
+    if not universal or calls is None or any(isinstance(v, AppliedUndef) for v in varied):
+        return None
+    plain = [fact for fact in claim.given if fact not in universal]
+    for formulas in _families(universal, calls, context) if calls else [{}]:
+        lhs, rhs, *facts = (unfold(part, formulas) for part in (claim.lhs, claim.rhs, *plain))
+        instance = replace(claim, lhs=lhs, rhs=rhs, given=(*facts, *_fitting(formulas)))
+        found = _witness(instance, [unfold(fact, formulas) for fact in universal], context)
+        if found is not None:
+            point = {v: x for v, x in found.items() if v not in _parameters(formulas, claim)}
+            point |= {call.func: _shown(call, formula, found) for call, formula in formulas.items()}
+            witness = replace(found, point=point)
+            return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
+    return None
+
+
+def _parameters(formulas: Formulas, claim: Claim) -> frozenset[sp.Basic]:
+    return free_variables(sp.Tuple(*formulas.values())) - free_variables(sp.Tuple(*claim.given))
+
+
+def _shown(call: sp.Expr, formula: sp.Expr, witness: Counterexample) -> sp.Lambda:
+    names = {u: sp.Symbol(u.name, real=True) for u in call.args}
+    return function_of(names.values(), substitute(formula, _numbers(witness) | names))
+
+
+def _is_universal(fact: Boolean) -> bool:
+    if not isinstance(fact, ForAll) or not all(v.is_Symbol for v in fact.bound_symbols):
+        return False
+    entries = (node for node in walk(fact) if node.is_Indexed or isinstance(node, MatrixElement))
+    return all(free_variables(entry).isdisjoint(fact.bound_symbols) for entry in entries)
+
+
+def _calls(facts: Sequence[ForAll]) -> list[sp.Expr] | None:
+    """Each undefined function at dummy arguments, unless one takes more than a few scalars."""
+    found = sorted({node for node in walk(*facts) if isinstance(node, AppliedUndef)}, key=str)
+    arities = {call.func: len(call.args) for call in found}
+    if any(len(c.args) > 3 or any(arg.is_Matrix for arg in c.args) for c in found):
+        return None
+    return [f(*(sp.Dummy(name, real=True) for name in "uvw"[:n])) for f, n in arities.items()]
+
+
+def _parameter() -> sp.Dummy:
+    return sp.Dummy("c", real=True)
+
+
+def _polynomial(degrees: Sequence[int], variables: Sequence[sp.Symbol]) -> sp.Expr:
+    terms = (term for n in degrees for term in combinations_with_replacement(variables, n))
+    return sp.Add(*(_parameter() * sp.Mul(*term) for term in terms))
+
+
+TEMPLATES: Sequence[Template] = (
+    partial(_polynomial, (0, 1)),
+    partial(_polynomial, (0, 1, 2)),
+    lambda us: _parameter() * sp.exp(_polynomial((1,), us)),
+    lambda us: _parameter() * sp.sin(sum(us)) + _parameter(),
+    lambda us: 1 / (1 + sp.exp(-sum(us))),
+    lambda us: sp.tanh(sum(us)),
+    partial(_polynomial, (0, 1, 2, 3)),
+)
+
+
+def _families(facts: list[ForAll], calls: list[sp.Expr], context: Context) -> Iterator[Formulas]:
+    """Formulas for the functions: a template for each, or for all but one that is solved for."""
+    equations = [f for f in facts if isinstance(f.fact, sp.Eq) and len(f.bound_symbols) == 1]
+    solved = set()
+    for template in TEMPLATES:
+        formulas = {call: template(call.args) for call in calls}
+        for fact, call in product(equations, calls):
+            others = {other: formula for other, formula in formulas.items() if other != call}
+            at_argument = substitute(fact.fact, {fact.bound_symbols[0]: call.args[0]})
+            equation = unfold(at_argument, others)
+            if equation not in solved:
+                solved.add(equation)
+                for solution in bounded(partial(_solutions, equation, call), Case(context)) or ():
+                    yield {**others, call: solution}
+        yield formulas
+
+
+def _solutions(equation: sp.Eq, call: sp.Expr) -> list[sp.Expr]:
+    """SymPy's proposals for a function that an equation or an ODE defines."""
+    gap = (equation.lhs - equation.rhs).doit()
+    if gap.atoms(AppliedUndef) != {call}:
+        return []
+    if gap.has(sp.Derivative):
+        found = sp.dsolve(gap, call)
+        roots = [root.rhs for root in flatten([found]) if root.lhs == call]
+    else:
+        roots = sp.solve(gap, call)
+    constants = sorted(sp.Tuple(*roots).free_symbols - gap.free_symbols, key=str)
+    names = {constant: _parameter() for constant in constants}
+    return [root.xreplace(names) for root in roots if not root.has(sp.I, AppliedUndef)]
+
+
+def _fitting(formulas: Formulas) -> Iterator[Boolean]:
+    """That each formula is smooth everywhere, and is what its function is declared to be."""
+    for call, formula in formulas.items():
+        yield from (ForAll(call.args, sp.Q.real(sp.Derivative(formula, u))) for u in call.args)
+        yield from (ForAll(call.args, getattr(sp.Q, name)(formula)) for name in declared(call))
+
+
+def _witness(claim: Claim, universal: list[ForAll], context: Context) -> Counterexample | None:
+    """A witness against ``claim`` at which the ``universal`` facts hold too."""
+    # Every parameter needs a value, even one that only the universal facts mention.
+    loose = sorted(free_variables(sp.Tuple(*universal)), key=sp.default_sort_key)
+    given = [*claim.given, *(sp.Q.real(v) for v in loose if v.is_Symbol)]
+    for _ in range(ROUNDS):
+        found = hunt(replace(claim, given=tuple(given)), SHARE).counterexample
+        if found is None or found.lhs is None:
+            return None
+        fixed = [substitute(fact, _numbers(found)) for fact in universal]
+        places = list(map(_exception, fixed))
+        if not any(places):
+            return found if confirms(context, fixed) else None
+        given += [_at(fact, place) for fact, place in zip(universal, places, strict=True) if place]
+    return None
+
+
+def _at(fact: ForAll, place: dict[sp.Basic, sp.Basic]) -> Boolean:
+    """What the fact says at values that met its guard, for some values of its free variables."""
+    guard, body = substitute(fact.guard, place), substitute(fact.fact, place)
+    return sp.Implies(guard, body, evaluate=False) if free_variables(guard) else body
+
+
+def _numbers(point: Mapping[sp.Basic, sp.Basic]) -> dict[sp.Basic, sp.Basic]:
+    return {variable: x for variable, x in point.items() if isinstance(variable, sp.Symbol)}
+
+
+def _exception(fact: ForAll) -> dict[sp.Basic, sp.Basic]:
+    """Values of the bound variables at which the fact fails, if any are found."""
+    guards, body = [fact.guard], fact.fact
+    if isinstance(body, sp.Implies):
+        guards, body = [*guards, body.args[0]], body.args[1]
+    guards += [sp.Q.real(v) for v in fact.bound_symbols]
+    for part in sp.And.make_args(body):
+        if isinstance(part, Relational):
+            one = Claim(
+                part.lhs, part.rel_op, part.rhs, hypotheses(guards), None, integers(walk(fact))
+            )
+            if (place := hunt(one, SHARE).counterexample) is not None:
+                return {v: place[v] for v in fact.bound_symbols}
+    return {}
