@@ -16,7 +16,7 @@ from derive.evaluator.arrays import Array
 from derive.evaluator.functions import named
 from derive.evaluator.germs import Germ
 from derive.evaluator.infinite_sums import infinite_product, infinite_sum
-from derive.evaluator.matrices import Matrix, as_matrix
+from derive.evaluator.matrices import Matrix, as_matrix, product_work
 from derive.evaluator.scalars import (
     ONE,
     ZERO,
@@ -165,7 +165,7 @@ def _product(node: sp.Expr, scope: Scope) -> Value:
         raise Unsupported("SymPy does not keep the order of a product with a matrix Derivative")
     result = values[0]
     for value in values[1:]:
-        scope.spend(4 + len(as_matrix(result).entries) * as_matrix(value).shape[1] / 3)
+        scope.spend(4 + product_work(as_matrix(result), as_matrix(value)))
         result = times(result, value)
     return result
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from math import factorial
 
 import sympy as sp
@@ -16,6 +17,7 @@ from derive.evaluator.arrays import Position
 from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import (
     ONE,
+    ZERO,
     Exhausted,
     Scalar,
     Undecided,
@@ -56,6 +58,22 @@ class Coordinate:
         if isinstance(self.variable, AppliedUndef):
             inner.held |= free_variables(self.variable)
         return inner
+
+
+@dataclass(frozen=True)
+class Among(Coordinate):
+    """A coordinate whose ``fellows`` are series too, so that a kink in any of them is noticed."""
+
+    fellows: tuple[sp.Basic, ...] = ()
+
+    def moved(self, scope: Scope, value: Scalar, cost: float = 1) -> Scope:
+        still = value * ZERO
+        for fellow in self.fellows:
+            if isinstance(fellow, sp.MatrixSymbol):
+                scope = scope.binding({fellow: scope.value(fellow).map(lambda x: still + x)})
+            else:
+                scope = coordinate(fellow, scope).moved(scope, still + scope.scalar(fellow))
+        return super().moved(scope, value, cost)
 
 
 def series_cost(terms: int) -> float:
@@ -131,7 +149,7 @@ def _coordinates(wrt: sp.Basic, scope: Scope) -> Matrix:
 
 def _check_layout(expr: sp.Expr, wrt: sp.Basic, scope: Scope) -> None:
     """A Jacobian that has one row at this size is still no gradient."""
-    if getattr(expr, "shape", ()) not in ((), (1, 1)) and _coordinates(wrt, scope).shape != (1, 1):
+    if expr.is_Matrix and expr.shape != (1, 1) and _coordinates(wrt, scope).shape != (1, 1):
         raise Unsupported(_NO_LAYOUT)
 
 
@@ -175,7 +193,35 @@ def _hessian(body: Body, wrt: sp.Basic, scope: Scope) -> Matrix:
 def _matrix_derivative(node: Gradient | Hessian, scope: Scope) -> Matrix:
     _check_layout(node.expr, node.wrt, scope)
     take = _gradient if isinstance(node, Gradient) else _hessian
-    return take(lambda inner: inner.value(node.expr), node.wrt, scope)
+    return take(partial(_value, node.expr), node.wrt, scope)
+
+
+class Entry(sp.Expr):
+    """Entry ``(i, j)`` of a ``Gradient`` or a ``Hessian``, at a point off every kink."""
+
+    is_commutative = True
+
+
+@rule(Entry)
+def _one_entry(node: Entry, scope: Scope) -> Scalar:
+    matrix, i, j = node.args[0], *map(int, node.args[1:])
+    _check_layout(matrix.expr, matrix.wrt, scope)
+    grid = _coordinates(matrix.wrt, scope)
+    fellows = (matrix.wrt,) if matrix.wrt.is_Matrix else tuple(matrix.wrt)
+
+    def along(place: Coordinate, body: Body) -> Body:
+        among = Among(place.variable, place.position, fellows)
+        return lambda inner: derivative(body, among, 1, inner, joins=False)
+
+    places = [grid[i, j]] if isinstance(matrix, Gradient) else [grid[i, 0], grid[j, 0]]
+    body: Body = partial(_value, matrix.expr)
+    for place in places:
+        body = along(place, body)
+    return _scalar(body(scope))
+
+
+def _value(node: sp.Basic, scope: Scope) -> Value:
+    return scope.value(node)
 
 
 @rule(sp.Derivative, ArrayDerivative)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import sympy as sp
-from flint import arb, fmpq
+from flint import arb, arb_series, fmpq
 
 from derive.evaluator import exact
 from derive.evaluator.scalars import (
@@ -40,6 +40,7 @@ class Function:
         rational: The rational values at rational points, as far as they are known.
         domain: Whether the function is defined at a scalar.
         exponent: ``p``, if this is ``x ↦ xᵖ``.
+        series: Arb's composition with a power series, if it has one.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Function:
     rational: Callable[[fmpq], fmpq | None] = field(default=lambda x: ZERO if x == 0 else None)
     domain: Callable[[Scalar], bool] | None = None
     exponent: fmpq | None = None
+    series: Callable[[arb_series], arb_series] | None = None
 
     def __call__(self, x: Scalar) -> Scalar:
         if self.domain is not None and not self.domain(x):
@@ -77,12 +79,18 @@ def only(at: int, value: int) -> Callable[[fmpq], fmpq | None]:
     return lambda x: fmpq(value) if x == at else None
 
 
-EXP: Function = Function("exp", sp.exp, arb.exp, lambda x: EXP(x), only(0, 1))
-LOG = Function("log", sp.log, arb.log, reciprocal, only(1, 0), is_positive)
-SIN: Function = Function("sin", sp.sin, arb.sin, lambda x: COS(x))
-COS: Function = Function("cos", sp.cos, arb.cos, lambda x: -SIN(x), only(0, 1))
+EXP: Function = Function(
+    "exp", sp.exp, arb.exp, lambda x: EXP(x), only(0, 1), series=arb_series.exp
+)
+LOG = Function("log", sp.log, arb.log, reciprocal, only(1, 0), is_positive, series=arb_series.log)
+SIN: Function = Function("sin", sp.sin, arb.sin, lambda x: COS(x), series=arb_series.sin)
+COS: Function = Function(
+    "cos", sp.cos, arb.cos, lambda x: -SIN(x), only(0, 1), series=arb_series.cos
+)
 TANH: Function = Function("tanh", sp.tanh, arb.tanh, lambda x: 1 - raised(TANH(x), 2))
-ATAN = Function("atan", sp.atan, arb.atan, lambda x: reciprocal(1 + raised(x, 2)))
+ATAN = Function(
+    "atan", sp.atan, arb.atan, lambda x: reciprocal(1 + raised(x, 2)), series=arb_series.atan
+)
 ASINH = Function("asinh", sp.asinh, arb.asinh, lambda x: power(1 + raised(x, 2), -HALF))
 ASIN = Function(
     "asin",

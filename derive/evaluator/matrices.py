@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from operator import add, mul
+from functools import reduce
+from itertools import product
+from operator import add, itemgetter, mul
 from typing import Any
 
 from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
@@ -22,6 +24,10 @@ from derive.evaluator.scalars import (
     sign,
     signs,
 )
+from derive.evaluator.series import Series
+
+# From this inner size on, a product repays the conversion to FLINT's matrices.
+LONG = 6
 
 
 class Matrix:
@@ -56,7 +62,11 @@ class Matrix:
 
     def replaced(self, position: tuple[int, ...], value: Scalar) -> Matrix:
         """A copy with one entry changed."""
-        return Matrix.build(self.shape, lambda i, j: value if (i, j) == position else self[i, j])
+        i, j = position
+        self[position]  # It raises if there is no such entry.
+        rows = self.rows.copy()
+        rows[i] = [*rows[i][:j], value, *rows[i][j + 1 :]]
+        return Matrix(rows)
 
     def map(self, function: Callable[[Scalar], Scalar]) -> Matrix:
         return Matrix([list(map(function, row)) for row in self.rows])
@@ -77,6 +87,8 @@ class Matrix:
             if other.shape == (1, 1):
                 return self.scaled(other[0, 0])
             raise Misshapen(f"it multiplies a {self.outline} matrix by a {other.outline} one")
+        if self.shape[1] >= LONG and (quick := _long_product(self, other)) is not None:
+            return quick
         columns = other.transposed().rows
         return Matrix([[bounded(sum(map(mul, r, c))) for c in columns] for r in self.rows])
 
@@ -165,6 +177,36 @@ class Matrix:
             product = self * adjugate
             coefficients.append(product.trace() * fmpq(-1, k))
         return coefficients, adjugate
+
+
+def _long_product(a: Matrix, b: Matrix) -> Matrix | None:
+    """A product by FLINT; of matrices of power series, coefficient by coefficient."""
+    left, right = a._packed(), b._packed()
+    if left is not None and right is not None:
+        return Matrix((left * right).tolist()).map(bounded)
+    series = [x for x in (*a.entries, *b.entries) if isinstance(x, Series)]
+    if not series or any(x.low for x in series):
+        return None
+    variable = max(series, key=lambda x: x.rank).variable
+    length = min(len(x.terms) for x in series if x.variable is variable)
+
+    def layers(matrix: Matrix) -> list[Matrix]:
+        expanded = matrix.map(lambda x: variable.taylor(x, length))
+        moves = any(isinstance(x, Series) and x.variable is variable for x in matrix.entries)
+        return [expanded.map(itemgetter(k)) for k in range(length)] if moves else [matrix]
+
+    pairs = list(product(enumerate(layers(a)), enumerate(layers(b))))
+    sums = [reduce(add, (x * y for (i, x), (j, y) in pairs if i + j == k)) for k in range(length)]
+    shape = a.shape[0], b.shape[1]
+    return Matrix.build(shape, lambda i, j: Series(variable, [layer.rows[i][j] for layer in sums]))
+
+
+def product_work(a: Matrix, b: Matrix) -> float:
+    """The work of ``a·b``, in operations on an entry."""
+    (rows, inner), columns = a.shape, b.shape[1]
+    if inner < LONG or inner != b.shape[0]:
+        return max(rows * inner, b.shape[0]) * columns / 3
+    return (rows * inner + inner * columns + rows * columns) / 2 + rows * inner * columns / 50
 
 
 def as_matrix(value: Scalar | Matrix) -> Matrix:

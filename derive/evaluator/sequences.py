@@ -30,7 +30,7 @@ def _following(node: Following, scope: Scope) -> Value:
     return inner.value(body)
 
 
-def _sequence(recurrence: sp.Tuple, start: Array, scope: Scope) -> Array:
+def _sequence(recurrence: sp.Tuple, start: Value, scope: Scope) -> Array:
     base, step = recurrence[0], scope.value(recurrence[1])
     shift, first, earliest = map(int, recurrence[2:])
     later: list[Scalar] = []
@@ -39,7 +39,7 @@ def _sequence(recurrence: sp.Tuple, start: Array, scope: Scope) -> Array:
         if len(position) != 1 or not earliest <= position[0] < scope.run.work / scope.weight:
             raise Undecided("an entry is too far from the start of its recurrence")
         if position[0] < first:
-            return start[position]
+            return start(scope, index(position[0])) if callable(start) else start[position]
         while (place := first + len(later)) <= position[0]:
             later.append(bounded(step(scope, index(place - shift))))
             scope.run.followed[base, place] = later[-1]

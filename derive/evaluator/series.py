@@ -7,10 +7,11 @@ newer one is infinitely smaller: that is what nested derivatives mean.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import count
 from operator import add, mul
 
-from flint import fmpq
+from flint import arb, arb_series, ctx, fmpq
 
 from derive.evaluator.functions import Function, power
 from derive.evaluator.scalars import (
@@ -31,6 +32,7 @@ from derive.evaluator.scalars import (
 
 # Closed forms and ranges have the ranks below these.
 next_rank = count(2).__next__
+SHORT = 6
 
 
 class Truncated(Undecided):
@@ -89,11 +91,17 @@ class Series(Extended):
         if not isinstance(other, Series) or other.rank != self.rank:
             return Series(self.variable, [c * other for c in self.terms], self.low)
         a, b = self.terms, other.terms
-        terms = [sum(map(mul, a, b[k::-1])) for k in range(min(len(a), len(b)))]
+        length = min(len(a), len(b))
+        if length > 2 and _are_balls(a, b):
+            terms = _in_arb(mul, length, a, b)
+        else:
+            terms = [sum(map(mul, a, b[k::-1])) for k in range(length)]
         return Series(self.variable, terms, self.low + other.low)
 
     def reciprocal(self) -> Series:
         order, terms = self._leading()
+        if len(terms) > 2 and _are_balls(terms):
+            return Series(self.variable, _in_arb(arb_series.inv, len(terms), terms), -order)
         inverse = [reciprocal(terms[0])]
         for k in range(1, len(terms)):
             inverse.append(bounded(-inverse[0] * sum(map(mul, inverse, terms[k:0:-1]))))
@@ -124,7 +132,11 @@ class Series(Extended):
         head, *rest = terms = self._regular()
         try:
             result = [function(head)]
-            if len(rest) == 1:
+            # The slope of log at a ratio is a ratio, which is worth keeping in a short series.
+            inexact = _are_balls(terms, result) if len(terms) > SHORT else _are_balls(terms)
+            if function.series and len(rest) > 1 and inexact:
+                result += _in_arb(function.series, len(terms), terms)[1:]
+            elif len(rest) == 1:
                 result.append(function.slope(head) * rest[0])
             elif rest:
                 speed = Series(self.variable, [k * c for k, c in enumerate(rest, 1)])
@@ -163,3 +175,18 @@ class Series(Extended):
         if len(self.terms) <= -self.low:
             raise Truncated
         return self.terms[-self.low :]
+
+
+def _are_balls(*series: list[Scalar]) -> bool:
+    """Whether these are series of plain numbers, of which nothing exact would come."""
+    inexact = any(type(terms[0]) is arb for terms in series)
+    return inexact and all({fmpq, arb}.issuperset(map(type, terms)) for terms in series)
+
+
+def _in_arb(operation: Callable[..., arb_series], length: int, *series: list[Scalar]) -> list[arb]:
+    usual, ctx.cap = ctx.cap, length
+    try:
+        terms = operation(*(arb_series(terms, length) for terms in series)).coeffs()
+    finally:
+        ctx.cap = usual
+    return terms + [arb(0)] * (length - len(terms))

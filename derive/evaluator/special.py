@@ -7,7 +7,7 @@ from functools import lru_cache, reduce
 from math import comb, factorial, prod
 
 import sympy as sp
-from flint import acb, arb, fmpq
+from flint import acb, arb, arb_series, fmpq
 
 from derive.evaluator import exact
 from derive.evaluator.functions import EXP, Function, only, pi, power
@@ -65,8 +65,15 @@ def polygamma(order: int) -> Function:
     )
 
 
-ERF = Function("erf", sp.erf, arb.erf, _bell)
-ERFC = Function("erfc", lambda x: 1 - sp.erf(x), arb.erfc, lambda x: -_bell(x), only(0, 1))
+ERF = Function("erf", sp.erf, arb.erf, _bell, series=arb_series.erf)
+ERFC = Function(
+    "erfc",
+    lambda x: 1 - sp.erf(x),
+    arb.erfc,
+    lambda x: -_bell(x),
+    only(0, 1),
+    series=arb_series.erfc,
+)
 ERFINV: Function = Function(
     "erfinv",
     sp.erfinv,
@@ -84,7 +91,13 @@ LAMBERT: Function = Function(
     domain=lambda x: is_nonnegative(x + EXP(-ONE)),
 )
 GAMMA: Function = Function(
-    "gamma", sp.gamma, arb.gamma, lambda x: GAMMA(x) * polygamma(0)(x), _factorial_below, _off_poles
+    "gamma",
+    sp.gamma,
+    arb.gamma,
+    lambda x: GAMMA(x) * polygamma(0)(x),
+    _factorial_below,
+    _off_poles,
+    series=arb_series.gamma,
 )
 LOGGAMMA = Function(
     "loggamma",
@@ -93,6 +106,7 @@ LOGGAMMA = Function(
     lambda x: polygamma(0)(x),
     lambda x: ZERO if x in (1, 2) else None,
     is_positive,
+    series=arb_series.lgamma,
 )
 
 

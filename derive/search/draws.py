@@ -20,6 +20,8 @@ from derive.search.space import Domain, Space
 
 SHORT = [fmpq(*ratio) for ratio in [(1, 1), (2, 1), (0, 1), (-1, 1), (1, 2), (3, 1), (-2, 1)]]
 MAX_MONOMIALS = 24
+MANY_ENTRIES = 400
+FEW_SYMBOLS = 5
 # What drawing a number costs, in the evaluator's units of work.
 DRAW_WORK = 6
 KINDS = (
@@ -103,10 +105,24 @@ class Draws:
                 return value
         return self.within(domain, Style.MIXED)
 
+    def reals(self, style: Style) -> dict[sp.Basic, fmpq]:
+        """The real symbols: unrelated or, if they are many, sometimes equal or mostly equal."""
+        domains = {v: self.space.domains[v] for v in self.space.reals}
+        values = {v: self.within(domain, style) for v, domain in domains.items()}
+        if len(values) > FEW_SYMBOLS and (share := self._share(style)):
+            usual = self.number(style)
+            fitting = (v for v, domain in domains.items() if usual in domain and not domain.choices)
+            values |= {v: usual for v in fitting if self.chance(share)}
+        return values
+
+    def _share(self, style: Style) -> float:
+        """The chance that each of many values is one and the same."""
+        return 0.0 if style in (Style.PLAIN, Style.GENERIC) else self.random.choice((0, 0, 0.8, 1))
+
     def array(self, domain: Domain, style: Style) -> Array:
         """Entries that are drawn as they are read: unrelated, all equal, or mostly equal."""
         usual = self.within(domain, style)
-        share = 0.0 if style in (Style.PLAIN, Style.GENERIC) else self.random.choice((0, 0, 0.8, 1))
+        share = self._share(style)
         rest = ZERO if ZERO in domain and not domain.choices else usual
         return Array(
             {}, rest, lambda _: usual if self.chance(share) else self.within(domain, style)
@@ -123,7 +139,10 @@ class Draws:
             style = Style.GENERIC if rows * columns > 1 else style
 
         def general(shape: tuple[int, int]) -> Matrix:
-            return Matrix.build(shape, lambda i, j: self.number(style))
+            if shape[0] * shape[1] <= MANY_ENTRIES:
+                return Matrix.build(shape, lambda i, j: self.number(style))
+            numbers = [self.number(style) for _ in range(MANY_ENTRIES)]
+            return Matrix([self.random.choices(numbers, k=shape[1]) for _ in range(shape[0])])
 
         matrix = general(shape)
         if kind == "orthogonal":
@@ -151,13 +170,13 @@ class Draws:
 
     def _orthogonal(self, shape: tuple[int, int], general: Callable[..., Matrix]) -> Matrix:
         """Part of a product of reflections, which keeps the entries rational."""
-        size = max(shape)
-        product = identity = Matrix.identity(size)
+        tall = max(shape), min(shape)
+        product = Matrix.build(tall, lambda i, j: ONE if i == j else ZERO)
         for _ in range(self.random.randint(1, 3)):
-            normal = general((size, 1))
+            normal = general((tall[0], 1))
             if length := sum(x * x for x in normal.entries):
-                product *= identity + (normal * normal.transposed()).scaled(-2 / length)
-        return Matrix.build(shape, lambda i, j: product[i, j])
+                product += normal.scaled(-2 / length) * (normal.transposed() * product)
+        return product if shape == tall else product.transposed()
 
     def function(self, shapes: tuple[Any, ...], style: Style, constrained: bool) -> Smooth:
         """A smooth function; often a simple one, if hypotheses speak of all its values."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,8 +11,10 @@ from itertools import count, product
 
 import sympy as sp
 from flint import ctx, fmpq
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.evaluator import NoValue, Undecided, Undefined, Unsupported
+from derive.evaluator.derivatives import Entry
 from derive.evaluator.exact import closed_forms
 from derive.evaluator.point import values_of
 from derive.evaluator.scalars import Exhausted, Misshapen
@@ -25,6 +27,7 @@ from derive.search.recurrences import followed
 from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
+from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import COMPARISONS, Claim
 from derive.verdict import Status, Verdict
 
@@ -38,6 +41,7 @@ SHRINK_WORK = 80_000
 MOST_WORK = 1_200_000
 CONFIRM_WORK = 1_500_000
 FEW_POINTS = 8
+MANY_ENTRIES = 40
 EXACT_LOOKS = 4
 # Points at which an estimate fails and no bound can tell. Each is tried with less work.
 MAX_DOUBTS = 3
@@ -69,16 +73,41 @@ def hunt(claim: Claim, effort: float = 1.0, suggestions: Suggestions = ()) -> Ve
     """
     if claim.relation not in COMPARISONS:
         return Verdict(Status.UNKNOWN, f"no point can test the relation '{claim.relation}'", claim)
-    if (solved := followed(claim)) is None:
-        return _hunted(claim, effort, suggestions)
-    first = replace(_hunted(solved, effort, ()), claim=claim)
-    if first.status is Status.REFUTED:
-        return first
-    # A recurrence that is followed may hold at more indices than it need.
-    second = _hunted(claim, effort / 4 if first.status is Status.TESTED else effort, suggestions)
-    return (
-        first if first.status is Status.TESTED and second.status is not Status.REFUTED else second
-    )
+    tested = None
+    for variant, share, note in _variants(claim):
+        found = _hunted(variant, effort * share, ())
+        found = replace(found, claim=claim, reason=found.reason + note)
+        if found.counterexample is not None and found.counterexample.lhs is not None:
+            return found
+        tested = found if found.status is Status.TESTED else tested
+    found = _hunted(claim, effort if tested is None else effort / 4, suggestions)
+    return found if tested is None or found.status is Status.REFUTED else tested
+
+
+def _variants(claim: Claim) -> Iterator[tuple[Claim, float, str]]:
+    """Easier claims whose witnesses refute this one, each with its share of the effort."""
+    if (solved := followed(claim)) is not None:
+        yield solved, 1, ""
+    sides = [_as_gradient(side) for side in (claim.lhs, claim.rhs)]
+    derived = [isinstance(side, Gradient | Hessian) for side in sides]
+    if claim.relation != "==" or not any(derived) or not all(side.is_Matrix for side in sides):
+        return
+    rows, columns = shape = sides[derived.index(True)].shape
+    large = sp.S(rows * columns).is_Integer and rows * columns > MANY_ENTRIES
+    if large and all(side.shape == shape for side in sides):
+        for place in dict.fromkeys([(rows - 1, 0), (0, 0), (rows // 2, columns - 1)]):
+            lhs, rhs = (
+                sp.Expr.__new__(Entry if alone else MatrixElement, side, *sp.Tuple(*place))
+                for alone, side in zip(derived, sides, strict=True)
+            )
+            yield replace(claim, lhs=lhs, rhs=rhs), 1 / 4, ", in entry [{}, {}]".format(*place)
+
+
+def _as_gradient(side: sp.Basic) -> sp.Basic:
+    if isinstance(side, sp.Derivative) and side.derivative_count == 1:
+        (wrt,) = side.variables
+        return Gradient(side.expr, wrt) if isinstance(wrt, sp.MatrixSymbol) else side
+    return side
 
 
 def _hunted(claim: Claim, effort: float, suggestions: Suggestions) -> Verdict:

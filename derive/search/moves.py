@@ -37,6 +37,7 @@ def read(point: Point, place: Place) -> Scalar:
 def put(point: Point, changes: Mapping[Place, Scalar]) -> Point:
     """``point`` with these changes."""
     moved = dict(point)
+    mirrored = {v for v in {place.variable for place in changes} if _is_mirrored(point[v])}
     for (variable, position), value in changes.items():
         old = moved[variable]
         if position is None:
@@ -50,7 +51,7 @@ def put(point: Point, changes: Mapping[Place, Scalar]) -> Point:
                 old.entries[position] = value
         else:
             moved[variable] = old.replaced(position, value)
-            if _is_mirrored(old):
+            if variable in mirrored:
                 moved[variable] = moved[variable].replaced(position[::-1], value)
     return moved
 

@@ -97,7 +97,7 @@ class Points:
         point = recount.meet_all(space.counting, counts)
         if point is None:
             return None
-        point |= {v: draws.within(space.domains[v], style) for v in space.reals}
+        point |= draws.reals(style)
         point |= {v: draws.array(space.domains[v], style) for v in space.arrays}
         for v in filter(space.endless.__contains__, space.arrays):
             first = {(k,): draws.within(space.domains[v], style) for k in range(largest + 1)}
@@ -107,7 +107,7 @@ class Points:
         scope = Scope(point, self.run)
         for v in space.matrices:
             rows, columns = shape = shape_of(v, scope)
-            scope.spend(rows * columns + rows**3)
+            scope.spend(rows * columns + (rows == columns) * rows**3 / 20)
             point[v] = draws.matrix(shape, space.stated(v), style)
         for function, call in space.calls.items():
             shapes = tuple(shape_of(a, scope) if a.is_Matrix else None for a in call.args)

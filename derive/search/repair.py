@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from types import MappingProxyType
 from typing import Any
@@ -46,6 +46,7 @@ from derive.terms.logic import ForAll
 
 Residual = Callable[[Point], list[Scalar]]
 Bindings = Mapping[Any, Scalar]
+Facts = Sequence[sp.Basic]
 UNBOUND: Bindings = MappingProxyType({})
 INVERSES = {sp.exp: sp.log, sp.log: sp.exp, sp.tanh: sp.atanh, sp.erf: sp.erfinv}
 CLOSED_FORM_WORK = 3000
@@ -76,16 +77,13 @@ class Repair:
     def __init__(self, draws: Draws, fixed: frozenset[Any]) -> None:
         self.draws, self.space, self.run, self.fixed = draws, draws.space, draws.run, fixed
 
-    def meet_all(
-        self, facts: Sequence[sp.Basic], point: Point, bound: Bindings = UNBOUND
-    ) -> Point | None:
+    def meet_all(self, facts: Facts, point: Point, bound: Bindings = UNBOUND) -> Point | None:
         """A point near ``point`` at which all of ``facts`` certainly hold."""
         for _ in range(ROUNDS):
             start = point
-            for fact in facts:
+            for place, fact in enumerate(facts):
                 if not truth(fact, {**point, **bound}, self.run):
-                    equations = [f for f in facts if isinstance(f, sp.Eq) and f is not fact]
-                    moved = self._meet(fact, point, bound, equations)
+                    moved = self._meet(fact, point, bound, facts[:place], facts[place + 1 :])
                     if moved is None:
                         return None
                     point = moved
@@ -93,9 +91,13 @@ class Repair:
                 return point
         return None
 
-    def _meet(self, fact: sp.Basic, point: Point, bound: Bindings, others: list) -> Point | None:
+    def _meet(
+        self, fact: sp.Basic, point: Point, bound: Bindings, met: Facts, later: Facts
+    ) -> Point | None:
         if isinstance(fact, Relational):
-            return self.reach(fact.lhs, fact.rhs, fact.rel_op, point, bound, others)
+            equations = [other for other in (*met, *later) if isinstance(other, sp.Eq)]
+            taken = set().union(*map(self.space.involved, met))
+            return self.reach(fact.lhs, fact.rhs, fact.rel_op, point, bound, equations, taken)
         if isinstance(fact, sp.And):
             return self.meet_all(fact.args, point, bound)
         if isinstance(fact, sp.Or):
@@ -124,8 +126,12 @@ class Repair:
         point: Point,
         bound: Bindings = UNBOUND,
         equations: Sequence[sp.Eq] = (),
+        taken: Container[Any] = (),
     ) -> Point | None:
-        """A point at which ``a relation b``, found by moving what ``a`` and ``b`` read."""
+        """A point at which ``a relation b``, found by moving what ``a`` and ``b`` read.
+
+        It may solve other ``equations`` along with this one, and moves what is ``taken`` last.
+        """
         if relation == "==" and a.func in INVERSES and not b.is_symbol:
             a, b = a.args[0], INVERSES[a.func](b, evaluate=False)
 
@@ -146,6 +152,8 @@ class Repair:
         alone = {side.args[0] if isinstance(side, sp.Indexed) else side for side in (a, b)}
         if self.draws.chance(0.7):
             groups.sort(key=lambda group: group[0].variable not in alone)
+        if self.draws.chance(0.7) or len(self.space.given) > MOVES:
+            groups.sort(key=lambda group: group[0].variable in taken)
         pairs = [(a, b), *(e.args for e in equations if self.space.involved(e) & {*movable})]
         for attempt in range(MOVES):
             group = groups[attempt % len(groups)]
