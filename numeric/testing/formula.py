@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -12,11 +14,12 @@ from flint import arb, ctx
 from sympy.logic.boolalg import Boolean
 
 import derive
-from derive.evaluator import Matrix, NoValue, Unsupported, evaluate
+from derive.evaluator import Matrix, NoValue, Undefined, Unsupported, evaluate
 from derive.evaluator.point import values_of
+from derive.evaluator.scalars import TooClose
 from derive.evaluator.scope import Run, Scope
 from derive.search.space import Space
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, substitute, undeclared
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import Declaration
 from numeric.codegen.contraction import replaced
@@ -31,7 +34,14 @@ Row: TypeAlias = Sequence[np.ndarray]
 BITS = 64
 # A value that is known less well than this is not used.
 RELATIVE_RADIUS, ABSOLUTE_RADIUS = 1e-12, 1e-300
-WORK = 1_000_000
+# The budget of one entry of a result grows with the number of entries that the arguments have.
+WORK, WORK_PER_ENTRY = 1_000_000, 10_000
+# The most work that a result may take in the fixed sample of long arrays.
+CHEAP = 200_000
+
+
+class OutOfReach(ValueError):
+    """The formula may have a value at this point, but the evaluator cannot find it."""
 
 
 def reference(args: Any, expr: Any) -> Callable[..., Any]:
@@ -46,13 +56,15 @@ def reference(args: Any, expr: Any) -> Callable[..., Any]:
 
     Returns:
         A function that takes one value for each argument: a number for a symbol, and an array for
-        an ``IndexedBase`` or a ``MatrixSymbol``. It returns NaN where the formula has no value.
+        an ``IndexedBase`` or a ``MatrixSymbol``. It returns NaN where the formula has no value,
+        and raises ``ValueError`` if it cannot evaluate the formula.
     """
     formula = Formula(args, expr)
 
     def exactly(*values: Any, **named: Any) -> Any:
         signature = formula.signature
-        results = formula.values(list(map(numbers, signature.bind(values, named), signature.names)))
+        row = list(map(numbers, signature.bind(values, named), signature.names))
+        results = (formula.value(row, part) for part in range(len(formula.parts)))
         return _nested(formula.structure, (result[()] for result in results))
 
     return exactly
@@ -82,10 +94,16 @@ class Formula:
             raise ValueError(
                 f"the formula has {', '.join(missing)}, which the arguments do not give"
             )
-        facts = [replaced(fact, self.signature.stand_ins) for fact in self._facts]
+        # The result has an entry for each value of a free index, so a hypothesis holds at each.
+        every = {k: undeclared(k, integer=True) for k in self.layout.indices}
+        facts = [substitute(replaced(f, self.signature.stand_ins), every) for f in self._facts]
         facts += [sp.Ge(size, 1, evaluate=False) for size in self.layout.sizes if size.is_Dummy]
         everything = sp.Tuple(results, *self.variables, *self.layout.sizes)
         self.space = Space(state(everything, 0, "==", facts))
+        self._inverted = sorted(results.atoms(sp.Inverse, sp.Determinant), key=str)
+        self._sizes = lru_cache(
+            lambda shapes, passed: solve(self.layout, dict(shapes), dict(passed))
+        )
 
     def _read(self, expr: Any) -> Any:
         if isinstance(expr, derive.Derivation):
@@ -119,52 +137,82 @@ class Formula:
                 point[variable], shapes[variable] = array, array.shape
             elif isinstance(variable, sp.IndexedBase):
                 origins = [axis.origin for axis in self.layout.dimensions[variable]]
-                cells = np.ndenumerate(array)
-                point[variable] = {tuple(map(int, np.add(at, origins))): x for at, x in cells}
+                if array.ndim != len(origins):
+                    raise ValueError(f"{variable} needs {len(origins)} axes: got {array.shape}")
+                cells = product(
+                    *(range(k, k + n) for k, n in zip(origins, array.shape, strict=True))
+                )
+                point[variable] = dict(zip(cells, array.ravel().tolist(), strict=True))
                 shapes[variable] = array.shape
             elif array.size == 1:
                 point[variable] = array.item()
             else:
                 raise ValueError(f"{variable} must be one number: got shape {array.shape}")
         if shapes:
-            passed = {size: int(point[size]) for size in self.layout.sizes if size in point}
-            point |= solve(self.layout, shapes, passed)
+            passed = tuple((size, int(point[size])) for size in self.layout.sizes if size in point)
+            point |= self._sizes(tuple(shapes.items()), passed)
         return values_of(point)
 
     def condition(self, row: Row) -> float:
         """The greatest condition number of a matrix under an inverse or a determinant."""
-        point = self.point(row)
-        nodes = sp.Tuple(*self.parts).atoms(sp.Inverse, sp.Determinant)
-        matrices = (
-            _value(node.arg, point) for node in nodes if free_variables(node) <= point.keys()
-        )
+        point = self.point(row) if self._inverted else {}
+        nodes = (node for node in self._inverted if free_variables(node) <= point.keys())
+        matrices = (_value(node.arg, point, WORK) for node in nodes)
         with np.errstate(all="ignore"):
             numbers = [np.linalg.cond(a) if np.isfinite(a).all() else np.inf for a in matrices]
         return float(max(numbers, default=0))
 
-    def values(self, row: Row, parts: Sequence[sp.Basic] | None = None) -> list[np.ndarray]:
-        """Each result, correctly rounded, with NaN where it has no value or none is certain."""
-        point, results = self.point(row), []
+    def is_defined(self, row: Row) -> bool:
+        """Whether every result is known, and fits in a float."""
+        return all(np.isfinite(self.known(row, part)).all() for part in range(len(self.parts)))
+
+    def known(self, row: Row, part: int, variant: sp.Basic | None = None) -> np.ndarray:
+        """As ``value``, but NaN too where the value is out of reach."""
+        with suppress(OutOfReach):
+            return self.value(row, part, variant)
+        return np.array(np.nan)
+
+    def value(self, row: Row, part: int, variant: sp.Basic | None = None) -> np.ndarray:
+        """One result, correctly rounded, with NaN where it has no value or none is certain.
+
+        A ``variant`` of its formula, with the same free indices, may take its place.
+        """
+        shape, points = self._entries(row, part)
+        expr = self.parts[part] if variant is None else variant
+        work = WORK + WORK_PER_ENTRY * sum(array.size for array in row)
+        found = np.array(np.broadcast_arrays(*(_value(expr, point, work) for point in points)))
+        return found.reshape((*shape, *found.shape[1:]))
+
+    def is_cheap(self, row: Row) -> bool:
+        """Whether the results take little work, judged by the last entry of each."""
+        with suppress(OutOfReach):
+            for part, expr in enumerate(self.parts):
+                points = self._entries(row, part)[1]
+                for point in points[-1:]:
+                    _value(expr, point, CHEAP // len(points))
+            return True
+        return False
+
+    def _entries(self, row: Row, part: int) -> tuple[list[int], list[dict[Any, Any]]]:
+        """The axes that its free indices give a result, and the point of each entry."""
+        point = self.point(row)
         scope = Scope(point, Run())
-        for part, own in zip(parts or self.parts, self.parts, strict=True):
-            indices = [k for k in self.layout.indices if k in free_variables(own)]
-            ends = (map(scope.integer, self.layout.indices[k]) for k in indices)
-            ranges = [range(first, last + 1) for first, last in ends]
-            found = [
-                _value(part, point | dict(zip(indices, at, strict=True))) for at in product(*ranges)
-            ]
-            stacked = np.array(np.broadcast_arrays(*found))
-            results.append(stacked.reshape((*map(len, ranges), *stacked.shape[1:])))
-        return results
+        indices = [k for k in self.layout.indices if k in free_variables(self.parts[part])]
+        ends = (map(scope.integer, self.layout.indices[k]) for k in indices)
+        ranges = [range(first, last + 1) for first, last in ends]
+        points = [point | dict(zip(indices, at, strict=True)) for at in product(*ranges)]
+        return [*map(len, ranges)], points
 
 
-def _value(expr: sp.Basic, point: Mapping[Any, Any]) -> np.ndarray:
+def _value(expr: sp.Basic, point: Mapping[Any, Any], work: int) -> np.ndarray:
     try:
-        value = evaluate(expr, point, bits=BITS, work=WORK)
+        value = evaluate(expr, point, bits=BITS, work=work)
     except Unsupported as obstacle:
         raise ValueError(f"{expr} cannot be evaluated: {obstacle}") from None
-    except NoValue:
+    except (Undefined, TooClose):
         return np.array(np.nan)
+    except NoValue as obstacle:
+        raise OutOfReach(f"{expr} cannot be evaluated here: {obstacle}") from None
     with ctx.workprec(2 * BITS):
         return np.array(value.map(_rounded).rows if isinstance(value, Matrix) else _rounded(value))
 

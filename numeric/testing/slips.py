@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -17,8 +16,8 @@ from derive.search.space import kinks_in
 from derive.terms.binding import at, free_variables, fresh, substitute
 from derive.terms.claim import walk
 from numeric.codegen.contraction import replaced
-from numeric.testing.formula import Formula, Row
-from numeric.testing.tolerance import Comparison
+from numeric.testing.formula import Formula
+from numeric.testing.tolerance import Comparison, magnitudes, size_of
 
 MAX_GUESSES = 60
 MIN_EVIDENCE = 3
@@ -26,25 +25,13 @@ EXTREME = 10
 BRANCH, CHAIN = "right only on one branch", "missing chain rule"
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The arguments of one call, and how the failing result came out."""
-
-    row: Row
-    comparison: Comparison
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.comparison.wrong.any())
-
-
-def name_slip(formula: Formula, failure: Sample, ordinary: Sequence[Sample]) -> str | None:
+def name_slip(formula: Formula, failure: Comparison, ordinary: Sequence[Comparison]) -> str | None:
     """The likely slip, from the failing input and a sample of ordinary ones."""
     wrong = [sample for sample in ordinary if sample.failed]
     often = len(wrong) >= MIN_EVIDENCE
-    got, want = failure.comparison.got, failure.comparison.want
-    sizes = np.array([abs(x) for array in failure.row for x in array.flat], float)
-    extreme = sizes.max(initial=0) > EXTREME or sizes.min(initial=1, where=sizes > 0) < 0.01
+    got, want = failure.got, failure.want
+    least, greatest = magnitudes(failure.row)
+    extreme = greatest > EXTREME or least < 0.01
     if not np.isfinite(got).all() and extreme and not often:
         return "overflow: a step leaves the range of floats, though the result is within it"
     factor, variant = (name(formula, ordinary) if often else None for name in (_factor, _variant))
@@ -56,11 +43,15 @@ def name_slip(formula: Formula, failure: Sample, ordinary: Sequence[Sample]) -> 
         return variant
     if named := [words for words in (_branch(formula, [*ordinary, failure]), variant) if words]:
         return "; ".join(named)
+    if not extreme and (sizes := _sizes(formula, [*ordinary, failure])):
+        return sizes
+    if often and all(abs(s.got - s.want).max() < 1e-5 * size_of(s.want) for s in wrong):
+        return "right to a few digits only, as from float32, a rounded constant or an added ε"
     if not np.isfinite(got).all():
         return "no value where the formula has one, as from 0/0 or 0·log 0"
     if not wrong and extreme and np.abs(got - want).max() < 1e-3:
-        return "loss of accuracy in a tail, as from cancellation or a cut-off"
-    if not wrong and not sizes.any():
+        return "loss of accuracy in a tail, as from cancellation, a cut-off or an added ε"
+    if not wrong and not any(map(np.any, failure.row)):
         return "wrong only at zero, as from a kink inside the code"
     return None if wrong else f"{BRANCH}: it matches at ordinary inputs, but not here"
 
@@ -69,14 +60,14 @@ def _is_close(got: np.ndarray, want: np.ndarray) -> bool:
     if got.size != want.size:
         return False
     precision = float(np.finfo(got.dtype).eps)
-    allowed = precision**0.5 * np.max(abs(want), initial=0, where=np.isfinite(want))
+    allowed = precision**0.5 * size_of(want)
     # Where the formula is zero, the function may hold rounding noise.
     return bool((abs(got.ravel() - want.ravel()) <= (allowed or 100 * precision)).all())
 
 
-def _factor(formula: Formula, samples: Sequence[Sample]) -> str | None:
-    """A constant factor, a size or an argument as a factor, or a constant offset."""
-    pairs = [(sample.comparison.got, sample.comparison.want) for sample in samples]
+def _factor(formula: Formula, samples: Sequence[Comparison]) -> str | None:
+    """A constant factor, a size as a factor, or a constant offset."""
+    pairs = [(sample.got, sample.want) for sample in samples]
     got, want = max(pairs, key=lambda pair: abs(pair[1]).max())
     place = abs(want).argmax()
     ratio, offset = got.flat[place] / (want.flat[place] or np.nan), (got - want).flat[place]
@@ -95,17 +86,28 @@ def _factor(formula: Formula, samples: Sequence[Sample]) -> str | None:
     return None
 
 
-def _variant(formula: Formula, samples: Sequence[Sample]) -> str | None:
+def _sizes(formula: Formula, samples: Sequence[Comparison]) -> str | None:
+    """Values of one size at which the function always fails, and outside which it never does."""
+    points = [(formula.point(sample.row), sample.failed) for sample in samples]
+    for size in formula.layout.sizes:
+        wrong, right = ({p.get(size) for p, failed in points if failed == side} for side in (1, 0))
+        # Most slips vanish at size 1.
+        if right - {1} and wrong.isdisjoint(right):
+            listed = " or ".join(map(str, sorted(wrong)))
+            return f"right only at some sizes: it fails where {text(size)} is {listed}"
+    return None
+
+
+def _variant(formula: Formula, samples: Sequence[Comparison]) -> str | None:
     """A slightly different formula that the function does match."""
-    part = samples[0].comparison.part
+    part = samples[0].part
 
     def matches(variant: sp.Basic) -> bool:
-        parts = [*formula.parts[:part], variant, *formula.parts[part + 1 :]]
         evidence = 0
         for sample in sorted(samples, key=lambda sample: not sample.failed):
-            want = formula.values(sample.row, parts)[part]
+            want = formula.known(sample.row, part, variant)
             if not np.isnan(want).all():
-                if not _is_close(sample.comparison.got, want):
+                if not _is_close(sample.got, want):
                     return False
                 evidence += sample.failed
         return evidence >= MIN_EVIDENCE
@@ -176,9 +178,9 @@ def _without_inner_slopes(node: sp.Derivative) -> Iterator[tuple[sp.Expr, sp.Exp
             )
 
 
-def _branch(formula: Formula, samples: Sequence[Sample]) -> str | None:
+def _branch(formula: Formula, samples: Sequence[Comparison]) -> str | None:
     """A kink of the formula with all the failures on one side of it."""
-    for kink in kinks_in(formula.parts[samples[0].comparison.part]):
+    for kink in kinks_in(formula.parts[samples[0].part]):
         sides: dict[bool, set[int]] = {True: set(), False: set()}
         with suppress(NoValue):
             for sample in samples:

@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-import sympy as sp
-from flint import ctx, fmpq
-from hypothesis import assume
+from flint import fmpq
 from hypothesis import strategies as st
 from sympy.logic.boolalg import Boolean
 
-from derive.evaluator import Matrix, NoValue
-from derive.evaluator.arrays import Array
-from derive.evaluator.scope import Run, Scope
+from derive.evaluator import Matrix
+from derive.evaluator.scope import Run
 from derive.search.draws import Draws, Style
-from derive.search.moves import Point, midpoint
-from derive.search.points import PRECISION, Points
-from derive.search.repair import truth
-from derive.search.space import Domain, Kink
+from derive.search.space import Domain
 from numeric.testing.formula import Formula, Row
+from numeric.testing.rows import Rows
 
 # Past exp's overflow at 710, and its underflow at −746.
 LARGEST = 800
 SMALLEST_EXPONENT = -30
 MAX_SIZE = 4
-DRAW_WORK = 200_000
 
 _ORDINARY = st.one_of(
     st.integers(-3, 3).map(float), st.integers(-4000, 4000).map(lambda n: n / 1000)
@@ -77,11 +69,7 @@ def inputs(
         largest: The usual bound on a number's magnitude.
     """
     formula = Formula(args, expr, given)
-
-    def defined(row: Row) -> bool:
-        return all(np.isfinite(value).all() for value in formula.values(row))
-
-    drawn = rows(formula, max_size, largest).filter(defined)
+    drawn = rows(formula, max_size, largest).filter(formula.is_defined)
     return drawn.map(lambda row: formula.arguments(x if x.ndim else x.item() for x in row))
 
 
@@ -91,7 +79,7 @@ class _Drawn(Draws):
     def __init__(
         self, formula: Formula, draw: st.DrawFn, numbers: st.SearchStrategy[float]
     ) -> None:
-        super().__init__(formula.space, Run(DRAW_WORK))
+        super().__init__(formula.space, Run())
         self.draw, self.numbers = draw, numbers
         self.random.seed(draw(st.integers(0, 999)))
 
@@ -118,68 +106,8 @@ def rows(formula: Formula, max_size: int, largest: float) -> st.SearchStrategy[R
     aims = st.lists(st.sampled_from(kinks), max_size=1) if kinks else st.just([])
 
     @st.composite
-    def row(draw: st.DrawFn) -> Row | None:
-        points = Points(_Drawn(formula, draw, numbers))
-        found = _row(formula, points, draw(styles), max_size, tuple(draw(aims)))
-        assume(found is not None)
-        return found
+    def row(draw: st.DrawFn) -> Any:
+        source = Rows(formula, _Drawn(formula, draw, numbers))
+        return source.row(draw(styles), max_size, tuple(draw(aims)))
 
-    return row()  # type: ignore[return-value]
-
-
-def ordinary_rows(formula: Formula, count: int) -> Iterator[Row]:
-    """A fixed sample of unremarkable arguments, on both sides of each kink."""
-    points, kinks = Points(Draws(formula.space, Run())), formula.space.kinks
-    for trial in range(6 * count):
-        points.run.work = DRAW_WORK
-        aims = (kinks[trial % len(kinks)],) if kinks and trial % 3 == 2 else ()
-        if (row := _row(formula, points, Style.GENERIC, 3, aims)) is not None:
-            yield row
-            if (count := count - 1) == 0:
-                return
-
-
-def _row(
-    formula: Formula, points: Points, style: Style, size: int, aims: tuple[Kink, ...]
-) -> Row | None:
-    with ctx.workprec(PRECISION), suppress(NoValue):
-        if (point := points.draw(style, size, aims)) is None:
-            return None
-        row = [_array(formula, point, variable) for variable in formula.variables]
-        return row if _is_valid(formula, row, point, points.run) else None
-    return None
-
-
-def _array(formula: Formula, point: Point, variable: sp.Basic) -> np.ndarray:
-    value = point[variable]
-    counts = variable in formula.space.counts or isinstance(value, Array)
-    whole = counts and formula.space.domains[variable].integer
-    number: Callable[[Any], Any] = int if whole else lambda x: float(midpoint(x))
-    if isinstance(value, Matrix):
-        return np.array(value.map(number).rows)
-    if not isinstance(value, Array):
-        return np.array(number(value))
-    scope, axes = Scope(point, Run()), []
-    for axis in formula.layout.dimensions[variable]:
-        lasts = [*axis.ends, *axis.entries] if axis.length is None else [axis.last()]
-        axes.append(range(axis.origin, max([axis.origin, *map(scope.integer, lasts)]) + 1))
-    shape = tuple(map(len, axes))
-    cells = (tuple(axis[k] for axis, k in zip(axes, at, strict=True)) for at in np.ndindex(shape))
-    return np.array([number(value[cell]) for cell in cells]).reshape(shape)
-
-
-def _is_valid(formula: Formula, row: Row, exact: Point, run: Run) -> bool:
-    """Whether the rounded arrays have the sizes that were drawn, and meet the inequalities."""
-    if not all(np.isfinite(array).all() for array in row):
-        return False
-    try:
-        rounded = formula.point(row)
-    except ValueError:
-        return False
-    if any(rounded[size] != exact[size] for size in formula.space.counts & rounded.keys()):
-        return False
-    for variable in formula.space.arrays:
-        if variable in rounded:
-            rounded[variable].rest = exact[variable].rest
-    facts = [fact for fact in formula.space.given if not fact.has(sp.Eq, sp.Q.orthogonal)]
-    return all(truth(fact, exact | rounded, run) for fact in facts)
+    return row().filter(lambda found: found is not None)

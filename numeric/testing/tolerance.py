@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from numeric.testing.formula import Formula, Row
 POWER = 0.575
 # A stable solver errs by a modest multiple of epsilon times the condition number.
 SOLVER_GROWTH = 100
-SIGN_PATTERNS = 4
+SIGN_PATTERNS = 2
 MAX_NUDGED_ALONE = 8
+# A result that is this much smaller at one size than at another is made of terms that cancel.
+CANCELLED = 0.01
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,17 @@ class Comparison:
 
     Attributes:
         wrong: Which entries are out of tolerance.
-        judged: Whether the formula has a value to compare with.
     """
 
+    row: Row
     part: int
     got: np.ndarray
     want: np.ndarray
     wrong: np.ndarray
-    judged: bool
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.wrong.any())
 
 
 @dataclass(frozen=True)
@@ -39,15 +44,16 @@ class Tolerance:
     """Accepts an error up to ``rtol·(|f| + Σ|x·∂f/∂x|) + atol``."""
 
     formula: Formula
+    ordinary: Sequence[Row]
     rtol: float | None
     atol: float | None
 
     def compare(self, row: Row, results: Sequence[np.ndarray]) -> Iterator[Comparison]:
-        for part, (got, want) in enumerate(zip(results, self.formula.values(row), strict=True)):
-            precision = np.finfo(got.dtype)
-            judged = (abs(want) < precision.max / 2) & self.is_solvable(row, float(precision.eps))
+        """The comparison of each result for which the formula has a value."""
+        for part, got in enumerate(results):
+            want, precision = self.formula.known(row, part), np.finfo(got.dtype)
+            judged = (abs(want) < precision.max / 2) & self.is_fair(row, precision)
             if not judged.any():
-                yield Comparison(part, got, want, judged, False)
                 continue
             if np.squeeze(got).shape != np.squeeze(want).shape:
                 raise ValueError(
@@ -63,26 +69,54 @@ class Tolerance:
                     wrong = judged & ~(np.isfinite(got) & (error <= allowed))
                     if not (wrong & np.isfinite(got)).any():
                         break
-            yield Comparison(part, got, want, wrong, True)
+            yield Comparison(row, part, got, want, wrong)
 
-    def is_solvable(self, row: Row, epsilon: float = sys.float_info.epsilon) -> bool:
-        """Whether no matrix is so near singular that a sound solver may fail on it."""
-        return self.formula.condition(row) * epsilon * SOLVER_GROWTH < 1
+    def is_fair(self, row: Row, precision: np.finfo) -> bool:
+        """Whether no input is so small that its powers vanish, and no matrix nearly singular."""
+        solvable = self.formula.condition(row) * precision.eps * SOLVER_GROWTH < 1
+        return bool(solvable and magnitudes(row)[0] ** 4 > float(precision.tiny))
 
     def _allowances(self, row: Row, part: int, want: np.ndarray, precision: np.finfo) -> Iterator:
         epsilon = float(precision.eps)
         rtol = epsilon**POWER if self.rtol is None else self.rtol
         yield rtol * abs(want) + float(precision.tiny) / epsilon + (self.atol or 0)
-        largest = np.max(abs(want), initial=0, where=np.isfinite(want))
-        yield SOLVER_GROWTH * epsilon * self.formula.condition(row) * largest
+        yield SOLVER_GROWTH * epsilon * self.formula.condition(row) * size_of(want)
+        if self.atol is None:
+            yield rtol * size_of(want)
         for nudged in self._nudged(row, max(rtol, epsilon)):
-            yield abs(self.formula.values(nudged)[part] - want)
+            change = abs(self.formula.known(nudged, part) - want)
+            yield size_of(change) if self.atol is None else change
         if self.atol is None:
             # Rounding at the result's usual size: 1 − σ(40) may come out as 0.
-            yield rtol * largest
             for usual in self._usual(row):
-                size = abs(self.formula.values(usual)[part])
-                yield rtol * np.max(size, initial=0, where=np.isfinite(size))
+                yield rtol * size_of(self.formula.known(usual, part))
+            yield rtol * self._cancelled(row, part)
+
+    def _cancelled(self, row: Row, part: int) -> float:
+        """A bound on the terms of a result that all but vanishes at this shape, and else 0.
+
+        The gradient of a cosine is 0 for vectors of one entry, however that entry moves, while
+        code finds it as the difference of two terms that grow as the entry shrinks.
+        """
+        sizes = self._sizes_by_axis[part]
+        usual = max(sizes.values(), default=0)
+        if all(sizes.get(axis, np.inf) > CANCELLED * usual for axis in _axes(row)):
+            return 0
+        least, greatest = magnitudes(row)
+        return (usual or 1) * greatest / least
+
+    @cached_property
+    def _sizes_by_axis(self) -> list[dict[tuple[int, int], float]]:
+        """For each result, its median size at the ordinary rows in which an axis has one length."""
+        medians = []
+        for part in range(len(self.formula.parts)):
+            found: dict[tuple[int, int], list[float]] = {}
+            for row in self.ordinary:
+                size = size_of(self.formula.known(row, part))
+                for axis in _axes(row):
+                    found.setdefault(axis, []).extend([size] * (size > 0))
+            medians.append({axis: float(np.median(sizes or 0)) for axis, sizes in found.items()})
+        return medians
 
     def _movable(self, row: Row) -> list[int]:
         domains = map(self.formula.space.domains.get, self.formula.variables)
@@ -93,8 +127,12 @@ class Tolerance:
         movable, random = self._movable(row), np.random.default_rng(0)
         if sum(row[k].size for k in movable) > MAX_NUDGED_ALONE:
             for _ in range(SIGN_PATTERNS):
-                factors = {k: 1 + step * random.choice((-1, 1), row[k].shape) for k in movable}
-                yield [array * factors[k] if k in factors else array for k, array in enumerate(row)]
+                steps = {k: random.uniform(-2 * step, 2 * step, row[k].shape) for k in movable}
+                # In both directions, so that a kink within reach is crossed.
+                for side in (1, -1):
+                    yield [
+                        a * (1 + side * steps[k]) if k in steps else a for k, a in enumerate(row)
+                    ]
             return
         for k in movable:
             for at in np.ndindex(row[k].shape):
@@ -108,9 +146,25 @@ class Tolerance:
         movable = self._movable(row)
         for chosen in [*([k] for k in movable), movable]:
             for size in (0.5, -1.5):
-                yield [
-                    np.where(abs(array) < 0.01, size, np.clip(array, -1, 1) * size)
-                    if k in chosen
-                    else array
-                    for k, array in enumerate(row)
-                ]
+                moved = list(row)
+                for k in chosen:
+                    # Alone, a zero stays: it may be switching off a term that is huge.
+                    small = (abs(row[k]) < 0.01) & ((row[k] != 0) | (chosen is movable))
+                    moved[k] = np.where(small, size, np.clip(row[k], -1, 1) * size)
+                yield moved
+
+
+def size_of(values: np.ndarray) -> float:
+    """The greatest finite magnitude."""
+    return float(np.max(abs(values), initial=0, where=np.isfinite(values)))
+
+
+def magnitudes(row: Row) -> tuple[float, float]:
+    """The least and the greatest magnitude among 1 and the entries that are not 0."""
+    sizes = [1.0, *(abs(x) for array in row for x in array.ravel().tolist() if x)]
+    return min(sizes), max(sizes)
+
+
+def _axes(row: Row) -> list[tuple[int, int]]:
+    """Each axis with its length, after one that all rows have."""
+    return list(enumerate([0, *(length for array in row for length in array.shape)]))

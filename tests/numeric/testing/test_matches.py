@@ -22,14 +22,25 @@ K, v = sp.MatrixSymbol("K", m, m), sp.MatrixSymbol("v", m, 1)
 p, softplus = 1 / (1 + exp(-z)), log(1 + exp(z))
 huber = sp.Piecewise((r**2 / 2, abs(r) <= d), (d * (abs(r) - d / 2), True))
 mse = Sum((Sum(X[i, j] * w[j], (j, 1, m)) - t[i]) ** 2, (i, 1, N)) / N
+lse = log(Sum(exp(w[j]), (j, 1, m)))
+direction = Sum(w[j] * t[j], (j, 1, m)) / sp.sqrt(Sum(w[j] ** 2, (j, 1, m)))
+n = sp.Symbol("n", integer=True, positive=True)
+
+
+def direction_slope(w, t):
+    length = np.linalg.norm(w)
+    return t / length - (w @ t) * w / length**3
+
 
 RIGHT = {
+    "terms that cancel at one size": (direction_slope, [w, t], D(direction, w[k])),
+    "float32 at tiny inputs": (lambda d: np.float32(d) ** 3 / np.float32(d) ** 2, d, d),
     "tail that rounds to zero": (lambda z: expit(z) * (1 - expit(z)), z, D(p, z)),
     "harmless overflow": (lambda z: 1 / (1 + np.exp(-z)), z, p),
     "ill conditioned": (lambda z, y: z * z - 2 * z * y + y * y, [z, y], (z - y) ** 2),
     "join": (lambda r, d: np.clip(r, -d, d), [r, d], D(huber, r)),
     "free index": (lambda X, w, t: 2 * X.T @ (X @ w - t) / len(t), [X, w, t], D(mse, w[k])),
-    "array": (logsumexp, w, log(Sum(exp(w[j]), (j, 1, m)))),
+    "array": (logsumexp, w, lse),
     "flat vector": (lambda v: np.dot(v, v), v, v.T * v),
     "solver": (np.linalg.solve, [K, v], K.inv() * v),
     "plain floats": (math.tanh, z, sp.tanh(z)),
@@ -48,6 +59,8 @@ WRONG = {
     "one branch: it fails where": (lambda r, d: np.where(abs(r) <= d, r, 0), [r, d], D(huber, r)),
     "0/0": (lambda z: np.sin(z) / z, z, sp.sinc(z)),
     "other entries": (lambda z: z + (z - z[0]) / 10, z, z),
+    "fails where m is 33": (lambda w: w[:32].sum(), w, Sum(w[j], (j, 1, m))),
+    "a few digits": (lambda z: z + 3.14159 * z**2, z, z + sp.pi * z**2),
     "returned shape": (lambda K: K.sum(), K, K * sp.OneMatrix(m, 1)),
 }
 
@@ -61,6 +74,29 @@ def test_right_code_passes(name):
 def test_the_slip_is_caught_and_named(words):
     with pytest.raises(AssertionError, match=words):
         assert_matches(*WRONG[words])
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        (lambda z: np.where(z < 2.9999, 2 * z - 6, 0), z, D(sp.Min(z - 3, 0) ** 2, z)),
+        (lambda w: logsumexp(w) if w.max() > -90 or len(w) < 2 else w.max(), w, lse),
+        (lambda n: min(n, 20), n, n),
+        (lambda z, y: max(abs(y) * np.exp(-z) + expit(z), 1e-6), [z, y], abs(y) * exp(-z) + p),
+    ],
+    ids=["beside a kink", "whole array in a tail", "large integer", "floor where a term is off"],
+)
+def test_a_slip_in_a_narrow_place_is_caught(slip):
+    with pytest.raises(AssertionError):
+        assert_matches(*slip, largest=200)
+
+
+@pytest.mark.parametrize("index", [i, k])
+def test_a_hypothesis_on_every_entry_leaves_the_entries_varied(index):
+    slope = D(Sum(abs(t[j]) * w[j] ** 2, (j, 1, m)), w[k])
+    assert_matches(lambda w, t: 2 * t * w, [w, t], slope, given=[t[index] >= 0], examples=20)
+    with pytest.raises(AssertionError):
+        assert_matches(lambda w, t: 2 * t[0] * w, [w, t], slope, given=[t[index] >= 0], examples=1)
 
 
 def test_without_an_absolute_tolerance_the_tails_must_be_accurate():
@@ -106,4 +142,6 @@ def test_reals_reach_zero_and_both_tails():
 def test_the_reference_is_correctly_rounded_and_nan_where_undefined():
     assert reference(z, D(softplus, z, 2))(40) == pytest.approx(math.exp(-40), rel=1e-15)
     assert np.isnan(reference(z, log(z))(-1))
+    with pytest.raises(ValueError, match="cannot be evaluated"):
+        reference(n, Sum(sp.sin(k), (k, 1, n)))(10**9)
     assert reference([X, w, t], D(mse, w[k]))([[1, 2]], [1, 1], [0]).tolist() == [6, 12]
