@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 MAX_NODES = 60
 MAX_HEIGHT = 128
 MAX_TERMS = 300
+MAX_NESTING = 3  # SymPy's test of a sign doubles in cost with each function inside another.
 MAX_ROOT = 12  # SymPy multiplies out the base of a root to a power as high as its degree.
 
 _KEEPING = ContextVar("closed_forms", default=False)
@@ -95,6 +96,7 @@ def applied(function: Function, x: fmpq | Exact) -> Scalar:
     ball = function.ball(arb(plain(x)))
     small = _has_form(x) and abs(plain(x)) < MAX_HEIGHT and ball.is_finite()
     small = small and (function.exponent is None or function.exponent.q <= MAX_ROOT)
+    small = small and _nesting(closed_form(x)) < MAX_NESTING
     return constant(function.form(closed_form(x)), ball) if small and function.form else ball
 
 
@@ -124,6 +126,10 @@ def closed_form(x: fmpq | Exact | int) -> sp.Expr:
 
 def _has_form(x: Scalar) -> bool:
     return x.height_bits() <= MAX_HEIGHT if isinstance(x, fmpq) else isinstance(x, Exact | int)
+
+
+def _nesting(form: sp.Expr) -> int:
+    return max(map(_nesting, form.args), default=0) + form.is_Function
 
 
 def _vanishes(form: sp.Expr) -> bool:

@@ -30,15 +30,12 @@ class Descent:
 
     def __init__(self, points: Points, visit: Visit, start: Outcome, relative: bool) -> None:
         self.points, self.visit, self.best, self.relative = points, visit, start, relative
-        space = points.space
-        self.variables = [*space.reals, *space.arrays, *space.matrices, *space.calls]
-        self.step_work = 20 + 4 * len(places(start.point, self.variables))
+        self.step_work = 20 + 4 * len(places(start.point, points.space.continuous))
         self.reach: dict[object, fmpq] = {}
 
     def run(self, until: float) -> None:
         """Descend until the work that is left falls to ``until``, or nothing improves."""
-        domains, random = self.points.space.domains, self.points.draws.random
-        free = [v for v in self.variables if not domains[v].integer and not domains[v].choices]
+        free, random = self.points.space.continuous, self.points.draws.random
         idle = 0
         for _ in range(SWEEPS):
             start, before = self.best.point, self._room(self.best)

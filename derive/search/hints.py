@@ -55,7 +55,10 @@ def _guesses(claim: Claim) -> Iterator[Guess]:
         if claim.rhs.is_Matrix:
             turned = replace(claim, rhs=sp.Transpose(claim.rhs))
             yield turned, "the left side is the transpose of the right"
-        yield from _Samples(claim).corrections()
+        samples = _Samples(claim)
+        yield from samples.corrections()
+        if samples.run.work < 0:  # Each further guess would cost as much again.
+            return
         yield from _missing_hypotheses(claim)
         # That a wrong derivative happens to be a bound on the right one would help nobody.
         sides = sp.Tuple(claim.lhs, claim.rhs)

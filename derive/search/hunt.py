@@ -16,12 +16,13 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.evaluator import NoValue, Undecided, Undefined, Unsupported
 from derive.evaluator.derivatives import Entry
 from derive.evaluator.exact import closed_forms
+from derive.evaluator.logic import has_sign
 from derive.evaluator.point import values_of
-from derive.evaluator.scalars import Exhausted, Misshapen
+from derive.evaluator.scalars import ONE, ZERO, Exhausted, Misshapen
 from derive.evaluator.scope import Run
 from derive.search.descent import Descent, room
 from derive.search.draws import Style
-from derive.search.moves import Point, frozen
+from derive.search.moves import Point, frozen, line, places
 from derive.search.points import PRECISION, Outcome, Points
 from derive.search.recurrences import followed
 from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
@@ -46,6 +47,7 @@ EXACT_LOOKS = 4
 # Points at which an estimate fails and no bound can tell. Each is tried with less work.
 MAX_DOUBTS = 3
 SHRINK_EFFORT = 0.1  # A quicker look only asks whether there is a witness.
+NUDGES = [fmpq(side, 10**digits) for digits in (2, 6) for side in (1, -1)]
 STRICT = ("<", ">", "!=")
 LARGE_SIZES = (6, 9, 13, 20, 33, 65, 130, 300, 1100, 5000, 10**6, 10**12, 10**30, 10**100)
 FAR_DIGITS = (30, -30, 100, -100, 300, -300, 1000, -1000)
@@ -152,6 +154,7 @@ class Hunt:
                 self._look_closer()
                 self._grow()
                 self._reach()
+                self._nudge()
                 self._descend()
         except _Found as found:
             return self._refuted(found.point, found.failure)
@@ -226,6 +229,23 @@ class Hunt:
                 return
             start = {v: side * fmpq(10) ** digits}
             self._trial(partial(self.points.draw, Style.SHORT, 2, (), start), keep=False)
+
+    def _nudge(self) -> None:
+        """Small steps from where the sides of an inequality touch, in case they cross there."""
+        if self.claim.relation == "==":
+            return
+        space, random = self.points.space, self.points.draws.random
+        self.run.work = self.effort * SURVEY_WORK / 2
+        for level in (ZERO, ONE) if space.reals else ():
+            start = dict.fromkeys(space.reals, level)
+            self._trial(partial(self.points.draw, Style.SHORT, 2, (), start))
+        touching = [o for o in self.outcomes if has_sign(o.gaps[0], "!=") is not True]
+        for outcome, step in product(touching[::-1][:FEW_POINTS], NUDGES):
+            every = places(outcome.point, space.continuous)
+            if self.run.work <= 0 or not every:
+                return
+            chosen = random.sample(every, random.randint(1, len(every)))
+            self._visit(line(outcome.point, dict.fromkeys(chosen, ONE))(step))
 
     def _descend(self) -> None:
         """Local minimisation from the points where an inequality is tightest."""

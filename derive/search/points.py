@@ -28,6 +28,7 @@ from derive.terms.claim import Claim
 from derive.terms.logic import ForAll
 
 PRECISION = 256
+KINDS_TRIED = 12
 FIND_WORK = 300_000
 FIND_TRIALS = 150
 
@@ -105,10 +106,7 @@ class Points:
                 first, draws.within(space.domains[v], style) if draws.chance(0.5) else point[v].rest
             )
         scope = Scope(point, self.run)
-        for v in space.matrices:
-            rows, columns = shape = shape_of(v, scope)
-            scope.spend(rows * columns + (rows == columns) * rows**3 / 20)
-            point[v] = draws.matrix(shape, space.stated(v), style)
+        point |= {v: self._matrix(v, style, scope) for v in space.matrices}
         for function, call in space.calls.items():
             shapes = tuple(shape_of(a, scope) if a.is_Matrix else None for a in call.args)
             scope.spend(DRAW_WORK * sum((s[0] * s[1] if s else 1) ** 3 for s in shapes))
@@ -118,7 +116,9 @@ class Points:
         for v, value in start.items():
             if isinstance(value, Array) and v in point:
                 point[v].entries.update(value.entries)
-            elif v in space.reals or (isinstance(value, Matrix) and value.shape == point[v].shape):
+            elif isinstance(value, Matrix):
+                point[v] = value if value.shape == point[v].shape else point[v]
+            elif v in space.reals and value in space.domains[v]:
                 point[v] = value
         if space.quantified and space.arrays:
             # A hypothesis about every entry can be checked only once the entries are all chosen.
@@ -127,6 +127,17 @@ class Points:
         for kink in kinks:
             point = self._aim(kink, point, self.repair)
         return self.repair.meet_all(space.given, point)
+
+    def _matrix(self, variable: sp.MatrixSymbol, style: Style, scope: Scope) -> Matrix:
+        """A matrix; if it has equations of its own, one of a kind that meets them, with luck."""
+        rows, columns = shape = shape_of(variable, scope)
+        own = self.space.equations_of(variable)
+        for _ in range(KINDS_TRIED if own and self.draws.chance(0.7) else 1):
+            scope.spend(rows * columns + (rows == columns) * rows**3 / 20)
+            matrix = self.draws.matrix(shape, self.space.stated(variable), style)
+            if all(truth(fact, {**scope.values, variable: matrix}, self.run) for fact in own):
+                break
+        return matrix
 
     def read_entries(self, point: Point) -> None:
         """Make the arrays of ``point`` list every entry that the claim names."""
@@ -157,8 +168,10 @@ class Points:
 
     def is_valid(self, point: Point) -> bool:
         """Whether ``point`` certainly meets the declarations and every hypothesis."""
+        scope = Scope(point, self.run)
+        fitting = (point[v].shape == shape_of(v, scope) for v in self.space.matrices)
         met = (truth(fact, point, self.run) for fact in self.space.given)
-        return self.is_declared(point) and all(met)
+        return self.is_declared(point) and all(fitting) and all(met)
 
     def examine(self, point: Point) -> Outcome:
         """Evaluate both sides at ``point``."""

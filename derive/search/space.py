@@ -118,6 +118,13 @@ class Space:
         return {*free_variables(node), *calls}
 
     @cached_property
+    def continuous(self) -> list[Any]:
+        """The variables and functions whose numbers can move by small steps."""
+        return [
+            v for v, domain in self.domains.items() if not domain.integer and not domain.choices
+        ]
+
+    @cached_property
     def constants(self) -> list[fmpq]:
         """The claim's own numbers, the most unusual first."""
         found = {fmpq(abs(n.p), n.q) for n in self.nodes if n.is_Rational}
@@ -133,6 +140,11 @@ class Space:
         """The properties that the hypotheses state of a matrix symbol."""
         facts = (fact for fact in self.given if matrix in free_variables(fact))
         return {name for fact in facts if (name := _property(fact, matrix))}
+
+    def equations_of(self, matrix: sp.MatrixSymbol) -> list[sp.Eq]:
+        """The equations among the hypotheses that are about this matrix alone."""
+        equations = (fact for fact in self.given if isinstance(fact, sp.Eq))
+        return [fact for fact in equations if self.involved(fact) - self.sizes == {matrix}]
 
     def _declarations(self) -> Iterator[Boolean]:
         """What a function's declaration says of all its values, as hypotheses."""

@@ -34,6 +34,7 @@ from derive.verdict import Counterexample, Status, Verdict
 Formulas = dict[sp.Expr, sp.Expr]  # From a call with dummy arguments to a formula in those.
 Template = Callable[[Sequence[sp.Symbol]], sp.Expr]
 ROUNDS = 5
+SOLVED_WITH = 2  # Past the first templates, SymPy seldom finds the remaining function.
 SHARE = 0.1  # of a whole search, for each round
 
 
@@ -107,9 +108,9 @@ def _families(facts: list[ForAll], calls: list[sp.Expr], context: Context) -> It
     """Formulas for the functions: a template for each, or for all but one that is solved for."""
     equations = [f for f in facts if isinstance(f.fact, sp.Eq) and len(f.bound_symbols) == 1]
     solved = set()
-    for template in TEMPLATES:
+    for place, template in enumerate(TEMPLATES):
         formulas = {call: template(call.args) for call in calls}
-        for fact, call in product(equations, calls):
+        for fact, call in product(equations, calls) if place < SOLVED_WITH else ():
             others = {other: formula for other, formula in formulas.items() if other != call}
             at_argument = substitute(fact.fact, {fact.bound_symbols[0]: call.args[0]})
             equation = unfold(at_argument, others)
