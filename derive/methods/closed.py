@@ -2,29 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
 from derive.kernel.analysis import evaluate
 from derive.kernel.analysis.cases import Case, Undefined, by_cases
 from derive.kernel.budget import GaveUp
 from derive.methods.differentiation.tidy import tidy
+from derive.methods.estimation.signs import fewest, positive
 from derive.render.formula import text
 from derive.search.check import context_of
+from derive.terms.binding import DERIVATIVES
 from derive.terms.claim import state
 
 
 def closed_form(derivation: Derivation, node: sp.Expr) -> tuple[Derivation, sp.Expr, Case]:
     """The derivation with what convergence needs, the value, and the case in which it holds."""
-    case = Case(context_of(state(node, 0, given=derivation.given)))
+    known = [*derivation.given, *derivation.requires]
+    case = Case(context_of(state(node, 0, given=known)))
     try:
         value, condition = by_cases(evaluate, node, case)
     except Undefined as undefined:
         raise ValueError(f"{text(node)} does not exist: {undefined}") from None
     except GaveUp as failure:
         raise ValueError(f"cannot evaluate {text(node)}: {failure}") from None
-    facts = sp.And.make_args(condition)
-    return derivation.require(*facts), readable(value, case.assuming(*facts)), case.assuming(*facts)
+    case = case.assuming(*sp.And.make_args(condition))
+    return requiring(derivation, sp.And.make_args(condition)), readable(value, case), case
+
+
+def requiring(derivation: Derivation, facts: Iterable[Boolean]) -> Derivation:
+    """Add conditions as a person would list them: ``a > 1``, and not ``a − 1 > 0, a ≠ 1``."""
+    longer = derivation.require(*sorted(map(_plain, facts), key=sp.default_sort_key))
+    if longer.requires == derivation.requires:
+        return derivation
+    return replace(longer, requires=tuple(fewest([], [*longer.requires])))
+
+
+def _plain(fact: Boolean) -> Boolean:
+    if not isinstance(fact, sp.Gt | sp.Lt):
+        return fact
+    above, below = sp.fraction(fact.gts - fact.lts)
+    return positive((above * below).primitive()[1])
 
 
 def readable(value: sp.Expr, case: Case) -> sp.Expr:
@@ -36,4 +58,23 @@ def readable(value: sp.Expr, case: Case) -> sp.Expr:
         plain = [branch for branch in values if not branch.has(sp.Piecewise)]
         extremes = (kind(*plain) for kind in (sp.Max, sp.Min))
         value = next((e for e in extremes if case.context.equal(e, value)), value)
-    return min(map(tidy, (value, case.context.normal(value))), key=sp.count_ops)
+    forms = (tidy(gathered(form)) for form in (value, case.context.normal(value)))
+    return min(forms, key=sp.count_ops)
+
+
+def gathered(value: sp.Expr) -> sp.Expr:
+    """``value`` with one exponential in each product, and factorials for whole numbers."""
+
+    def root(node: sp.Basic) -> bool:
+        return node.is_Pow and isinstance(node.base, sp.exp)
+
+    def factored(function: type) -> Callable[[sp.Expr], sp.Expr]:
+        return lambda u: function(min(u, sp.factor(u), key=sp.count_ops))
+
+    if value.has(sp.Sum, sp.Product, sp.Integral, sp.Piecewise, *DERIVATIVES):
+        return value
+    if value.has(sp.exp):
+        value = value.replace(root, lambda node: sp.exp(node.base.exp * node.exp))
+        value = sp.powsimp(value, combine="exp").replace(sp.exp, factored(sp.exp))
+    value = value.replace(sp.erf, factored(sp.erf))
+    return value.replace(sp.gamma, lambda u: sp.factorial(u - 1) if u.is_integer else sp.gamma(u))

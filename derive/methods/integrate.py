@@ -49,8 +49,13 @@ def integrate(
         raise TypeError(f"each limit must be (symbol, low, high): got {limits}")
     ranges = [sp.Tuple(x, term(low, "low"), term(high, "high")) for x, low, high in limits]
     node = fold(sp.Integral, term(expr, "expr"), ranges)
-    derivation, value, case = closed_form(chain(node, given=given), node)
-    if len(ranges) == 1 and value not in INFINITIES:
+    return evaluated(chain(node, given=given), node)
+
+
+def evaluated(derivation: Derivation, node: sp.Integral) -> Derivation:
+    """``derivation``, whose line stands at ``node``, with the steps to its value."""
+    derivation, value, case = closed_form(derivation, node)
+    if len(node.limits) == 1 and value not in INFINITIES:
         with suppress(GaveUp):
             if explained := _in_steps(derivation, node, value, case):
                 return explained

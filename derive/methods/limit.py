@@ -12,8 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation, chain
 from derive.kernel.analysis.cases import INFINITIES, Case, Split
-from derive.kernel.analysis.expansion import Expansion, T
-from derive.kernel.analysis.limits import refining
+from derive.kernel.analysis.expansion import Expansion, T, refining
 from derive.kernel.analysis.scales import Exponent
 from derive.kernel.analysis.series import Imprecise
 from derive.kernel.budget import GaveUp

@@ -8,15 +8,19 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.kernel.probability.moments import Averager, resolved
+from derive.kernel.analysis.cases import INFINITIES
+from derive.kernel.probability.moments import Averager
 from derive.methods.estimation.model import Names
-from derive.methods.moments import expectation, variance
+from derive.methods.estimation.signs import Signs
+from derive.methods.moments import by_laws, expectation, proper, variance
+from derive.render.formula import text
 from derive.search.check import context_of
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import (
     Characteristic,
+    Declaration,
     Distributed,
     E,
     Law,
@@ -32,56 +36,65 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
 
     Args:
         statistic: A sum over the sample, shifted and scaled, such as ``sqrt(N) * (mean - mu)``.
-        given: ``IID(x)``, with the mean and variance of a term, or else with ``Distributed``.
+        given: ``IID(x)``, with the mean and variance of a term, or else with ``Distributed``. A
+            statistic that tends to a constant needs the mean alone.
 
     Returns:
         A derivation whose ``result`` is a ``Law``, or the constant that the statistic tends to.
     """
     statistic, facts = term(statistic, "statistic"), hypotheses(given)
-    averager = Averager(context_of(state(statistic, 0, given=facts)), declared(facts))
+    statistic, *stated = _with_whole_sizes(sp.Tuple(statistic, *facts))
+    start = proper(Derivation(title="The limit in law", given=tuple(stated)))
+    averager = Averager(context_of(state(statistic, 0, given=stated)), declared(stated))
     scale, shift, total = averager.affine(statistic)
-    if not averager.fixed_length(total, sp.Sum) or not total.limits[-1][2].is_Symbol:
-        raise ValueError(f"{statistic} must be a sum of N random terms, shifted and scaled")
-    body, (index, low, size) = unbound(total)
-    if low != 1:
-        raise ValueError(f"the sum must run from 1 to the sample size: it starts at {low}")
-    names = Names(statistic, *facts)
-    t, s, name = names.real("t u"), names.real("s u"), names.real("Z T")
-    member = substitute(body, {index: 1})
-    start = Derivation(title="The limit in law", given=facts).define({name: statistic})
-    if any(isinstance(fact, Distributed) for fact in facts):
-        context = averager.context
-        mean, spread = (context.normal(resolved(kind(member), context)) for kind in (E, Var))
-    else:
-        mean, spread = (method(member, given=facts).result for method in (expectation, variance))
-    unknown = (Moment, sp.Integral, sp.Sum, sp.oo, sp.nan)
-    if mean.has(*unknown) or spread.has(*unknown):
+    body, (index, low, high) = unbound(total) if isinstance(total, sp.Sum) else (total, (0, 0, 0))
+    if not isinstance(size := high - low + 1, sp.Symbol):
+        raise ValueError(f"{text(statistic)} must be a sum of N random terms, shifted and scaled")
+    names = Names(statistic, *stated)
+    t, s, name, own = map(names.real, ("t u", "s u", "Z T", "Y W"))
+    member, start = substitute(body, {index: 1}), start.define({name: statistic})
+
+    def limit(expr: sp.Expr) -> sp.Expr:
+        # A hypothesis on a moment could put the moment back in place of its value.
+        context = averager.context.without(*averager.random).assuming(*start.requires)
+        return context.normal(sp.Limit(expr, size, sp.oo))
+
+    start, mean = _moment(start, E(member))
+    if mean is None:
         return _stable(start, name, member, size * scale, shift, size, t)
-    centre = sp.cancel(size * scale * mean + shift)
-    width = sp.limit(sp.cancel(size * scale**2) * spread, size, sp.oo)
-    if size in free_variables(centre) or width.has(sp.oo, sp.Limit):
+    # The weight of a term must shrink like 1/N for the mean alone to matter.
+    order = 2 if limit(size * scale).has(*INFINITIES) else 1
+    start, spread = _moment(start, Var(member)) if order == 2 else (start, sp.S.Zero)
+    if spread is None:
+        raise _unknown(member)
+    drift = sp.cancel(size * scale * mean + shift)
+    centre, width = limit(drift), limit(size * scale**2) * spread
+    if sp.Tuple(centre, width).has(sp.Limit, sp.nan, *INFINITIES):
         raise ValueError(
-            f"{statistic} has mean {centre} and variance {size * scale**2 * spread}: "
-            f"subtract the mean and divide by the standard deviation, so that it can settle"
+            f"{text(statistic)} has mean {text(drift)} and variance "
+            f"{text(size * scale**2 * spread)}: subtract the mean and divide by the standard "
+            "deviation, so that it can settle"
         )
-    own = names.real("Y W")
     power = Characteristic(own, scale * t) ** size
-    plain = (1 - sp.cancel(scale**2 * spread) * t**2 / 2) ** size
+    plain = (1 - scale**2 * spread * t**2 / 2) ** size
     value = sp.exp(-width * t**2 / 2)
+    start = start.define({own: member - mean}).then(E(own), "One term, centred")
+    start = start.eq(0, "expectation is linear")
+    if order == 2:
+        start = start.then(Var(own)).eq(spread, "a shift changes no variance")
+    entering = "only the mean enters" if order == 1 else "only the first two moments enter"
     start = (
-        start.define({own: member - mean})
-        .then(E(own), "One term, centred")
-        .eq(0, "expectation is linear")
-        .then(Var(own))
-        .eq(spread, "a shift changes no variance")
-        .then(Characteristic(own, s))
-        .approx(1 - spread * s**2 / 2, LittleO(s, 2), "only the first two moments enter")
-        .then(Characteristic(name - centre, t), "The characteristic function of the sum")
+        start.then(Characteristic(own, s))
+        .approx(1 - spread * s**2 / 2, LittleO(s, order), entering)
+        .then(Characteristic(name - drift, t), "The characteristic function of the sum")
         .eq(power, "independent terms multiply, and all have one law")
         .then(sp.Limit(power, size, sp.oo), "Its limit")
-        .eq(sp.Limit(plain, size, sp.oo), "each factor's error is o(1/N), so all N of them vanish")
-        .eq(value, "(1 + a/N)ᴺ tends to eᵃ" + ", and here a tends to 0" * (width == 0))
     )
+    vanish = "each factor's error is o(1/N), so all N of them vanish"
+    if plain == 1:
+        start = start.eq(1, vanish)
+    else:
+        start = start.eq(sp.Limit(plain, size, sp.oo), vanish).eq(value, "(1 + a/N)ᴺ tends to eᵃ")
     if width == 0:
         start = start.then(name, "So the laws converge")
         return start.step("->", centre, "1 is the characteristic function of no error at all")
@@ -98,6 +111,35 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
     )
 
 
+def _with_whole_sizes(parts: sp.Tuple) -> sp.Tuple:
+    """The statistic and the hypotheses, with the sample size declared as what it is."""
+    ends = free_variables(sp.Tuple(*(total.limits[-1][2] for total in parts[0].atoms(sp.Sum))))
+    return substitute(parts, {n: sp.Symbol(n.name, integer=True, positive=True) for n in ends})
+
+
+def _moment(start: Derivation, moment: Moment) -> tuple[Derivation, sp.Expr | None]:
+    """The conditions for a moment of one term, and its value if it is known to be finite."""
+    if any(isinstance(fact, Distributed) for fact in start.given):
+        try:
+            start, value = by_laws(start, moment)
+        except ValueError:
+            return start, None
+    else:
+        method = expectation if isinstance(moment, E) else variance
+        value = method(moment.args[0], given=start.given).result
+    if value.has(Moment, sp.Integral, sp.Sum, *INFINITIES):
+        return start, None
+    plain = (fact for fact in (*start.given, *start.requires) if not fact.has(Moment, Declaration))
+    return start, Signs(plain).factored(value)
+
+
+def _unknown(member: sp.Expr) -> ValueError:
+    return ValueError(
+        f"no finite mean and variance of {text(member)} follow from the hypotheses: state them, "
+        f"as in Eq(E({member}), mu) and Eq(Var({member}), sigma**2)"
+    )
+
+
 def _stable(
     start: Derivation,
     name: sp.Symbol,
@@ -107,15 +149,12 @@ def _stable(
     size: sp.Symbol,
     t: sp.Symbol,
 ) -> Derivation:
-    """Without a finite variance: the sample mean of a law that averaging leaves as it is."""
+    """Without a mean: the sample mean of a law that averaging leaves as it is."""
     laws = [f.args[1] for f in start.given if isinstance(f, Distributed) and member.has(f.args[0])]
     if not laws or not isinstance(member, sp.Indexed) or weight != 1 or shift != 0:
-        raise ValueError(
-            f"no finite mean and variance of {member} follow from the hypotheses: state them, "
-            f"as in Eq(E({member}), mu) and Eq(Var({member}), sigma**2)"
-        )
+        raise _unknown(member)
     cosine = laws[0].average(sp.cos(t * member), member)
-    value = context_of(state(cosine, 0, given=start.given)).normal(cosine)
+    value = context_of(state(cosine, 0, given=(*start.given, *start.requires))).normal(cosine)
     return (
         start.then(Characteristic(member, t), "The characteristic function of one term")
         .eq(cosine, "the density is even, so the sine contributes nothing")

@@ -8,12 +8,20 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation, chain
-from derive.methods.closed import closed_form
+from derive.kernel.analysis.cases import INFINITIES, Undefined
+from derive.kernel.analysis.moves import Span
+from derive.kernel.budget import GaveUp
+from derive.kernel.probability.moments import resolved
+from derive.kernel.resolution import is_analytic
+from derive.methods.closed import closed_form, requiring
 from derive.methods.estimation.averages import Lecturer
 from derive.methods.estimation.signs import Signs
-from derive.methods.integrate import integrate
-from derive.terms.claim import hypotheses, term
-from derive.terms.probability import E, Law, Var, over
+from derive.methods.integrate import evaluated
+from derive.render.formula import text
+from derive.search.check import check, context_of
+from derive.terms.binding import fold, free_variables
+from derive.terms.claim import hypotheses, state, term
+from derive.terms.probability import Declaration, Distributed, E, Law, Moment, Var
 
 Where = Mapping[sp.Basic, sp.Basic] | None
 
@@ -48,29 +56,73 @@ def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
 
     Args:
         law: A density and its range, such as ``Law(lam * exp(-lam * x), x, 0, oo)``.
+            Each factor is taken to be positive. If the mass is not 1, the mean and the variance
+            are those of the density divided by it.
         given: Hypotheses about its parameters.
     """
     if not isinstance(law, Law):
         raise TypeError(f"law must be a Law(density, x, low, high): got {law!r}")
-    facts, x = hypotheses(given), law.variable
-    values: list[sp.Expr] = []
-    total = _summed if x.is_integer else integrate
-    derivation = Derivation(title="Moments of a law", given=facts)
-    for power, heading in enumerate(["The total mass", "The mean", "The variance"]):
-        weight = (x - values[1]) ** 2 if power == 2 else x**power
-        part = total(weight * law.density, law.args[1:], given=facts)
-        derivation = derivation.include(part, heading)
-        values.append(part.result)
-    return derivation.conclude(sp.Tuple(*values))
+    start = proper(Derivation(title="Moments of a law", given=hypotheses(given)), [law])
+    start = _total(start, law, law.density, "The total mass")
+    if (mass := start.result) in (0, *INFINITIES) or mass.is_negative:
+        raise ValueError(f"{text(law.density)} is no density: its mass is {text(mass)}")
+    x, density = law.variable, law.density / mass
+    start = _total(start, law, x * density, "The mean")
+    if (mean := start.result) in INFINITIES:
+        raise ValueError(f"the mean of this law is {text(mean)}, so it has no variance")
+    start = _total(start, law, (x - mean) ** 2 * density, "The variance")
+    return start.conclude(sp.Tuple(mass, mean, start.result))
 
 
-def _summed(body: sp.Expr, limit: tuple, *, given: Iterable[Boolean]) -> Derivation:
-    series = over(sp.Sum, body, limit)
-    derivation, value, _ = closed_form(chain(series, given=given), series)
-    return derivation.eq(Signs(given).factored(value), "sum the series")
+def proper(start: Derivation, laws: Iterable[Law] | None = None) -> Derivation:
+    """``start``, with what the parameters must meet for each factor of a density to be positive.
+
+    The laws are those of the hypotheses, unless others are listed.
+    """
+    stated = (fact.args[1] for fact in start.given if isinstance(fact, Distributed))
+    for law in stated if laws is None else laws:
+        density, x, low, high = law.args
+        inside = Span(sp.Sum if x.is_integer else sp.Integral, density, x, low, high).facts
+        if not free_variables(law) and check(density, 0, ">=", given=inside).counterexample:
+            raise ValueError(f"{text(density)} is no density: it is negative in places")
+        known = [f for f in (*start.given, *start.requires) if not f.has(Declaration, Moment, x)]
+        signs = Signs([*known, *inside], [x])
+        signs.logarithm(density)
+        start = start.require(*(fact for fact in signs.assumed if x not in free_variables(fact)))
+    return start
+
+
+def _total(start: Derivation, law: Law, body: sp.Expr, heading: str) -> Derivation:
+    """``start``, with the integral or the sum of ``body`` over the range of the law."""
+    node = fold(sp.Sum if law.variable.is_integer else sp.Integral, body, [law.args[1:]])
+    start = start.then(node, heading)
+    if isinstance(node, sp.Integral):
+        return evaluated(start, node)
+    facts = (*start.given, *start.requires)
+    value = context_of(state(node, 0, given=facts)).normal(node)
+    if is_analytic(node) or value.has(sp.Sum):
+        start, value, _ = closed_form(start, node)
+    return start.eq(Signs(facts).factored(value), "sum the series")
 
 
 def _worked_out(expr: sp.Expr, given: Iterable[Boolean], where: Where, title: str) -> Derivation:
-    start = chain(expr, given=given, where=where, title=title)
+    start = proper(chain(expr, given=given, where=where, title=title))
+    if any(isinstance(fact, Distributed) for fact in start.given):
+        start, value = by_laws(start, start.unfold(expr))
+        if value in INFINITIES:
+            return start.eq(value, "the average against the density diverges")
     derivation = Lecturer(start, expr).worked(start, expr)
     return derivation if derivation.steps else derivation.eq(expr, "the hypotheses say no more")
+
+
+def by_laws(start: Derivation, expr: sp.Expr) -> tuple[Derivation, sp.Expr]:
+    """``start`` with the conditions under which the moments in ``expr`` exist, and its value."""
+    facts = [*start.given, *start.requires]
+    context = context_of(state(expr, 0, given=facts))
+    try:
+        value = context.normal(resolved(expr, context))
+    except Undefined as undefined:
+        raise ValueError(f"{text(expr)} does not exist: {undefined}") from None
+    except GaveUp as failure:
+        raise ValueError(f"cannot work out {text(expr)}: {failure}") from None
+    return requiring(start, context.ledger.of_kind(Boolean)), value

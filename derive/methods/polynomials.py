@@ -5,26 +5,27 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, cmp_to_key
 from math import factorial, prod
 
 import sympy as sp
-from flint import fmpq_mpoly_ctx
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis.approximation import centre
 from derive.kernel.analysis.cases import Case, Split, Undefined
-from derive.kernel.analysis.expansion import Expansion, T
-from derive.kernel.analysis.limits import refining
-from derive.kernel.analysis.series import ONE, Coefficient, Imprecise
+from derive.kernel.analysis.coefficients import Coefficient, length
+from derive.kernel.analysis.expansion import Expansion, T, refining
+from derive.kernel.analysis.series import Imprecise
 from derive.kernel.budget import GaveUp
 from derive.render.formula import text
 from derive.search.approximation import magnitude
-from derive.terms.binding import substitute
+from derive.terms.binding import mentions, substitute
 from derive.terms.calculus import LittleO
 
 # The variables of a monomial, each as often as its power: (x, x, y) is x²y.
 Index = tuple[sp.Symbol, ...]
+# Irreducible factors of coefficients, each with its formula.
+Factors = list[tuple[Coefficient, sp.Expr]]
 
 
 def repeats(index: Index) -> int:
@@ -49,32 +50,38 @@ class Polynomial:
         distances = {x: x if a == 0 else x - a for x, a in self.point.items()}
         terms = []
         for index, coefficient in self.coefficients.items():
-            counts = Counter(index).items()
-            powers = [
-                sp.Pow(distances[x], n, evaluate=False) if n > 1 else distances[x]
-                for x, n in counts
-            ]
-            if coefficient.has(sp.Subs):
+            if mentions(coefficient, sp.Subs):
                 coefficient = coefficient.replace(sp.Subs, _at_symbols)
-            if coefficient.is_Rational and coefficient not in (0, 1) and len(powers) == 1:
-                # Quicker, and SymPy would multiply out a first power.
-                terms.append(sp.Mul(coefficient, *powers, evaluate=False))
-            elif coefficient != 0:
-                terms.append(sp.Mul(coefficient, *powers))
+            counts = Counter(index).items()
+            powers = [_power(distances[x], n) for x, n in counts]
+            if coefficient is not sp.S.Zero:
+                terms.append(_assembled(sp.Mul, [*sp.Mul.make_args(coefficient), *powers]))
         return terms
 
     @property
     def shown(self) -> sp.Expr:
         """With the terms in rising order."""
-        return sp.Add(*self._terms, evaluate=False)
+        return sp.Add._from_args(self._terms)
 
     @property
     def plain(self) -> sp.Expr:
-        """As SymPy would build it."""
-        linear = (term.is_Mul and term.args[-1].is_Add for term in self._terms)
-        return sp.Add(
-            *(sp.Mul(*t.args) if l else t for t, l in zip(self._terms, linear, strict=True))
-        )
+        """As SymPy would build it: away from 0 it multiplies out terms such as 2(x − 1)."""
+        if all(a == 0 for a in self.point.values()):
+            return _assembled(sp.Add, [t for term in self._terms for t in sp.Add.make_args(term)])
+        return sp.Add(*(sp.Mul(*sp.Mul.make_args(term)) for term in self._terms))
+
+
+def _power(base: sp.Expr, count: int) -> sp.Expr:
+    return base if count == 1 else sp.Pow(base, count, evaluate=False)
+
+
+def _assembled(kind: type[sp.Add | sp.Mul], parts: list[sp.Expr]) -> sp.Expr:
+    """A sum or product of parts that do not combine. SymPy is slow to find that they do not."""
+    numbers = [part for part in parts if part.is_Rational and part is not kind.identity]
+    others = sorted(
+        (part for part in parts if not part.is_Rational), key=cmp_to_key(sp.Basic.compare)
+    )
+    return kind._from_args([*numbers, *others])
 
 
 def expand(
@@ -147,11 +154,14 @@ def _coefficients(
 ) -> dict[Index, sp.Expr]:
     terms, error = series.of(formula)
     found: dict[Index, sp.Expr] = {}
+    factors: Factors = []
     for power, coefficient in terms:
         if power > order:
             return found
         value = (
-            _factored(coefficient, series) if len(directions) == 1 else series.value(coefficient)
+            _factored(coefficient, series, factors)
+            if len(directions) == 1
+            else series.value(coefficient)
         )
         if not isinstance(power, int) or power < 0:
             if not series.case.vanishes(value):
@@ -171,11 +181,19 @@ def _coefficients(
     return found
 
 
-def _factored(coefficient: Coefficient, series: Expansion) -> sp.Expr:
-    if len(coefficient) == 1:
+def _factored(coefficient: Coefficient, series: Expansion, known: Factors) -> sp.Expr:
+    """The coefficient as a product. Successive ones share most factors, which ``known`` keeps."""
+    if length(coefficient) == 1:
         return series.value(coefficient)
-    # Factoring is far quicker in a ring without the unused generators.
-    used = 1 + max(place for place, degree in enumerate(coefficient.degrees()) if degree)
-    content, factors = coefficient.project_to_context(fmpq_mpoly_ctx.get(("c", used))).factor()
-    powers = (series.value(f) if n == 1 else series.value(f) ** int(n) for f, n in factors)
-    return sp.Mul(series.value(ONE * content), *powers)
+    counts: Counter[sp.Expr] = Counter()
+    for factor, formula in known:
+        while not coefficient % factor:
+            coefficient /= factor
+            counts[formula] += 1
+    content, new = coefficient.factor()
+    for factor, count in new:
+        known.append((factor, series.value(factor)))
+        counts[known[-1][1]] += int(count)
+    parts = [series.value(content), *(f if n == 1 else f**n for f, n in counts.items())]
+    apart = len(parts) > 2 and all(part.is_Add or part.is_Symbol for part in parts[1:])
+    return _assembled(sp.Mul, parts) if apart else sp.Mul(*parts)

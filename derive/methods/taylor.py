@@ -12,6 +12,7 @@ from numbers import Integral
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
+from sympy.utilities.iterables import iterable
 
 from derive.derivation import Derivation, chain
 from derive.kernel.analysis.approximation import MAX_ORDER, centre
@@ -28,7 +29,7 @@ from derive.search.check import context_of
 from derive.terms.between import Between
 from derive.terms.binding import at as evaluated
 from derive.terms.binding import free_variables, fresh, substitute
-from derive.terms.calculus import Gradient, Hessian, LittleO, Variables
+from derive.terms.calculus import Gradient, Hessian, LittleO, Variables, as_tuple
 from derive.terms.claim import hypotheses, state, term
 
 # Beyond these, a table of derivatives is longer than expanding the parts and multiplying out.
@@ -138,14 +139,15 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
         raise ValueError(f"order must be a whole number from 0 to {MAX_ORDER}: got {order!r}")
     if not isinstance(function, sp.Expr) or (function.is_Matrix and function.shape != (1, 1)):
         raise ValueError(f"expr must be a scalar formula: got {text(function)}")
-    variables = _listed(var)
+    variables = as_tuple(var)
     vector = len(variables) == 1 and isinstance(variables[0], sp.MatrixSymbol)
     if not variables or not (vector or all(isinstance(x, sp.Symbol) for x in variables)):
         raise TypeError(f"var must be a symbol, several symbols or one MatrixSymbol: got {var!r}")
     if len({*variables}) < len(variables):
         raise ValueError(f"var names a symbol twice: {var}")
-    point = [term(value, "at") for value in ([at] if vector else _listed(at))]
-    if not vector and _listed(at) != [at] and len(point) != len(variables):
+    several = not vector and iterable(at)
+    point = [term(value, "at") for value in (at if several else [at])]
+    if several and len(point) != len(variables):
         raise ValueError(f"at has {len(point)} coordinates for {len(variables)} variables")
     if free_variables(sp.Tuple(*point)) & {*variables} or sp.Tuple(*point).has(sp.oo, -sp.oo):
         raise ValueError(f"at must be finite and must not contain the variable: got {at}")
@@ -158,11 +160,6 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
         order,
         [sp.ZeroMatrix(*variables[0].shape)] if vector and point[0] == 0 else point,
     )
-
-
-def _listed(value: Variables) -> list:
-    several = isinstance(value, list | tuple | sp.Tuple | sp.MatrixBase)
-    return list(value) if several else [value]
 
 
 def _named(derivation: Taylor) -> tuple[Taylor, sp.Expr]:
@@ -227,12 +224,13 @@ def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
     """Expand the inner functions first, and then the whole."""
     remainder, function = derivation.remainder, _scalar(derivation.function)
     # Across a singularity the parts are needed to a higher order than the whole, so are left out.
-    parts = [] if singular else list(dict.fromkeys(_inner_calls(function, {*remainder.variables})))
+    inner = dict.fromkeys([] if singular else _inner_calls(function, {*remainder.variables}))
+    parts = [part for part in inner if part != function]
     polynomials, needed = expand([*parts, function], remainder, case, both_sides=singular)
     derivation = derivation.require(*needed)
     heading = "The parts"
     for part in parts:
-        if part in polynomials and part != function:
+        if part in polynomials:
             derivation = derivation.then(part, heading).approx(polynomials[part].shown, remainder)
             heading = ""
     note = "put in the parts, and collect the powers" if derivation.steps else "Taylor's theorem"

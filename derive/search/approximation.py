@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 
@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis import evaluate, within_order
-from derive.kernel.analysis.approximation import TooLarge, centre, small, split_remainder
+from derive.kernel.analysis.approximation import Excess, centre, small, split_remainder
 from derive.kernel.analysis.cases import Case, Split, Undefined, by_cases
 from derive.kernel.analysis.expansion import T
 from derive.kernel.analysis.limits import one_sided
@@ -78,7 +78,7 @@ def _too_large(claim: Claim, order: LittleO, context: Context) -> Verdict | None
             stated,
             Case(context.varying(*variables)),
         )
-    except TooLarge as error:
+    except Excess as error:
         return _witness(claim, order, error)
     except GaveUp:
         return _along_rays(claim, order, context) if len(variables) > 1 else None
@@ -93,7 +93,7 @@ def _along_rays(claim: Claim, order: LittleO, context: Context) -> Verdict | Non
         }
         try:
             small(claim.lhs, claim.rhs, order.power, ray, Case(context.varying(*ray)))
-        except TooLarge as error:
+        except Excess as error:
             return _witness(claim, order, error)
         except (GaveUp, Split):
             continue
@@ -120,7 +120,7 @@ def _wrong_remainder(claim: Claim, context: Context) -> Verdict | None:
     )
 
 
-def _witness(claim: Claim, order: LittleO, error: TooLarge) -> Verdict | None:
+def _witness(claim: Claim, order: LittleO, error: Excess) -> Verdict | None:
     """Parameters at which the error's first term is not zero, along a path that is allowed."""
     series, variables = error.series, order.variables
     limits = [fact for fact in claim.given if free_variables(fact) & {*variables}]
@@ -174,7 +174,7 @@ def _unrolled(expr: sp.Basic) -> sp.Basic:
 
 
 def _without_value(claim: Claim, context: Context) -> Verdict | None:
-    for node in (node for side in (claim.lhs, claim.rhs) for node in _needed(side)):
+    for node in needed((claim.lhs, claim.rhs), is_analytic):
         try:
             by_cases(evaluate, node, Case(context))
         except Undefined as undefined:
@@ -198,13 +198,13 @@ def _terms_stay_large(series: sp.Sum, claim: Claim, context: Context) -> bool:
     return size == sp.oo or context.compare(size, ">", 0)
 
 
-def _needed(expr: sp.Basic) -> Iterator[sp.Expr]:
-    """The limits and integrals without which ``expr`` has no value."""
-    if is_analytic(expr):
-        yield expr
-    elif isinstance(expr, sp.Add | sp.Mul | sp.Pow):
-        for part in expr.args:
-            yield from _needed(part)
+def needed(exprs: Iterable[sp.Basic], wanted: Callable[[sp.Basic], bool]) -> Iterator[sp.Expr]:
+    """The nodes of the wanted kind without which one of ``exprs`` has no value."""
+    for expr in exprs:
+        if wanted(expr):
+            yield expr
+        elif isinstance(expr, sp.Add | sp.Mul | sp.Pow):
+            yield from needed(expr.args, wanted)
 
 
 def _with_functions(claim: Claim, context: Context) -> Verdict | None:

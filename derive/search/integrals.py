@@ -53,7 +53,7 @@ def integral_moves(span: Span, case: Case) -> Iterator[Move]:
         and (span[3:] != _UNIT or any(shape.copower or shape.cologs for shape in shapes))
     ):
         yield Standard(tuple(use for group in uses for use in group or ()))
-    if (primitive := elementary(shapes, x, case)) is not None:
+    if (primitive := elementary(shapes, reader)) is not None:
         yield Primitive(primitive)
     kinds: dict[object, Shapes] = {}
     for shape, weight in shapes.items():

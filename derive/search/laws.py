@@ -1,7 +1,7 @@
 """Counterexamples to claims about random variables.
 
 Each random variable is given a law with two or three values, so that every moment becomes a
-finite sum and the ordinary search applies. None of the kernel's rules is used.
+finite sum and the ordinary search applies.
 """
 
 from __future__ import annotations
@@ -12,8 +12,18 @@ from itertools import islice, product
 from random import Random as Generator
 
 import sympy as sp
+from sympy.logic.boolalg import Boolean
 
+from derive.kernel.analysis.cases import Undefined
+from derive.kernel.budget import GaveUp
+from derive.kernel.context import Context
+from derive.kernel.probability.moments import resolved
+from derive.kernel.resolution import has_analytic
+from derive.render.formula import text
+from derive.search.approximation import needed
+from derive.search.convergence import consequences
 from derive.search.hunt import hunt
+from derive.search.oracle import Oracle
 from derive.search.worlds import Unsupported, World, worlds
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import COMPARISONS, Claim, integers, state, walk
@@ -26,6 +36,7 @@ from derive.terms.probability import (
     Joint,
     Moment,
     declared,
+    renamed,
     unbound,
     undeclared,
 )
@@ -41,13 +52,17 @@ def refute(claim: Claim, effort: float = 1.0) -> Verdict:
     """Search for a counterexample to a claim that has moments or hypotheses about chance."""
     nodes = list(walk(claim.lhs, claim.rhs, *claim.given))
     try:
-        if claim.relation == "->" or any(isinstance(node, Characteristic) for node in nodes):
-            raise Unsupported("no finite law can test a limit law or a characteristic function")
-        if any(isinstance(node, Moment | Distributed) for node in nodes):
+        if any(isinstance(node, Characteristic) for node in nodes):
+            raise Unsupported("no finite law can test a characteristic function")
+        if claim.relation == "->":
+            verdict = _wrong_limit(claim, effort)
+        elif (found := _by_stated_laws(claim, effort)) is not None:
+            verdict = found
+        elif any(isinstance(node, Moment | Distributed) for node in nodes):
             verdict = _search(_changed(claim, _multiplied), effort)
         else:
             verdict = hunt(without_chance(claim), effort)
-    except Unsupported as obstacle:
+    except (Unsupported, GaveUp) as obstacle:
         verdict = Verdict(Status.UNKNOWN, str(obstacle))
     if verdict.status is not Status.REFUTED and (advice := _advice(nodes, claim)):
         verdict = Verdict(Status.UNKNOWN, advice)
@@ -58,6 +73,41 @@ def without_chance(claim: Claim) -> Claim:
     """A claim with no moments, for an independent sample and at any one outcome."""
     facts = tuple(fact for fact in claim.given if not isinstance(fact, Declaration))
     return _changed(replace(claim, given=facts), _multiplied)
+
+
+def _context(claim: Claim) -> Context:
+    return Context(claim.given, integers=claim.integers, oracle=Oracle())
+
+
+def _wrong_limit(claim: Claim, effort: float) -> Verdict:
+    for equation, reason in consequences(claim, _context(claim)):
+        found = _search(equation, effort)
+        if found.counterexample is not None and found.counterexample.lhs is not None:
+            witness = Counterexample(found.counterexample.point)
+            return replace(found, reason=reason, counterexample=witness)
+    raise Unsupported("no law was found under which the statistic has another limit")
+
+
+def _by_stated_laws(claim: Claim, effort: float) -> Verdict | None:
+    """Search with the values that the kernel proves for moments, or find that one has none."""
+    plain = [fact for fact in claim.given if not isinstance(fact, Declaration)]
+    random = declared(claim.given)
+    stated = any(isinstance(fact, Distributed) for fact in claim.given)
+    if not stated or free_variables(sp.Tuple(*plain)) & random or claim.relation not in COMPARISONS:
+        return None
+    context, values = _context(claim), {}
+    for moment in needed((claim.lhs, claim.rhs), lambda node: isinstance(node, Moment)):
+        try:
+            values[moment] = resolved(moment, context)
+        except Undefined as undefined:
+            return Verdict(Status.REFUTED, f"{text(moment)} does not exist: {undefined}")
+        except GaveUp:
+            return None
+    lhs, rhs = sides = sp.Tuple(*(renamed(side, values) for side in (claim.lhs, claim.rhs)))
+    if not values or free_variables(sides) & random or sides.has(Moment) or has_analytic(sides):
+        return None
+    given = (*plain, *context.ledger.of_kind(Boolean))
+    return hunt(replace(claim, lhs=lhs, rhs=rhs, given=given), effort)
 
 
 def _advice(nodes: list[sp.Basic], claim: Claim) -> str:

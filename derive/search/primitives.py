@@ -4,23 +4,83 @@ from __future__ import annotations
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.simplify.fu import TR8
 
 from derive.kernel.analysis.cases import Case
 from derive.search.bounded import bounded
-from derive.search.shapes import Shape, Shapes, coefficients, square
+from derive.search.shapes import Reader, Shape, Shapes, coefficients, square, with_signs
 from derive.terms.binding import free_variables, substitute
 
 _MOST_PARTS = 8
 
 
-def elementary(shapes: Shapes, x: sp.Symbol, case: Case) -> sp.Expr | None:
-    """For powers times logarithms, and polynomials times exponentials of degree 1 or 2."""
+def elementary(shapes: Shapes, reader: Reader) -> sp.Expr | None:
+    """For powers times logarithms, and polynomials times exponentials, waves and erf."""
     parts = []
     for shape, weight in shapes.items():
-        if (part := _of_shape(shape, x, case)) is None:
+        if isinstance(shape.rest.as_base_exp()[0], sp.erf):
+            part = _with_error_function(shape, reader)
+        elif shape.rest.has(sp.sin, sp.cos):
+            part = _with_waves(shape, reader.x, reader.case)
+        else:
+            part = _of_shape(shape, reader.x, reader.case)
+        if part is None:
             return None
         parts.append(weight * part)
     return sp.Add(*parts)
+
+
+def _with_error_function(shape: Shape, reader: Reader) -> sp.Expr | None:
+    """By parts, which lowers the power of erf."""
+    x, (function, n) = reader.x, shape.rest.as_base_exp()
+    if not (n.is_Integer and n > 0 and coefficients(function.args[0], x, 1)):
+        return None
+    if (outer := _of_shape(shape._replace(rest=sp.S.One), x, reader.case)) is None:
+        return None
+    plain, own = outer.as_independent(sp.erf, as_Add=True)
+    share = with_signs(
+        lambda a, b: sp.cancel(sp.expand(a) / sp.expand(b)), reader.case, own, function
+    )
+    if share.has(x):
+        return None
+    rest = elementary(reader.read(plain * shape.rest.diff(x)), reader)
+    return None if rest is None else (plain + share * function / (n + 1)) * shape.rest - rest
+
+
+def _with_waves(shape: Shape, x: sp.Symbol, case: Case) -> sp.Expr | None:
+    """Write a product of sines and cosines as a sum, and take each wave alone."""
+    if shape != Shape(shape.power, exponent=shape.exponent, rest=shape.rest):
+        return None
+    waves = sp.expand_mul(TR8(sp.expand_multinomial(TR8(shape.rest))))
+    parts = []
+    for term in sp.Add.make_args(waves):
+        weight, wave = term.as_independent(x, as_Add=False)
+        if wave == 1:
+            part = _of_shape(shape._replace(rest=wave), x, case)
+        elif isinstance(wave, sp.sin | sp.cos):
+            part = _damped(shape, wave.args[0] - sp.pi / 2 * int(isinstance(wave, sp.sin)), x, case)
+        else:
+            return None
+        if part is None:
+            return None
+        parts.append(weight * part)
+    return sp.Add(*parts)
+
+
+def _damped(shape: Shape, angle: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr | None:
+    """``xⁿ · exp(ax + c) · cos(bx + d)``, by parts n times."""
+    power, exponent = shape.power, shape.exponent
+    a, b = exponent.diff(x), angle.diff(x)
+    if sp.Tuple(a, b).has(x) or not (power.is_Integer and power >= 0):
+        return None
+    if case.vanishes(a) and case.vanishes(b):
+        return None
+    p, q, total = sp.S.One, sp.S.Zero, sp.S.Zero
+    for k in range(power + 1):
+        p, q = sp.expand(a * p - b * q), sp.expand(a * q + b * p)
+        mixture = (p * sp.cos(angle) + q * sp.sin(angle)) / (a**2 + b**2) ** (k + 1)
+        total += (-1) ** k * sp.ff(power, k) * x ** (power - k) * mixture
+    return sp.exp(exponent) * total
 
 
 def _of_shape(shape: Shape, x: sp.Symbol, case: Case) -> sp.Expr | None:
@@ -36,12 +96,8 @@ def _of_shape(shape: Shape, x: sp.Symbol, case: Case) -> sp.Expr | None:
         )
     if logs or not (power.is_Integer and power >= 0):
         return None
-    if (line := coefficients(exponent, x, 1)) and not case.vanishes(line[1]):
-        terms = (
-            (-1) ** k * sp.ff(power, k) * x ** (power - k) / line[1] ** (k + 1)
-            for k in range(power + 1)
-        )
-        return sp.exp(exponent) * sp.Add(*terms)
+    if coefficients(exponent, x, 1):
+        return _damped(shape, sp.S.Zero, x, case)
     if not (bell := square(exponent, x)):
         return None
     rate, centre, top = -bell[0], bell[1], bell[2]
@@ -101,8 +157,14 @@ def _lowered(node: sp.Expr, x: sp.Symbol) -> tuple[int, sp.Expr, sp.Expr] | None
 
 
 def from_sympy(body: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr | None:
-    found = bounded(lambda: sp.integrate(body, x, conds="none", meijerg=False), case)
-    if found is None or found.has(sp.Integral, sp.I, sp.RootSum):
+    def integrate(integrand: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+        found = bounded(
+            lambda: sp.integrate(integrand, variable, conds="none", meijerg=False), case
+        )
+        return sp.nan if found is None or found.has(sp.Integral) else found
+
+    found = with_signs(integrate, case, body, x)
+    if found.has(sp.nan, sp.I, sp.RootSum):
         return None
     for fact in case.context.domain(found):
         if isinstance(fact, sp.Ne) and x not in free_variables(fact):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,6 +10,7 @@ import sympy as sp
 from derive.kernel.analysis.cases import Case
 from derive.kernel.functions import DEFINITIONS
 from derive.terms.binding import free_variables
+from derive.terms.logic import comparison
 
 _HIGHEST_EXPANDED = 24
 
@@ -136,9 +138,14 @@ class Reader:
             if power.is_Integer
             else shape.rest**power
         )
-        return Shape(p, q, exponent=exponent, rest=rest), sp.powdenest(
-            weight**power, force=weight.is_Pow and not weight.exp.is_Integer
-        )
+        if not power.is_Integer:
+            force = weight.is_Pow and not weight.exp.is_Integer
+            weight = with_signs(
+                lambda w, e: sp.powdenest(w**e, force=force), self.case, weight, power
+            )
+        else:
+            weight **= power
+        return Shape(p, q, exponent=exponent, rest=rest), weight
 
     def _exponential(self, argument: sp.Expr) -> tuple[Shape, sp.Expr]:
         parts = self.read(argument)
@@ -157,6 +164,17 @@ class Reader:
             return _summed([*parts, (Shape(rest=sp.log(weight * shape.rest)), sp.S.One)])
         logs = [(Shape(rest=sp.log(b)), e) for b, e in shape.rest.as_powers_dict().items()]
         return _summed([*parts, *logs, (Shape(), sp.log(weight))])
+
+
+def with_signs(work: Callable[..., sp.Expr], case: Case, *exprs: sp.Expr) -> sp.Expr:
+    """``work(*exprs)``, with SymPy told that each symbol is real, and which are positive."""
+    parts, told = sp.Tuple(*exprs), {}
+    for symbol in sorted(parts.atoms(sp.Symbol), key=str):
+        if case.context.sees(comparison(symbol, ">")):
+            told[symbol] = sp.Dummy(symbol.name, **{**symbol.assumptions0, "positive": True})
+        elif not symbol.is_real:
+            told[symbol] = sp.Dummy(symbol.name, real=True)
+    return work(*parts.xreplace(told)).xreplace({new: old for old, new in told.items()})
 
 
 def _summed(pairs: list[tuple[Shape, sp.Expr]]) -> Shapes:

@@ -41,7 +41,7 @@ def sum_moves(span: Span, case: Case) -> Iterator[Move]:
     if any(k in free_variables(node) for node in body.atoms(sp.log, sp.Abs, sp.Piecewise)):
         body = case.context.normal(body)
     weight, varying = body.as_independent(k, as_Add=False)
-    base, power = varying.as_base_exp()
+    base, power = sp.powsimp(varying).as_base_exp()
     if not power.is_Integer and (line := coefficients(base, k, 1)) and not power.has(k):
         offset = line[0] / line[1] + span.low
         yield Standard(

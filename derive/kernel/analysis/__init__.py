@@ -1,14 +1,13 @@
 """Limits, orders of approximation, integrals and infinite series.
 
-``cases`` splits on the parameters. ``scales``, ``series`` and ``expansion`` compute asymptotic
-series, from which ``limits`` and ``approximation`` read their answers. ``totals`` evaluates
-integrals and sums by checking an oracle's ``moves`` against the formulas in ``standard``, and
-``linear`` treats those that stay unevaluated.
+``cases`` splits on the parameters. ``coefficients``, ``scales``, ``series`` and ``expansion``
+compute asymptotic series, from which ``limits`` and ``approximation`` read their answers.
+``totals`` evaluates integrals and sums by checking an oracle's ``moves`` against the formulas in
+``standard``, and ``linear`` treats those that stay unevaluated.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -21,9 +20,9 @@ from derive.kernel.analysis.linear import Pieces, merged
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.smoothness import regular_at, regularity
 from derive.kernel.analysis.totals import orientation, total
-from derive.kernel.budget import GaveUp, OutOfWork
+from derive.kernel.budget import GaveUp, obstacles_ignored
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import fold, free_variables, substitute
+from derive.terms.binding import free_variables, peeled, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import Claim
 
@@ -37,11 +36,28 @@ def resolve(node: sp.Expr, context: Context) -> sp.Expr | None:
     It may be a ``Piecewise`` in the parameters, and it or a branch may be ±∞. What convergence
     needs is passed to ``context.require``.
     """
-    return _attempt(evaluate, node, context)
+    with obstacles_ignored():
+        return conclude(evaluate, node, context)
+    return None
+
+
+def conclude(rule: Rule, node: sp.Basic, context: Context) -> sp.Expr:
+    """The rule's value in all cases. Raises ``Undefined`` if there is none in any."""
+    value, condition = by_cases(rule, node, Case(context))
+    for fact in sp.And.make_args(condition):
+        context.require(fact)
+    return value
 
 
 def evaluate(node: sp.Expr, case: Case) -> sp.Expr:
     """The value of ``node`` in one case."""
+    # An inner limit or improper integral would be taken for a number, so it must be one.
+    for part in sorted(node.args[0].atoms(sp.Limit, sp.Integral, sp.Sum), key=sp.default_sort_key):
+        if free_variables(part) <= free_variables(node):
+            if (value := case.context.normal(part)) in INFINITIES:
+                raise GaveUp(f"{part} is infinite")
+            if value.has(sp.Limit, *INFINITIES):
+                case.need(sp.Q.finite(part))
     if isinstance(node, sp.Limit):
         return _limit(node, case)
     if isinstance(node, sp.Derivative):
@@ -60,7 +76,7 @@ def approximates(claim: Claim, context: Context) -> bool:
     if (order := claim.order) is None:
         return False
     rule, stated = within_order(order, claim.given, context), sp.Tuple(claim.lhs, claim.rhs, order)
-    return _attempt(rule, stated, context.varying(*order.variables)) is not None
+    return _passes(rule, stated, context.varying(*order.variables))
 
 
 def within_order(order: LittleO, given: tuple[Boolean, ...], context: Context) -> Rule:
@@ -72,16 +88,15 @@ def within_order(order: LittleO, given: tuple[Boolean, ...], context: Context) -
         stated = context.varying(x).assuming(*given)
         barred = {1: "<=", -1: ">=", 0: "!="}
         allowed = [side for side in allowed if not stated.compare(x, barred[side], a)]
-    return _proof(lambda node, case: close(node[0], node[1], node[2], allowed, case))
+    return lambda node, case: close(node[0], node[1], node[2], allowed, case)
 
 
 def lagrange(claim: Claim, context: Context) -> bool:
     """Whether ``lhs`` is its Taylor polynomial plus Lagrange's remainder, as ``rhs`` says."""
     polynomial, _ = split_remainder(claim.rhs)
     truncated = Claim(claim.lhs, "~", polynomial, claim.given, claim.rhs.order)
-    rule = _proof(lambda node, case: next_term(node[0], node[1], case))
     stated = sp.Tuple(claim.lhs, claim.rhs)
-    return approximates(truncated, context) and _attempt(rule, stated, context) is not None
+    return approximates(truncated, context) and _passes(next_term, stated, context)
 
 
 def cancels(difference: sp.Expr, context: Context) -> bool:
@@ -104,9 +119,7 @@ def cancels(difference: sp.Expr, context: Context) -> bool:
         if value in INFINITIES or not case.context.equal(value, -rest):
             raise GaveUp("the integrals, taken as one, have another value")
 
-    return any(
-        _attempt(_proof(way), difference, context) is not None for way in (in_pieces, as_one)
-    )
+    return _passes(in_pieces, difference, context) or _passes(as_one, difference, context)
 
 
 def nonnegative(expr: sp.Expr, context: Context) -> bool:
@@ -125,39 +138,22 @@ def nonnegative(expr: sp.Expr, context: Context) -> bool:
             raise GaveUp("the body is not shown to be nonnegative")
         case.context.cite(Theorem.COMPARISON)
 
-    return _attempt(_proof(rule), expr, context) is not None
+    return _passes(rule, expr, context)
 
 
-def _proof(check: Callable[[sp.Basic, Case], None]) -> Rule:
-    """A check as a rule, whose value is the same in every case."""
-
-    def rule(node: sp.Basic, case: Case) -> sp.Expr:
-        check(node, case)
-        return sp.S.One
-
-    return rule
-
-
-def _attempt(rule: Rule, node: sp.Basic, context: Context) -> sp.Expr | None:
-    try:
-        value, condition = by_cases(rule, node, Case(context))
-    except OutOfWork:
-        raise
-    except GaveUp:
-        return None
-    for fact in sp.And.make_args(condition):
-        context.require(fact)
-    return value
+def _passes(check: Rule, node: sp.Basic, context: Context) -> bool:
+    """Whether the check returns, in every case."""
+    with obstacles_ignored():
+        conclude(check, node, context)
+        return True
+    return False
 
 
 def _limit(node: sp.Limit, case: Case) -> sp.Expr:
     """A limit of partial sums or integrals is the infinite one, by definition."""
     body, bound, point, _ = node.args
-    if (
-        isinstance(body, sp.Sum | sp.Integral)
-        and body.limits[-1][2:] == (bound,)
-        and point == sp.oo
-    ):
+    partial = isinstance(body, sp.Sum | sp.Integral) and body.limits[-1][2:] == (bound,)
+    if partial and point == sp.oo:
         whole = outermost(body)._replace(high=point).node
         if bound not in free_variables(whole):
             with tentatively():
@@ -168,13 +164,11 @@ def _limit(node: sp.Limit, case: Case) -> sp.Expr:
 def _leibniz(node: sp.Derivative, case: Case) -> sp.Expr:
     """Differentiate an integral once, in a scalar."""
     (variable, count), *later = node.variable_count
-    if not (
-        isinstance(node.expr, sp.Integral) and variable.is_Symbol and count.is_Integer and count
-    ):
+    plain = variable.is_Symbol and count.is_Integer and count > 0
+    if not (plain and isinstance(node.expr, sp.Integral)):
         raise GaveUp("only an integral is differentiated here, in a scalar")
     if node.expr.limits[-1] == (variable,):
-        inner = node.expr.limits[:-1]
-        slope = fold(sp.Integral, node.expr.function, inner) if inner else node.expr.function
+        slope, _ = peeled(node.expr)
     else:
         slope = _slope(node.expr, variable, case)
     counts = [(variable, count - 1)] * (count != 1) + later
@@ -183,15 +177,9 @@ def _leibniz(node: sp.Derivative, case: Case) -> sp.Expr:
 
 def _slope(integral: sp.Integral, variable: sp.Symbol, case: Case) -> sp.Expr:
     span = outermost(integral)
-    ends = [
-        (sign, end)
-        for sign, end in ((1, span.high), (-1, span.low))
-        if variable in free_variables(end)
-    ]
-    terms = [
-        sign * substitute(span.body, {span.x: end}) * sp.Derivative(end, variable)
-        for sign, end in ends
-    ]
+    signed = (1, span.high), (-1, span.low)
+    ends = [(sign, end) for sign, end in signed if variable in free_variables(end)]
+    terms = [s * substitute(span.body, {span.x: e}) * sp.Derivative(e, variable) for s, e in ends]
     if variable in free_variables(span.body):
         case.need(*regularity(integral, {variable}))
         case.context.cite(Theorem.LEIBNIZ)

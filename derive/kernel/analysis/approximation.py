@@ -10,11 +10,12 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Undefined, tentatively
-from derive.kernel.analysis.expansion import Expansion, T, partial
-from derive.kernel.analysis.limits import NEAR, refining
+from derive.kernel.analysis.coefficients import ONE
+from derive.kernel.analysis.expansion import Expansion, T, partial, refining
+from derive.kernel.analysis.limits import NEAR
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.scales import Exponent, exponent
-from derive.kernel.analysis.series import ONE, Imprecise
+from derive.kernel.analysis.series import Imprecise
 from derive.kernel.analysis.smoothness import for_all, regular_at, regularity
 from derive.kernel.analysis.totals import total
 from derive.kernel.budget import GaveUp
@@ -27,7 +28,7 @@ MAX_ORDER = 100
 _SIGNS = {"positive", "negative", "zero", "integer", "rational"}
 
 
-class TooLarge(GaveUp):
+class Excess(GaveUp):
     """The error of an approximation has a term that is not shown to vanish."""
 
     def __init__(self, term: sp.Expr, power: Exponent, series: Expansion) -> None:
@@ -37,9 +38,8 @@ class TooLarge(GaveUp):
 
 def centre(order: LittleO) -> dict[sp.Basic, sp.Basic]:
     """The point that the variables tend to."""
-    if order.at.has(sp.oo, -sp.oo) or free_variables(sp.Tuple(order.at, order.power)) & {
-        *order.variables
-    }:
+    used = free_variables(sp.Tuple(order.at, order.power))
+    if order.at.has(*INFINITIES) or not used.isdisjoint(order.variables):
         raise GaveUp("the point and the power must be finite and free of the variables")
     return {
         x: sp.ZeroMatrix(*x.shape) if x.is_Matrix and a == 0 else a
@@ -110,7 +110,7 @@ def small(lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case) -
             if degree > order:
                 return
             if not case.holds(sp.Eq(value := series.value(coefficient), 0, evaluate=False)):
-                raise TooLarge(value, degree, series)
+                raise Excess(value, degree, series)
         if not error.error > order:
             raise Imprecise
 
@@ -136,29 +136,22 @@ def taylor_term(function: sp.Expr, order: LittleO, k: sp.Expr, where: list[sp.Ba
 def _general(lhs: sp.Expr, rhs: sp.Sum, order: LittleO, case: Case) -> None:
     """Taylor's theorem itself, for an order that is a symbol."""
     span, point = outermost(rhs), centre(order)
-    if span.high != order.power or free_variables(span.high) & free_variables(
-        sp.Tuple(lhs, span.body, span.low)
-    ):
+    others = free_variables(sp.Tuple(lhs, span.body, span.low))
+    if span.high != order.power or free_variables(span.high) & others:
         raise GaveUp("for a symbolic order, the approximation must be a sum up to that order")
     case.need(*regular_at(lhs, point), order.power >= 0)
     case.context.cite(Theorem.TAYLOR)
-    inside, term = (
-        case.context.assuming(*span.facts),
-        taylor_term(lhs, order, span.x, [*point.values()]),
-    )
-    if span.low == 0 and (
-        term == span.body or (lhs.has(AppliedUndef) and inside.equal(term, span.body))
-    ):
+    inside = case.context.assuming(*span.facts)
+    term = taylor_term(lhs, order, span.x, [*point.values()])
+    same = term == span.body or (lhs.has(AppliedUndef) and inside.equal(term, span.body))
+    if same and span.low == 0:
         return
     # Or the sum is the start of a power series that converges to the function, just right of a.
     (x, a), r = next(iter(point.items())), sp.Dummy("r", positive=True)
-    near, body = case.assuming(r < NEAR), substitute(span.body, {x: a + r})
-    if not (
-        len(point) == 1
-        and span.low in (0, 1)
-        and inside.equal(body, substitute(body, {r: 1}) * r**span.x)
-    ):
+    monomial = substitute(span.body, {x: a + 1}) * (x - a) ** span.x
+    if len(point) > 1 or span.low not in (0, 1) or not inside.equal(span.body, monomial):
         raise GaveUp("the terms are not those of a power series")
+    near, body = case.assuming(r < NEAR), substitute(span.body, {x: a + r})
     with tentatively():
         value = total(span._replace(body=body, high=sp.oo).node, near)
     if value in INFINITIES or not near.context.equal(value, substitute(lhs, {x: a + r})):
@@ -172,8 +165,9 @@ def split_remainder(between: Between) -> tuple[sp.Expr, sp.Expr]:
     return sp.Add(*(part for part in parts if part not in moving)), sp.Add(*moving)
 
 
-def next_term(function: sp.Expr, between: Between, case: Case) -> None:
+def next_term(sides: sp.Tuple, case: Case) -> None:
     """Return only if the approximation is the Taylor polynomial, and the rest its next term."""
+    function, between = sides
     order, where = between.order, between.bound_symbols
     point, (polynomial, term) = centre(order), split_remainder(between)
     if free_variables(sp.Tuple(function, order, *case.context.given)) & {*where}:
@@ -188,9 +182,7 @@ def next_term(function: sp.Expr, between: Between, case: Case) -> None:
     case.need(order.power >= 0, *for_all(share, along, (share >= 0) & (share <= 1)))
     context = case.context.assuming(*smooth)
     general = isinstance(polynomial, sp.Sum) and not order.power.is_number
-    if not general and not context.equal(
-        taylor_term(polynomial, order, order.power + 1, where), sp.S.Zero
-    ):
+    if not (general or context.equal(taylor_term(polynomial, order, order.power + 1, where), 0)):
         raise GaveUp("the approximation is not a polynomial of that order")
     if not context.equal(term, taylor_term(function, order, order.power + 1, where)):
         raise GaveUp("the remainder is not shown to be the next term")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import sympy as sp
@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from derive.kernel.budget import GaveUp
 from derive.terms.binding import free_variables, substitute
 from derive.terms.logic import ForAll
+from derive.terms.probability import Moment
 
 if TYPE_CHECKING:
     from derive.kernel.context import Context
@@ -93,7 +94,7 @@ class Case:
         """Go on only where ``expr`` is defined."""
         if expr.is_Rational or expr.is_Symbol:
             return
-        if expr in INFINITIES or expr.has(sp.nan, sp.zoo, sp.I):
+        if expr.has(sp.nan, sp.zoo, sp.I):
             raise Undefined(f"{expr} is not a real number")
         if usual := self.context.domain(expr):
             self.need(*self.context.domain(expr, exact=True), otherwise=Undefined)
@@ -121,7 +122,8 @@ class Case:
         raise Split(*map(facts.get, possible)) if possible else Excluded("the case is impossible")
 
 
-Rule = Callable[[sp.Expr, Case], sp.Expr]
+# It gives a value or, if it is a check, None.
+Rule = Callable[[sp.Expr, Case], sp.Expr | None]
 
 
 class Outcome(NamedTuple):
@@ -149,12 +151,12 @@ def by_cases(rule: Rule, node: sp.Expr, case: Case) -> Outcome:
             failures.append(failure)
     if not found:
         raise min(failures, key=lambda failure: isinstance(failure, Undefined))
-    finite = {fact: outcome for fact, outcome in found.items() if outcome.value not in INFINITIES}
+    finite = {fact: outcome for fact, outcome in found.items() if not _infinite(outcome.value)}
     if finite and not isinstance(node, sp.Limit):
         # Convergence is what it means for a sum or an integral to be defined.
         found = finite
     if len(found) < len(facts) and all(isinstance(fact, sp.Eq) for fact in found):
-        raise GaveUp(f"there is a value only where {next(iter(found))}")
+        raise Excluded(f"there is a value only where {next(iter(found))}")
     conditions = {outcome.condition for outcome in found.values()}
     if len(conditions) > 1:
         condition = sp.Or(*(fact & outcome.condition for fact, outcome in found.items()))
@@ -163,14 +165,25 @@ def by_cases(rule: Rule, node: sp.Expr, case: Case) -> Outcome:
     return Outcome(_joined(found, case), condition)
 
 
+def _infinite(value: sp.Expr) -> bool:
+    if isinstance(value, sp.Piecewise):
+        return all(_infinite(branch.expr) for branch in value.args)
+    return value in INFINITIES
+
+
 def _pinned(node: sp.Expr, fact: Boolean) -> sp.Expr:
     """``node`` without one of the symbols that a linear equation determines."""
-    if isinstance(fact, sp.Eq) and not isinstance(fact.lhs, sp.MatrixExpr):
+    # A moment depends on the law of a symbol, and not on its value.
+    if isinstance(fact, sp.Eq) and not fact.lhs.is_Matrix and not node.has(Moment):
         for part in sp.Add.make_args(fact.lhs - fact.rhs):
             slope, symbol = part.as_coeff_Mul()
             rest = fact.lhs - fact.rhs - part
             if isinstance(symbol, sp.Symbol) and symbol not in free_variables(rest):
-                return substitute(node, {symbol: -rest / slope})
+                with suppress(TypeError, ValueError):  # SymPy refuses to compare with 1/0.
+                    if not (pinned := substitute(node, {symbol: -rest / slope})).has(
+                        sp.zoo, sp.nan
+                    ):
+                        return pinned
     return node
 
 

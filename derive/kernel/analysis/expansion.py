@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache, reduce
-from itertools import product
+from itertools import combinations_with_replacement
 from math import factorial, inf
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Excluded, Undefined, tentatively
+from derive.kernel.analysis.coefficients import ONE, Coefficient, Constants, Crowded
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.scales import Scale, times
-from derive.kernel.analysis.series import ONE, Arithmetic, Coefficient, Imprecise, Series
+from derive.kernel.analysis.series import UNIT, Arithmetic, Imprecise, Series
 from derive.kernel.analysis.smoothness import regular_at
 from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
+from derive.terms.calculus import KINKS
+from derive.terms.logic import comparison
 
+Answer = TypeVar("Answer")
 # The small quantity, the argument of a known expansion, and anything that stays bounded.
 T, _U, _BOUNDED = (sp.Dummy(name, real=True) for name in "tuB")
 _MOST_DERIVATIVES = 5
-_KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise, sp.floor)
+_KINKS = (*KINKS, sp.floor)
 _THROUGH_GAMMA: dict[type, Any] = {
     sp.binomial: lambda n, k: sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1),
     sp.FallingFactorial: lambda n, k: sp.gamma(n + 1) / sp.gamma(n - k + 1),
@@ -33,17 +38,29 @@ _THROUGH_GAMMA: dict[type, Any] = {
 }
 
 
+def refining(
+    read: Callable[[Expansion], Answer],
+    paths: Mapping[sp.Basic, sp.Basic],
+    case: Case,
+    sizes: Sequence[int] = (1, 3, 6, 12, 24),
+) -> Answer:
+    """Keep more and more terms until ``read`` has its answer."""
+    for width in (4, 32, 256, 2048):  # Arithmetic is quickest in the smallest ring that will do.
+        with suppress(Crowded):
+            for size in sizes:
+                with suppress(Imprecise):
+                    return read(Expansion(paths, case, size, Constants(width, case.context.budget)))
+            raise Imprecise
+    raise GaveUp("the series has too many different constants")
+
+
 class Expansion(Arithmetic):
     """Series of formulas whose variables move along ``paths``, which are formulas in ``T``."""
 
     def __init__(
-        self,
-        paths: Mapping[sp.Basic, sp.Basic],
-        case: Case,
-        size: int,
-        outer: Arithmetic | None = None,
+        self, paths: Mapping[sp.Basic, sp.Basic], case: Case, size: int, constants: Constants
     ) -> None:
-        super().__init__(case, size, outer)
+        super().__init__(case, size, constants)
         self.paths, self.moving = paths, {T, _U, _BOUNDED, *paths}
         self.known: dict[sp.Basic, Series] = {T: Series(((1, ONE),)), _BOUNDED: Series((), 0)}
 
@@ -86,8 +103,7 @@ class Expansion(Arithmetic):
             return self._unknown(expr)
         if kind is sp.Sum and self._fixed(*expr.limits[-1][1:]):
             try:
-                with tentatively():
-                    return self._sum(expr)
+                return self._sum(expr)
             except (OutOfWork, Imprecise):
                 raise
             except GaveUp:
@@ -100,6 +116,9 @@ class Expansion(Arithmetic):
         if self._fixed(power):
             self.case.defined(power)
             return self.power(self.of(base), power)
+        unsigned = self._fixed(base) and not self.case.context.sees(comparison(base, ">="))
+        if unsigned and not self.of(power).bound < 0:  # The power passes through fractions.
+            self.case.need(comparison(base, ">"))
         sign = self.sign(self.of(base))
         if sign == 0:
             return self.power(Series(), sp.Integer(self.sign(self.of(power))))
@@ -141,7 +160,7 @@ class Expansion(Arithmetic):
         return bool(condition.func(self.sign(gap), 0))
 
     def _put(self, formula: sp.Expr, argument: Series, size: int | None = None) -> Series:
-        inner = Expansion({}, self.case, size or self.size, self)
+        inner = Expansion({}, self.case, size or self.size, self.constants)
         inner.known[_U] = argument
         return inner.of(formula)
 
@@ -155,7 +174,7 @@ class Expansion(Arithmetic):
             return self._put(self._near_top(function, orders, centre), argument)
         if centre == -sp.oo or (low.is_finite and self.case.sign(centre - low) <= 0):
             return self._put(_near_bottom(function, orders, centre), argument)
-        return self.compose(self._taylor(function, orders, centre, self.length(small)), small)
+        return self.compose(self._taylor(function, orders, centre, self.reach(small)), small)
 
     def _taylor(
         self, function: type, orders: tuple[sp.Expr, ...], centre: sp.Expr, length: int
@@ -170,7 +189,6 @@ class Expansion(Arithmetic):
             if type(derivative) not in FUNCTIONS or derivative.args[-1] != _U:
                 break
             function, orders = type(derivative), derivative.args[:-1]
-        self.case.context.spend(length**3)
         slope = self._put(derivative, self.add(self.constant(centre), self.known[T]), length - k)
         if slope.error < length - k:
             raise Imprecise
@@ -189,9 +207,8 @@ class Expansion(Arithmetic):
         self.case.context.cite(Theorem.ASYMPTOTIC)
         if function is sp.erf:
             tail = (sp.factorial2(2 * k - 1) / (-2) ** k / u ** (2 * k + 1) for k in range(length))
-            return 1 - sp.exp(-(u**2)) * sp.Add(*tail, _BOUNDED / u ** (2 * length)) / sp.sqrt(
-                sp.pi
-            )
+            left_out = _BOUNDED / u ** (2 * length)
+            return 1 - sp.exp(-(u**2)) * sp.Add(*tail, left_out) / sp.sqrt(sp.pi)
         evens = range(2, 2 * length, 2)
         tail = (sp.bernoulli(k) / (k * (k - 1)) / u ** (k - 1) for k in evens)
         stirling = sp.Add((u - sp.S.Half) * sp.log(u) - u + sp.log(2 * sp.pi) / 2, *tail)
@@ -208,18 +225,18 @@ class Expansion(Arithmetic):
         if {*centres} & {*INFINITIES}:
             raise GaveUp(f"nothing is known of {call.func} at infinity")
         self.case.context.cite(Theorem.TAYLOR)
-        least = min(small.bound for small in smalls)
-        parts = [
-            Series((), inf if least == inf else times(least, sp.Integer(self.size), self.case))
-        ]
-        for counts in product(*(range(self.size if s.bound != inf else 1) for s in smalls)):
-            self.case.context.spend(1)
-            if sum(counts) < self.size:
-                term = Series(((0, self.lift(partial(call.func, counts, centres))),))
-                for small, count in zip(smalls, counts, strict=True):
-                    term = self.multiply(term, self.repeated(small, count))
-                    term = self.scale(term, ONE / factorial(count))
-                parts.append(term)
+        moving = [place for place, small in enumerate(smalls) if small.bound != inf]
+        monomials: dict[tuple[int, ...], Series] = {(): UNIT}
+        parts = [Series((), times(min(small.bound for small in smalls), self.size, self.case))]
+        for degree in range(self.size):
+            for index in combinations_with_replacement(moving, degree):
+                self.case.context.spend(100)
+                counts = tuple(map(index.count, range(len(smalls))))
+                if index:
+                    last = self.scale(smalls[index[-1]], ONE / counts[index[-1]])
+                    monomials[index] = self.multiply(monomials[index[:-1]], last)
+                slope = self.lift(partial(call.func, counts, centres))
+                parts.append(self.scale(monomials[index], slope))
         return self.add(*parts)
 
     def _sum(self, expr: sp.Sum) -> Series:
@@ -228,7 +245,7 @@ class Expansion(Arithmetic):
         if {span.low, span.high} & {*INFINITIES}:
             raise GaveUp("a limit may not pass under an infinite sum")
         with tentatively(), self.case.within(span.x, span.facts) as case:
-            inner = Expansion(self.paths, case, self.size)
+            inner = Expansion(self.paths, case, self.size, self.constants)
             terms, error = inner.of(span.body)
         if any(isinstance(order, Scale) for order in (*dict(terms), error)):
             raise GaveUp("the terms of the sum may differ in size")
@@ -265,8 +282,8 @@ def _near_bottom(function: type, orders: tuple[sp.Expr, ...], centre: sp.Expr) -
     if centre.is_Rational and centre > -_MOST_DERIVATIVES:
         if function is sp.gamma:
             return sp.gamma(_U + 1) / _U
-        (n,) = orders
-        return sp.polygamma(n, _U + 1) - (-1) ** n * sp.factorial(n) / _U ** (n + 1)
+        if function is sp.polygamma and (n := orders[0]).is_integer and n.is_nonnegative:
+            return sp.polygamma(n, _U + 1) - (-1) ** n * sp.factorial(n) / _U ** (n + 1)
     raise Excluded(f"{function.__name__} is not expanded at {centre}")
 
 

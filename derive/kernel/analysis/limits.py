@@ -2,34 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import TypeVar
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Undefined
-from derive.kernel.analysis.expansion import Expansion, T
-from derive.kernel.analysis.series import Imprecise
+from derive.kernel.analysis.expansion import Expansion, T, refining
 from derive.terms.binding import free_variables, substitute
 
-Answer = TypeVar("Answer")
 NEAR = sp.Rational(1, 1024)
-_SIZES = (1, 3, 6, 12, 24)
-
-
-def refining(
-    read: Callable[[Expansion], Answer],
-    paths: Mapping[sp.Basic, sp.Basic],
-    case: Case,
-    sizes: Iterable[int] = _SIZES,
-) -> Answer:
-    """Keep more and more terms until ``read`` has its answer."""
-    for size in sizes:
-        with suppress(Imprecise):
-            return read(Expansion(paths, case, size))
-    raise Imprecise
 
 
 def _path(x: sp.Symbol, point: sp.Expr, side: int) -> dict[sp.Basic, sp.Basic]:
@@ -53,23 +35,19 @@ def _needs_closed_form(node: sp.Expr, x: sp.Symbol) -> bool:
     return x in free_variables(node)
 
 
-def sides(node: sp.Limit, case: Case) -> dict[int, sp.Expr]:
-    """The limit from each side that is asked for, and on which the body is defined."""
+def limit(node: sp.Limit, case: Case) -> sp.Expr:
+    """The value of a limit. The sides on which the body is defined must agree."""
     body, bound, point, direction = node.args
     x = sp.Dummy(bound.name, real=True)
     wanted = [side for side, mark in ((1, "+"), (-1, "-")) if mark in str(direction)]
     if len(wanted) == 2 and (point in INFINITIES or (point == 0 and bound.is_nonnegative)):
         wanted = [1]
-    found = {}
+    elif len(wanted) == 2 and point == 0 and bound.is_nonpositive:
+        wanted = [-1]
+    values = []
     for side in wanted:
         with suppress(Undefined):
-            found[side] = one_sided(substitute(body, {bound: x}), x, point, side, case)
-    return found
-
-
-def limit(node: sp.Limit, case: Case) -> sp.Expr:
-    """The value of a limit. If it is two-sided, the sides must agree."""
-    values = list(sides(node, case).values())
+            values.append(one_sided(substitute(body, {bound: x}), x, point, side, case))
     if not values:
         raise Undefined("the formula is not defined near the point")
     if values[0] != values[-1] and (

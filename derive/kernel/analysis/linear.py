@@ -13,10 +13,11 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Split
-from derive.kernel.analysis.moves import Span, modest, outermost
+from derive.kernel.analysis.moves import Span, outermost
 from derive.kernel.analysis.totals import total
 from derive.kernel.budget import GaveUp
 from derive.terms.binding import free_variables, rebuild, substitute
+from derive.terms.logic import comparison
 
 _HIGHEST_POWER = 16
 _COMMON_START = 4
@@ -43,10 +44,12 @@ class Pieces:
         if not _is_total(expr):
             algebraic = isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function | sp.Eq)
             return rebuild(expr, [*map(self.split, expr.args)]) if algebraic else expr
-        span = outermost(modest(expr))
+        span = outermost(expr)
         if span.kind is sp.Sum:
             span = _aligned(span)
-        body = self.case.context.assuming(*span.facts).normal(span.body)
+        # An integral may run backwards, and then its variable does not lie as ``facts`` say.
+        rising = span.kind is sp.Sum or self.case.holds(comparison(span.low, "<=", span.high))
+        body = self.case.context.assuming(*span.facts * rising).normal(span.body)
         parts = []
         for product in self._products(body, span.x):
             piece = [factor for factor in product if span.x in free_variables(factor)]
@@ -98,7 +101,7 @@ def merged(expr: sp.Expr) -> Span:
         totals = [factor for factor in sp.Mul.make_args(part) if _is_total(factor)]
         if len(totals) != 1:
             raise GaveUp(f"{part} is not a multiple of one integral or sum")
-        span = outermost(modest(totals[0]))
+        span = outermost(totals[0])
         x = spans[0].x if spans else span.x
         spans.append(span._replace(body=part / totals[0] * substitute(span.body, {span.x: x}), x=x))
     if len({(span.kind, span.low, span.high) for span in spans}) > 1:

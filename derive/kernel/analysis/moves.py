@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.cases import Case
 from derive.kernel.analysis.standard import Formula
 from derive.kernel.budget import GaveUp
-from derive.terms.binding import fold, free_variables, peeled, substitute
-from derive.terms.claim import walk
-
-MAX_COUNT = 1000
+from derive.terms.binding import fold, peeled, substitute
 
 
 class Span(NamedTuple):
@@ -46,17 +42,6 @@ class Span(NamedTuple):
             assumptions["nonnegative"] = True
         x = sp.Dummy(self.x.name, **assumptions)
         return self._replace(body=substitute(self.body, {self.x: x}), x=x)
-
-
-def modest(node: sp.Expr) -> sp.Expr:
-    """``node``, unless a power or an index is too large for one step of arithmetic."""
-    moving = [part for part in walk(node.function) if free_variables(part) & {*node.variables}]
-    numbers = [part.exp.as_coeff_Add()[0] for part in moving if part.is_Pow]
-    if not isinstance(node, sp.Integral):
-        numbers += [part.args[0] for part in moving if part.is_Add] + [*node.limits[-1][1:]]
-    if any(number.is_Rational and abs(number) > MAX_COUNT for number in numbers):
-        raise GaveUp(f"powers and indices above {MAX_COUNT} are not evaluated")
-    return node
 
 
 def outermost(node: sp.Expr) -> Span:
@@ -113,8 +98,3 @@ class Standard(NamedTuple):
 
 
 Move = Cut | Change | Terms | Exchange | Primitive | Standard
-
-
-class Oracle(Protocol):
-    def moves(self, span: Span, case: Case) -> Iterator[Move]:
-        """Moves that may evaluate ``span``, best first. ``case`` knows the variable's range."""

@@ -42,7 +42,7 @@ class Scale:
     __radd__ = __add__
 
     def __neg__(self) -> Exponent:
-        return times(self, sp.S.NegativeOne, self.case)
+        return times(self, -1, self.case)
 
     def __lt__(self, other: Exponent) -> bool:
         return other == inf or _sign(self + -other, self.case) < 0
@@ -69,7 +69,9 @@ def exponent(weighted: Iterable[tuple[Large, sp.Expr]], case: Case) -> Exponent:
     return Scale(total, case)
 
 
-def times(order: Exponent, factor: sp.Expr, case: Case) -> Exponent:
+def times(order: Exponent, factor: sp.Expr | int, case: Case) -> Exponent:
+    if isinstance(factor, int) and isinstance(order, int | float):
+        return order * factor
     return exponent(((large, weight * factor) for large, weight in weights(order).items()), case)
 
 

@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 from math import factorial, inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_poly
 
 from derive.kernel.analysis.cases import Case, Excluded, Undefined
+from derive.kernel.analysis.coefficients import (
+    LARGEST_EXPANDED,
+    ONE,
+    Coefficient,
+    Constants,
+    length,
+)
 from derive.kernel.analysis.scales import (
     Exponent,
     Scale,
@@ -21,12 +28,6 @@ from derive.kernel.analysis.scales import (
     weights,
 )
 from derive.kernel.budget import GaveUp
-
-# A coefficient is a polynomial in constant expressions, which may be zero without looking it.
-Coefficient = Any
-_RING = fmpq_mpoly_ctx.get(("c", 192))
-ONE = _RING.constant(1)
-_LARGEST_EXPANDED = 64
 
 
 class Imprecise(GaveUp):
@@ -54,39 +55,9 @@ UNIT = Series(((0, ONE),))
 class Arithmetic:
     """Operations that keep at most ``size`` terms."""
 
-    def __init__(self, case: Case, size: int, outer: Arithmetic | None = None) -> None:
-        self.case, self.size = case, size
-        self._atoms: dict[sp.Expr, Coefficient] = outer._atoms if outer else {}
-
-    def lift(self, value: sp.Expr) -> Coefficient:
-        if value.is_Rational:
-            return _RING.constant(fmpq(value.p, value.q))
-        if value.is_Add:
-            return sum(map(self.lift, value.args))
-        if value.is_Mul:
-            product = ONE
-            for factor in map(self.lift, value.args):
-                self.case.context.spend(len(product) * len(factor))
-                product *= factor
-            return product
-        whole = value.is_Pow and value.exp.is_Integer and 1 < abs(value.exp) <= _LARGEST_EXPANDED
-        if whole and not (value.base.is_Add and value.exp > 0):
-            return self.lift(value.base ** sp.sign(value.exp)) ** abs(int(value.exp))
-        if value not in self._atoms:
-            if len(self._atoms) == _RING.nvars():
-                raise GaveUp("the series has too many different constants")
-            self._atoms[value] = _RING.gen(len(self._atoms))
-        return self._atoms[value]
-
-    def value(self, coefficient: Coefficient) -> sp.Expr:
-        if coefficient.is_constant():
-            return _rational(coefficient.leading_coefficient()) if coefficient else sp.S.Zero
-        self.case.context.spend(100 * len(coefficient))
-        products = []
-        for powers, weight in coefficient.terms():
-            used = ((atom, int(n)) for atom, n in zip(self._atoms, powers, strict=False) if n)
-            products.append(sp.Mul(_rational(weight), *(a if n == 1 else a**n for a, n in used)))
-        return sp.Add(*products)
+    def __init__(self, case: Case, size: int, constants: Constants) -> None:
+        self.case, self.size, self.constants = case, size, constants
+        self.lift, self.value = constants.lift, constants.value
 
     def constant(self, value: sp.Expr) -> Series:
         coefficient = self.lift(value)
@@ -112,7 +83,7 @@ class Arithmetic:
     def scale(self, series: Series, factor: Coefficient, shift: Exponent = 0) -> Series:
         if not factor:
             return Series()
-        self.case.context.spend(len(factor) * _length(series))
+        self.case.context.spend(length(factor) * _length(series))
         return Series(tuple((e + shift, c * factor) for e, c in series.terms), series.error + shift)
 
     def multiply(self, a: Series, b: Series, error: Exponent = inf) -> Series:
@@ -156,7 +127,7 @@ class Arithmetic:
         order, lead = terms[0][0], self.value(terms[0][1])
         return lead, order, self.scale(Series(terms[1:], error), self.lift(1 / lead), -order)
 
-    def length(self, small: Series) -> int:
+    def reach(self, small: Series) -> int:
         """How many powers of ``small`` are worth taking."""
         if isinstance(small.bound, Scale):
             return self.size
@@ -164,10 +135,19 @@ class Arithmetic:
 
     def compose(self, coefficients: Iterable[Coefficient], small: Series) -> Series:
         """``Σ cₖ · smallᵏ``, for an asymptotic power series and an argument that tends to 0."""
-        length = self.length(small)
-        error = inf if small.bound == inf else times(small.bound, sp.Integer(length), self.case)
+        kept = list(islice(coefficients, self.reach(small)))
+        error = times(small.bound, len(kept), self.case)
+        plain = all(isinstance(e, int) and isinstance(c, fmpq) for e, c in small.terms)
+        dense = small.terms and isinstance(error, int) and error <= 8 * self.size
+        if plain and dense and all(isinstance(c, fmpq) for c in kept):
+            self.case.context.spend(len(kept) * error)
+            terms, total = dict(small.terms), fmpq_poly()
+            inner = fmpq_poly([terms.get(e, 0) for e in range(error)])
+            for coefficient in reversed(kept):
+                total = total.mul_low(inner, error) + coefficient
+            return self.collect(enumerate(total.coeffs()), min(error, small.error))
         power, parts = UNIT, []
-        for coefficient in islice(coefficients, length):
+        for coefficient in kept:
             parts.append(self.scale(power, coefficient))
             power = self.multiply(power, small, error)
         return self.add(*parts, Series((), error))
@@ -175,21 +155,19 @@ class Arithmetic:
     def repeated(self, base: Series, count: int) -> Series:
         if count < 2:
             return base if count else UNIT
-        half = self.repeated(base, count // 2)
-        return (
-            self.multiply(self.multiply(half, half), base)
-            if count % 2
-            else self.multiply(half, half)
-        )
+        if base.terms == ((1, ONE),) and base.error == inf:
+            return Series(((count, ONE),))
+        square = self.multiply(half := self.repeated(base, count // 2), half)
+        return self.multiply(square, base) if count % 2 else square
 
     def power(self, base: Series, power: sp.Expr) -> Series:
-        if power.is_Integer and 0 <= power.p <= _LARGEST_EXPANDED:
+        if power.is_Integer and 0 <= power.p <= LARGEST_EXPANDED:
             return self.repeated(base, power.p)
-        if not (
-            power.is_Integer
-            or (not power.is_Rational and self.case.context.sees(sp.Q.integer(power)))
-        ):
-            self._need_positive(base, certain=power.is_Rational)
+        whole = (
+            power.is_Integer if power.is_Rational else self.case.context.sees(sp.Q.integer(power))
+        )
+        if not whole and self.sign(base) < 0:
+            raise (Undefined if power.is_Rational else Excluded)("the base is negative")
         if self.stripped(base) == Series() and self.case.sign(power) >= 0:
             return Series() if self.case.sign(power) else UNIT
         lead, order, small = self.factored(base)
@@ -199,7 +177,8 @@ class Arithmetic:
         return self.scale(factor, self.lift(lead**power), times(order, power, self.case))
 
     def log(self, series: Series) -> Series:
-        self._need_positive(series, certain=True)
+        if self.sign(series) < 0:
+            raise Undefined("a negative number has no logarithm")
         lead, order, small = self.factored(series)
         large = [(as_exponent(k, self.case), -self.lift(w)) for k, w in weights(order).items()]
         tail = self.compose((ONE * (-1) ** (k + 1) / k if k else 0 * ONE for k in count()), small)
@@ -217,16 +196,8 @@ class Arithmetic:
         if not series.error > 0:
             return Series((), order)
         middle, small = self.limit(Series(series.terms[len(large) :], series.error))
-        return self.scale(self.compose(factorials(), small), self.lift(sp.exp(middle)), order)
-
-    def _need_positive(self, base: Series, *, certain: bool) -> None:
-        if self.sign(base) < 0:
-            raise (Undefined if certain else Excluded)("the base is negative")
-
-
-def factorials() -> Iterator[Coefficient]:
-    """``1/k!`` for k = 0, 1, …"""
-    return (ONE / factorial(k) for k in count())
+        tail = self.compose((ONE / factorial(k) for k in count()), small)
+        return self.scale(tail, self.lift(sp.exp(middle)), order)
 
 
 def _binomials(power: Coefficient) -> Iterator[Coefficient]:
@@ -237,8 +208,4 @@ def _binomials(power: Coefficient) -> Iterator[Coefficient]:
 
 
 def _length(series: Series) -> int:
-    return sum([len(coefficient) for _, coefficient in series.terms])
-
-
-def _rational(number: fmpq) -> sp.Rational:
-    return sp.Rational.from_coprime_ints(int(number.p), int(number.q))
+    return sum([length(coefficient) for _, coefficient in series.terms])

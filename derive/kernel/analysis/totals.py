@@ -25,7 +25,6 @@ from derive.kernel.analysis.moves import (
     Standard,
     Terms,
     Use,
-    modest,
     outermost,
 )
 from derive.kernel.analysis.smoothness import regularity
@@ -41,7 +40,7 @@ _MOVE_WORK = 5_000
 
 def total(node: sp.Expr, case: Case) -> sp.Expr:
     """The value of a definite integral or a sum."""
-    span = outermost(modest(node))
+    span = outermost(node)
     for end in (span.low, span.high):
         if end not in INFINITIES:
             case.defined(end)
@@ -79,8 +78,8 @@ class Total:
                 return self.apply(move)
             except Undefined:
                 raise
-            except Excluded as excluded:
-                failure = excluded
+            except Excluded:
+                failure = Excluded(*failure.args)
                 break
             except GaveUp:
                 continue
@@ -139,10 +138,8 @@ class Total:
         _check(proposed.x not in free_variables(sp.Tuple(self.span.node, *proposed[3:])))
         _check(orientation(proposed, self.case) > 0)
         span = proposed.renamed()
-        image, new = (
-            substitute(image, {proposed.x: span.x}),
-            Total(span, self.case, self.depth + 1),
-        )
+        image = substitute(image, {proposed.x: span.x})
+        new = Total(span, self.case, self.depth + 1)
         ends = new._ends(image)
         slope = new.inside.context.normal(sp.Derivative(image, span.x))
         if not new.inside.context.compare(slope, ">", sp.S.Zero):
@@ -160,9 +157,7 @@ class Total:
         _, _, x, low, high = self.span
         self._throughout(*self.inside.context.domain(function), *regularity(function, {x}))
         with tentatively():
-            return [
-                one_sided(function, x, end, side, self.case) for end, side in ((low, 1), (high, -1))
-            ]
+            return [one_sided(function, x, *end, self.case) for end in ((low, 1), (high, -1))]
 
     def _primitive(self, function: sp.Expr) -> sp.Expr:
         kind, _, x, low, high = self.span
@@ -195,9 +190,8 @@ class Total:
         kind, _, x, low, high = self.span
         _check(use.formula in FORMULAS[kind] and (use.shift == 0 or kind is sp.Sum))
         self._constant(use.weight, use.shift, *use.parameters)
-        body, (first, last), value, hypotheses, theorem = use.formula(
-            x + use.shift, *use.parameters
-        )
+        _check(all(count >= 0 for count in use.parameters if isinstance(count, int)))
+        body, (first, last), value, facts, theorem = use.formula(x + use.shift, *use.parameters)
         if kind is sp.Integral:
             _check((first, last) == (low, high))
         else:
@@ -207,7 +201,7 @@ class Total:
             _check(high == sp.oo or self.case.context.compare(low, "<=", high + 1))
             omitted = [first + n for n in range(before)] + [last - n for n in range(after)]
             value -= sp.Add(*(use.formula(k, *use.parameters).body for k in omitted))
-        self.case.need(*hypotheses)
+        self.case.need(*facts)
         self.case.need(*self.case.context.domain(use.weight * value))
         self._throughout(*self.inside.context.domain(use.weight * body))
         self.case.context.cite(theorem)

@@ -18,7 +18,18 @@ from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, fresh, rebuild
 from derive.terms.claim import COMPARISONS, Claim, walk
 from derive.terms.logic import ForAll
-from derive.terms.probability import IID, Characteristic, E, Law, Var, declared, entries, unbound
+from derive.terms.probability import (
+    IID,
+    Characteristic,
+    Distributed,
+    E,
+    Law,
+    Moment,
+    Var,
+    declared,
+    entries,
+    unbound,
+)
 
 if TYPE_CHECKING:
     from derive.kernel.context import Context
@@ -33,7 +44,7 @@ class Power(NamedTuple):
 
 def converges(claim: Claim, context: Context) -> bool:
     """Whether a claim of convergence in law, or about a characteristic function, holds."""
-    rules = _Rules(claim, context)
+    rules = Rules(claim, context)
     lhs, rhs = claim.lhs, claim.rhs
     if claim.relation == "->":
         return rules.in_law(lhs, rhs)
@@ -46,7 +57,18 @@ def converges(claim: Claim, context: Context) -> bool:
     return context.compare(rules.real(lhs), claim.relation, rules.real(rhs))
 
 
-class _Rules:
+def sample_size(statistic: sp.Expr, target: sp.Basic) -> sp.Symbol:
+    """The symbol that grows, in a claim of convergence in law."""
+    ends = [node.limits[-1][2] for node in walk(statistic) if isinstance(node, sp.Sum)]
+    sizes = free_variables(sp.Tuple(*ends))
+    if len(sizes) != 1 or sizes & free_variables(target) or not min(sizes).is_Symbol:
+        raise GaveUp("'->' needs sums up to one sample size, and a limit that is free of it")
+    return min(sizes)
+
+
+class Rules:
+    """What is known of characteristic functions, under the hypotheses of one claim."""
+
     def __init__(self, claim: Claim, context: Context) -> None:
         self.claim = claim
         self.context = context
@@ -62,9 +84,12 @@ class _Rules:
         if not plain or not self.averager.varies(variable) or not self._counts(count):
             return None
         angle, terms = self._summand(resolved(t * variable, self.context))
-        if len(set(entries(angle, self.averager.random).values())) == 1:
+        if self._one_member(angle):
             angle = self.averager.representative(angle)
         return Power(angle, count * terms)
+
+    def _one_member(self, expr: sp.Expr) -> bool:
+        return len(set(entries(expr, self.averager.random).values())) == 1
 
     def _counts(self, count: sp.Expr) -> bool:
         return self.context.holds(sp.Q.integer(count)) and self.context.compare(count, ">", 0)
@@ -82,8 +107,8 @@ class _Rules:
         return Power(angle, sp.S.One)
 
     def same(self, lhs: sp.Expr, rhs: sp.Expr) -> bool:
-        if isinstance(lhs, sp.Limit) and isinstance(rhs, sp.Limit):
-            near = self._along(lhs.args[1])
+        if isinstance(lhs, sp.Limit) and isinstance(rhs, sp.Limit) and lhs.args[2] == sp.oo:
+            near = self.along(lhs.args[1])
             return lhs.args[1:] == rhs.args[1:] and near.same(lhs.args[0], rhs.args[0])
         left, right = self.power(lhs), self.power(rhs)
         return left is not None and right is not None and all(map(self.context.equal, left, right))
@@ -93,18 +118,18 @@ class _Rules:
         if not expr.has(Characteristic):
             return resolved(expr, self.context)
         if isinstance(expr, sp.Limit) and expr.args[2] == sp.oo:
-            near = self._along(expr.args[1])
+            near = self.along(expr.args[1])
             power = near.power(expr.args[0])
             centre, limit = near.limit(power, expr.args[1]) if power else (None, None)
             if power and self.context.equal(centre, sp.S.Zero):
                 return limit
         elif isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Abs):
             return rebuild(expr, [self.real(arg) for arg in expr.args])
-        elif (power := self.power(expr)) and (value := self._by_law(power)) is not None:
+        elif (power := self.power(expr)) and (value := self.by_law(power)) is not None:
             return value
         raise GaveUp("a characteristic function is not shown to be real")
 
-    def _by_law(self, power: Power) -> sp.Expr | None:
+    def by_law(self, power: Power) -> sp.Expr | None:
         scale, shift, core = self.averager.affine(power.angle)
         sine, cosine = (
             self.averager.against_law(wave(scale * core + shift, evaluate=False))
@@ -114,42 +139,48 @@ class _Rules:
             return None
         return self.context.normal(cosine) ** power.count
 
-    def _finite(self, core: sp.Expr, order: int) -> bool:
+    def finite(self, core: sp.Expr, order: int) -> bool:
         """Whether a hypothesis or a law gives ``core`` a finite moment of this order, 1 or 2."""
         integral = self.averager.against_law(core**order)
         if integral is not None:
             value = self.context.normal(integral)
             return not value.has(sp.Integral, sp.Sum, sp.oo, -sp.oo, sp.zoo, sp.nan)
         wanted = {Var(core), E(core**2), E(core**order)}
+        if order == 1 and core.is_Pow and core.exp == 2:
+            wanted.add(Var(self.averager.affine(core.base)[2]))
         return any(moment in wanted for moment in self._stated())
 
     def _stated(self) -> Iterator[sp.Expr]:
         for fact in self.claim.given:
             fact = fact.fact if isinstance(fact, ForAll) and fact.guard == sp.true else fact
             for side in fact.args if isinstance(fact, Relational) else ():
-                rows = (
-                    entries(side.args[0], self.averager.random) if isinstance(side, E | Var) else {}
-                )
-                if len(set(rows.values())) == 1:
+                if isinstance(side, E | Var) and self._one_member(side.args[0]):
                     yield type(side)(self.averager.representative(side.args[0]))
 
     def expands(self, lhs: sp.Expr, rhs: sp.Expr, order: sp.Expr) -> bool:
-        """``φ(t) = 1 − t² Var/2 + o(t²)``, for a variable with mean 0."""
-        power = self.power(lhs)
-        if not power or power.count != 1 or order.power != 2 or tuple(order.at) != (0,):
+        """``φ(t) = 1 + o(t)``, or ``1 − t² Var/2 + o(t²)``, for a variable with mean 0."""
+        power, t = self.power(lhs), order.variables[0]
+        if not power or power.count != 1 or order.power not in (1, 2) or tuple(order.at) != (0,):
             return False
-        context, t = self.context.varying(*order.variables), order.variables[0]
-        variable = power.angle / t
-        if t in free_variables(variable) or not self._finite(self.averager.affine(variable)[2], 2):
+        context, variable = self._varying(t), power.angle / t
+        core = self.averager.affine(variable)[2]
+        if t in free_variables(variable) or not self.finite(core, order.power):
             return False
         context.cite(Theorem.CHARACTERISTIC)
-        context.note("a zero mean and a finite variance")
-        mean, variance = resolved(E(variable), context), resolved(Var(variable), context)
-        polynomial = 1 - t**2 * variance / 2
-        return context.equal(mean, sp.S.Zero) and context.equal(polynomial, self.real(rhs))
+        context.note("a zero mean" + " and a finite variance" * (order.power == 2))
+        variance = resolved(Var(variable), context) if order.power == 2 else sp.S.Zero
+        centred = context.equal(resolved(E(variable), context), sp.S.Zero)
+        return centred and context.equal(1 - t**2 * variance / 2, self.real(rhs))
 
-    def _along(self, size: sp.Symbol) -> _Rules:
-        return _Rules(self.claim, self.context.varying(size).assuming(size >= 1))
+    def _varying(self, variable: sp.Symbol) -> Context:
+        """The context in which ``variable`` moves, while the laws stay as they are."""
+        about_laws = [fact for fact in self.claim.given if fact.has(Distributed, Moment)]
+        if variable in free_variables(sp.Tuple(*about_laws)):
+            raise GaveUp(f"the law of the terms changes with {variable}")
+        return self.context.varying(variable)
+
+    def along(self, size: sp.Symbol) -> Rules:
+        return Rules(self.claim, self._varying(size).assuming(size >= 1))
 
     def limit(self, power: Power, size: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         """``centre`` and a real ``value``, where the power tends to ``exp(i·centre)·value``.
@@ -161,30 +192,25 @@ class _Rules:
         scale, _, core = self.averager.affine(power.angle)
         steady = power.count == size and size not in free_variables(core)
         for order in (1, 2) if steady else ():
-            if self._stays_bounded(size * scale**order, size) and self._finite(core, order):
+            if self._stays_bounded(size * scale**order, size) and self.finite(core, order):
                 context.cite(Theorem.CHARACTERISTIC)
-                centre = size * resolved(E(power.angle), context)
+                centre = sp.Limit(size * resolved(E(power.angle), context), size, sp.oo)
                 spread = scale**2 * resolved(Var(core), context) if order == 2 else sp.S.Zero
                 return centre, sp.Limit((1 - context.normal(spread) / 2) ** size, size, sp.oo)
-        value = self._by_law(power)
+        value = self.by_law(power)
         if value is None:
             raise GaveUp("no finite mean or variance is stated that would settle the limit")
         return sp.S.Zero, sp.Limit(value, size, sp.oo)
 
     def _stays_bounded(self, expr: sp.Expr, size: sp.Symbol) -> bool:
-        if size not in free_variables(self.context.normal(expr)):
-            return True
-        return self.context.equal(sp.Limit(expr, size, sp.oo), sp.S.Zero)
+        return not self.context.normal(sp.Limit(expr, size, sp.oo)).has(sp.Limit, sp.oo, -sp.oo)
 
     def in_law(self, variable: sp.Expr, target: sp.Basic) -> bool:
         """Lévy's theorem, as the one sample size in ``variable`` grows."""
-        sizes = {node.limits[-1][2] for node in walk(variable) if isinstance(node, sp.Sum)}
-        size = sizes.pop() if len(sizes) == 1 else None
-        if not isinstance(size, sp.Symbol) or size in free_variables(target):
-            raise GaveUp("'->' needs sums up to one sample size, and a limit that is free of it")
+        size = sample_size(variable, target)
         if free_variables(target) & self.averager.random or target.has(Characteristic):
             return False
-        near = self._along(size)
+        near = self.along(size)
         t = fresh(sp.Symbol("t", real=True), [variable, target, *self.claim.given])
         power = near.power(Characteristic(variable, t))
         if power is None:

@@ -6,12 +6,15 @@ hypothesis separates. Only hypotheses, and the rules for inequalities, say anyth
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from derive.kernel.budget import GaveUp
+from derive.kernel.analysis import conclude, evaluate
+from derive.kernel.analysis.cases import INFINITIES, Undefined
+from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, rebuild, whole_variable
 from derive.terms.claim import walk
@@ -43,6 +46,10 @@ Apart = frozenset[frozenset[sp.Basic]]
 Cell = tuple[sp.Tuple, sp.Basic]
 
 
+class Diverges(GaveUp):
+    """A part has no finite mean, so linearity says nothing about the whole."""
+
+
 def resolve(node: sp.Basic, context: Context) -> sp.Expr | None:
     """The canonical form of a moment or joint density, or ``None`` if it is an atom."""
     if isinstance(node, Joint):
@@ -50,9 +57,15 @@ def resolve(node: sp.Basic, context: Context) -> sp.Expr | None:
     if isinstance(node, Tied):
         return None
     context.cite(Theorem.EXPECTATION)
-    mean = Averager(context, declared(context.given) | undeclared(node, context.given)).mean
-    first, last = node.args[0], node.args[-1]
-    value = mean(first) if isinstance(node, E) else mean(first * last) - mean(first) * mean(last)
+    averager = Averager(context, declared(context.given) | undeclared(node, context.given))
+    if isinstance(node, E):
+        value = averager.extended_mean(node.args[0])
+    else:
+        first, last = node.args[0], node.args[-1]
+        means = [averager.extended_mean(first), averager.extended_mean(last)]
+        if any(map(_infinite, means)):
+            raise Diverges("a variable has no finite mean")
+        value = averager.extended_mean(first * last) - means[0] * means[1]
     return None if value == node else value
 
 
@@ -91,6 +104,10 @@ class Averager:
         self.context = context
         self.random = random
         self.facts = [f for f in context.given if isinstance(f, Independent) and not f.given]
+        self.laws = dict(fact.args for fact in context.given if isinstance(fact, Distributed))
+        for fact in (fact for fact in self.facts if isinstance(fact, IID) and len(fact.blocks) > 1):
+            for variable in sorted(fact.random & self.laws.keys(), key=str):
+                self.laws = dict.fromkeys(fact.random, self.laws[variable]) | self.laws
         self._known: dict[tuple[sp.Expr, Apart], sp.Expr] = {}
         self._normalised: set[Law] = set()
 
@@ -119,6 +136,15 @@ class Averager:
         limits = sp.Tuple(*expr.limits)
         return not limits.has(sp.oo, -sp.oo) and not self.varies(limits)
 
+    def extended_mean(self, expr: sp.Expr) -> sp.Expr:
+        """``E[expr]``, which may be ±∞. Raises ``Undefined`` if it does not exist."""
+        try:
+            return self.mean(expr)
+        except Diverges:
+            if (integral := self.against_law(expr)) is None:
+                raise
+            return self._evaluated(integral)
+
     def mean(self, expr: sp.Expr, apart: Apart = frozenset()) -> sp.Expr:
         """``E[expr]``, where the pairs of rows in ``apart`` differ."""
         if expr.has(sp.zoo, sp.nan):
@@ -141,12 +167,18 @@ class Averager:
             if base.is_Add:
                 return sp.Add(*(self.mean(term * rest, apart) for term in base.args))
             if self.fixed_length(base, sp.Sum):
-                body, limit = unbound(base, rest, *(row for pair in apart for row in pair))
+                body, limit = self._opened(base, rest, *(row for pair in apart for row in pair))
                 return over(sp.Sum, self.mean(body * rest, apart), limit)
             parts = self._exponential(base)
             if parts != base:
                 return self.mean(parts**power * others, apart)
         return self._independent(factors, apart)
+
+    def _opened(self, binder: sp.Expr, *outside: sp.Basic) -> tuple[sp.Expr, sp.Tuple]:
+        """A body and its limit, with an index that no hypothesis or condition mentions."""
+        body, limit = unbound(binder, *outside, *self.context.given)
+        self.context = self.context.varying(limit[0])
+        return body, limit
 
     def _exponential(self, factor: sp.Expr) -> sp.Expr:
         """The exponential of a sum as a product, so that independence can reach its terms."""
@@ -163,7 +195,7 @@ class Averager:
     def _independent(self, factors: list[sp.Expr], apart: Apart) -> sp.Expr:
         product = sp.Mul(*factors)
         if self.fixed_length(product, sp.Product):
-            body, limit = unbound(product)
+            body, limit = self._opened(product)
             if self.one_row(body, limit[0]):
                 return over(sp.Product, self.mean(body), limit)
         for fact in self.facts:
@@ -232,27 +264,45 @@ class Averager:
 
     def _atom(self, product: sp.Expr) -> sp.Expr:
         if (integral := self.against_law(product)) is not None:
-            return integral
-        laws = [fact.args[1] for fact in self.context.given if isinstance(fact, Distributed)]
-        parameters = sorted(free_variables(sp.Tuple(*laws)) - self.random, key=str)
+            with suppress(Undefined):
+                if not _infinite(value := self._evaluated(integral)):
+                    return value
+            raise Diverges(f"{product} has no finite mean")
+        parameters = sorted(free_variables(sp.Tuple(*self.laws.values())) - self.random, key=str)
         return Tied(product, *parameters) if parameters else E(product)
 
+    def _evaluated(self, integral: sp.Expr) -> sp.Expr:
+        try:
+            return conclude(evaluate, integral, self.context)
+        except (Undefined, OutOfWork):
+            raise
+        except GaveUp:
+            return integral
+
     def against_law(self, expr: sp.Expr) -> sp.Expr | None:
-        """``E[expr]`` as an integral or series, if it has one random variable of known law."""
-        (entry, row), *others = entries(expr, self.random).items()
-        for fact in self.context.given:
-            if isinstance(fact, Distributed) and fact.args[0] == whole_variable(entry):
-                law = fact.args[1]
-                if not others and row is not None and not free_variables(law) & self.random:
-                    self._insist_on_mass_one(law)
-                    return law.average(expr, entry)
-        return None
+        """``E[expr]`` as an integral or series, over independent variables of known laws."""
+        rows = entries(expr, self.random)
+        cells = ({*self._cells(expr, fact).values()} for fact in self.facts)
+        numbered = all(row is not None and row.is_Number for row in rows.values())
+        if len(rows) > 1 and not (numbered and any(len(own) == len(rows) for own in cells)):
+            return None
+        for entry, row in rows.items():
+            law = self.laws.get(whole_variable(entry))
+            if law is None or row is None or free_variables(law) & self.random:
+                return None
+            self._insist_on_mass_one(law)
+            expr = law.average(expr, entry)
+        return expr
 
     def _insist_on_mass_one(self, law: Law) -> None:
         mass = law.average(sp.S.One, law.variable)
         if law not in self._normalised and not self.context.equal(mass, sp.S.One):
             raise GaveUp(f"the density {law.density} is not shown to have mass 1")
         self._normalised.add(law)
+
+
+def _infinite(value: sp.Expr) -> bool:
+    return value in INFINITIES or (isinstance(value, sp.Piecewise) and value.has(*INFINITIES))
 
 
 def _moved(entry: sp.Indexed, row: sp.Basic) -> sp.Indexed:

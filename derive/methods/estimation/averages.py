@@ -12,13 +12,14 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.kernel.budget import GaveUp
 from derive.kernel.probability.moments import Averager
+from derive.methods.closed import gathered
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
 from derive.search.check import context_of
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import state, walk
 from derive.terms.logic import between
-from derive.terms.probability import Cov, E, Moment, Var, declared, over, unbound, undeclared
+from derive.terms.probability import Cov, E, Moment, Tied, Var, declared, over, unbound, undeclared
 
 Rule = Callable[[sp.Expr], sp.Expr | None]
 Case = tuple[Boolean, ...]
@@ -31,7 +32,7 @@ class Lecturer:
     def __init__(self, start: Derivation, expr: sp.Expr) -> None:
         self.start = start
         whole = start.unfold(expr)
-        self.claim = state(whole, 0, given=start.given)
+        self.claim = state(whole, 0, given=(*start.given, *start.requires))
         moments = [node for node in walk(whole) if isinstance(node, Moment)]
         if unclear := {v for node in moments for v in undeclared(node, start.given)}:
             names = ", ".join(sorted(map(str, unclear)))
@@ -66,11 +67,11 @@ class Lecturer:
                 break
             expr, note = following
             derivation = derivation.eq(expr, note)
-        if not expr.has(Moment):
-            # The hypotheses on moments could put a moment back in place of its value.
-            plain = tidy(self._normal(expr, case, *self.averager.random))
-            plain = min((expr, plain), key=sp.count_ops)
-            if plain != expr:
+        # The hypotheses on moments could put a moment back in place of its value.
+        plain = self._normal(expr, case, *self.averager.random)
+        if not expr.has(Moment) or _totals(plain) < _totals(expr):
+            plain = tidy(gathered(plain))
+            if (_totals(plain), sp.count_ops(plain)) < (_totals(expr), sp.count_ops(expr)):
                 return derivation.eq(plain, "work it out")
         return derivation
 
@@ -105,6 +106,7 @@ class Lecturer:
             (self._by_law, "average against the density"),
             (self._expanded, "multiply out"),
             (self._counted, "the terms of the sum are all alike"),
+            (self._canonical, "multiply out the sums, and average each term"),
         ]
         for rule, note in rules:
             form = _everywhere(rule, expr)
@@ -116,7 +118,7 @@ class Lecturer:
     def _normal(self, expr: sp.Expr, case: Case, *without: sp.Basic) -> sp.Expr:
         try:
             context = context_of(self.claim).without(*without).assuming(*case)
-            return context.normal(self.start.unfold(expr))
+            return context.normal(self.start.unfold(expr)).replace(Tied, lambda g, *_: E(g))
         except GaveUp:
             return expr
 
@@ -241,11 +243,21 @@ class Lecturer:
             return None
         return E(sp.expand(node.args[0], deep=False, power_exp=False, log=False))
 
+    def _canonical(self, node: sp.Expr) -> sp.Expr | None:
+        if not isinstance(node, Moment) or not node.has(sp.Sum):
+            return None
+        form = self._normal(node, (), *self.averager.random)
+        return None if any(moment.has(sp.Sum) for moment in form.atoms(Moment)) else form
+
     def _counted(self, node: sp.Expr) -> sp.Expr | None:
         if not self.averager.fixed_length(node, sp.Sum):
             return None
         body, (index, low, high) = unbound(node)
         return (high - low + 1) * body if index not in free_variables(body) else None
+
+
+def _totals(expr: sp.Expr) -> int:
+    return len(expr.atoms(sp.Integral, sp.Sum))
 
 
 def _rows(expr: sp.Expr) -> list[sp.Basic]:

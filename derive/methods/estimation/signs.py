@@ -176,3 +176,12 @@ def for_each(fact: Boolean, limit: Iterable[sp.Expr]) -> ForAll:
     """``fact`` at every index of a sum."""
     index, low, high = limit
     return ForAll(index, fact, between(index, low, high))
+
+
+def fewest(known: list[Boolean], facts: list[Boolean]) -> list[Boolean]:
+    """The facts, without those that the rest imply."""
+    for fact in sorted(facts, key=sp.count_ops, reverse=True):
+        rest = [other for other in facts if other != fact]
+        if rest and Signs([*known, *rest]).shows(fact):
+            facts = rest
+    return facts

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Model
 from derive.methods.estimation.roots import Root, roots, slope
-from derive.methods.estimation.signs import INEQUALITIES, Signs, bounds, positive
+from derive.methods.estimation.signs import INEQUALITIES, Signs, bounds, fewest, positive
 from derive.methods.estimation.sufficient import Entangled, Statistics, by_function
 from derive.terms.binding import free_variables, substitute
 
@@ -70,7 +70,7 @@ class Planner:
             move = {stage.parameter: stage.name}
             fixed = {**{p: substitute(value, move) for p, value in fixed.items()}, **move}
             known = [substitute(fact, move) for fact in (*stage.known, *stage.needs)]
-            self.known = _fewest([], list(dict.fromkeys(known)))
+            self.known = fewest([], list(dict.fromkeys(known)))
         return stages
 
     def _height(self, parameter: sp.Symbol, fixed: dict, statistics: Statistics) -> tuple:
@@ -154,19 +154,10 @@ class Planner:
                     signs.logarithm(gap)
         except ValueError:
             return None
-        return tuple(_fewest(signs.known, signs.assumed))
+        return tuple(fewest(signs.known, signs.assumed))
 
 
 def _room(parameter: sp.Symbol, facts: list[Boolean]) -> list[Boolean]:
     """That each strict lower bound of the parameter is below each strict upper one."""
     lows, highs = bounds(parameter, [fact for fact in facts if isinstance(fact, sp.Lt | sp.Gt)])
     return [positive(high - low) for low in lows for high in highs]
-
-
-def _fewest(known: list[Boolean], facts: list[Boolean]) -> list[Boolean]:
-    """The facts, without those that the rest imply."""
-    for fact in sorted(facts, key=sp.count_ops, reverse=True):
-        rest = [other for other in facts if other != fact]
-        if rest and Signs([*known, *rest]).shows(fact):
-            facts = rest
-    return facts

@@ -2,8 +2,9 @@ import sympy as sp
 from flint import arb, ctx
 
 from derive.kernel.analysis.cases import Case, Split
+from derive.kernel.analysis.coefficients import Constants
 from derive.kernel.analysis.expansion import Expansion, T
-from derive.kernel.budget import GaveUp
+from derive.kernel.budget import Budget, GaveUp
 from derive.kernel.context import Context
 from derive.search.approximation import magnitude
 from tests.kernel.analysis.formulas import (
@@ -21,7 +22,9 @@ PATHS = [T, -T, 1 + T, 1 - T, 1 / T, -1 / T]
 def breaks_its_bound(random):
     """A formula whose error at a tiny t exceeds the bound; False if not, None if untried."""
     expr, path = formula(random, SMOOTH + SINGULAR, 3), random.choice(PATHS)
-    series = Expansion({x: path}, Case(Context()), random.choice([1, 2, 4]))
+    series = Expansion(
+        {x: path}, Case(Context()), random.choice([1, 2, 4]), Constants(64, Budget())
+    )
     try:
         terms, error = series.of(expr)
     except (GaveUp, Split):
