@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from numeric.stable.entrywise import numbers
+from numeric.stable.inputs import numbers
 
 if TYPE_CHECKING:
     from numeric.loss import Loss

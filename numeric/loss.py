@@ -21,7 +21,8 @@ from numeric.boosting import Objective
 from numeric.codegen.prepare import evaluated, result_of
 from numeric.program.functions import KINKS
 from numeric.program.listing import identifiers
-from numeric.stable.entrywise import entrywise, numbers
+from numeric.stable.entrywise import entrywise
+from numeric.stable.inputs import numbers
 from numeric.stable.proof import proves
 from numeric.stable.report import Accuracy, measure
 

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+# Exponentials this close to the largest can share its scale, and their powers still fit a float.
+_SAFE_SPREAD = 50
+
 
 def take(array: Any, indices: Sequence[Any], origins: Sequence[int], name: str | None) -> Any:
     """Entries of ``array``. One that is missing is an error, or NaN if ``name`` is ``None``."""
@@ -35,10 +38,26 @@ def limit(values: Any, extreme: np.ufunc) -> int:
     return int(extreme.reduce(values, axis=None)) if np.size(values) else 0
 
 
-def running(terms: Any, axis: int, backwards: bool) -> Any:
-    """The sums of the first 0, 1, 2, … terms along ``axis``, or of the last."""
-    terms = np.flip(terms, axis) if backwards else terms
-    return np.insert(np.cumsum(terms, axis), 0, 0, axis)
+def running(terms: Any) -> Any:
+    """The sums of the first 0, 1, 2, … terms along the last axis."""
+    return np.insert(np.cumsum(terms, -1), 0, 0, -1)
+
+
+def running_exponentials(exponents: Any, weights: Any) -> tuple[Any, Any]:
+    """The running sums of ``weights·exp(exponents)``, as ``p`` and ``s`` in ``exp(p)·s``."""
+    exponents = np.insert(np.where(weights == 0, -np.inf, exponents), 0, -np.inf, -1)
+    peaks = np.maximum.accumulate(exponents, -1)
+    top, weights = peak(exponents, -1)[..., None], np.insert(weights, 0, 0, -1)
+    peaks = np.where(np.isfinite(peaks), peaks, top)
+    if (top - peaks <= _SAFE_SPREAD).all():
+        return np.broadcast_to(top, peaks.shape), np.cumsum(weights * np.exp(exponents - top), -1)
+    # Each turn doubles the number of terms in every sum.
+    sums, width = weights * np.exp(exponents - peaks), 1
+    while width < sums.shape[-1]:
+        rises = np.maximum(peaks[..., width:] - peaks[..., :-width], 0)
+        sums[..., width:] += sums[..., :-width] * np.exp(-rises)
+        width *= 2
+    return peaks, sums
 
 
 def peak(exponents: Any, axis: int) -> Any:

@@ -13,10 +13,9 @@ import sympy as sp
 from numeric.codegen.generate import Generated, Result
 from numeric.codegen.layout import Array, Layout
 from numeric.codegen.sizes import inferable, solve
-from numeric.stable.entrywise import common_shape, numbers
+from numeric.stable.inputs import FLOAT, common_shape, numbers
 
 Shape = tuple[int, ...]
-_FLOAT = np.dtype(float)
 
 
 class ArrayFunction:
@@ -47,7 +46,7 @@ class ArrayFunction:
         for value in values:
             if type(value) is float:
                 value = np.array(value)
-            elif type(value) is not np.ndarray or value.dtype is not _FLOAT:
+            elif type(value) is not np.ndarray or value.dtype is not FLOAT:
                 value = numbers(value, self._names[len(arrays)]).astype(float, copy=False)
             arrays.append(value)
             shapes.append(value.shape)

@@ -8,16 +8,10 @@ from string import ascii_letters
 
 import sympy as sp
 
-from derive.terms.binding import rebuild
 from numeric.codegen.layout import at_least
 from numeric.codegen.values import Axes, Values, transcendental
 from numeric.program.functions import held
-
-
-def replaced(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    return (
-        values[expr] if expr in values else rebuild(expr, [replaced(a, values) for a in expr.args])
-    )
+from numeric.stable.trees import replaced
 
 
 def masked(expr: sp.Expr, condition: sp.Basic, otherwise: sp.Expr = sp.S.Zero) -> sp.Expr:
@@ -80,12 +74,49 @@ class Contractions:
             if axis not in used:
                 outside *= self._values.whole(self._values.length(axis))
         axes = tuple(axis for axis in axes if axis in used)
-        exponentials = [f for f in inside if f.has(sp.exp)]
-        pure = exponentials and all(isinstance(f, sp.exp) for f in exponentials)
-        if self._shifting and pure and len(axes) == 1 and not any(map(self._scaled, inside)):
-            weight = sp.Mul(*(f for f in inside if f not in exponentials))
-            return outside * self._shifted(sp.Add(*(f.exp for f in exponentials)), weight, axes[0])
+        exponent, weight = self._exponential(sp.Mul(*inside))
+        # A term that is divided by a sum of exponentials already has its scale.
+        divided = any(exponent.coeff(peak).is_negative for peak in self._values.peaks)
+        if exponent != 0 and len(axes) == 1 and not divided:
+            return outside * self._shifted(exponent, weight, axes[0])
         return outside * self._contract(self._operands(inside), axes)
+
+    def running(self, term: sp.Expr, axis: sp.Symbol, count: sp.Expr, backwards: bool) -> sp.Expr:
+        """The sum of the first ``count`` terms along ``axis``, or of the last."""
+        values, (exponent, weight) = self._values, self._exponential(term)
+        others = tuple(other for other in values.axes(term) if other != axis)
+        counts = values.axis(sp.S.Zero, values.whole(values.length(axis)))
+
+        def terms(expr: sp.Expr) -> str:
+            return values.full(expr, (*others, axis)) + "[..., ::-1]" * backwards
+
+        def counted(code: str) -> sp.Expr:
+            return self.read(values.add(code, (*others, counts)), {counts: count})
+
+        if exponent == 0:
+            return counted(f"arrays.running({terms(term)})")
+        both = values.listing.add(
+            f"arrays.running_exponentials({terms(exponent)}, {terms(weight)})"
+        )
+        values.peaks.add(peak := counted(f"{both}[0]"))
+        return sp.exp(peak) * counted(f"{both}[1]")
+
+    def _exponential(self, term: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """``term`` as ``e`` and ``w`` in ``w·exp(e)``. If it is not to be shifted, ``e`` is 0."""
+        exponent, weight = sp.S.Zero, sp.S.One
+        for factor in sp.Mul.make_args(term):
+            e, w = sp.S.Zero, factor
+            if isinstance(factor, sp.exp):
+                e, w = factor.exp, sp.S.One
+            elif factor.is_Piecewise and factor.args[1:] == ((0, sp.true),):
+                (e, w), condition = self._exponential(factor.args[0].expr), factor.args[0].cond
+                e, w = (
+                    (masked(e, condition, -sp.oo), masked(w, condition)) if e != 0 else (e, factor)
+                )
+            exponent, weight = exponent + e, weight * w
+        return (
+            (exponent, weight) if self._shifting and not weight.has(sp.exp) else (sp.S.Zero, term)
+        )
 
     def _scaled(self, factor: sp.Expr) -> bool:
         return bool(factor.free_symbols & self._values.peaks)
@@ -114,6 +145,11 @@ class Contractions:
             return False
         parts = [part for term in factor.args for part in sp.Mul.make_args(term)]
         if any(self._chosen(part, axes) for part in parts):
+            return True
+        # Each has a peak of its own. A difference stays whole, since it may cancel.
+        if all(
+            self._exponential(t)[0] != 0 and not t.could_extract_minus_sign() for t in factor.args
+        ):
             return True
         rank = len(self._values.axes(factor))
         widest = [part for part in parts if len(self._values.axes(part)) == rank]

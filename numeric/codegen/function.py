@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,9 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import Boolean
 
 import derive
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, mentions
 from derive.terms.claim import hypotheses, term
 from numeric.codegen.calling import ArrayFunction
-from numeric.codegen.contraction import replaced
 from numeric.codegen.generate import Result
 from numeric.codegen.layout import Layout
 from numeric.codegen.prepare import evaluated, result_of
@@ -23,6 +22,7 @@ from numeric.codegen.sizes import inferable
 from numeric.program.listing import identifiers
 from numeric.stable.entrywise import Entrywise, entrywise
 from numeric.stable.report import Accuracy, measure
+from numeric.stable.trees import replaced
 
 Assembler = Callable[[Iterator[Any]], Any]
 
@@ -34,6 +34,7 @@ def lambdify(
     *,
     given: Iterable[Boolean] = (),
     stable: bool = True,
+    cse: object = True,
 ) -> Lambdified:
     """Turn a formula into an accurate, vectorised NumPy function. Use it as ``sympy.lambdify``.
 
@@ -47,6 +48,7 @@ def lambdify(
         given: Hypotheses for deriving the derivatives.
         stable: Whether to guard against overflow and cancellation. If not, the formula is computed
             as it is written.
+        cse: Accepted as in SymPy. A part that is repeated is always computed once.
 
     Raises:
         ValueError: If the formula has a symbol that is not an argument, or a part without code.
@@ -71,22 +73,29 @@ class Lambdified:
         self._assemble = self._read(expr)
         exprs = [part for parts, _ in self._groups for part in parts]
         formula = sp.Tuple(*exprs)
-        layout = Layout(variables, formula, sp.Tuple(*self._sources))
-        results = [
-            Result(
-                part,
-                tuple(k for k in layout.indices if k in free_variables(sp.Tuple(written, *parts))),
-            )
-            for parts, written in self._groups
-            for part in parts
-        ]
-        _refuse_unknowns(formula, layout)
         self._function: Entrywise | ArrayFunction
-        simple = not layout.dimensions and not formula.has(ExprWithLimits, sp.MatrixExpr)
-        if stable and simple and exprs:
+        whole = sp.Tuple(formula, *variables)
+        if (
+            stable
+            and exprs
+            and not mentions(whole, (ExprWithLimits, sp.MatrixExpr, sp.IndexedBase))
+        ):
+            _refuse_unknowns(formula, variables)
             self._function = entrywise(variables, exprs)
-        else:
-            self._function = ArrayFunction(results, layout, self._names, stable)
+            return
+        layout = Layout(variables, formula, sp.Tuple(*self._sources))
+        known = {*variables, *inferable(layout)}
+        known |= {
+            k for k, ends in layout.indices.items() if free_variables(sp.Tuple(*ends)) <= known
+        }
+        _refuse_unknowns(formula, known)
+        results = []
+        for parts, written in self._groups:
+            free = free_variables(sp.Tuple(written, *parts))
+            results += [
+                Result(part, tuple(k for k in layout.indices if k in free)) for part in parts
+            ]
+        self._function = ArrayFunction(results, layout, self._names, stable)
 
     def __reduce__(self) -> tuple:
         return Lambdified, self._recipe
@@ -152,11 +161,9 @@ class Lambdified:
         return stacked
 
 
-def _refuse_unknowns(formula: sp.Basic, layout: Layout) -> None:
-    known = {*layout.arguments, *inferable(layout)}
-    known |= {k for k, ends in layout.indices.items() if free_variables(sp.Tuple(*ends)) <= known}
-    if missing := sorted(free_variables(formula) - known, key=str):
-        namesake = any(v.name == other.name for v in missing for other in layout.arguments)
+def _refuse_unknowns(formula: sp.Basic, known: Collection[sp.Basic]) -> None:
+    if missing := sorted(free_variables(formula).difference(known), key=str):
+        namesake = any(v.name == other.name for v in missing for other in known)
         raise ValueError(
             f"the formula has {', '.join(map(str, missing))}, which the arguments do not give"
             + ": an argument has that name, but other assumptions or another kind" * namesake

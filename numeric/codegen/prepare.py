@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import sympy as sp
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import Boolean
 
 import derive
-from derive.terms.binding import MatrixSubs, rebuild, substitute
+from derive.terms.binding import DERIVATIVES, MatrixSubs, mentions, rebuild, substitute
 from derive.terms.calculus import Gradient, Hessian
 
 
 def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
     """``expr`` with derivatives derived, and integrals, limits and series in closed form."""
+    if not mentions(expr, (*DERIVATIVES, ExprWithLimits, sp.Limit, sp.Subs)):
+        return expr
     if isinstance(expr, MatrixSubs):
         return evaluated(expr.args[0], given)
     if isinstance(expr, sp.Subs):

@@ -40,7 +40,9 @@ def rescaled(
             return exponent * part.exp, mantissa**part.exp
         if part.is_Add:
             terms = list(map(split, part.args))
-            common = next((e for e, _ in terms if e.free_symbols and e.free_symbols <= peaks), 0)
+            # Beside a plain term, as in log(1 + Σ exp), the sum may be the smaller by far.
+            scales = [e for e, _ in terms] if all(e != 0 for e, _ in terms) else []
+            common = next((e for e in scales if e.free_symbols and e.free_symbols <= peaks), 0)
             return sp.S(common), sp.Add(*(joined(e - common, m) for e, m in terms))
         if isinstance(part, sp.log):
             exponent, mantissa = split(part.args[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -31,12 +32,12 @@ class Signature:
             list(args) if isinstance(args, (*_LISTS, Mapping, type({}.keys()))) else [args]
         )
         flat = [a.label if isinstance(a, sp.Idx) else a for a in _flatten(self._listed)]
-        for argument in flat:
+        for argument, count in Counter(flat).items():
             if not isinstance(argument, VARIABLES + _NAMED_PARTS):
                 raise TypeError(
                     f"an argument must be a symbol or an array symbol: got {argument!r}"
                 )
-            if flat.count(argument) > 1:
+            if count > 1:
                 raise ValueError(f"the argument {argument} is listed twice")
         self.stand_ins = {
             a: sp.Dummy(str(a), real=True) for a in flat if isinstance(a, _NAMED_PARTS)

@@ -17,9 +17,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import rebuild
 from derive.terms.extremes import Largest, Median, Smallest
-from numeric.codegen.contraction import Contractions, between, masked, replaced
+from numeric.codegen.contraction import Contractions, between, masked
 from numeric.codegen.layout import Layout, reach
 from numeric.codegen.values import Values
+from numeric.stable.trees import replaced
 
 # The NumPy reduction of each binder but a sum, and its value over no terms.
 _REDUCTIONS = {
@@ -89,6 +90,9 @@ class Translation:
             case sp.log() if expr.has(sp.Determinant, sp.Product):
                 size, sign = self._logarithm(expr.args[0], scope)
                 return size + sp.log(sign)
+            case sp.Pow() if not expr.exp.is_Integer and expr.base.has(sp.Determinant, sp.Product):
+                size, sign = self._logarithm(expr, scope)
+                return sp.exp(size) * sign
             case sp.Piecewise():
                 scope = replace(scope, guarded=True)
             case sp.Mul() if any(isinstance(factor, sp.KroneckerDelta) for factor in expr.args):
@@ -179,13 +183,8 @@ class Translation:
         if moving & set(values.axes(inside)) or not (values.static(low) or values.static(high)):
             return self._sums.total(masked(term, between(axis, low, high)), (axis,))
         outside = sp.Mul(*(f for f in sp.Mul.make_args(term) if axis not in values.axes(f)))
-        others = tuple(other for other in values.axes(inside) if other != axis)
-        counts = values.axis(sp.S.Zero, values.whole(values.length(axis)))
-        code = (
-            f"arrays.running({values.full(inside, (*others, axis))}, -1, {not values.static(low)})"
-        )
         count = sp.Max(high - low + 1, 0, evaluate=False)
-        total = self._sums.read(values.add(code, (*others, counts)), {counts: count})
+        total = self._sums.running(inside, axis, count, backwards=not values.static(low))
         return total if outside == 1 else masked(outside * total, sp.Le(low, high))
 
     def _logarithm(self, expr: sp.Expr, scope: Scope) -> tuple[sp.Expr, sp.Expr]:

@@ -14,12 +14,13 @@ from itertools import count
 import sympy as sp
 
 from numeric.codegen.scaling import rescaled
+from numeric.program.functions import KINKS
 from numeric.program.graph import Graph
 from numeric.program.listing import Listing
 from numeric.stable.entrywise import Entrywise, entrywise
 
 Axes = tuple[sp.Symbol, ...]
-_ARITHMETIC = (sp.Abs, sp.sign, sp.Piecewise, sp.KroneckerDelta, sp.Heaviside, sp.re, sp.floor)
+_ARITHMETIC = (*KINKS, sp.KroneckerDelta, sp.re)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""exp, expm1, log and log1p without branches, since the C library's do not vectorise.
+"""The commonest functions without branches, since the C library's do not vectorise.
 
 Each is within the error that the table of functions states, or else returns NaN, which hands the
 row to the next attempt. ``ends`` is a range that the argument is known to lie in.
@@ -8,11 +8,17 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial, reduce
+from itertools import pairwise
 
+import mpmath
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from numeric.compiled.vectors import Code, bits_of
+from numeric.compiled.vectors import Code, Operand, bits_of
+from numeric.program.asymptotic import tail_series
+from numeric.program.functions import NEGATIVE
 from numeric.program.intervals import Interval
 
 # log 2 in two parts. The first is short, so that its multiples are exact.
@@ -22,6 +28,11 @@ _LOG2_TAIL = float(Decimal(2).ln() - Decimal(_LOG2_HEAD))
 _ROUNDER = 1.5 * 2**52
 _MANTISSA_BITS = 52
 _BIAS = 1023
+# π/2 in parts of 32 bits, whose multiples are exact for angles up to this.
+LONGEST_ANGLE = 2.0**20
+with mpmath.workprec(200):
+    _CUTS = [0, *(mpmath.floor(mpmath.pi * 2**k) / 2 ** (k + 1) for k in (30, 62, 94, 147))]
+    _QUARTER_TURN = [float(after - before) for before, after in pairwise(_CUTS)]
 
 
 def _economised(series: fmpq_poly, low: fmpq, high: fmpq, terms: int) -> list[float]:
@@ -45,6 +56,16 @@ _EXP_SERIES = _economised(_EXP, fmpq(-347, 1000), fmpq(347, 1000), 10)
 _ATANH = fmpq_poly([fmpq(2, n) for n in range(3, 39, 2)])
 _LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(3, 100), 7)
 _WIDE_LOG_SERIES = _economised(_ATANH, fmpq(0), fmpq(1, 9), 10)
+# (sin r − r)/r³ and (cos r − 1)/r², in r², for |r| ≤ π/4.
+_SINE, _COSINE = (
+    _economised(
+        fmpq_poly([fmpq(-((-1) ** k), math.factorial(first + 2 * k)) for k in range(10)]),
+        fmpq(0),
+        fmpq(62, 100),
+        terms,
+    )
+    for first, terms in ((3, 7), (2, 7))
+)
 
 
 def _reduce(code: Code, x: str, ends: Interval) -> tuple[str, str, str]:
@@ -113,4 +134,52 @@ def log1p(code: Code, x: str, ends: Interval) -> str:
     return _logarithm(code, code.floats("fadd", x, 1.0), x, 1)
 
 
-VECTORISED = {function.__name__: function for function in (exp, expm1, log, log1p)}
+def tanh(code: Code, x: str, ends: Interval) -> str:
+    """``−t/(t + 2)`` for ``t = expm1(−2|x|)``, with the sign of ``x``."""
+    t = expm1(code, code.floats("fmul", code.intrinsic("fabs", x), -2.0), NEGATIVE)
+    return code.intrinsic("copysign", code.floats("fdiv", t, code.floats("fadd", t, 2.0)), x)
+
+
+def polygamma(order: int, code: Code, x: str, ends: Interval) -> str:
+    """The first terms of ``±n!·Σ (x + k)^−(n+1)``, and a series for the rest, for ``x > 0``."""
+    *near, far = (code.floats("fdiv", 1.0, code.floats("fadd", x, float(k))) for k in range(9))
+    series = (tail_series(order)[::-1] / math.factorial(order)).astype(float).tolist()
+    rest = code.multiply_add(code.polynomial(code.floats("fmul", far, far), series), far, 0.5)
+    total: Operand = 0.0
+    for inverse, last in (
+        (far, code.multiply_add(rest, far, 1 / order)),
+        *((u, u) for u in reversed(near)),
+    ):
+        total = code.multiply_add(
+            reduce(partial(code.floats, "fmul"), [inverse] * order), last, total
+        )
+    return code.floats("fmul", total, (-1.0) ** (order + 1) * math.factorial(order))
+
+
+def _turned(code: Code, x: str, quarters: int) -> str:
+    """``sin(x + quarters·π/2)``, for ``|x|`` up to ``LONGEST_ANGLE``."""
+    shifted = code.multiply_add(x, 2 / math.pi, _ROUNDER)
+    count, r = code.floats("fsub", shifted, _ROUNDER), x
+    for part in _QUARTER_TURN:
+        r = code.multiply_add(count, -part, r)
+    square = code.floats("fmul", r, r)
+    sine = code.multiply_add(code.floats("fmul", square, r), code.polynomial(square, _SINE), r)
+    cosine = code.multiply_add(square, code.polynomial(square, _COSINE), 1.0)
+    quadrant = code.integers("add", code.to_bits(shifted), quarters)
+    odd = code.integers("icmp ne", code.integers("and", quadrant, 1), 0)
+    sign = code.integers("shl", code.integers("and", quadrant, 2), 62)
+    return code.from_bits(code.integers("xor", code.to_bits(code.select(odd, cosine, sine)), sign))
+
+
+def sin(code: Code, x: str, ends: Interval) -> str:
+    return _turned(code, x, 0)
+
+
+def cos(code: Code, x: str, ends: Interval) -> str:
+    return _turned(code, x, 1)
+
+
+VECTORISED: dict[str, Callable[[Code, str, Interval], str]] = {
+    f.__name__: f for f in (exp, expm1, log, log1p, tanh, sin, cos)
+}
+VECTORISED |= {f"polygamma{order}": partial(polygamma, order) for order in (1, 2)}

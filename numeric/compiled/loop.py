@@ -10,7 +10,7 @@ from importlib import import_module
 
 import llvmlite.binding as llvm
 
-from numeric.compiled.elementary import VECTORISED
+from numeric.compiled.elementary import LONGEST_ANGLE, VECTORISED
 from numeric.compiled.vectors import FLAGS, FLOATS, LANES, Code, literal
 from numeric.program.cascade import Cascade
 from numeric.program.functions import REALS
@@ -148,6 +148,9 @@ class _Loop:
 
     def _call(self, node: Node, args: list[str]) -> str:
         name = node.detail.native
+        if name in ("sin", "cos"):
+            self.code.declarations |= _periodic(name)
+            return self.code.value(f"call {FLOATS} @periodic_{name}({FLOATS} {args[0]})")
         if name in VECTORISED:
             return VECTORISED[name](self.code, args[0], self._range(node.args[0]))
         if name in _INTRINSICS:
@@ -157,6 +160,18 @@ class _Loop:
         if not (address := name and llvm.address_of_symbol(name)):
             raise NotCompilable(name)
         return self.code.each_lane(address, args)
+
+
+@cache
+def _periodic(name: str) -> dict[str, None]:
+    """Declarations for the sine or cosine of a vector. Long angles are left to the C library."""
+    code = Code()
+    code.lines.append(f"define internal {FLOATS} @periodic_{name}({FLOATS} %x) {{")
+    short = code.every(code.floats("fcmp ule", code.intrinsic("fabs", "%x"), LONGEST_ANGLE))
+    code.lines += [f"br i1 {short}, label %short, label %long", "short:"]
+    code.lines += [f"ret {FLOATS} {VECTORISED[name](code, '%x', REALS)}", "long:"]
+    code.lines += [f"ret {FLOATS} {code.each_lane(llvm.address_of_symbol(name), ['%x'])}", "}"]
+    return {**code.declarations, "\n".join(code.lines): None}
 
 
 @cache

@@ -1,7 +1,8 @@
 """A graph in ball arithmetic, on many rows at once.
 
 The evaluator walks a formula's tree, and so repeats each shared part. Here it supplies only the
-functions. A condition is 0 or 1, and whatever is undefined or in doubt is NaN.
+functions that have no rule of their own. A condition is 0 or 1, and whatever is undefined or in
+doubt is NaN.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -37,28 +37,29 @@ _RULES: dict[str, Callable[..., arb]] = {
     "or": arb.max,
     "not": lambda a: _YES - a,
     "select": lambda c, a, b: a if c == _YES else b if c == _NO else _UNKNOWN,
-    "true": lambda: _YES,
 }
 
 
 def balls(root: Node, columns: np.ndarray) -> list[arb]:
     """A ball around the value of ``root`` in each row, at FLINT's working precision."""
-    known: dict[Node, Any] = {}
+    known: dict[Node, list[arb]] = {}
     for node in in_order([root]):
         if node.op == "input":
-            known[node] = np.frompyfunc(arb, 1, 1)(columns[node.detail])
-        elif node.op == "constant":
-            nearest, rest = node.detail
-            known[node] = arb(nearest) + arb(rest, math.ulp(rest) if rest else 0)
-        else:
+            known[node] = list(map(arb, columns[node.detail].tolist()))
+        elif node.args:
             rule = partial(_call, node.detail) if node.op == "call" else _RULES[node.op]
-            known[node] = np.frompyfunc(rule, len(node.args), 1)(*map(known.get, node.args))
-    return np.broadcast_to(np.asarray(known[root], object), columns.shape[1]).tolist()
+            known[node] = list(map(rule, *(known[arg] for arg in node.args)))
+        else:
+            nearest, rest = node.detail if node.op == "constant" else (1, 0)
+            known[node] = [nearest + arb(rest, rest and math.ulp(rest))] * columns.shape[1]
+    return known[root]
 
 
 def _call(function: Function, *args: arb) -> arb:
-    if not all(arg.is_finite() for arg in args):
+    if not all(map(arb.is_finite, args)):
         return _UNKNOWN
+    if function.ball is not None:
+        return function.ball(*args)
     scope = Scope({slot(k): arg for k, arg in enumerate(args)}, Run())
     try:
         return arb(scope.scalar(textbook(function.formula)))

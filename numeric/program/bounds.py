@@ -10,9 +10,10 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 
 import sympy as sp
-from sympy.codegen.cfunctions import expm1
+from sympy.codegen.cfunctions import expm1, log1p
 
 from numeric.program.functions import POWER, SQRT, slot
 from numeric.program.graph import Graph, Lowering, Node, in_order
@@ -50,32 +51,30 @@ class Error:
         return not self.fixed and self.varying.equals(0)
 
 
-def quick_bounds(graph: Graph) -> Bounds:
-    """The bounds to try first: most rows are of ordinary size, and pass without a derivative."""
-    return Bounds(graph, None, _ORDINARY)
-
-
 class Bounds:
     """The errors of a graph's nodes.
 
     Args:
-        principal: The input ``x`` whose conditioning is allowed for, as ``TOLERANCE·|x·f′|``.
-        limit: Accept only rows whose inputs are within this size. Then far less need be tested.
+        quick: Accept only rows whose inputs are of ordinary size. Then far less need be tested.
     """
 
-    def __init__(self, graph: Graph, principal: sp.Symbol | None, limit: float = math.inf) -> None:
-        self._graph, self._limit = graph, limit
+    def __init__(self, graph: Graph, quick: bool = False) -> None:
+        self._graph, self._quick = graph, quick
+        limit = _ORDINARY if quick else math.inf
         self._zero = graph.constant(0)
         self._exact = Error(0, 0, self._zero, graph.true)
         self._range = Intervals([(-limit, limit)] * len(graph.inputs))
-        self._principal = graph.inputs.get(principal)
         self._ordinary: set[Node] = set()
         self._tamed: dict[Node, bool] = {}
         self._errors: dict[Node, Error] = {}
-        self._slopes = Slopes(graph, self._principal)
+        self._slopes = cache(Slopes)
 
-    def accurate(self, value: Node) -> Node:
-        """The condition that ``value`` is finite, and within the tolerance of the truth."""
+    def accurate(self, value: Node, principal: sp.Symbol | None = None) -> Node:
+        """The condition that ``value`` is finite, and within the tolerance of the truth.
+
+        Args:
+            principal: The input ``x`` whose conditioning is allowed for, as ``TOLERANCE·|x·f′|``.
+        """
         for node in in_order([value], self._errors):
             self._errors[node] = self._settled(node, self._error(node))
         error = self._errors[value]
@@ -88,8 +87,9 @@ class Bounds:
         if error.varying.equals(0) and fixed <= 0:
             return valid
         allowance = self._size(value)
-        if self._principal is not None:
-            change = abs(self._principal * self._slopes(value))
+        if principal is not None:
+            x = self._graph.inputs[principal]
+            change = abs(x * self._slopes(x)(value))
             allowance += (change <= _LARGEST).choose(change, 0)
         # The tolerance divides the error, since multiplying the value by it could overflow.
         return valid & (error.varying * (1 / spare) + fixed / spare <= allowance)
@@ -139,8 +139,8 @@ class Bounds:
         return tame[root]
 
     def _error(self, node: Node) -> Error:
-        if node.op == "input" and self._limit < math.inf:
-            self._ordinary.add(small := abs(node) <= self._limit)
+        if node.op == "input" and self._quick:
+            self._ordinary.add(small := abs(node) <= _ORDINARY)
             return replace(self._exact, valid=small)
         if node.op == "constant" and math.isnan(node.detail[0]):
             return replace(self._exact, valid=~self._graph.true)
@@ -240,17 +240,17 @@ class Bounds:
         share = (share + relative) * self._size(exponent)
         if not (moved := self._total(exponent)).equals(0):
             nonzero = self._graph.node("max", abs(base), math.ulp(0))
-            share += moved * abs(Lowering(self._graph, {slot(0): nonzero})(sp.log(slot(0))))
+            share += moved * abs(self._apply(sp.log(slot(0)), nonzero))
         valid &= self._graph.true if share.equals(0) else share <= _SMALL
         return Error(POWER.error, _UNDERFLOW, share * self._size(node), valid)
 
     def _call(self, node: Node) -> Error:
         function, first = node.detail, node.args[0]
         inner, (low, high) = self._errors[first], self._range(first)
-        fixed = _UNDERFLOW * (function.image[0] == 0 or function.rough)
+        fixed = function.absolute + _UNDERFLOW * (function.image[0] == 0 or function.rough)
         error = Error(function.error, fixed, self._zero, self._graph.true)
-        if function.domain[0] > low and function.code.startswith("scipy"):
-            error = replace(error, valid=self._graph.constant(function.domain[0]) <= first)
+        if function.wide and not low > 0:
+            error = replace(error, valid=self._zero < first)
         if function.formula.func in (sp.floor, sp.ceiling):
             margin = self._total(first) * (2 * ROUNDING)
             ends = (self._graph.node("call", first + m, detail=function) for m in (margin, -margin))
@@ -263,15 +263,26 @@ class Bounds:
             valid = error.valid if first.op == "input" else self._finite(first)
             relative = function.error + inner.relative
             return Error(relative, fixed + 2 * inner.fixed, self._zero, valid)
+        varying, valid = error.varying, error.valid
+        if function.loose:
+            logarithms = (self._apply(4 * slot(0) * log1p(slot(0)), abs(a)) for a in node.args)
+            varying, valid = abs(node) * sum(logarithms, self._zero), self._zero < abs(node)
         for position, arg in enumerate(node.args):
             moved = self._total(arg) + self._size(arg) * (3 * function.rough)
-            partial = None if moved.equals(0) else partial_of(node, position, function.steepness)
-            if partial is not None:
-                # At a stationary point the second order is all there is.
-                steepness = abs(partial) if function.direction else abs(partial) + moved * ROUNDING
-                valid = error.valid & self._linear(node, moved)
-                error = replace(error, varying=error.varying + steepness * moved, valid=valid)
-        return error
+            if moved.equals(0):
+                continue
+            if (partial := partial_of(node, position, function.steepness)) is None:
+                # The library's own looseness covers a few roundings of an order.
+                valid &= moved <= self._size(arg) * 8
+                continue
+            # At a stationary point the second order is all there is.
+            bounded = function.direction or function.steepness
+            varying += (abs(partial) if bounded else abs(partial) + moved * ROUNDING) * moved
+            valid &= self._linear(node, moved)
+        return replace(error, varying=varying, valid=valid)
+
+    def _apply(self, formula: sp.Expr, argument: Node) -> Node:
+        return Lowering(self._graph, {slot(0): argument})(formula)
 
     def _linear(self, node: Node, moved: Node) -> Node:
         """The condition that a call is close to linear, over the error of its argument."""
@@ -300,7 +311,7 @@ class Bounds:
         margin = (self._total(x) + self._total(y)) * ROUNDING
         if (x.equals(0) or y.equals(0)) and all(self._errors[n].is_relative for n in (x, y)):
             margin = self._zero
-        if margin.equals(0) and self._limit < math.inf and {x.op, y.op} <= {"input", "constant"}:
+        if margin.equals(0) and self._quick and {x.op, y.op} <= {"input", "constant"}:
             return self._exact
         return replace(self._exact, valid=margin <= abs(x - y))
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from numeric.program.bounds import Bounds, quick_bounds
+from numeric.program.bounds import Bounds
 from numeric.program.graph import Graph, Node
-from numeric.program.listing import Listing, define
+from numeric.program.listing import Listing, define, for_floats
 
 # Temporaries of this many rows stay in the processor's cache.
 _BLOCK = 8192
@@ -30,27 +31,28 @@ class Cascade:
     """Rounds of attempts. A row goes on to the next round only if some output still lacks a value.
 
     Args:
-        symbols: The inputs.
-        principal: The input whose conditioning the tolerance allows for.
+        principals: For each output, the input whose conditioning its tolerance allows for.
         forms: For each output, equal formulas in the order to try them.
     """
 
     def __init__(
         self,
-        symbols: Sequence[sp.Symbol],
-        principal: sp.Symbol | None,
+        graph: Graph,
+        principals: Sequence[sp.Symbol | None],
         forms: Sequence[Sequence[sp.Basic]],
     ) -> None:
-        graph = Graph(symbols)
-        quick, thorough = quick_bounds(graph), Bounds(graph, principal)
+        quick, thorough = Bounds(graph, quick=True), Bounds(graph)
         self.inputs, self.outputs = list(graph.inputs.values()), len(forms)
         self.rounds: list[list[Attempt]] = [[] for _ in range(1 + max(map(len, forms)))]
-        self._steps: dict[int, Callable[..., Any]] = {}
-        for output, formulas in enumerate(forms):
+        self._source = cache(self._write)
+        self._step = cache(lambda position: define(self._source(position)))
+        self._float_step = cache(lambda position: for_floats(self._source(position)))
+        for output, (principal, formulas) in enumerate(zip(principals, forms, strict=True)):
             values = [graph.lower(formula) for formula in formulas]
-            tries = [(values[0], quick), *((value, thorough) for value in values)]
-            for position, (value, bounds) in enumerate(tries):
-                accurate = bounds.accurate(value)
+            # Most rows are of ordinary size, and pass without a derivative.
+            tries = [(values[0], quick.accurate(values[0]))]
+            tries += [(value, thorough.accurate(value, principal)) for value in values]
+            for position, (value, accurate) in enumerate(tries):
                 number = value.choose(1, 0) if value.is_condition else value
                 self.rounds[position].append(Attempt(output, number, accurate))
 
@@ -92,11 +94,26 @@ class Cascade:
                 return False
         return True
 
-    def _step(self, position: int) -> Callable[..., Any]:
-        if position not in self._steps:
-            names = [f"arg{k}" for k in range(len(self.inputs))]
-            self._steps[position] = define(numpy_source("step", self.roots(position), names))
-        return self._steps[position]
+    def at(self, point: Sequence[float]) -> Sequence[float] | None:
+        """The outputs at one point, in Python's own floats; ``None`` if one is in doubt."""
+        found: dict[int, float] = {}
+        for position, attempts in enumerate(self.rounds):
+            try:
+                results = self._float_step(position)(*point)
+            except (ArithmeticError, ValueError):
+                return None
+            if not position and all(results[1::2]):
+                return results[::2]
+            for one, value, accurate in zip(attempts, results[::2], results[1::2], strict=True):
+                if accurate:
+                    found.setdefault(one.output, value)
+            if len(found) == self.outputs:
+                return [found[k] for k in range(self.outputs)]
+        return None
+
+    def _write(self, position: int) -> str:
+        names = [f"arg{k}" for k in range(len(self.inputs))]
+        return numpy_source("step", self.roots(position), names)
 
 
 def numpy_source(name: str, roots: Sequence[Node], inputs: Sequence[str]) -> str:

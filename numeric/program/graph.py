@@ -8,8 +8,11 @@ from collections.abc import Container, Iterable, Mapping
 from functools import reduce
 from typing import Any
 
+import mpmath
 import sympy as sp
 
+from derive.terms.binding import free_variables
+from numeric.program.definitions import defined
 from numeric.program.functions import (
     POWER,
     SQRT,
@@ -23,14 +26,8 @@ from numeric.program.tails import remainder_formula
 
 # Above this, repeated squaring loses more digits than the library's power does.
 _LONGEST_PRODUCT = 32
-# Functions that are a short formula in others.
-_REWRITES = {
-    **dict.fromkeys((sp.sec, sp.csc, sp.cot), sp.cos),
-    **dict.fromkeys((sp.sech, sp.csch), sp.cosh),
-    sp.coth: sp.tanh,
-    sp.factorial: sp.gamma,
-    sp.sinc: sp.sin,
-}
+# Outside this range of binary exponents, a constant or its rounding error would not fit a float.
+_EXPONENTS = range(-900, 1024)
 
 
 class Node:
@@ -186,7 +183,7 @@ class Lowering:
     def _translate(self, expr: sp.Basic) -> Node:
         if not isinstance(expr, sp.Expr):
             return self._condition(expr)
-        if expr.is_number and not expr.has(sp.DiracDelta):
+        if not free_variables(expr) and expr.is_number and not expr.has(sp.DiracDelta):
             return self._number(expr)
         if expr.is_Add:
             return self._sum(expr)
@@ -194,8 +191,8 @@ class Lowering:
             return self._product(expr)
         if expr.is_Pow:
             return self._graph.node("call", *map(self, expr.args), detail=POWER)
-        if expr.func in _REWRITES:
-            return self(expr.rewrite(expr.func, _REWRITES[expr.func], deep=False))
+        if (definition := defined(expr)) != expr:
+            return self(definition)
         if isinstance(expr, erfcx_remainder):
             return Lowering(self._graph, {slot(0): self(expr.args[0])})(remainder_formula())
         if (kink := self._kink(expr)) is not None:
@@ -208,6 +205,9 @@ class Lowering:
         precise = exact if exact.is_Rational else exact.evalf(40)
         if not precise.is_extended_real:
             return self._graph.constant(math.nan)
+        if precise.is_finite and precise and (size := mpmath.mag(precise) - 1) not in _EXPONENTS:
+            scale = self._graph.node("call", 2, self(sp.Integer(size)), detail=POWER)
+            return self._number(sp.Float(precise, 40) / sp.Float(2, 40) ** size) * scale
         nearest = float(precise)
         rest = float(precise - sp.Rational(nearest)) if math.isfinite(nearest) else 0.0
         return self._graph.constant(nearest, rest)
@@ -227,7 +227,7 @@ class Lowering:
         above = below = self._graph.constant(1)
         for factor in factors:
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-            if factor.is_number or not exponent.is_Rational:
+            if not (free_variables(factor) and exponent.is_Rational):
                 above *= self(factor)
             elif exponent > 0:
                 above *= self._power(self(base), exponent)
@@ -265,16 +265,14 @@ class Lowering:
                 op = type(expr).__name__.lower()
                 return reduce(lambda a, b: graph.node(op, a, b), map(self, expr.args))
             case sp.sign():
-                x = self(expr.args[0])
-                return (graph.constant(0) < x).choose(1, (x < 0).choose(-1, 0))
+                return _step(self(expr.args[0]), -1, 0)
             case sp.Heaviside():
-                x, middle = map(self, expr.args)
-                return (graph.constant(0) < x).choose(1, (x < 0).choose(0, middle))
+                return _step(self(expr.args[0]), 0, self(expr.args[1]))
             case sp.KroneckerDelta():
                 return graph.node("eq", *map(self, expr.args[:2])).choose(1, 0)
-            case sp.DiracDelta() | sp.im():
+            case sp.DiracDelta():
                 return graph.constant(0)
-            case sp.re() | sp.conjugate() | sp.UnevaluatedExpr() | held():
+            case held():
                 return self(expr.args[-1])
         return None
 
@@ -297,3 +295,9 @@ class Lowering:
             case sp.Ne():
                 return ~graph.node("eq", *parts)
         return graph.node("le" if "=" in fact.rel_op else "lt", self(fact.lts), self(fact.gts))
+
+
+def _step(x: Node, below: float, middle: Node | float) -> Node:
+    """1 above zero, ``middle`` at it and ``below`` under it. A NaN stays one."""
+    at_zero = x.graph.node("eq", x, 0).choose(middle, math.nan)
+    return (x.graph.constant(0) < x).choose(1, (x < 0).choose(below, at_zero))

@@ -12,18 +12,14 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
+from numeric.program.asymptotic import Wide
 from numeric.program.functions import POWER, Function
 from numeric.program.graph import Node, in_order
 from numeric.program.listing import operation
 
 Interval = Sequence[Any]
-Wide = np.longdouble
 _WIDE, _DOUBLE = np.finfo(Wide), np.finfo(float)
-# From here on, the first term that is left out of Stirling's series is under 1e-20.
-_STIRLING_FROM = 24
-_STIRLING = [sp.bernoulli(n) / (n * (n - 1)) for n in range(2, 14, 2)]
 
 
 class Intervals:
@@ -46,7 +42,7 @@ class Intervals:
                 return self._inputs[node.detail]
             case ("constant",):
                 value = Wide(node.detail[0]) + node.detail[1]
-                return _widen(value, value) if node.detail[1] else (value, value)
+                return _widen(value, value) if node.detail[1] or np.isinf(value) else (value, value)
             case ("true",):
                 return True, True
             case "add", (a, b), (c, d):
@@ -77,17 +73,7 @@ class Intervals:
             case "select", (surely, maybe), (a, b), (c, d):
                 low = np.where(surely, a, np.where(maybe, np.fmin(a, c), c))
                 return low, np.where(surely, b, np.where(maybe, np.fmax(b, d), d))
-        if node.detail.native == "scipy.gammaln":
-            ends = _widen(_stirling(args[0][0]), _stirling(args[0][1]), 8 * _WIDE.eps)
-            large = (args[0][0] >= _STIRLING_FROM) & (args[0][1] < np.inf)
-            return tuple(np.where(large, ends, _call(node.detail, *args)))
         return _power(*args) if node.detail is POWER else _call(node.detail, *args)
-
-
-def _stirling(x: Any) -> Any:
-    """``log Γ(x)`` in wide floats, which SciPy lacks. Likelihoods cancel most of its digits."""
-    series = sum(Wide(b.p) / b.q / x ** (2 * k + 1) for k, b in enumerate(_STIRLING))
-    return (x - 0.5) * np.log(x) - x + np.log(8 * np.arctan(Wide(1))) / 2 + series
 
 
 def _widen(low: Any, high: Any, error: Any = 2 * _WIDE.eps) -> Interval:
@@ -101,15 +87,19 @@ def _magnitude(x: Interval) -> Interval:
 
 
 def _product(x: Interval, y: Interval) -> Interval:
-    lows, highs = [], []
-    for a in x:
-        for b in y:
-            sign = np.sign(a) * np.sign(b)
-            corner = np.where(sign == 0, 0, a * b)
-            underflow = abs(corner) < _WIDE.tiny
-            lows.append(np.where(underflow, np.minimum(sign, 0) * _WIDE.tiny, corner))
-            highs.append(np.where(underflow, np.maximum(sign, 0) * _WIDE.tiny, corner))
-    return _widen(reduce(np.minimum, lows), reduce(np.maximum, highs))
+    (a, b), (c, d) = x, y
+    corners = a * c, a * d, b * c, b * d
+    # A corner 0·∞ is NaN, and its neighbours enclose it. Only a factor of 0 makes all NaN.
+    low, high = _widen(reduce(np.fmin, corners), reduce(np.fmax, corners))
+    zero = ((a == 0) & (b == 0) & (c <= d)) | ((c == 0) & (d == 0) & (a <= b))
+    if zero.any():
+        low, high = np.where(zero, 0, low), np.where(zero, 0, high)
+    # A product may underflow, but not to the wrong sign.
+    below, above = (
+        ((a < 0) & (d > 0)) | ((b > 0) & (c < 0)),
+        ((a < 0) & (c < 0)) | ((b > 0) & (d > 0)),
+    )
+    return low - _WIDE.tiny * below, high + _WIDE.tiny * above
 
 
 def _reciprocal(x: Interval) -> Interval:
@@ -130,25 +120,36 @@ def _power(base: Interval, exponent: Interval) -> Interval:
 
 
 def _call(function: Function, *args: Interval) -> Interval:
-    floats = _WIDE if function.code.startswith("numpy") else _DOUBLE
-    start, stop = function.domain
+    (start, stop), (least, most) = function.domain, function.image
     undefined = reduce(np.logical_or, (~((high >= start) & (low <= stop)) for low, high in args))
-    if floats is _DOUBLE:
-        args = tuple(_widen(x[0], x[1], (4 if function.rough else 1) * _DOUBLE.eps) for x in args)
-    evaluate = operation(function.code, len(args))
-    a, b = (
-        evaluate(*(np.clip(x[end], start, stop).astype(floats.dtype) for x in args))
-        for end in (0, 1)
-    )
-    low, high = np.minimum(np.minimum(a, b), floats.max), np.maximum(np.maximum(a, b), -floats.max)
-    low, high = _widen(Wide(low), Wide(high), function.error * floats.eps / 2)
-    if function.image[0] == 0:
-        high = high + floats.tiny
+    if function.loose:
+        return np.where(undefined, np.nan, Wide(least)), np.where(undefined, np.nan, Wide(most))
+    ((x, y),) = args
+    (a, b), (c, d) = (_near(function, np.clip(end, start, stop)) for end in (x, y))
+    low, high = np.minimum(a, c), np.maximum(b, d)
     # On a very narrow interval any smooth function is monotone, or else flat.
-    narrow = (x[1] - x[0] <= 1e-14 * np.minimum(abs(x[0]), 1e5) for x in args)
-    known = (reduce(np.logical_and, narrow) | bool(function.direction)) & (low <= high)
-    least, most = function.image
+    narrow = y - x <= 1e-14 * np.minimum(abs(x), 1e5)
+    known = (narrow | bool(function.direction)) & (low <= high)
     low = np.where(known, np.maximum(low, least), least)
     high = np.where(known, np.minimum(high, most), most)
-    undefined |= (args[0][0] == args[0][1]) & np.isinf(a) & (abs(args[0][0]) <= 1)
+    # No function overflows within [−1, 1], so an infinity there is a pole.
+    undefined |= (x == y) & np.isinf(b - a) & (abs(x) <= 1)
     return np.where(undefined, np.nan, low), np.where(undefined, np.nan, high)
+
+
+def _near(function: Function, x: Any) -> Interval:
+    """An enclosure of a function's value at one point."""
+    if function.wide:
+        value, size = function.wide(x)
+        return value - 8 * _WIDE.eps * size, value + 8 * _WIDE.eps * size
+    evaluate = operation(function.code, 1)
+    floats: np.finfo = _WIDE if function.code.startswith("numpy") else _DOUBLE
+    if floats is _WIDE:
+        low = high = evaluate(x)
+    else:
+        ends = _widen(x, x, (4 if function.rough else 1) * floats.eps)
+        low, high = np.sort([Wide(evaluate(end.astype(float))) for end in ends], axis=0)
+    low, high = np.minimum(low, floats.max), np.maximum(high, -floats.max)
+    low, high = _widen(low, high, function.error * floats.eps / 2)
+    underflow = floats.tiny * (function.image[0] == 0 or function.rough)
+    return low - underflow, high + underflow

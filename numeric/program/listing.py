@@ -6,11 +6,13 @@ import ast
 import builtins
 import keyword
 import math
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,12 @@ _OPERATORS = {
     "select": "numpy.where({0}, {1}, {2})",
     "true": "True",
 }
+_FOR_FLOATS = SimpleNamespace(
+    **vars(np)
+    | {name.replace("a", "arc", name[0] == "a"): function for name, function in vars(math).items()}
+    | {"power": math.pow, "maximum": max, "minimum": min, "logical_not": operator.not_}
+    | {"where": lambda condition, chosen, otherwise: chosen if condition else otherwise}
+)
 
 
 def identifiers(names: Iterable[str]) -> list[str]:
@@ -111,6 +119,16 @@ def define(source: str, names: Mapping[str, Any] | None = None) -> Callable[...,
     defined: dict[str, Any] = {}
     exec(source, scope, defined)  # noqa: S102 - users' names enter only through `identifiers`
     return defined.popitem()[1]
+
+
+def for_floats(source: str) -> Callable[..., Any]:
+    """As ``define``, but for Python's floats, on which NumPy is many times slower than ``math``.
+
+    Where NumPy would give NaN or an infinity, the function may raise instead.
+    """
+    function = define(source, {"numpy": _FOR_FLOATS})
+    # SciPy returns NumPy's floats, which warn.
+    return np.errstate(all="ignore")(function) if "scipy." in source else function
 
 
 @lru_cache(maxsize=256)

@@ -7,15 +7,15 @@ from functools import cache
 import sympy as sp
 
 from numeric.program.functions import Function, slot
-from numeric.program.graph import Graph, Lowering, Node, in_order
+from numeric.program.graph import Lowering, Node, in_order
 
 
 class Slopes:
     """Derivatives in one input."""
 
-    def __init__(self, graph: Graph, variable: Node | None) -> None:
-        self._graph = graph
-        self._known = {} if variable is None else {variable: graph.constant(1)}
+    def __init__(self, variable: Node) -> None:
+        self._graph = variable.graph
+        self._known = {variable: self._graph.constant(1)}
 
     def __call__(self, root: Node) -> Node:
         for node in in_order([root], self._known):

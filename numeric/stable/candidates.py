@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import product
 
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
+from derive.kernel.functions import DEFINITIONS
 from derive.terms.binding import rebuild, substitute
 from numeric.program.functions import KINKS, cases, held, textbook
 from numeric.stable.normal import Normaliser, Style, direction, without_numbers
-from numeric.stable.rational import Unwieldy
+from numeric.stable.rational import LONGEST, Unwieldy
+from numeric.stable.trees import length
 
 # Each split doubles the number of cases.
 _MOST_SPLITS = 2
@@ -28,6 +30,10 @@ def candidates(
     Args:
         labels: Symbols that may be exactly 0 or 1, and whether that is likely.
     """
+    try:
+        expr = _in_exponentials(expr)
+    except Unwieldy:
+        return
     by_label = {label: partial(_by_label, expr, principal, label, Style()) for label in labels}
     likely = [by_label.pop(label) for label in labels if labels[label]]
     yield _made([partial(_by_sign, expr, principal, Style()), *likely])
@@ -52,13 +58,16 @@ def _made(recipes: list[Callable[[], sp.Expr]]) -> list[sp.Expr]:
     return forms
 
 
+@lru_cache(maxsize=4096)
 def _in_exponentials(expr: sp.Basic) -> sp.Basic:
     """``expr`` in the few functions that the normaliser knows."""
     expr = rebuild(expr, [_in_exponentials(arg) for arg in expr.args])
     if isinstance(expr, HyperbolicFunction):
-        return expr.rewrite(sp.exp, deep=False)
-    if isinstance(expr, sp.binomial | sp.factorial | sp.beta):
-        return expr.rewrite(sp.gamma, deep=False)
+        expr = _in_exponentials(DEFINITIONS[expr.func](*expr.args))
+    if length(expr) > LONGEST:
+        raise Unwieldy
+    if isinstance(expr, sp.binomial | sp.factorial | sp.beta | sp.rf):
+        return expr.rewrite(sp.gamma, deep=False, piecewise=False)
     return textbook(expr) if isinstance(expr, log1p | expm1 | held) else expr
 
 
@@ -122,7 +131,7 @@ def _splits(expr: sp.Expr, variable: sp.Expr) -> list[sp.Expr]:
 def _by_sign(expr: sp.Expr, z: sp.Symbol, style: Style) -> sp.Expr:
     if not expr.has(z):
         return expr
-    expr, variable = _residual(_in_exponentials(expr), z)
+    expr, variable = _residual(expr, z)
     steps, splits, forms = _steps(expr), _splits(expr, variable), {}
     for signs in product((1, -1), repeat=len(splits)):
         case = dict(zip(splits, signs, strict=True))
@@ -173,7 +182,6 @@ def _by_label(expr: sp.Expr, z: sp.Symbol, label: sp.Symbol, style: Style) -> sp
 
 def _relative(expr: sp.Expr, z: sp.Symbol) -> list[Callable[[], sp.Expr]]:
     """Forms in which several exponentials are measured against one of them, or the largest."""
-    expr = _in_exponentials(expr)
     steps = _steps(expr)
     exponents = {core: step * core for core, step in steps.items() if not core.has(sp.exp)}
 

@@ -8,6 +8,7 @@ been done, or asked for, to repay the compiler.
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -15,12 +16,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from derive.terms.binding import rebuild
 from numeric.compiled.threads import BUILDING, in_threads
 from numeric.program.cascade import Cascade, numpy_source, rows_of
 from numeric.program.graph import Graph
+from numeric.stable.inputs import FLOAT, common_shape, numbers
 from numeric.stable.plan import choose_forms
 from numeric.stable.precise import Precise
+from numeric.stable.rational import LONGEST
+from numeric.stable.trees import deepest, length, replaced
 
 # NumPy takes about as long as the compiler over this many rows, if a call counts as some more.
 _ROWS_TO_COMPILE = 400_000
@@ -29,39 +32,7 @@ _ROWS_A_CALL = 2_000
 _ROWS_TO_REWRITE = 40
 # Long enough to hide the cost of a thread's turn, and short enough to keep copies small.
 _CHUNK = 1 << 16
-_FLOAT = np.dtype(float)
-
-
-def numbers(value: Any, name: str) -> np.ndarray:
-    """``value`` as an array of real numbers, not yet converted to float64."""
-    if type(value) is np.ndarray and value.dtype is _FLOAT:
-        return value
-    if isinstance(value, float):
-        return np.array(value)
-    try:
-        array = (
-            np.ma.filled(value.astype(float), np.nan) if np.ma.isMA(value) else np.asarray(value)
-        )
-        if array.dtype.kind == "O" and not hasattr(value, "toarray"):
-            array = np.asarray(value, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} must be a number or a rectangular array of them: {error}"
-        ) from None
-    if array.dtype.kind not in "biuf":
-        kind = type(value).__name__ if array.dtype.kind == "O" else f"values of type {array.dtype}"
-        raise TypeError(f"{name} must be real numbers in a dense array: got {kind}")
-    return array
-
-
-def common_shape(shapes: Sequence[tuple[int, ...]], names: Sequence[str]) -> tuple[int, ...]:
-    """The shape that arrays of these shapes broadcast to."""
-    distinct = set(shapes) - {()}
-    try:
-        return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
-    except ValueError:
-        listed = (f"{n} has shape {shape}" for n, shape in zip(names, shapes, strict=True) if shape)
-        raise ValueError(f"the arguments do not broadcast together: {', '.join(listed)}") from None
+_SCALARS = {float, int, np.float64}
 
 
 def entrywise(
@@ -70,23 +41,24 @@ def entrywise(
     """The evaluator of ``exprs``, which all formulas that differ only in their symbols share.
 
     Args:
-        principal: The symbol whose conditioning the tolerance allows for. If it is given, forms are
-            chosen at once; if not, it is the most deeply nested, and they are chosen when needed.
+        principal: The symbol whose conditioning the tolerance allows for; by default, each
+            formula's most deeply nested. If it is given, forms are chosen before the first kernel
+            is compiled, so that no kernel is ever replaced. If not, they wait until rows fail.
     """
+    if max(map(length, exprs)) > LONGEST:
+        # Only rewriting needs new symbols, and SymPy may take very long to put them in.
+        return Entrywise(tuple(symbols), tuple(exprs), principal)
     # Assumptions are dropped, since nothing holds the values to them.
     plain = {symbol: sp.Symbol(f"x{k}", real=True) for k, symbol in enumerate(symbols)}
-
-    def renamed(expr: sp.Basic) -> sp.Basic:
-        return plain[expr] if expr in plain else rebuild(expr, [renamed(arg) for arg in expr.args])
-
-    return _shared(tuple(plain.values()), tuple(map(renamed, exprs)), plain.get(principal))
+    renamed = replaced(sp.Tuple(*exprs), plain).args
+    return _shared(tuple(plain.values()), renamed, plain.get(principal))
 
 
 class Entrywise:
     """Formulas in the same symbols.
 
     Attributes:
-        forms: For each formula, the equal forms that are tried, in order.
+        principals: For each formula, the symbol whose conditioning its tolerance allows for.
         every: The positions of all the formulas.
     """
 
@@ -97,28 +69,26 @@ class Entrywise:
         principal: sp.Symbol | None,
     ) -> None:
         self.symbols, self.exprs = symbols, exprs
-        self.principal = principal or max(
-            symbols, key=lambda s: _depth(sp.Tuple(*exprs), s), default=None
-        )
-        graph = Graph(symbols)
-        self._conditions = [graph.lower(expr).is_condition for expr in exprs]
-        self._any_condition = any(self._conditions)
+        self.principals = [principal or deepest(expr, symbols) for expr in exprs]
+        self._lasting = principal is not None
         self.every = tuple(range(len(exprs)))
-        self._patience = 0 if principal else _ROWS_TO_REWRITE
-        self._work = 0
+        self.graph = Graph(symbols)
+        self._conditions = {k for k in self.every if self.graph.lower(exprs[k]).is_condition}
+        self._patience, self._work, self._planned = _ROWS_TO_REWRITE, 0, False
         self._adopt([[expr] for expr in exprs])
-        self._planned = False
 
     def _adopt(self, forms: list[list[sp.Basic]]) -> None:
-        self._forms, self._precise = forms, Precise(self.symbols, self.exprs, forms)
+        self._forms, self._precise = forms, Precise(self.graph, self.exprs, forms)
         self._cascades: dict[tuple, Cascade] = {}
         self._kernels: dict[tuple, Callable[..., int] | None] = {}
 
-    @property
     def forms(self) -> list[list[sp.Basic]]:
+        """For each formula, the equal forms that are tried, in order. The first call finds them."""
         with BUILDING:
             if not self._planned:
-                self._adopt(choose_forms(self.symbols, self.exprs, self.principal))
+                forms = choose_forms(self.symbols, self.exprs, self.principals)
+                if forms != self._forms:
+                    self._adopt(forms)
                 self._planned = True
         return self._forms
 
@@ -126,9 +96,9 @@ class Entrywise:
         self, name: str, inputs: Sequence[str] | None = None, labels: Sequence[str] = ()
     ) -> str:
         """NumPy source for each round of forms, without the code that bounds their errors."""
-        graph, names = Graph(self.symbols), inputs or [symbol.name for symbol in self.symbols]
-        functions = [numpy_source(name, [graph.lower(forms[0]) for forms in self.forms], names)]
-        for k, forms in enumerate(self.forms):
+        graph, names = self.graph, inputs or [symbol.name for symbol in self.symbols]
+        functions = [numpy_source(name, [graph.lower(forms[0]) for forms in self.forms()], names)]
+        for k, forms in enumerate(self.forms()):
             label = labels[k] if labels else f"result{k}"
             for turn, form in enumerate(forms[1:], 2):
                 code = numpy_source(f"{name}_{label}_form{turn}", [graph.lower(form)], names)
@@ -145,12 +115,17 @@ class Entrywise:
         self, wanted: tuple[int, ...], values: Sequence[Any], names: Sequence[str]
     ) -> list[Any]:
         """The formulas at the positions ``wanted``. An error calls the values by ``names``."""
-        rows, varying = _ready(values)
-        if 0 < rows <= _CHUNK and not self._any_condition:
-            self._work += rows + _ROWS_A_CALL
-            outputs = list(map(np.empty, (rows,) * len(wanted)))
-            self.fill(wanted, varying, values, outputs)
-            return outputs
+        if not self._conditions:
+            rows, varying = _ready(values)
+            if 0 < rows <= _CHUNK:
+                self._work += rows + _ROWS_A_CALL
+                outputs = list(map(np.empty, (rows,) * len(wanted)))
+                self.fill(wanted, varying, values, outputs)
+                return outputs
+            if _SCALARS.issuperset(map(type, values)):
+                cascade = self._cascades.get(wanted) or self.cascade(wanted)
+                if found := cascade.at(list(map(float, values))):
+                    return list(map(np.float64, found))
         arrays = list(map(numbers, values, names))
         shape = common_shape([array.shape for array in arrays], names)
         inputs = [_flat(array, shape) for array in arrays]
@@ -166,7 +141,7 @@ class Entrywise:
 
         in_threads(chunk, range(0, rows, _CHUNK))
         typed = (
-            row == 1 if self._conditions[k] else row for k, row in zip(wanted, table, strict=True)
+            row == 1 if k in self._conditions else row for k, row in zip(wanted, table, strict=True)
         )
         return [row.reshape(shape)[()] for row in typed]
 
@@ -185,16 +160,21 @@ class Entrywise:
 
         All arrays are contiguous float64, and as long as each other; those not ``varying`` are 0-d.
         """
+        planned = self._planned
         kernel = self._kernels.get((wanted, varying)) or self._kernel(wanted, varying)
-        planned = self._patience <= 0
-        if not (
-            kernel(*inputs, *outputs) if kernel else self._cascade(wanted).run(inputs, outputs)
-        ):
+        if not (kernel(*inputs, *outputs) if kernel else self.cascade(wanted).run(inputs, outputs)):
+            return
+        if planned:
+            if unsure := self._precise.settle(wanted, inputs, outputs):
+                message = f"{unsure} values are NaN, because no precision could settle them"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
             return
         self._patience -= int(np.isnan(outputs).sum())
-        worthwhile = planned or self._patience > 0
-        if not (worthwhile and self._precise.settle(wanted, inputs, outputs, last_resort=planned)):
-            self._patience = 0
+        if self._patience > 0:
+            self._precise.settle(wanted, inputs, outputs)
+        # A form may have a value where its formula has none, and it must do so from the first call.
+        if np.isnan(outputs).any():
+            self.forms()
             self.fill(wanted, varying, inputs, outputs)
 
     def loop(self, varying: tuple[bool, ...]) -> int | None:
@@ -202,13 +182,13 @@ class Entrywise:
         kernel: Any = self._kernel(self.every, varying)
         return kernel and kernel.engine.get_function_address("loop")
 
-    def _cascade(self, wanted: tuple[int, ...]) -> Cascade:
+    def cascade(self, wanted: tuple[int, ...]) -> Cascade:
+        """The float code for some of the formulas, in the forms that are known so far."""
         with BUILDING:
-            forms = self.forms if self._patience <= 0 else self._forms
             if wanted not in self._cascades:
-                self._cascades[wanted] = Cascade(
-                    self.symbols, self.principal, [forms[k] for k in wanted]
-                )
+                principals = [self.principals[k] for k in wanted]
+                forms = [self._forms[k] for k in wanted]
+                self._cascades[wanted] = Cascade(self.graph, principals, forms)
             return self._cascades[wanted]
 
     def _kernel(
@@ -217,12 +197,12 @@ class Entrywise:
         if self._work < _ROWS_TO_COMPILE:
             return None
         with BUILDING:
-            self._patience = 0
-            cascade = self._cascade(wanted)
             if (wanted, varying) not in self._kernels:
                 from numeric.compiled.kernel import compile_cascade
 
-                self._kernels[wanted, varying] = compile_cascade(cascade, varying)
+                if self._lasting:
+                    self.forms()
+                self._kernels[wanted, varying] = compile_cascade(self.cascade(wanted), varying)
             return self._kernels[wanted, varying]
 
 
@@ -233,7 +213,7 @@ def _ready(values: Sequence[Any]) -> tuple[int, tuple[bool, ...]]:
     """The number of rows and which values vary, if ``fill`` can take them as they are; else 0."""
     rows, varying = 0, []
     for value in values:
-        if type(value) is not np.ndarray or value.dtype is not _FLOAT:
+        if type(value) is not np.ndarray or value.dtype is not FLOAT:
             return 0, ()
         strides = value.strides
         if strides:
@@ -248,16 +228,3 @@ def _flat(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if array.size == 1 and (array.shape != shape or not shape):
         return array.reshape(())
     return (array if array.shape == shape else np.broadcast_to(array, shape)).reshape(-1)
-
-
-def _depth(expr: sp.Basic, symbol: sp.Symbol) -> int:
-    """How many functions and powers ``symbol`` lies within, at most; −1 if it is absent."""
-    if expr == symbol:
-        return 0
-    inner = max(
-        (_depth(arg, symbol) for arg in (expr.args[:1] if expr.is_Pow else expr.args)), default=-1
-    )
-    if expr.is_Pow and inner < 0:
-        return min(_depth(expr.exp, symbol), 1)
-    weight = 2 if isinstance(expr, sp.exp) else int(expr.is_Function or expr.is_Pow)
-    return inner + weight if inner >= 0 else -1

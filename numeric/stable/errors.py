@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from numeric.program.bounds import NEGLIGIBLE
+from numeric.program.functions import textbook
 from numeric.stable.precise import true_value
 
 
@@ -28,7 +29,9 @@ def relative_errors(
         resolution: An error below this is given over ``|f|`` alone, which saves the derivative.
     """
     errors = np.full(len(values), np.nan)
-    slopes = tuple(sp.Derivative(form, principal) for form in forms if isinstance(form, sp.Expr))
+    slopes = tuple(
+        sp.Derivative(textbook(form), principal) for form in forms if isinstance(form, sp.Expr)
+    )
     for k, (value, *row) in enumerate(np.column_stack([values, *columns]).tolist()):
         truth = true_value(forms, symbols, tuple(row))
         if truth is None or not math.isfinite(truth):

@@ -17,8 +17,18 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
 from numeric.program.functions import alike, erfcx, erfcx_remainder, held
-from numeric.stable.rational import ONE, Atoms, Polynomial, Ratio, Unwieldy, coefficients, monomials
+from numeric.stable.rational import (
+    LONGEST,
+    ONE,
+    Atoms,
+    Polynomial,
+    Ratio,
+    Unwieldy,
+    coefficients,
+    monomials,
+)
 from numeric.stable.series import near_zero
+from numeric.stable.trees import length
 
 _MOST_FACTORS = 120
 _ZERO, _UNIT = Ratio.number(0), Ratio.number(1)
@@ -271,6 +281,9 @@ class Normaliser:
             if self._never_negative(excess):
                 return self._atoms(log1p(self._write(excess), evaluate=False)) * Ratio.number(sign)
         value, excess = self._write(ratio), self._write(ratio - _UNIT)
+        if value.has(sp.Piecewise):
+            # SymPy would multiply out the cases of a condition that has cases of its own.
+            return self._opaque(sp.log(value))
         # Both forms are good around the threshold, which is odd so that no input lands on it.
         near_one = sp.Gt(value, sp.Rational(4099, 10007), evaluate=False)
         either = [(log1p(excess, evaluate=False), near_one), (sp.log(value), True)]
@@ -286,9 +299,9 @@ class Normaliser:
         for factor, power in factors:
             key = str(factor)
             if key not in self._written:
-                if len(self._written) > _MOST_FACTORS:
-                    raise Unwieldy
                 self._written[key] = self._irreducible(factor)
+                if len(self._written) > _MOST_FACTORS or length(self._written[key]) > LONGEST:
+                    raise Unwieldy
             parts.append(self._written[key] ** power)
         return sp.Mul(*parts)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
-from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
+from derive.terms.binding import free_variables
 from numeric.compiled.vectors import LANES
-from numeric.program.bounds import TOLERANCE, Bounds, quick_bounds
+from numeric.program.bounds import TOLERANCE, Bounds
 from numeric.program.functions import KINKS
 from numeric.program.graph import Graph, Node, in_order
 from numeric.program.listing import interpret
@@ -18,7 +18,9 @@ from numeric.stable.candidates import candidates
 from numeric.stable.errors import relative_errors
 from numeric.stable.precise import out_of_range
 from numeric.stable.proof import proved_equal
+from numeric.stable.rational import LONGEST
 from numeric.stable.samples import Samples
+from numeric.stable.trees import length
 
 _MOST_FORMS = 4
 # Rewriting a formula of more operations than this would take longer than it could save.
@@ -32,6 +34,7 @@ _WORK, _TOTAL_WORK, _FAILED_PROOF = 5_000, 30_000, 2_500
 # Costs, in additions. A row that fails takes its whole vector through the later forms.
 _COSTS = {"input": 0, "constant": 0, "div": 4}
 _VECTOR_CALLS = {"exp": 25, "expm1": 25, "log": 30, "log1p": 30, "sqrt": 6}
+_VECTOR_CALLS |= dict.fromkeys(("tanh", "sin", "cos", "polygamma1", "polygamma2"), 40)
 _SCALAR_CALL = 200
 _FAILURE = 400
 
@@ -48,36 +51,50 @@ class _Trial:
 
 
 def choose_forms(
-    symbols: tuple[sp.Symbol, ...], exprs: Sequence[sp.Basic], principal: sp.Symbol | None
+    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principals: Sequence[sp.Symbol | None]
 ) -> list[list[sp.Basic]]:
     """For each formula, a few forms that are proved equal to it and together accurate widely."""
-    if principal is None:
-        return [[expr] for expr in exprs]
-    planner = _Planner(symbols, sp.Tuple(*exprs), principal)
-    return [planner.forms(expr) for expr in exprs]
+    forms, spent = [[expr] for expr in exprs], 0
+    if max(map(length, exprs)) > LONGEST:
+        return forms
+    groups: dict[sp.Symbol, list[int]] = {}
+    for k, (expr, principal) in enumerate(zip(exprs, principals, strict=True)):
+        if principal and isinstance(expr, sp.Expr):
+            groups.setdefault(principal, []).append(k)
+    for principal, group in groups.items():
+        together = sp.Tuple(*(exprs[k] for k in group))
+        used = tuple(s for s in symbols if s == principal or s in free_variables(together))
+        planner = _Planner(used, together, principal, spent)
+        for k in group:
+            if planner.spent < _TOTAL_WORK:
+                forms[k] = planner.forms(exprs[k])
+        spent = planner.spent
+    return forms
 
 
 class _Planner:
+    """The choice for formulas that have one principal symbol, after ``spent`` units of work."""
+
     def __init__(
-        self, symbols: tuple[sp.Symbol, ...], exprs: sp.Tuple, principal: sp.Symbol
+        self, symbols: tuple[sp.Symbol, ...], exprs: sp.Tuple, principal: sp.Symbol, spent: int
     ) -> None:
         self._symbols, self._principal = symbols, principal
         self._samples = Samples(exprs, symbols, principal)
         self._graph = Graph(symbols)
-        self._bounds, self._quick = Bounds(self._graph, principal), quick_bounds(self._graph)
+        self._bounds, self._quick = Bounds(self._graph), Bounds(self._graph, quick=True)
         # What the first forms of earlier formulas compute is free for later ones.
         self._shared: set[Node] = set()
-        self._spent = self._limit = 0
+        self.spent = self._limit = spent
 
-    def forms(self, expr: sp.Basic) -> list[sp.Basic]:
+    def forms(self, expr: sp.Expr) -> list[sp.Basic]:
         plain = self._try(expr)
         trials, trusted, chosen = [plain], {plain}, [plain]
-        # Hyperbolic functions run a lane at a time, so their forms in exp are worth a look anyway.
-        improvable = not plain.passed.all() or expr.has(HyperbolicFunction)
+        # These run a lane at a time, so their forms in exp are worth a look anyway.
+        improvable = not plain.passed.all() or expr.has(sp.sinh, sp.cosh, sp.sech, sp.csch)
         small = len(plain.nodes) < _MOST_OPERATIONS and len(expr.atoms(*KINKS)) <= _MOST_KINKS
-        self._limit = min(self._spent + _WORK, _TOTAL_WORK)
-        if improvable and small and isinstance(expr, sp.Expr) and self._spent < self._limit:
-            hopeless = out_of_range(self._graph, expr, self._samples.columns)
+        self._limit = min(self.spent + _WORK, _TOTAL_WORK)
+        if improvable and small:
+            hopeless = out_of_range(self._graph.lower(expr), self._samples.columns)
             labels = {y: likely for y, likely in self._samples.labels.items() if expr.has(y)}
             far = abs(self._samples.columns[self._symbols.index(self._principal)]) > _FAR
             for turn, batch in enumerate(candidates(expr, self._principal, labels)):
@@ -86,7 +103,7 @@ class _Planner:
                 trials += [self._try(form) for form in dict.fromkeys(batch) if form not in known]
                 chosen = self._verified(expr, trials, trusted)
                 covered = np.any([hopeless, *(trial.passed for trial in chosen)], axis=0)
-                if covered.all() or self._spent >= self._limit:
+                if covered.all() or self.spent >= self._limit:
                     break
         self._shared |= chosen[0].nodes
         return [trial.form for trial in chosen]
@@ -94,12 +111,12 @@ class _Planner:
     def _try(self, form: sp.Basic) -> _Trial:
         value = self._graph.lower(form)
         quickly = self._quick.accurate(value)
-        roots = [value, quickly, self._bounds.accurate(value)]
+        roots = [value, quickly, self._bounds.accurate(value, self._principal)]
         with np.errstate(all="ignore"):
             results = interpret(roots, self._samples.columns)
         values, *passes, _ = np.broadcast_arrays(*results, self._samples.weights)
         nodes = frozenset(in_order([value, quickly]))
-        self._spent += len(nodes)
+        self.spent += len(nodes)
         return _Trial(form, nodes, values, *passes)
 
     def _verified(self, expr: sp.Expr, trials: list[_Trial], trusted: set[_Trial]) -> list[_Trial]:
@@ -112,9 +129,9 @@ class _Planner:
             if self._measures_up(expr, unchecked) and proved_equal(expr, unchecked.form):
                 trusted.add(unchecked)
                 continue
-            self._spent += _FAILED_PROOF
+            self.spent += _FAILED_PROOF
             trials.remove(unchecked)
-            if self._spent >= self._limit:
+            if self.spent >= self._limit:
                 return self._cover([trial for trial in trials if trial in trusted])
 
     def _measures_up(self, expr: sp.Expr, trial: _Trial) -> bool:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import sys
-import warnings
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import permutations, product
+from typing import Any
 
 import flint
 import numpy as np
 import sympy as sp
 
 from derive.evaluator import Undecided, Undefined, evaluate
+from derive.terms.binding import free_variables
+from derive.terms.claim import walk
 from numeric.compiled.threads import BUILDING
 from numeric.program.balls import balls
 from numeric.program.bounds import NEGLIGIBLE, TOLERANCE
@@ -25,6 +28,8 @@ from numeric.program.listing import interpret
 # One pass of interval arithmetic takes as long as this many rows do in ball arithmetic.
 _ROWS_FOR_INTERVALS = 24
 _BITS = 56
+# The precisions of ball arithmetic. The second is enough for terms 1e300 times their sum, squared.
+_PRECISIONS = 168, 2200
 _BELOW_FLOATS = flint.arb(2) ** -1080
 # A graph holds a ball for each node and row.
 _ROWS_OF_BALLS = 512
@@ -32,7 +37,7 @@ _ROWS_OF_BALLS = 512
 
 @lru_cache(maxsize=4096)
 def true_value(
-    forms: tuple[sp.Basic, ...], symbols: tuple[sp.Symbol, ...], row: tuple[float, ...]
+    forms: tuple[sp.Basic, ...], symbols: tuple[sp.Symbol, ...], row: tuple[Any, ...]
 ) -> float | None:
     """A formula's value, rounded: NaN where it is undefined, and ``None`` if that is out of reach.
 
@@ -60,11 +65,11 @@ def _rounded(ball: flint.arb) -> float:
     return float(ball) + 0.0 if narrow and ball.is_finite() else math.nan
 
 
-def out_of_range(graph: Graph, expr: sp.Basic, columns: Sequence[np.ndarray]) -> np.ndarray:
-    """The rows at which ``expr`` is certainly undefined, or too large for a float."""
-    low, high = Intervals([(column, column) for column in columns])(graph.lower(expr))
-    return ~((low <= sys.float_info.max) & (high >= -sys.float_info.max)) | np.zeros(
-        len(columns[0]), bool
+def out_of_range(node: Node, columns: Sequence[np.ndarray]) -> np.ndarray:
+    """The rows at which ``node`` is certainly undefined, or too large for a float."""
+    low, high = Intervals([(column, column) for column in columns])(node)
+    return np.resize(
+        ~((low <= sys.float_info.max) & (high >= -sys.float_info.max)), len(columns[0])
     )
 
 
@@ -72,57 +77,47 @@ class Precise:
     """The fallback for some formulas, given the forms that are proved equal to each."""
 
     def __init__(
-        self,
-        symbols: tuple[sp.Symbol, ...],
-        exprs: Sequence[sp.Basic],
-        forms: Sequence[Sequence[sp.Basic]],
+        self, graph: Graph, exprs: Sequence[sp.Basic], forms: Sequence[Sequence[sp.Basic]]
     ) -> None:
-        self._symbols, self._graph = symbols, Graph(symbols)
+        self._graph, self._symbols = graph, tuple(graph.inputs)
         self._forms = [
             tuple(dict.fromkeys((expr, *others))) for expr, others in zip(exprs, forms, strict=True)
         ]
 
     def settle(
-        self,
-        wanted: Sequence[int],
-        inputs: Sequence[np.ndarray],
-        outputs: Sequence[np.ndarray],
-        last_resort: bool,
-    ) -> bool:
-        """Replace the NaNs in ``outputs`` by true values, and say whether all could be found.
-
-        As a ``last_resort``, one that cannot be stays NaN, with a warning.
-        """
+        self, wanted: Sequence[int], inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
+    ) -> int:
+        """Replace the NaNs in ``outputs`` by true values, and count those that are out of reach."""
+        unsure = 0
         for k, out in zip(wanted, outputs, strict=True):
-            rows = np.flatnonzero(np.isnan(out))
-            if rows.size:
-                columns = np.broadcast_arrays(*rows_of(inputs, rows), rows)[:-1]
+            if (rows := np.flatnonzero(np.isnan(out))).size:
+                table = np.zeros((len(inputs), rows.size))
+                for symbol in free_variables(self._forms[k][0]):
+                    position = self._graph.inputs[symbol].detail
+                    table[position] = rows_of([inputs[position]], rows)[0]
                 with np.errstate(all="ignore"):
-                    values, unsure = self._values(
-                        self._forms[k], np.reshape(columns, (-1, rows.size))
-                    )
-                if unsure and not last_resort:
-                    return False
-                if unsure:
-                    message = f"{unsure} values are NaN, because no precision could settle them"
-                    warnings.warn(message, RuntimeWarning, stacklevel=2)
-                out[rows] = values
-        return True
+                    out[rows], doubted = self._values(self._forms[k], table)
+                unsure += doubted
+        return unsure
 
     def _values(self, forms: tuple[sp.Basic, ...], table: np.ndarray) -> tuple[np.ndarray, int]:
         """The value at each column of ``table``, and how many are NaN for want of bits."""
         with BUILDING:
             nodes = [self._graph.lower(form) for form in forms]
-        used = np.array([forms[0].has(symbol) for symbol in self._symbols], bool)
-        table = np.where(used[:, None], table, 0.0)
         finite = np.isfinite(table).all(axis=0)
         points, copies = _distinct(table[:, finite])
-        found, open_ = np.full(points.shape[1], np.nan), np.arange(points.shape[1])
-        numeric = [node for node in nodes if not node.is_condition]
-        open_ = _by_balls(numeric, points, found, _by_intervals(numeric, points, found, open_))
-        unsure = np.zeros(points.shape[1], bool)
-        for position in open_:
-            value = true_value(forms, self._symbols, tuple(points[:, position].tolist()))
+        found, unsure = np.full(points.shape[1], np.nan), np.zeros(points.shape[1], bool)
+        meant: dict[int, list[Any]] = {}
+        for symbol, number in _thresholds(forms[0]):
+            place = self._symbols.index(symbol)
+            for position in np.flatnonzero(points[place] == float(number)).tolist():
+                meant.setdefault(position, points[:, position].tolist())[place] = number
+        open_ = np.delete(np.arange(len(found)), list(meant))
+        if not nodes[0].is_condition:
+            open_ = _by_intervals(nodes, points, found, open_)
+        for position in (*_by_balls(nodes[0], points, found, open_), *meant):
+            row = tuple(meant.get(position) or points[:, position].tolist())
+            value = true_value(forms, self._symbols, row)
             found[position], unsure[position] = math.nan if value is None else value, value is None
         values, doubted = np.full(len(finite), np.nan), np.zeros(len(finite), bool)
         values[finite], doubted[finite] = found[copies], unsure[copies]
@@ -132,6 +127,22 @@ class Precise:
             pole = np.isnan(values) & np.isinf(written) & ~doubted
             values = np.where((~finite | pole) & ~np.isnan(table).any(axis=0), written, values)
         return values, int(doubted.sum())
+
+
+@lru_cache(maxsize=256)
+def _thresholds(expr: sp.Basic) -> set[tuple[sp.Symbol, sp.Rational]]:
+    """The numbers that ``expr`` sets against each symbol, and that no float equals.
+
+    A caller who passes 0.1 to ``x <= 0.1`` means that very number, and can write it no better.
+    """
+    found = set()
+    for node in walk(expr):
+        if isinstance(node, sp.Rel | sp.Add) and len(node.args) == 2:
+            for number, other in permutations(node.args):
+                if number.is_Rational and number.q & (number.q - 1):
+                    alone = (s for s in free_variables(other) if other in (s, -s, abs(s), -abs(s)))
+                    found |= set(product(alone, (number, -number)))
+    return found
 
 
 def _by_intervals(
@@ -149,14 +160,12 @@ def _by_intervals(
     return open_
 
 
-def _by_balls(
-    nodes: Sequence[Node], points: np.ndarray, found: np.ndarray, open_: np.ndarray
-) -> np.ndarray:
-    """As ``_by_intervals``, in ball arithmetic at one precision."""
-    for node in nodes:
+def _by_balls(node: Node, points: np.ndarray, found: np.ndarray, open_: np.ndarray) -> np.ndarray:
+    """As ``_by_intervals``, in ball arithmetic."""
+    for bits in _PRECISIONS:
         for start in range(0, open_.size, _ROWS_OF_BALLS):
             rows = open_[start : start + _ROWS_OF_BALLS]
-            with BUILDING, flint.ctx.workprec(3 * _BITS):
+            with BUILDING, flint.ctx.workprec(bits):
                 found[rows] = list(map(_rounded, balls(node, points[:, rows])))
         open_ = open_[np.isnan(found[open_])]
     return open_

@@ -10,8 +10,8 @@ import sympy as sp
 
 Polynomial = Any
 _ATOMS = 40
-# A form longer than this would be slower than evaluating its rare rows precisely.
-_MOST_TERMS = 600
+# A form of more terms or nodes than this would be slower than evaluating its rare rows precisely.
+_MOST_TERMS, LONGEST = 600, 10_000
 _HIGHEST_POWER = 64
 _CONTEXT = flint.fmpq_mpoly_ctx.get(("x", _ATOMS))
 GENERATORS = _CONTEXT.gens()

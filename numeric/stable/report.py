@@ -8,9 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from numeric.program.bounds import TOLERANCE
-from numeric.program.cascade import Cascade
-from numeric.program.functions import textbook
-from numeric.program.graph import Graph
 from numeric.program.listing import interpret
 from numeric.stable.entrywise import Entrywise
 from numeric.stable.errors import relative_errors
@@ -51,15 +48,9 @@ class Accuracy:
 
     def __repr__(self) -> str:
         rows = [("", "worst error", "as written", "forms", "points", "in high precision")]
-        rows += [
-            (
-                m.name,
-                f"{m.error:.0e}",
-                f"{m.plain_error:.0e}",
-                *map(str, (m.forms, m.points, m.slow_points)),
-            )  # type: ignore[misc]
-            for m in self.measurements
-        ]
+        for m in self.measurements:
+            counts = str(m.forms), str(m.points), str(m.slow_points)
+            rows.append((m.name, f"{m.error:.0e}", f"{m.plain_error:.0e}", *counts))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join(
             "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
@@ -68,35 +59,22 @@ class Accuracy:
 
 
 def measure(function: Entrywise, names: Sequence[str]) -> list[Measurement]:
-    """A measurement of each of a function's formulas."""
-    symbols, principal = function.symbols, function.principal
-    found: list[Measurement] = []
-    if principal is None:
-        return found
-    for k, (name, expr, forms) in enumerate(
-        zip(names, function.exprs, function.forms, strict=True)
-    ):
-        columns = Samples(expr, symbols, principal).columns
-        fast, references = np.empty(len(columns[0])), (expr, *map(textbook, forms))
-        Cascade(symbols, principal, [forms]).run(columns, [fast])
-        with np.errstate(all="ignore"):
-            plain = interpret([Graph(symbols).lower(expr)], columns)[0]
-        ours, written = (
-            relative_errors(
-                references, symbols, principal, columns, np.broadcast_to(values, fast.shape), 1e-15
-            )
-            for values in (function(*columns)[k], plain)
-        )
-        known = ~np.isnan(ours)
-        worst = (float(errors[known].max(initial=0)) for errors in (ours, written))
-        found.append(
-            Measurement(
-                name,
-                int(known.sum()),
-                next(worst),
-                next(worst),
-                len(forms),
-                int(np.isnan(fast[known]).sum()),
-            )
-        )
-    return found
+    """A measurement of each of a function's formulas that is not a constant."""
+    return [_measured(function, k, names[k]) for k in function.every if function.principals[k]]
+
+
+def _measured(function: Entrywise, k: int, name: str) -> Measurement:
+    symbols, expr, principal = function.symbols, function.exprs[k], function.principals[k]
+    forms, columns = function.forms()[k], Samples(expr, symbols, principal).columns
+    fast = np.empty(len(columns[0]))
+    function.cascade((k,)).run(columns, [fast])
+    with np.errstate(all="ignore"):
+        plain = np.broadcast_to(interpret([function.graph.lower(expr)], columns)[0], fast.shape)
+    ours, written = (
+        relative_errors((expr, *forms), symbols, principal, columns, values, 1e-15)
+        for values in (function(*columns)[k], plain)
+    )
+    known = ~np.isnan(ours)
+    error, plain_error = (float(errors[known].max(initial=0)) for errors in (ours, written))
+    slow = int(np.isnan(fast[known]).sum())
+    return Measurement(name, int(known.sum()), error, plain_error, len(forms), slow)

@@ -17,7 +17,7 @@ _ORDER = 14
 _SHORT_SUM = 3
 # The last terms must be this small beside the first, so that those left out are below rounding.
 _TRUNCATION = sp.Rational(1, 10**17)
-# A value this small at 0, for an unremarkable value of the parameter, is taken for a root.
+# A value this small at 0, for unremarkable values of the parameters, is taken for a root.
 _ROOT, _GENERIC = 1e-12, 0.37
 _x = sp.Dummy("x", real=True)
 
@@ -31,7 +31,7 @@ def near_zero(
     """
     # A parameter makes the coefficients long, so it is allowed only alone, and in a short sum.
     parameters = len(expr.free_symbols - principal.free_symbols)
-    if parameters > (len(expr.args) <= _SHORT_SUM) or expr.has(sp.Max, sp.Min):
+    if parameters > (len(expr.args) <= _SHORT_SUM) or expr.has(sp.Max, sp.Min, sp.Piecewise):
         return held(otherwise)
     for variable in variables:
         function = expr.xreplace({variable: _x}) if expr.has(variable) else expr
@@ -55,12 +55,12 @@ def near_zero(
 @lru_cache(maxsize=256)
 def _terms(function: sp.Expr) -> list[tuple[int, sp.Expr]]:
     """The proved Taylor coefficients by degree, if ``function`` has a root at 0 and needs them."""
-    if function.is_polynomial(_x) or function.has(sp.Piecewise):
+    if function.is_polynomial(_x):
         return []
-    graph = Graph(function.free_symbols)
-    point = [np.float64(0 if symbol == _x else _GENERIC) for symbol in graph.inputs]
+    others = sorted(function.free_symbols - {_x}, key=str)
+    graph, point = Graph([_x, *others]), _GENERIC * np.sqrt(np.arange(len(others) + 1))
     with np.errstate(all="ignore"):
-        if not abs(interpret([graph.lower(function)], point)[0]) < _ROOT:
+        if not abs(interpret([graph.lower(function)], list(point))[0]) < _ROOT:
             return []
     try:
         expansion = derive.taylor(function, _x, order=_ORDER)

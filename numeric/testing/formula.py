@@ -22,12 +22,12 @@ from derive.search.space import Space
 from derive.terms.binding import free_variables, substitute, undeclared
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import Declaration
-from numeric.codegen.contraction import replaced
 from numeric.codegen.layout import Layout
 from numeric.codegen.prepare import result_of
 from numeric.codegen.signature import Signature
 from numeric.codegen.sizes import inferable, solve
-from numeric.stable.entrywise import numbers
+from numeric.stable.inputs import numbers
+from numeric.stable.trees import replaced
 
 # The value of each variable, in the order of the flattened arguments.
 Row: TypeAlias = Sequence[np.ndarray]

@@ -15,7 +15,7 @@ from derive.render.formula import text
 from derive.search.space import kinks_in
 from derive.terms.binding import at, free_variables, fresh, substitute
 from derive.terms.claim import walk
-from numeric.codegen.contraction import replaced
+from numeric.stable.trees import replaced
 from numeric.testing.formula import Formula
 from numeric.testing.tolerance import Comparison, magnitudes, size_of
 

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 from hypothesis import given, settings
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 from sympy import KroneckerDelta, Piecewise, Product, Sum, exp, log
 
 import derive
@@ -155,3 +155,37 @@ def test_softmax_regression_is_stable_in_both_notations():
     totals = ((A * B).applyfunc(exp) * sp.OneMatrix(3, 1)).applyfunc(log)
     gradient = lambdify([A, B], derive.gradient(sp.OneMatrix(1, N) * totals, B))
     assert_allclose(gradient(data, weights), data.T @ softmax(data @ weights, 1))
+
+
+SPREAD = np.array([[0.5, -1.0, 2.0, 1.5], [900.0, -1000.0, 0.0, 901.0], [-900, -1e3, -2e3, 40]])
+
+
+@pytest.mark.parametrize("scores", SPREAD, ids=["mild", "high", "low"])
+def test_any_sum_of_exponentials_may_stand_in_a_log(scores):
+    tails = [logsumexp(scores[start:]) for start in range(4)]
+    ranking = Sum(log(Sum(exp(Z[j]), (j, i, N))) - Z[i], (i, 1, N))
+    assert_allclose(lambdify([Z], ranking)(scores), sum(tails - scores), rtol=1e-13)
+    slopes = sum(np.append(np.zeros(start), softmax(scores[start:])) for start in range(4)) - 1
+    gradient = lambdify([Z], sp.Derivative(ranking, Z[k]))
+    assert_allclose(gradient(scores), slopes, rtol=1e-12, atol=1e-13)
+    at_risk = Sum(Piecewise((exp(Z[j]), Y[j] >= Y[k]), (0, True)), (j, 1, N))
+    assert_allclose(lambdify([Z, Y], log(at_risk))(scores, range(4)), tails, rtol=1e-14)
+    pairs = log(Sum(exp(Z[i] - Z[j]), (i, 1, N), (j, 1, N)))
+    assert_allclose(lambdify([Z], pairs)(scores), logsumexp(scores[:, None] - scores), rtol=1e-14)
+    both = log(Sum(exp(Z[i]) + exp(-Z[i]), (i, 1, N)))
+    assert_allclose(lambdify([Z], both)(scores), logsumexp([scores, -scores]), rtol=1e-14)
+
+
+def test_a_small_sum_of_exponentials_is_not_lost_beside_one():
+    function = lambdify([Z], log(1 + Sum(exp(Z[j]), (j, 1, m))))
+    assert_allclose([function([-50, -50]), function([900, 0])], [2 * np.exp(-50), 900], rtol=1e-14)
+
+
+def test_a_root_of_a_product_or_determinant_does_not_underflow():
+    assert_allclose(lambdify([Y], Product(Y[i], (i, 1, N)) ** (1 / N))([1e-3] * 200), 1e-3)
+    assert_allclose(lambdify([A], 1 / sp.sqrt(sp.Determinant(A.T * A)))(np.eye(40) / 1e5), 1e200)
+
+
+def test_a_missing_value_has_no_sign():
+    for step in (sp.sign, sp.Heaviside):
+        assert np.isnan(lambdify([Y], Sum(step(Y[i]), (i, 1, N)))([1, np.nan]))

@@ -4,6 +4,7 @@ import os
 import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -16,13 +17,20 @@ from numeric import lambdify
 from numeric.compiled.kernel import compile_cascade
 from numeric.program.cascade import Cascade
 from numeric.program.functions import function_of
+from numeric.program.graph import Graph
 
 x, y = sp.symbols("x y", real=True)
 random = np.random.default_rng(0)
 SIGNED = random.choice([-1, 1], 600) * np.append(
     10 ** random.uniform(-20, 2.8, 300), random.random(300)
 )
+ANGLES = np.concatenate([SIGNED, random.integers(1, 10**6, 80) * np.pi / 2, [1e7, -1e22]])
+POSITIVE = 10 ** random.uniform(-4, 5, 80)
 LARGE = 600_000
+
+
+def kernel_of(formula):
+    return compile_cascade(Cascade(Graph([x]), [x], [[formula]]), [True])
 
 
 @pytest.mark.parametrize(
@@ -35,19 +43,25 @@ LARGE = 600_000
         (log1p(sp.Min(abs(x), 1)), mpmath.log1p, random.random(600)),
         (sp.erf(x), mpmath.erf, SIGNED),
         (sp.atan(x), mpmath.atan, SIGNED),
+        (sp.tanh(x), mpmath.tanh, SIGNED),
+        (sp.sin(x), mpmath.sin, ANGLES),
+        (sp.cos(x), mpmath.cos, ANGLES),
+        (sp.loggamma(x), mpmath.loggamma, POSITIVE),
+        *((sp.polygamma(n, x), partial(mpmath.psi, n), POSITIVE) for n in range(3)),
     ],
 )
 def test_functions_keep_to_the_errors_that_bounds_assume(call, exact, values):
     results = np.empty(len(values))
-    assert not compile_cascade(Cascade([x], x, [[call]]), [True])(values, results)
-    allowed = function_of(call)[0].error * 2.0**-53
+    assert not kernel_of(call)(values, results)
+    function = function_of(call)[0]
     with mpmath.workdps(40):
         for value, result in zip(values, results, strict=True):
-            assert abs(result - exact(value)) <= allowed * abs(exact(value))
+            allowed = function.error * abs(truth := exact(value)) + function.absolute
+            assert abs(result - truth) <= allowed * 2.0**-53
 
 
 def test_every_length_is_filled_and_nothing_beyond_it():
-    kernel = compile_cascade(Cascade([x, y], x, [[x * y]]), [True, False])
+    kernel = compile_cascade(Cascade(Graph([x, y]), [x], [[x * y]]), [True, False])
     for rows in range(20):
         room = np.full(40, -1.0)
         assert not kernel(np.arange(float(rows)), np.array(2.0), room[:rows])
@@ -55,7 +69,7 @@ def test_every_length_is_filled_and_nothing_beyond_it():
 
 
 def test_a_doubtful_row_is_reported_wherever_it_is():
-    kernel = compile_cascade(Cascade([x], x, [[sp.exp(x) - 1]]), [True])
+    kernel = kernel_of(sp.exp(x) - 1)
     for row in range(11):
         values, results = np.ones(11), np.empty(11)
         values[row] = 1e-10
@@ -64,7 +78,7 @@ def test_a_doubtful_row_is_reported_wherever_it_is():
 
 
 def test_a_function_that_llvm_cannot_call_stays_in_numpy():
-    assert compile_cascade(Cascade([x], x, [[sp.besselj(0, x)]]), [True]) is None
+    assert kernel_of(sp.besselj(0, x)) is None
 
 
 def test_threads_may_share_a_function_from_its_first_call(monkeypatch):

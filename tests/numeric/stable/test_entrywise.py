@@ -13,6 +13,7 @@ from numeric import lambdify
 from numeric.program.balls import balls
 from numeric.program.functions import alike, cases, erfcx_remainder
 from numeric.program.graph import Graph
+from numeric.program.intervals import Intervals
 from numeric.program.listing import interpret
 from numeric.stable import plan, precise
 from numeric.stable.entrywise import Entrywise
@@ -45,8 +46,11 @@ TERMS = st.recursive(
 def test_random_formulas_are_within_the_tolerance(expr, values):
     assume(expr.has(x) and not expr.has(sp.I, sp.zoo, sp.nan) and sp.count_ops(expr) < 14)
     columns = [np.array(values, float), np.resize([0, 1, 2.5], 12)]
-    (results,) = Entrywise((x, y), (expr,), x)(*columns)
-    assert not (relative_errors((expr,), (x, y), x, columns, results, 1e-13) > 1e-13).any()
+    function = Entrywise((x, y), (expr,), x)
+    function.forms()
+    singly = [function(*row)[0] for row in np.transpose(columns)]
+    for results in (function(*columns)[0], singly):
+        assert not (relative_errors((expr,), (x, y), x, columns, results, 1e-13) > 1e-13).any()
 
 
 def test_the_measure_of_error_sees_a_wrong_value():
@@ -57,10 +61,12 @@ def test_the_measure_of_error_sees_a_wrong_value():
 
 def test_a_form_is_used_only_if_it_is_proved(monkeypatch):
     formula = sp.log(1 + sp.exp(x))
-    assert plan.choose_forms((x,), [formula], x) != [[formula]]
+    assert plan.choose_forms((x,), [formula], [x]) != [[formula]]
     monkeypatch.setattr(plan, "proved_equal", lambda *_: False)
-    assert plan.choose_forms((x,), [formula], x) == [[formula]]
-    assert_allclose(Entrywise((x,), (formula,), x)([-700, 800])[0], [np.exp(-700), 800], rtol=1e-14)
+    assert plan.choose_forms((x,), [formula], [x]) == [[formula]]
+    function = Entrywise((x,), (formula,), x)
+    assert function.forms() == [[formula]]
+    assert_allclose(function([-700, 800])[0], [np.exp(-700), 800], rtol=1e-14)
 
 
 def test_a_form_with_one_wrong_branch_is_not_proved():
@@ -112,6 +118,7 @@ def test_many_hard_rows_do_not_need_ball_arithmetic(monkeypatch):
     functions = [lambdify([x, y], f) for f in (sp.exp(x) - y, sp.log(y - x), density)]
     assert all(function.source for function in functions)
     monkeypatch.setattr(precise, "true_value", None)
+    monkeypatch.setattr(precise, "balls", None)
     values = np.linspace(800, 850, 200)
     assert_array_equal(functions[0](values, 1), np.inf)
     assert np.isnan(functions[1](values, 1)).all()
@@ -130,6 +137,7 @@ def test_a_far_normal_tail_needs_no_higher_precision(monkeypatch):
         return mpmath.exp(-t * t) / mpmath.erfc(t) / mpmath.sqrt(mpmath.pi) - t
 
     function = Entrywise((x,), (sp.exp(-(x**2)) / sp.erfc(x) / sp.sqrt(sp.pi) - x,), x)
+    function.forms()
     monkeypatch.setattr(precise.Precise, "settle", None)
     values = [4.0, 4.5, 9.0, 30.0, 800.0]
     with mpmath.workdps(40):
@@ -157,3 +165,85 @@ def test_kinks_are_taken_as_one_unknown_only_if_they_are_equal():
     assert proved_equal(kink**2, sp.Max(0, sp.exp(x) / (1 + sp.exp(x)) - y) ** 2)
     assert not proved_equal(kink**2, sp.Max(0, 1 / (1 + sp.exp(x)) - y) ** 2)
     assert not proved_equal(sp.Max(x, y), sp.Min(x, y))
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize(
+    ("formula", "point"),
+    [
+        (x**200 / sp.factorial(200), 30),
+        (sp.exp(-800) * x, 10**300),
+        (sp.exp(800) / x, 10**300),
+        (x / (3 * sp.Integer(10) ** 320), 10**300),
+    ],
+)
+def test_a_constant_need_not_fit_a_float(formula, point, rows):
+    values = float(point) * (1 + np.arange(rows) / 1024)
+    exact = [float(formula.subs(x, sp.Rational(value))) for value in values]
+    assert_allclose(lambdify(x, formula)(values), exact, rtol=1e-13)
+
+
+def test_a_float_stands_for_the_threshold_that_it_is_nearest_to():
+    formulas = [x <= 0.1, sp.Eq(x, 0.1), abs(x) >= 0.3, sp.Heaviside(x - 0.1)]
+    assert lambdify(x, formulas)(0.1) == [True, True, False, 0.5]
+    assert lambdify(x, formulas)(-0.3) == [True, False, True, 0]
+    assert not lambdify(x, formulas[0])(np.nextafter(0.1, 1))
+    assert lambdify(x, sp.Piecewise((sp.sqrt(x - 0.3), x >= 0.3), (-1, True)))(0.3) == 0
+
+
+def test_rounding_does_not_carry_a_remainder_over_its_jump():
+    point = 123456789.123
+    assert_allclose(lambdify(x, sp.Mod(x**2, 1))(point), float(sp.Rational(point) ** 2 % 1))
+    assert_allclose(lambdify(x, sp.frac(x / 3))(1e17), 1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "first", "second"),
+    [
+        (sp.log(sp.besseli(y, x)), [1e-9, 1000], 0),
+        (sp.besselk(y, x) / sp.besselk(0, x), [0.5, 900], 1),
+        (sp.besselj(y, x) + sp.bessely(y, x) / 10**300, [0.01, 50], 130),
+        (sp.uppergamma(y, x), [1100, 3], 100),
+        (sp.rf(x, y), [3178.25, 1e7], 0.375),
+        (sp.beta(x, y), [504.5, 1e6], 0.25),
+        (sp.LambertW(sp.exp(x)), [-800, 800], 0),
+        (sp.LambertW(x, -1), [-0.25, -1e-200], 0),
+        (sp.erfinv(x) + sp.erfi(x) + sp.zeta(x), [-0.5, 0.75], 0),
+        (sp.acoth(x) + sp.acsch(x), [-1e9, 1e12], 0),
+        (sp.atan2(x, y), [1e-20, -3], -2),
+        (sp.harmonic(x), [1e-12, 40.5], 0),
+        (sp.polygamma(1, x) - sp.polygamma(1, x + y), [-2.5, 0.25, 1e5], 2**-20),
+    ],
+    ids=str,
+)
+def test_special_functions_keep_their_digits_where_scipy_alone_would_not(formula, first, second):
+    points = ({x: sp.Float(value, 80), y: sp.Rational(second)} for value in first)
+    exact = [float(sp.re(formula.subs(point).evalf(80))) for point in points]
+    assert_allclose(lambdify([x, y], formula)(first, second), exact, rtol=2e-13)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs extended precision")
+@pytest.mark.parametrize("order", [-1, 0, 1, 2])
+def test_the_gamma_family_has_narrow_and_true_intervals(order):
+    call = sp.loggamma(x) if order < 0 else sp.polygamma(order, x)
+    values = np.geomspace(1e-3, 1e4, 30)
+    ends = Intervals([(values, values)])(Graph([x]).lower(call))
+    for value, *pair in zip(values, *ends, strict=True):
+        low, high = (sp.Rational(*end.as_integer_ratio()) for end in pair)
+        exact = call.subs(x, sp.Float(value, 40)).evalf(40)
+        assert low < exact < high < low + 3e-16 * max(abs(exact), int(order < 1))
+
+
+def test_each_formula_of_a_list_is_held_to_its_own_variable(monkeypatch):
+    function = lambdify([x, y], [sp.exp(x), y**3 - 2 * y - 5])
+    monkeypatch.setattr(precise.Precise, "settle", None)
+    assert abs(function(0, [2.0945514815423265])[1]) < 1e-14
+
+
+def test_a_formula_with_shared_parts_costs_what_its_graph_does():
+    u, v = sp.symbols("u v")
+    first, second, numbers = u, v, np.array([0.5, 2.0])
+    for _ in range(16):
+        first, second = sp.sin(first + second), sp.cos(first - second / 2)
+        numbers = np.array([np.sin(numbers.sum()), np.cos(numbers[0] - numbers[1] / 2)])
+    assert_allclose(lambdify([u, v], first)(0.5, 2), numbers[0], rtol=1e-13)
