@@ -220,7 +220,8 @@ class Curvature:
             return []
         if total.arg.is_MatAdd:
             return [(self, sp.Trace(term)) for term in total.arg.args]
-        scalar, factors = total.arg.as_coeff_matrices()
+        scalar, product = total.arg.as_coeff_mmul()
+        factors = product.args
         place = next((n for n, factor in enumerate(factors) if self.varies(factor)), 0)
         if not isinstance(mapped := factors[place], ElementwiseApplyFunction):
             return []

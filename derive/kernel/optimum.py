@@ -15,6 +15,7 @@ from derive.kernel.functions import FUNCTIONS
 from derive.kernel.shape import defined, evident_sign, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables
+from derive.terms.calculus import KINKS
 from derive.terms.claim import Claim
 from derive.terms.optimum import Landscape, Optimum
 
@@ -126,11 +127,10 @@ def _least(land: Landscape, point: Point, unique: bool, context: Context) -> boo
     if not _admitted(land.at(point), context):
         return False
     forms = list(_equivalents(land, context)) if convex_domain(land, context) else []
-    attempts = [
-        *product(reversed(forms), (_by_slope, _by_tangent)),
-        (land, _in_turn),
-        (land, _by_inequality),
-    ]
+    slopes, tangents = ([(form, rule) for form in forms[::-1]] for rule in (_by_slope, _by_tangent))
+    direct = [(land, _in_turn), (land, _by_inequality)]
+    # A formula in pieces seldom has a tangent, and is slow to show it.
+    attempts = slopes + (direct + tangents if land.expr.has(*KINKS) else tangents + direct)
     return any(
         context.ledger.attempt(partial(rule, form, point, unique, context))
         for form, rule in attempts

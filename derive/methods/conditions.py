@@ -43,7 +43,7 @@ def possible(derivation: Derivation, fact: Boolean) -> bool:
 
 def assuming(derivation: Derivation, *facts: Boolean) -> Derivation:
     """``derivation`` with those of ``facts`` among its conditions that do not follow already."""
-    for fact in facts:
+    for fact in dict.fromkeys(facts):
         if fact != sp.true and not follows(derivation, fact):
             derivation = derivation.require(derivation.unfold(fact))
     return derivation

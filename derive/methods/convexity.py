@@ -15,7 +15,7 @@ from derive.methods.conditions import follows, off_the_joins
 from derive.methods.differentiation import Problem, differentiate, pose
 from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import derivative
-from derive.methods.differentiation.second import second_derivatives
+from derive.methods.differentiation.second import MOST_WORKED, second_derivatives
 from derive.methods.differentiation.trees import is_matrix, split
 from derive.methods.expansion import dot
 from derive.methods.gradient import checked
@@ -74,7 +74,11 @@ def convexity(
 
 def _by_curvature(problem: Problem) -> Iterator[Explanation]:
     """The second derivative, and that it is not negative in any direction."""
-    if problem.general or problem.names.unfold(problem.named).has(*KINKS):
+    if (
+        problem.general
+        or len(problem.wrt) > MOST_WORKED
+        or problem.names.unfold(problem.named).has(*KINKS)
+    ):
         return
     if any(is_matrix(v) and (v.cols != 1 or problem.several) for v in problem.wrt):
         return

@@ -41,7 +41,8 @@ def gradient(
     """
     problem = pose(expr, wrt, given, where)
     runs = [problem.lines(variable) for variable in problem.wrt]
-    return checked(problem, runs).conclude(problem.together([lines[-1][0] for lines in runs]))
+    slope = problem.together([lines[-1][0] for lines in runs])
+    return checked(problem, runs).conclude(problem.plain(slope))
 
 
 def checked(problem: Problem, runs: Sequence[Sequence[Line]]) -> Derivation:

@@ -31,4 +31,4 @@ def hessian(
         where: Names that ``expr`` uses, as for ``gradient``.
     """
     problem, runs, result = second_derivatives(pose(expr, wrt, given, where))
-    return checked(problem, runs).conclude(result)
+    return checked(problem, runs).conclude(problem.plain(result))

@@ -8,10 +8,11 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.methods.conditions import follows, possible
 from derive.methods.differentiation.names import Names
-from derive.methods.differentiation.products import Algebra, times
+from derive.methods.differentiation.products import Algebra, plus, times
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import cases, is_matrix
 from derive.terms.binding import free_variables
+from derive.terms.logic import comparison
 from derive.terms.matrices import Semidefinite
 
 # Cramer's rule is unreadable beyond this many unknowns.
@@ -40,6 +41,23 @@ def solution(matrix: sp.Expr, target: sp.Expr, names: Names) -> sp.Expr:
     inverse = core if core.is_Identity else core.arg if core.is_Inverse else sp.Inverse(core)
     factor, rest = _scalar_and_core(target)
     return Algebra().collected(times(factor / scalar, inverse, rest))
+
+
+def left_factor(matrix: sp.MatrixExpr, unknown: sp.MatrixExpr) -> sp.MatrixExpr | None:
+    """The ``A`` for which ``matrix`` is ``A · unknown`` plus a constant, if it has that form."""
+    if matrix == unknown:
+        return sp.Identity(unknown.rows)
+    if not matrix.has(*unknown.atoms(sp.MatrixSymbol)):
+        return sp.ZeroMatrix(matrix.rows, unknown.rows)
+    if matrix.is_MatAdd:
+        factors = [left_factor(term, unknown) for term in matrix.args]
+        return None if None in factors else plus(*factors)
+    if matrix.is_MatMul:
+        *front, last = matrix.args
+        if not sp.Tuple(*front).has(*unknown.atoms(sp.MatrixSymbol)):
+            factor = left_factor(last, unknown)
+            return None if factor is None else times(*front, factor)
+    return None
 
 
 def _cramer(matrix: sp.MatrixBase) -> tuple[sp.Expr, sp.MatrixBase]:
@@ -73,7 +91,15 @@ def positive(curvature: sp.Expr) -> Boolean:
     )
 
 
-def can_be_positive(derivation: Derivation, curvature: sp.Expr) -> bool:
-    """Whether nothing plainly rules out ``h > 0``, or ``H ≻ 0``."""
-    flat = Semidefinite(-curvature) if is_matrix(curvature) else sp.Le(curvature, 0, evaluate=False)
-    return not follows(derivation, flat) and possible(derivation, positive(curvature))
+def bend(derivation: Derivation, curvature: sp.Expr) -> int:
+    """1 if ``H`` may be positive definite, −1 if it is never above 0, and otherwise 0."""
+    flat = Semidefinite(-curvature) if is_matrix(curvature) else comparison(curvature, "<=")
+    sign = -1 if follows(derivation, flat) else 1
+    return sign if possible(derivation, positive(scaled(sp.S(sign), curvature))) else 0
+
+
+def scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """The tidy multiple of a scalar or a matrix."""
+    if isinstance(value, sp.MatrixBase):
+        return (value * scalar).applyfunc(tidy)
+    return Algebra().collected(times(scalar, value)) if is_matrix(value) else tidy(scalar * value)

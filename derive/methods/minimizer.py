@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.methods.conditions import assuming
-from derive.methods.differentiation import Problem, differentiate, pose
-from derive.methods.differentiation.products import Algebra, times
+from derive.methods.conditions import assuming, possible
+from derive.methods.differentiation import Problem, pose
+from derive.methods.differentiation.joins import value_at
+from derive.methods.differentiation.products import Algebra
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.tidy import tidy
-from derive.methods.differentiation.trees import ENTRIES, cases, is_matrix
-from derive.methods.estimation.signs import bounds
+from derive.methods.differentiation.trees import ENTRIES, cases, is_matrix, rewritten, summed
 from derive.methods.gradient import checked
-from derive.methods.linear import can_be_positive, positive, solution
+from derive.methods.linear import bend, left_factor, positive, scaled, solution
+from derive.methods.pieces import Layout, layouts
 from derive.render.formula import text
-from derive.search.candidates import candidates, switches
-from derive.terms.binding import free_variables, substitute
+from derive.search.candidates import candidates, roots_of, switches
+from derive.terms.binding import free_variables, peeled, substitute
+from derive.terms.calculus import KINKS
+from derive.terms.logic import comparison
 from derive.terms.optimum import ArgMin, Landscape
 from derive.verdict import Status
 
 _MOST_JUDGED = 6
+# A point, and the steps that lead to it.
+Proposal = tuple[Derivation, sp.Expr]
 
 
 def minimizer(
@@ -40,8 +46,8 @@ def minimizer(
     of the constraints are tried too.
 
     Args:
-        expr: The objective: a quadratic in a vector, or any formula in scalars.
-        wrt: A symbol, a list of symbols, or a column ``MatrixSymbol``.
+        expr: The objective: a quadratic in a vector or a matrix, or any formula in scalars.
+        wrt: A symbol, a list of symbols, or a ``MatrixSymbol``.
         given: Hypotheses. Those on ``wrt`` say which points compete.
         where: Names that ``expr`` uses, as for ``gradient``.
 
@@ -52,11 +58,11 @@ def minimizer(
         ValueError: If no point is found, or each that is found is shown not to be the minimum.
     """
     problem = pose(expr, wrt, given, where)
-    if any(isinstance(variable, ENTRIES) for variable in problem.wrt):
-        raise TypeError("wrt must be symbols or a column MatrixSymbol, not entries of an array")
+    if any(isinstance(v, ENTRIES) or (is_matrix(v) and problem.several) for v in problem.wrt):
+        raise TypeError("wrt must be symbols or one MatrixSymbol, not entries of an array")
     stars = [problem.names.like(variable, f"{variable.name}_star") for variable in problem.wrt]
     tried = []
-    for start, point in _proposals(problem, stars):
+    for start, point in (_in_matrix if is_matrix(problem.wrt[0]) else _in_scalars)(problem, stars):
         tried.append(_judged(start, problem, stars, point))
         if tried[-1]:
             break
@@ -65,44 +71,95 @@ def minimizer(
         points = ", ".join(text(found.result) for found in tried)
         raise ValueError(
             f"found no minimum of {text(problem.expr)} in closed form: "
-            + (f"a lower point beats {points}" if tried else "no flat point or edge was found")
+            + (f"it is not at {points}" if tried else "no flat point or edge was found")
             + ". There may be none, or it may depend on other symbols: bound them in given"
         )
     return best
 
 
-def _proposals(problem: Problem, stars: list[sp.Expr]) -> Iterator[tuple[Derivation, sp.Expr]]:
-    """Points, each with the steps that lead to it."""
-    formula, names = problem.names.unfold(problem.named), problem.names
-    facts = [names.unfold(fact) for fact in problem.given if names.varies(fact)]
-    facts += [sp.Ge(v, 0, evaluate=False) for v in problem.wrt if v.is_nonnegative]
-    facts += [sp.Le(v, 0, evaluate=False) for v in problem.wrt if v.is_nonpositive]
+def _in_matrix(problem: Problem, stars: list[sp.Expr]) -> Iterator[Proposal]:
+    """The root of a gradient ``AW + C``, or else of ``WA + C``."""
+    (unknown,), algebra = problem.wrt, Algebra(problem.known)
+    runs = second_derivatives(problem)[1] if unknown.cols == 1 else [problem.lines(unknown)]
+    slope = problem.names.unfold(runs[0][-1][0])
+    offset = substitute(slope, {unknown: sp.ZeroMatrix(*unknown.shape)})
+    for turned in (algebra.collected, algebra.transposed):
+        curvature = runs[1][-1][0] if runs[1:] else left_factor(turned(slope), turned(unknown))
+        if curvature is not None and not problem.names.varies(curvature):
+            curvature = algebra.collected(problem.names.unfold(curvature))
+            start, point = _vertex(checked(problem, runs), problem, curvature, turned(offset))
+            point = algebra.collected(turned(point))
+            yield _flat(start, problem, slope, stars, point), point
+            return
+
+
+def _in_scalars(problem: Problem, stars: list[sp.Expr]) -> Iterator[Proposal]:
+    """The stationary points, then the kinks and edges, and then a choice between them by cases."""
+    formula, names = _separated(problem), problem.names
+    facts = [names.unfold(fact) for fact in problem.given]
+    facts += [
+        comparison(v, ">" if v.is_positive else ">=") for v in problem.wrt if v.is_nonnegative
+    ]
+    facts += [
+        comparison(v, "<" if v.is_negative else "<=") for v in problem.wrt if v.is_nonpositive
+    ]
     plain = Derivation(given=problem.given).define(names.used_by([problem.expr]))
-    vector, found = is_matrix(problem.wrt[0]), []
-    if vector or not switches(formula, *problem.wrt):
+    found, constraints = [], list(filter(names.varies, facts))
+    if not switches(formula, *problem.wrt):
         _, runs, curvature = second_derivatives(problem)
         first = runs[: len(problem.wrt)]
         slope = names.unfold(problem.together([lines[-1][0] for lines in first]))
-        curvature = names.unfold(curvature)
-        linear = all(entry == 0 for entry in (curvature if problem.several else [curvature]))
-        if free_variables(curvature) & set(problem.wrt):
-            start, found = checked(problem, first), [] if vector else _points(problem, formula, [])
-        elif not linear:
-            start = checked(problem, runs)
-            if can_be_positive(start, curvature):
-                start = assuming(start, positive(curvature))
-            found = [_vertex(problem, slope, curvature)]
-            plain = plain.require(*start.requires)
+        if names.varies(curvature):
+            start, found = checked(problem, first), _points(problem, formula, [])
+        elif any(entry != 0 for entry in (curvature if problem.several else [curvature])):
+            offset = substitute(slope, dict.fromkeys(problem.wrt, sp.S.Zero))
+            start, point = _vertex(checked(problem, runs), problem, names.unfold(curvature), offset)
+            plain, found = plain.require(*start.requires), [point]
         for point in found:
-            yield _flat(start, problem, slope, stars, point), point
-    if not vector:
-        edges = [point for point in _points(problem, formula, facts) if point not in found]
-        yield from ((plain, point) for point in edges)
-        if len(found) == 1 and not problem.several and free_variables(sp.Tuple(*found, *edges)):
-            lows, highs = bounds(problem.wrt[0], facts)
-            ends = [*((e, found[0] < e) for e in lows), *((e, found[0] > e) for e in highs)]
-            if ends:
-                yield plain, cases(*ends, (found[0], sp.true))
+            # An open domain has no edge to fall back on, so the point is needed to lie in it.
+            strict = [f for f in (*constraints, *start.requires) if isinstance(f, sp.Gt | sp.Lt)]
+            inside = sp.And(*_facts_at(problem, list(filter(names.varies, strict)), point))
+            if possible(start, inside):
+                within = assuming(start, *sp.And.make_args(inside))
+                yield _flat(within, problem, slope, stars, point), point
+    edges = [point for point in _points(problem, formula, constraints) if point not in found]
+    yield from ((plain, point) for point in edges)
+    if not problem.several and edges and free_variables(formula) != {*problem.wrt}:
+        for layout in islice(layouts(formula, problem.wrt[0], facts), 1):
+            if (point := _by_cases(layout)) is not None:
+                yield assuming(plain, *layout.needs()), point
+
+
+def _by_cases(layout: Layout) -> sp.Expr | None:
+    """A convex function is least where, from left to right, it first stops falling."""
+    branches = []
+    for (low, high), piece in layout.pieces.items():
+        slope = piece.diff(layout.x)
+        reached = (
+            end for end in (low, high) if end in layout.joins and layout.formula(end) is not None
+        )
+        rising = {end: positive(tidy(value_at(slope, layout.x, end))) for end in reached}
+        branches += [(low, rising[low])] if low in rising else []
+        branches += [(tidy(r), rising.get(high, sp.true)) for r in roots_of(slope, layout.x)[:1]]
+    if branches and high in rising:
+        branches.append((high, sp.true))
+    return cases(*branches) if branches and branches[-1][1] == sp.true else None
+
+
+def _separated(problem: Problem) -> sp.Expr:
+    """The formula with the variables taken out of its sums, as far as multiplying out allows."""
+
+    def rule(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.Sum) or not problem.names.varies(node):
+            return node
+        body, limit = peeled(node)
+        for opened in (body,) if body.has(sp.Sum, *KINKS) else (body, sp.expand(body)):
+            terms = [summed(term, limit) for term in sp.Add.make_args(opened)]
+            if not any(map(problem.names.varies, sp.Add(*terms).atoms(sp.Sum))):
+                return sp.Add(*terms)
+        return node
+
+    return rewritten(problem.names.unfold(problem.named), rule)
 
 
 def _points(problem: Problem, formula: sp.Expr, facts: list[Boolean]) -> list[sp.Expr]:
@@ -112,29 +169,29 @@ def _points(problem: Problem, formula: sp.Expr, facts: list[Boolean]) -> list[sp
         value = substitute(formula, dict(zip(problem.wrt, point, strict=True)))
         return value if value.is_comparable else sp.oo
 
-    def allowed(point: tuple[sp.Expr, ...]) -> bool:
-        return sp.false not in Landscape(formula, problem.wrt, tuple(facts)).at(point).facts
-
-    found = filter(allowed, candidates(formula, problem.wrt, facts, differentiate))
-    return [problem.together(point) for point in sorted(found, key=height)[:_MOST_JUDGED]]
+    found = sorted(candidates(formula, problem.wrt, facts), key=height)
+    points = (problem.together(point) for point in found)
+    return [p for p in points if sp.false not in _facts_at(problem, facts, p)][:_MOST_JUDGED]
 
 
-def _vertex(problem: Problem, slope: sp.Expr, curvature: sp.Expr) -> sp.Expr:
-    """The root of a gradient ``Hw + g(0)``."""
-    origin = {v: sp.ZeroMatrix(*v.shape) if is_matrix(v) else sp.S.Zero for v in problem.wrt}
-    offset = substitute(slope, origin)
-    if is_matrix(problem.wrt[0]):
-        target = Algebra(problem.known).collected(times(sp.S.NegativeOne, offset))
-    else:
-        target = offset.applyfunc(lambda value: tidy(-value)) if problem.several else tidy(-offset)
-    return solution(curvature, target, problem.names)
+def _coordinates(problem: Problem, point: sp.Expr) -> list[sp.Expr]:
+    return list(point.as_explicit()) if problem.several else [point]
+
+
+def _facts_at(problem: Problem, facts: list[Boolean], point: sp.Expr) -> tuple[Boolean, ...]:
+    return Landscape(sp.S.Zero, problem.wrt, tuple(facts)).at(_coordinates(problem, point)).facts
+
+
+def _vertex(start: Derivation, problem: Problem, curvature: sp.Expr, offset: sp.Expr) -> Proposal:
+    """The root of a gradient ``Hw + offset``, where ``H`` is positive if it can be."""
+    point = solution(curvature, scaled(sp.S.NegativeOne, offset), problem.names)
+    return assuming(start, positive(curvature)) if bend(start, curvature) > 0 else start, point
 
 
 def _named(
     derivation: Derivation, problem: Problem, stars: list[sp.Expr], point: sp.Expr
 ) -> Derivation:
-    coordinates = list(point.as_explicit()) if problem.several else [point]
-    return derivation.define(dict(zip(stars, coordinates, strict=True)))
+    return derivation.define(dict(zip(stars, _coordinates(problem, point), strict=True)))
 
 
 def _flat(
@@ -154,7 +211,11 @@ def _judged(
     derivation = _named(derivation, problem, stars, point)
     member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
-    found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
+    # The kernel shows a minimum to be the only one by the Hessian, which a matrix does not have.
+    wide = is_matrix(member) and member.cols != 1
+    found = (
+        None if wide else derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
+    )
     if not found:
         found = derivation.then(member).step("in", best, "no other point is lower")
-    return found.conclude(point)
+    return found.conclude(problem.plain(point))

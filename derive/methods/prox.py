@@ -16,9 +16,11 @@ from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import cases, rewritten, without_complex_parts
-from derive.methods.thresholds import plan
+from derive.methods.thresholds import NoMap, Plan
+from derive.render.formula import text
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import hypotheses, term
+from derive.terms.logic import comparison
 from derive.terms.optimum import ArgMin, Convex, landscape
 
 
@@ -37,6 +39,9 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
     Returns:
         A derivation whose ``result`` is the minimiser. What it needs of the parameters, such as
         ``λ ≥ 0``, is among the conditions.
+
+    Raises:
+        ValueError: If there is no minimum, or no closed form is found.
     """
     cost, target = rewritten(term(penalty, "penalty"), _on_the_reals), term(z, "z")
     if not isinstance(x, sp.Symbol) or x in free_variables(target):
@@ -57,15 +62,18 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
     if found is None:
         raise ValueError(f"{x} must range over an interval of real numbers")
     land = found[0]
-    mapped = plan(land.expr, land.variables[0], slot, [*land.facts, *facts])
+    try:
+        mapped = Plan(land.expr, land.variables[0], slot, [*land.facts, *facts])
+    except NoMap as reason:
+        raise ValueError(f"the proximal map of {text(cost)}: {reason}") from None
     objective = sp.Function(names.unused("FJ"), real=True)(x)
     start = Derivation(given=tuple(facts)).define({objective: cost + (x - slot) ** 2 / 2})
     derivation, best = assuming(start, *mapped.needs), ArgMin(objective, x, domain)
-    ends = [
-        sp.false,
-        *(_before(slot, t, mapped.is_negative(t)) for t in mapped.thresholds),
-        sp.true,
-    ]
+    # Left of 0 the test is strict, so that a tie goes to the winner that is nearer to 0.
+    before = (
+        comparison(slot, "<" if mapped.layout.number(t) < 0 else "<=", t) for t in mapped.thresholds
+    )
+    ends = [sp.false, *before, sp.true]
     for winner, (passed, reached) in zip(mapped.winners, pairwise(ends), strict=True):
         if winner.between is not None:
             piece = substitute(winner.penalty, {land.variables[0]: x}) + (x - slot) ** 2 / 2
@@ -96,11 +104,6 @@ def _on_the_reals(node: sp.Basic) -> sp.Basic:
     if isinstance(node, sp.KroneckerDelta):
         return cases((sp.S.One, sp.Eq(*node.args[:2])), (sp.S.Zero, sp.true))
     return without_complex_parts(node)
-
-
-def _before(z: sp.Symbol, threshold: sp.Expr, strictly: bool) -> Boolean:
-    """Left of 0 this is strict, so that a tie goes to the winner that is nearer to 0."""
-    return (sp.Lt if strictly else sp.Le)(z, threshold, evaluate=False)
 
 
 def _finite_part(penalty: sp.Expr) -> tuple[sp.Expr, Boolean]:

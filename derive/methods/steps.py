@@ -11,11 +11,9 @@ from derive.derivation import Derivation
 from derive.methods.conditions import assuming
 from derive.methods.differentiation import pose
 from derive.methods.differentiation.problem import derivative
-from derive.methods.differentiation.products import Algebra, times
-from derive.methods.differentiation.tidy import tidy
 from derive.methods.differentiation.trees import cases, is_matrix, rewritten
 from derive.methods.expansion import Expansion, dot, expand
-from derive.methods.linear import can_be_positive, positive, solution
+from derive.methods.linear import bend, positive, scaled, solution
 from derive.terms.binding import free_variables
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
@@ -49,7 +47,7 @@ def gradient_step(
         raise ValueError(f"rate must be a positive number or a symbol: got {rate}")
     model = expand(pose(expr, wrt, given, where), 1, size)
     g, slope = model.slope, model.meaning(model.slope)
-    step = _scaled(-size, slope)
+    step = scaled(-size, slope)
     change = sp.Trace(_product(g.T, -size * g)) if is_matrix(g) else _product(g, -size * g)
     derivation = assuming(model.expanded(), positive(size))
     falls = (
@@ -58,13 +56,8 @@ def gradient_step(
         .eq(-size * dot(g, g), "the change that the model predicts")
         .le(0, "a square is never negative, and is 0 only where the gradient is")
     )
-    return derivation.include(falls).then(-size * g, "The step").eq(step, "put in the gradient")
-
-
-def _scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
-    if isinstance(value, sp.MatrixBase):
-        return value * scalar
-    return Algebra().collected(times(scalar, value)) if is_matrix(value) else tidy(scalar * value)
+    line = derivation.include(falls).then(-size * g, "The step")
+    return line.eq(step, "put in the gradient").conclude(model.problem.plain(step))
 
 
 def _product(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -106,14 +99,13 @@ def newton_step(
     model = expand(problem, 2)
     g, h = model.slope, model.curvature
     curved, (slope, curvature) = _curved_piece(model.meaning(g), model.meaning(h))
-    step = solution(curvature, _scaled(sp.S.NegativeOne, slope), problem.names)
+    step = solution(curvature, scaled(sp.S.NegativeOne, slope), problem.names)
     short = -sp.Inverse(h) * g if is_matrix(h) else -g / h
-    derivation, bend = assuming(model.expanded(), *curved), model.derivation.unfold(curvature)
-    sign = next((s for s in (1, -1) if can_be_positive(derivation, s * bend)), 0)
-    if sign:
-        derivation = assuming(derivation, positive(_scaled(sp.S(sign), bend)))
-    derivation = derivation.include(_vertex(model, h, short, sign))
-    return derivation.then(short, "The step").eq(step, "put in the derivatives")
+    derivation, plain = assuming(model.expanded(), *curved), model.derivation.unfold(curvature)
+    if sign := bend(derivation, plain):
+        derivation = assuming(derivation, positive(scaled(sp.S(sign), plain)))
+    line = derivation.include(_vertex(model, h, short, sign)).then(short, "The step")
+    return line.eq(step, "put in the derivatives").conclude(problem.plain(step))
 
 
 def _curved_piece(slope: sp.Expr, curvature: sp.Expr) -> tuple[list[Boolean], sp.Tuple]:

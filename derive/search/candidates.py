@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import combinations, islice
 
 import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.analysis.cases import Case
+from derive.kernel.context import Context
+from derive.search.bounded import bounded
 from derive.terms.binding import free_variables, rebuild
 from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
@@ -55,10 +59,7 @@ def pieces(expr: sp.Expr, *variables: sp.Basic) -> Iterator[sp.Expr]:
 
 
 def candidates(
-    expr: sp.Expr,
-    variables: Sequence[sp.Symbol],
-    facts: Iterable[Boolean],
-    slope: Callable[[sp.Expr, sp.Symbol], sp.Expr] = sp.diff,
+    expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Iterable[Boolean]
 ) -> list[Point]:
     """Where a piece of ``expr`` is flat: in the open, or along the kinks and the facts' edges."""
     edges = switches(sp.Tuple(*facts, expr), *variables)
@@ -71,7 +72,7 @@ def candidates(
             for active in combinations(walls, count):
                 pull = sum(m * wall for m, wall in zip(multipliers, active, strict=False))
                 for piece in smooth:
-                    yield (*(slope(piece + pull, v) for v in variables), *active), count
+                    yield (*(sp.diff(piece + pull, v) for v in variables), *active), count
         yield from ((corner, 0) for corner in combinations(walls, len(variables)))
 
     found = (
@@ -92,7 +93,15 @@ def _swapped(expr: sp.Basic, table: dict) -> sp.Basic:
     return rebuild(expr, [_swapped(arg, table) for arg in expr.args]) if expr.args else expr
 
 
-def _solved(equations: Sequence[sp.Expr], unknowns: list[sp.Symbol]) -> Iterator[Point]:
+def roots_of(expr: sp.Expr, unknown: sp.Symbol) -> list[sp.Expr]:
+    """Proposals for the roots of one equation, some of which may not be roots."""
+    slot = sp.Dummy()  # SymPy drops a root that it cannot show to meet a symbol's assumptions.
+    return [root for (root,) in _solved([_swapped(expr, {unknown: slot})], [slot], check=False)]
+
+
+def _solved(
+    equations: Sequence[sp.Expr], unknowns: list[sp.Symbol], check: bool = True
+) -> Iterator[Point]:
     """SymPy's proposals for the real roots. It solves wrongly across a sum, so sees a constant."""
     sums = {node: sp.Dummy() for node in walk(*equations) if isinstance(node, sp.Sum)}
     if any(free_variables(total) & {*unknowns} for total in sums):
@@ -100,12 +109,9 @@ def _solved(equations: Sequence[sp.Expr], unknowns: list[sp.Symbol]) -> Iterator
     plain = [_swapped(equation, sums) for equation in equations]
     if sp.count_ops(plain) > _LONGEST or not _tame(plain, unknowns):
         return
-    try:
-        found = sp.solve(plain, unknowns, dict=True, simplify=False)
-    except (NotImplementedError, TypeError, ValueError):
-        return
+    solve = partial(sp.solve, plain, unknowns, dict=True, simplify=False, check=check)
     back = {dummy: total for total, dummy in sums.items()}
-    for root in found:
+    for root in bounded(solve, Case(Context())) or ():
         values = sp.Tuple(*root.values())
         usable = not values.has(sp.I, sp.RootOf) and sp.count_ops(values) <= _LONGEST
         if usable and len(root) == len(unknowns):

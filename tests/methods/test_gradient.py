@@ -1,5 +1,7 @@
 from functools import cache
+from itertools import pairwise
 
+import numpy as np
 import pytest
 import sympy as sp
 from hypothesis import given, settings
@@ -58,6 +60,9 @@ CASES = {
     "gaussian": (sp.log(sp.Determinant(S)) + sp.Trace(w.T * S.I * w), S),
     "cube": (sp.exp(sp.Trace(B * S**3) / 100), S),
     "one entry": (S[0, 0] ** 2 * sp.Trace(S), S),
+    "relu layer": (sp.Trace(Y.T * (X * W).applyfunc(sp.Lambda(t, sp.Max(t - 2, 0)))), W),
+    "layers": ((sp.Max(0, a * sigmoid(b * sp.tanh(g * x + t) + z) + t) - y) ** 2, g),
+    "slice": (sp.Trace(M[:1, :] * M * M[:, 1:]), M),
     "along a line": (sp.log(sp.Determinant(S + t * B)), t),
 }
 
@@ -110,6 +115,34 @@ def test_hessian_is_the_difference_of_the_gradient(name):
 )
 def test_results_read_as_in_a_textbook(expr, wrt, expected):
     assert derive.text(derive.gradient(expr, wrt).result) == expected
+
+
+@pytest.mark.parametrize("name", ["matrix logistic", "matrix softmax", "rayleigh", "relu layer"])
+def test_sympy_can_lambdify_a_matrix_result(name):
+    sizes = {N: sp.S(3), m: sp.S(2), K: sp.S(2)}
+    point, result = Point(0, sizes), derived(name).result
+    matrices = sorted(result.atoms(sp.MatrixSymbol), key=str)
+    function = sp.lambdify([matrix.subs(sizes) for matrix in matrices], result.subs(sizes))
+    found = function(*(np.array(value(matrix, point), float) for matrix in matrices))
+    assert found == pytest.approx(np.array(difference(*CASES[name], point), float))
+
+
+def test_a_result_holds_no_trace_unless_the_formula_does():
+    assert not derive.gradient((w.T * B * w) * (w.T * w), w).result.has(sp.Trace)
+
+
+def test_a_hessian_in_many_variables_is_one_step():
+    variables = sp.symbols("p:6")
+    chain = sum(p * q**2 for p, q in pairwise(variables))
+    derivation = derive.hessian(chain, variables)
+    assert derivation
+    assert derivation.result == sp.hessian(chain, variables)
+    assert len(derivation.steps) == len(derive.gradient(chain, variables).steps) + 1
+
+
+def test_kinks_cancel_in_a_named_part_that_is_written_at_two_scales():
+    softplus = sp.Max(2 * score, 0) + sp.log(1 + sp.exp(-2 * sp.Abs(score, evaluate=False)))
+    assert value(differentiate(softplus, b), Point(0, {m: sp.S.Zero, b: sp.S.Zero})) == 1
 
 
 def test_a_free_index_is_not_captured_by_a_sum():
@@ -167,6 +200,7 @@ def test_a_power_series_keeps_its_slope_at_zero():
         (sp.Max(x, 0) + sp.log(1 + sp.exp(-sp.Abs(x))), "1/2", "1/4"),
         (sp.Max(x, 0) - sp.Max(-x, 0), "1", "0"),
         (sp.Abs(x) ** 2, "0", "2"),
+        (x**3 * sp.Abs(a - sp.Piecewise((1, x < 0), (0, True))), "0", "0"),
     ],
 )
 def test_a_smooth_join_gets_its_true_slope_and_curvature(expr, first, second):

@@ -20,6 +20,10 @@ PENALTIES = {
     "dead zone": lam * sp.Max(sp.Abs(x) - d, 0),
     "box": sp.Piecewise((0, sp.Abs(x) <= d), (sp.oo, True)),
     "barrier": -lam * sp.log(x),
+    "exponential": lam * sp.exp(x),
+    "entropy": lam * x * sp.log(x),
+    "reverse huber": sp.Piecewise((sp.Abs(x), sp.Abs(x) <= d), ((x**2 + d**2) / (2 * d), True)),
+    "truncated": sp.Min(x**2, 1),
 }
 GRID = np.arange(-8000, 8001) / 1000
 
@@ -46,7 +50,10 @@ def test_each_map_is_proved(name):
 def test_no_point_of_a_grid_beats_the_map(name, values):
     prox, objective = functions(name)
     with np.errstate(all="ignore"):
-        assert objective(prox(*values), *values) <= np.nanmin(objective(GRID, *values)) + 1e-12
+        assert (
+            objective(np.real(prox(*values)), *values)
+            <= np.nanmin(objective(GRID, *values)) + 1e-12
+        )
 
 
 def test_soft_thresholding_is_right_on_both_sides_and_states_its_condition():

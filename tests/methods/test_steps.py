@@ -66,10 +66,13 @@ def test_newton_on_a_concave_function_is_shown_to_be_a_maximum():
     assert any(isinstance(step.lhs, derive.ArgMax) for step in derivation.steps)
 
 
-def test_newton_at_a_saddle_claims_no_optimum():
-    derivation = derive.newton_step(x**2 - y**2, [x, y])
+@pytest.mark.parametrize(
+    ("objective", "step"), [(x**2 - y**2, [-x, -y]), (x**2 / y**2 + sp.log(y), None)]
+)
+def test_newton_at_a_saddle_claims_no_optimum(objective, step):
+    derivation = derive.newton_step(objective, [x, y])
     assert derivation
-    assert list(derivation.result) == [-x, -y]
+    assert step is None or list(derivation.result) == step
     assert not any(step.lhs.has(derive.ArgMin, derive.ArgMax) for step in derivation.steps)
 
 
@@ -110,6 +113,30 @@ def test_minimizer_clips_a_minimum_that_may_leave_its_interval():
     found = minimizer((x - a) ** 2, x, given=[x >= 0, x <= 1])
     assert found
     assert [found.result.subs(a, value) for value in (-2, sp.S.Half, 3)] == [0, sp.S.Half, 1]
+
+
+def test_minimizer_chooses_between_pieces_by_cases():
+    found = minimizer(b * x**2 / 2 - a * x + abs(x), x, given=[b > 0])
+    assert found
+    assert [found.result.subs({a: value, b: 2}) for value in (-5, 1, 3)] == [-2, 0, 1]
+
+
+def test_a_stationary_point_is_required_to_lie_in_an_open_domain():
+    data = sp.IndexedBase("y")
+    found = minimizer(sp.Sum(sp.log(x) + data[i] ** 2 / x, (i, 1, N)), x)
+    assert found
+    assert found.result == sp.Sum(data[i] ** 2, (i, 1, N)) / N
+    assert (found.result > 0) in found.conditions
+
+
+def test_minimizer_solves_for_a_matrix_on_either_side():
+    data, targets = np.random.default_rng(0).normal(size=(2, 5, 3))
+    W, Y = sp.MatrixSymbol("W", m, m), sp.MatrixSymbol("Y", N, m)
+    best = np.linalg.lstsq(data, targets)[0]
+    for residual, expected in ((X * W - Y, best), (W * X.T - Y.T, best.T)):
+        found = minimizer(sp.Trace(residual.T * residual), W)
+        assert found
+        assert numeric.lambdify([X, Y], found.result)(data, targets) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("objective", [x**3 - 3 * x, x])

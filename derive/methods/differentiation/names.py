@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import count
 
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
-from sympy.core.function import AppliedUndef
+from sympy.core.function import Application, AppliedUndef
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 
 from derive.methods.differentiation.trees import (
@@ -24,6 +24,9 @@ from derive.terms.binding import VARIABLES, free_variables, substitute, unfold
 from derive.terms.claim import walk
 
 _SIGMOID = 1 / (1 + sp.exp(-SLOT))
+_RESIDUALS, _SCORES, _TOTALS = "red", "zsa", "SZT"
+# A part, and the letters from which its name is chosen.
+Naming = tuple[sp.Basic, Sequence[str]]
 
 
 class Names:
@@ -147,68 +150,65 @@ class Names:
         for position in (i for n in parts(node) if isinstance(n, sp.Indexed) for i in n.indices):
             power = node.exp / substitute(term.exp, {index: position})
             if power.is_Integer:
-                share = self._name(term / name, list("pq"), [*name.args[1:], index])
+                share = self._name(term / name, "pq", [*name.args[1:], index])
                 return (substitute(share, {index: position}) * name) ** power
         return None
 
     def abbreviated(self, expr: sp.Basic) -> sp.Basic:
         """``expr`` with a name for each long part that stands inside something nonlinear."""
-        while found := self._innermost_part(expr):
+        expr, indices = self.with_sigmoids(expr), bound_indices(expr)
+        while found := self._innermost_part(expr, indices):
             part, letters = found
-            name = self._name(part, letters, bound_indices(expr))
-            same = _spellings(part, name)
-            expr = replaced(expr, same.get)
-        return self.with_sigmoids(expr)
+            expr = replaced(expr, partial(_in_terms_of, self._name(part, letters, indices), part))
+        return expr
 
-    def _innermost_part(self, expr: sp.Basic) -> tuple[sp.Basic, list[str]] | None:
+    def _innermost_part(self, expr: sp.Basic, indices: list[sp.Symbol]) -> Naming | None:
         for node in reversed(list(parts(expr, (sp.Integral,)))):
             for part, letters in self._candidates(node):
-                hides_index = is_matrix(part) and free_variables(part) & set(bound_indices(expr))
-                if (
-                    (self.varies(part) or is_matrix(part))
-                    and self._is_long(part)
-                    and not hides_index
-                ):
+                # A matrix has no place for the index of a sum.
+                if not (is_matrix(part) and free_variables(part).intersection(indices)):
                     return part, letters
         return None
 
-    def _candidates(self, node: sp.Basic) -> Iterable[tuple[sp.Basic, list[str]]]:
+    def _candidates(self, node: sp.Basic) -> list[Naming]:
         if isinstance(node, sp.MatMul):
             sums = [f for f in reversed(node.args) if f.is_MatAdd]
             squares = [f for f in sums if f.T in sums and f != f.T]
             if not squares and sum(map(self.varies, node.args)) > 1:
                 squares = [f for f in sums if self.varies(f)]
-            return [(f, list("red")) for f in sorted(squares, key=lambda f: f.rows == 1)]
-        elif isinstance(node, ElementwiseApplyFunction):
-            inner = node.expr
-            if isinstance(inner, sp.MatAdd | sp.MatMul):
-                return [(inner, list("zsa"))]
-        elif isinstance(node, sp.Pow | sp.Function) and not is_matrix(node.args[0]):
-            inner = node.args[0]
-            if isinstance(inner, sp.Expr) and not isinstance(node, sp.Piecewise):
-                if not self._is_affine(inner):
-                    return [(inner, list("SZT"))] if isinstance(inner, sp.Sum) else []
-                if isinstance(node, sp.Pow | sp.Abs):
-                    return [(inner, list("red"))]
-                terms = sp.Add.make_args(inner)
-                flipped = all(term.could_extract_minus_sign() for term in terms)
-                return [(-inner if flipped else inner, list("zsa"))]
-        return []
+            return [(f, _RESIDUALS) for f in sorted(squares, key=lambda f: f.rows == 1)]
+        if isinstance(node, ElementwiseApplyFunction):
+            return [self._score(node.expr)] if isinstance(node.expr, sp.MatAdd | sp.MatMul) else []
+        if not isinstance(node, sp.Pow | Application):
+            return []
+        long = filter(self._is_long, node.args[:1] if node.is_Pow else node.args)
+        if isinstance(node, sp.Abs) or (node.is_Pow and (node.exp - 1).is_positive):
+            return [(part, _RESIDUALS) for part in long]
+        if isinstance(node, sp.log | sp.Pow):
+            return [(part, _TOTALS) for part in long]
+        return [self._score(part) for part in long]
 
-    def _is_affine(self, expr: sp.Basic) -> bool:
-        if not self.varies(expr) or isinstance(expr, (*VARIABLES, *ENTRIES)):
-            meaning = self.meaning(expr)
-            return meaning is None or not self.varies(expr) or self._is_affine(meaning)
-        if isinstance(expr, sp.Sum | sp.Trace | sp.Transpose):
-            return self._is_affine(expr.args[0])
-        return isinstance(expr, sp.Add | sp.Mul) and all(map(self._is_affine, expr.args))
+    def _score(self, part: sp.Expr) -> Naming:
+        """A function's argument. Those of a network's later layers are numbered."""
+        if not is_matrix(part) and all(
+            t.could_extract_minus_sign() for t in sp.Add.make_args(part)
+        ):
+            part = -part
+        later = any(self.meaning(n) is not None and not self.is_sigmoid(n) for n in parts(part))
+        return part, [f"z_{n}" for n in range(2, len(self.taken) + 3)] if later else _SCORES
 
     def _is_long(self, part: sp.Basic) -> bool:
-        if part.has(ExprWithLimits) or is_matrix(part):
-            return True
-        return len(sp.Add.make_args(part)) > 2 and len(free_variables(part)) > 3
+        """Whether a scalar varies, and is a sum over an index, of many terms, or of a layer."""
+        if not isinstance(part, sp.Expr) or is_matrix(part) or not self.varies(part):
+            return False
+        if part.has(ExprWithLimits):
+            return isinstance(part, sp.Sum | sp.Add | sp.Mul)
+        terms = [term for term in sp.Add.make_args(part) if not term.is_number]
+        calls = (node for node in parts(part) if isinstance(node, Application))
+        many = len(sp.Add.make_args(part)) > 2 or (len(terms) > 1 and any(map(self.varies, calls)))
+        return many and len(self.free(part)) > 3
 
-    def _name(self, part: sp.Basic, letters: list[str], order: list[sp.Basic]) -> sp.Basic:
+    def _name(self, part: sp.Basic, letters: Sequence[str], order: list[sp.Basic]) -> sp.Basic:
         """The name of ``part``, with its indices: the free ones, then those in ``order``."""
         for name, value in self.where.items():
             if value == part:
@@ -238,8 +238,14 @@ def _head(node: sp.Basic) -> object:
     return node.func if isinstance(node, AppliedUndef) else node
 
 
-def _spellings(part: sp.Basic, name: sp.Basic) -> dict[sp.Basic, sp.Basic]:
-    """The forms that SymPy gives ``part`` when it is negated or transposed, with their names."""
+def _in_terms_of(name: sp.Basic, part: sp.Basic, node: sp.Basic) -> sp.Basic | None:
+    """``node`` written with ``name``, if it is a multiple of ``part`` or its transpose."""
+    if node == part:
+        return name
     if is_matrix(part):
-        return {part.T: sp.Transpose(name), sp.Transpose(part): sp.Transpose(name), part: name}
-    return {-part: -name, part: name}
+        return sp.Transpose(name) if node in (part.T, sp.Transpose(part)) else None
+    if type(node) is type(part) and (node.is_Add or node.is_Mul):
+        (size, shape), (unit, own) = node.primitive(), part.primitive()
+        if shape in (own, -own):
+            return (size if shape == own else -size) / unit * name
+    return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.core.function import AppliedUndef, ArgumentIndexError
 
+from derive.kernel.functions import FUNCTIONS
 from derive.terms.binding import substitute
 
 _LONGEST_POWER = 32
@@ -25,7 +26,9 @@ def repeated(power: sp.MatPow) -> sp.MatrixExpr:
 
 
 def table_slope(call: sp.Function, position: int) -> sp.Expr:
-    """SymPy's derivative of a named function in one of its arguments."""
+    """The derivative of a named function in one of its arguments: the kernel's, or SymPy's."""
+    if call.func in FUNCTIONS and len(call.args) == 1:
+        return FUNCTIONS[call.func].derivative(*call.args)
     if isinstance(call, sp.floor | sp.ceiling):
         return sp.S.Zero
     try:

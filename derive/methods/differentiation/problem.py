@@ -15,6 +15,7 @@ from derive.methods.differentiation.indices import Ranges, contracted, index_ran
 from derive.methods.differentiation.lifting import in_matrix_notation
 from derive.methods.differentiation.matrices import MatrixRules
 from derive.methods.differentiation.names import Names
+from derive.methods.differentiation.plain import without_traces
 from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.products import Algebra, times
 from derive.methods.differentiation.rules import Pending, Rules, shown
@@ -31,7 +32,7 @@ from derive.methods.differentiation.trees import (
     without_complex_parts,
 )
 from derive.render.formula import text
-from derive.terms.binding import DERIVATIVES, fold, free_variables, substitute, unfold
+from derive.terms.binding import DERIVATIVES, fold, free_variables, mentions, substitute, unfold
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import hypotheses, state, term
 
@@ -81,6 +82,11 @@ class Problem:
     def result(self) -> sp.Basic:
         """The derivative, in plain SymPy."""
         return self.names.unfold(self.together([self.lines(v)[-1][0] for v in self.wrt]))
+
+    def plain(self, value: sp.Basic) -> sp.Basic:
+        """``value`` without names, and with traces only if the formula has one."""
+        value = self.names.unfold(value)
+        return value if mentions(self.names.unfold(self.expr), sp.Trace) else without_traces(value)
 
     def lines(self, wrt: sp.Basic) -> list[Line]:
         """The unevaluated derivative in ``wrt``, then each line on the way to its value."""
@@ -152,18 +158,24 @@ class _EntryRules(Rules):
     """Differentiation in one entry of a matrix that also occurs whole."""
 
     def _of_matrix(self, scalar: sp.Expr) -> sp.Expr:
-        matrix = scalar.args[0]
-        if isinstance(scalar, MatrixElement) and matrix.shape != (1, 1):
-            opened = self.names.unfold(matrix)[scalar.i, scalar.j]
-            if opened != scalar:
-                return self.linear(renamed(opened, frozenset(), self.names))
-            if isinstance(matrix, sp.Inverse):
-                p, q = self.names.index("pqrs"), self.names.index("pqrs")
-                ends = entry(matrix, scalar.i, p) * entry(matrix, q, scalar.j)
-                term = ends * self.whole(entry(matrix.arg, p, q))
-                return -fold(sp.Sum, term, [(index, 0, matrix.rows - 1) for index in (p, q)])
-        rules = MatrixRules(self.variable, self.names, ())
-        return entry(rules.tidied(rules.as_matrix(rules.whole(scalar))), *self.wrt.args[1:])
+        matrix = self.names.unfold(scalar.args[0])
+        if not isinstance(scalar, MatrixElement) or matrix.shape == (1, 1):
+            with suppress(NoRule):
+                rules = MatrixRules(self.variable, self.names, ())
+                return entry(rules.tidied(rules.as_matrix(rules.whole(scalar))), *self.wrt.args[1:])
+        if isinstance(scalar, MatrixElement) and not isinstance(matrix, sp.Inverse):
+            if (opened := matrix[scalar.i, scalar.j]) == entry(matrix, scalar.i, scalar.j):
+                raise NoRule(f"there is no rule for the derivative of {matrix} in {self.wrt}")
+            return self.linear(renamed(opened, frozenset(), self.names))
+        p, q = self.names.index("pqrs"), self.names.index("pqrs")
+        limits = [(index, sp.S.Zero, matrix.rows - 1) for index in (p, q)]
+        if isinstance(scalar, sp.Trace):
+            return fold(sp.Sum, self.whole(entry(matrix, p, p)), limits[:1])
+        if isinstance(scalar, sp.Determinant):
+            weight = scalar * entry(sp.Inverse(matrix), q, p)
+        else:
+            weight, matrix = -entry(matrix, scalar.i, p) * entry(matrix, q, scalar.j), matrix.arg
+        return fold(sp.Sum, weight * self.whole(entry(matrix, p, q)), limits)
 
 
 def _layers(rules: Rules, expr: sp.Expr) -> list[Line]:

@@ -39,8 +39,10 @@ def plus(*terms: sp.MatrixExpr) -> sp.MatrixExpr:
 
 def entrywise(*factors: sp.MatrixExpr) -> sp.MatrixExpr:
     """The product of matrices entry by entry, without those that are all ones."""
-    kept = [f for f in factors if not isinstance(f, sp.OneMatrix)] or factors[:1]
-    return kept[0] if len(kept) == 1 else sp.HadamardProduct(*kept)
+    scalars, products = zip(*(factor.as_coeff_mmul() for factor in factors), strict=True)
+    cores = [times(product) for product in products]
+    kept = [core for core in cores if not isinstance(core, sp.OneMatrix)] or cores[:1]
+    return times(*scalars, kept[0] if len(kept) == 1 else sp.HadamardProduct(*kept))
 
 
 class Algebra:
@@ -111,6 +113,11 @@ class Algebra:
                 scalar, factors = scalar * coefficient, _joined(factors, more)
             if len(factors) == 1 and factors[0].is_MatAdd:
                 return {f: scalar * s for f, s in self._terms(factors[0]).items()}
+            for n, factor in enumerate(factors):
+                # −A(b − c) is written A(c − b).
+                if factor.is_MatAdd and scalar == -1 and -1 in self._terms(factor).values():
+                    turned = self.collected(times(scalar, factor))
+                    scalar, factors = sp.S.One, (*factors[:n], turned, *factors[n + 1 :])
             if not any(factor.is_ZeroMatrix for factor in factors):
                 terms[factors] = scalar
         elif not matrix.is_ZeroMatrix:

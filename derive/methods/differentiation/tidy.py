@@ -73,20 +73,17 @@ def _branches(pieces: sp.Piecewise) -> sp.Expr:
     branches = []
     for value, condition in pieces.args:
         known[condition] = sp.true
-        branches.append(
-            (_tidy(value if value.has(sp.Sum) else rewritten(value, decided)), condition)
-        )
+        branches.append(_tidy(value if value.has(sp.Sum) else rewritten(value, decided)))
         known[condition] = sp.false
-    (value, condition), *others = branches
-    if isinstance(condition, sp.Gt) and others == [(0, True)]:
+    first, *others = conditions = [condition for _, condition in pieces.args]
+    if isinstance(first, sp.Gt) and others == [sp.true] and branches[1] == 0:
+        hinge = sp.Max(0, first.lhs - first.rhs, evaluate=False)
+        powers = dict(factor.as_base_exp() for factor in sp.Mul.make_args(branches[0]))
         # A multiple of max(0, u) is already 0 wherever u > 0 fails.
-        hinge = sp.Max(0, condition.lhs - condition.rhs, evaluate=False)
-        if any(
-            f.as_base_exp()[0] == hinge and f.as_base_exp()[1].is_positive
-            for f in sp.Mul.make_args(value)
-        ):
-            return value
-    return cases(*branches)
+        if hinge in powers and powers[hinge].is_Number and powers[hinge] > 0:
+            return branches[0]
+        branches[0] = _tidy(replaced(branches[0], {hinge: first.lhs - first.rhs}.get))
+    return cases(*zip(branches, conditions, strict=True))
 
 
 def _one_sum(node: sp.Basic) -> sp.Basic:
