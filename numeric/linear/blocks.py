@@ -89,12 +89,14 @@ class Block(NamedTuple):
         elif lowest < 0:
             inner = (X.T * factors).dot(X)
         else:
+            roots = np.sqrt(factors, dtype=precision)
+            if not lowest and 2 * np.count_nonzero(roots) < len(roots):
+                X, roots = X[roots != 0], roots[roots != 0]  # Most rows of a kinked loss are flat.
             # A matrix times its own transpose takes half the work of a general product.
             alike = lowest == factors.max()
             scaled = X.astype(precision, copy=False)
             if not alike:
-                roots = np.sqrt(factors, dtype=precision)[:, None]
-                scaled = np.multiply(scaled, roots, out=None if scaled is X else scaled)
+                scaled = np.multiply(scaled, roots[:, None], out=None if scaled is X else scaled)
             inner = _product(scaled.T, scaled) * np.float64(lowest if alike else 1)
         return _bordered(inner, self.transposed(factors)) if self.intercept else inner
 

@@ -113,6 +113,9 @@ def conditioned(problem: Problem, curvature: float) -> tuple[Problem, Array]:
     if null.size:
         null /= np.linalg.norm(null[:width], axis=0)
         basis -= null @ np.linalg.lstsq(null[:width], basis[:width])[0]
+    elif ridge:
+        # Turned back to the columns, so that a slope that the penalty crushes keeps its digits.
+        basis = basis @ (directions * scale).T
     if (weak & ~empty).any():
         rows = replace(rows, transform=basis)
     moved = np.abs(problem.coefficients(null))

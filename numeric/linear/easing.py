@@ -16,9 +16,9 @@ from numeric.solvers.smoothing import WIDTH, rounded, written_out
 
 @lru_cache(maxsize=64)
 def _family(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol) -> Guarded:
-    value = rounded(expr, [z])
+    value = rounded(expr, (z,))
     slope = differentiate(value, z)
-    return Guarded([z, y, WIDTH], [written_out(e) for e in (value, slope, differentiate(slope, z))])
+    return Guarded((z, y, WIDTH), tuple(map(written_out, (value, slope, differentiate(slope, z)))))
 
 
 def with_rounded_kinks(

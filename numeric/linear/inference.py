@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any, Literal, get_args
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln, logsumexp, softmax
 
 from numeric.linear.blocks import Block, Kernel
 from numeric.linear.conditioning import conditioned
@@ -25,26 +26,35 @@ def natural_errors(problem: Problem) -> Errors:
     return "information" if _is_log_probability(problem) else "sandwich"
 
 
-def _target_kinds(block: Block) -> tuple[float, float, bool]:
-    return -block.y.min(), block.y.max(), bool((block.y % 1).any())
+def _target_kinds(block: Block) -> tuple[float, float, bool, bool]:
+    """The ends of the targets; whether any is not whole; and whether any is not so as a count."""
+    y, counts = block.y, block.weighted(block.y)
+    return -y.min(), y.max(), bool((y % 1).any()), not np.allclose(counts, counts.round(), 0, 1e-6)
+
+
+def _targets_between(low: float, high: float, block: Block) -> tuple[bool]:
+    return (bool(((low < block.y) & (block.y < high)).any()),)
 
 
 def _is_log_probability(problem: Problem) -> bool:
     """Whether exp(−loss) has the same total over the possible labels or counts at every z."""
-    negated, highest, fractional = problem.rows.select([]).total(_target_kinds, max)
+    targets = problem.rows.select([])
+    negated, highest, fractional, uncounted = targets.total(_target_kinds, max)
     counts = np.arange(2000.0)
-    supports: list[tuple[Array, Any]] = [(np.array([-negated, highest]), 0.0)]
-    if negated <= 0 and highest <= 1:
+    supports: list[tuple[Array, Any]] = []
+    if not any(targets.total(partial(_targets_between, -negated, highest), max)):
+        supports.append((np.array([-negated, highest]), 0.0))
+    if negated <= 0 and highest <= 1 and not (fractional and uncounted):
+        # A share is a mean of labels only if its weight is their number.
         supports.append((counts[:2], 0.0))
-    if not fractional and negated <= 0:
+    if negated <= 0 and not (fractional and uncounted):
         # The log y! of a count's probability is often left out of its loss.
         supports += [(counts, 0.0), (counts, gammaln(counts + 1))]
-    for outcomes, omitted in supports:
-        totals = []
-        for z in (0.2, 0.45, 0.7):
-            terms = problem.kernel(np.full(len(outcomes), z), outcomes)
-            totals.append(logsumexp(-terms[0] - omitted))
-        if np.ptp(totals) < 1e-9:
+    for (outcomes, omitted), side in product(supports, (1, -1)):
+        predictions = (np.full(len(outcomes), side * z) for z in (0.2, 0.45, 0.7))
+        logs = np.array([-problem.kernel(z, outcomes)[0] - omitted for z in predictions])
+        # A loss that is flat at these predictions has a constant total for no good reason.
+        if np.ptp(logsumexp(logs, axis=1)) < 1e-9 and np.ptp(softmax(logs, 1), 0).max() > 1e-4:
             return True
     return False
 

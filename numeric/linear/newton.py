@@ -55,9 +55,9 @@ class Newton:
             step = self._step(model, here)
             if step is None:
                 return self._end(here, Status.STALLED, "the nonzero coefficients did not settle")
-            decrement = -problem.slope(here.point, here, step)
-            if hessian.constant and (ending := self._in_one_step(here, model, step, decrement)):
+            if hessian.constant and (ending := self._in_one_step(here, model, step, here.value)):
                 return ending
+            decrement = -problem.slope(here.point, here, step)
             dispersion, floor, noise = problem.scales(
                 here, model.matrix.diagonal(), hessian.damping
             )
@@ -101,6 +101,20 @@ class Newton:
         reason = f"{limit} steps were not enough"
         return self._failed(here, here.point - start, Status.STEP_LIMIT, reason)
 
+    def without_a_pass(self, start: Array) -> Ending | None:
+        """The minimum of a quadratic loss under new penalties, if its known expansion gives it."""
+        problem, hessian = self._problem, self._hessian
+        origin = hessian.origin(problem, start)
+        move = start - origin.point
+        change = origin.hessian.dot(move)
+        loss = origin.value + float((origin.gradient + change / 2).dot(move))
+        value, gradient = problem.penalised(start, loss, origin.gradient + change)
+        here = origin._replace(point=start, value=value, gradient=gradient)
+        model = hessian.factored(problem, here)
+        if model is None or (step := self._step(model, here)) is None:
+            return None
+        return self._in_one_step(here, model, step, origin.value)
+
     def _step(self, model: Curvature, here: Expansion) -> Array | None:
         problem = self._problem
         if not problem.l1:
@@ -109,17 +123,21 @@ class Newton:
         return lasso_step(matrix, here.gradient, here.point, problem.l1, problem.rows.width)
 
     def _in_one_step(
-        self, here: Expansion, model: Curvature, step: Array, decrement: float
+        self, here: Expansion, model: Curvature, step: Array, measured: float
     ) -> Ending | None:
-        """The minimum of a quadratic loss, if neither the step nor its value loses digits."""
-        hessian = self._hessian
-        if hessian.damping or hessian.precision(self._problem) is np.float32:
+        """The minimum of a quadratic loss, if neither the step nor its value loses digits.
+
+        That value is reckoned from one that was ``measured`` on the rows.
+        """
+        problem, hessian = self._problem, self._hessian
+        if hessian.damping or hessian.precision(problem) is np.float32:
             return None
         if not model.inflation < 1e5:
             return None
-        bend = float(step.dot(model.matrix).dot(step)) if self._problem.l1 else decrement
+        decrement = -problem.slope(here.point, here, step)
+        bend = float(step.dot(model.matrix).dot(step)) if problem.l1 else decrement
         value = here.value - decrement + bend / 2
-        if abs(value) < 1e-4 * decrement:
+        if not abs(value) >= 1e-4 * (measured - value):
             return None
         return Ending(here.point + step, value, Status.CONVERGED, _MINIMUM, self._steps + 1)
 
@@ -167,6 +185,8 @@ class Newton:
     def _if_singular(self, here: Expansion, ending: Ending) -> Ending | Expansion:
         """Look at the curvature in the coefficients that are free to move."""
         problem = self._problem
+        if separation.bottomless(problem, here):
+            return self._end(here, Status.UNBOUNDED, separation.BOTTOMLESS)
         free = here.point != 0 if problem.l1 else np.ones(problem.size, bool)
         free[problem.rows.width :] = True
         if not free.any():
@@ -198,7 +218,9 @@ class Newton:
     def _failed(self, here: Expansion, heading: Array, status: Status, reason: str) -> Ending:
         if self._rough or math.isnan(here.value):
             return self._end(here, status, reason)
-        if here.value < -1e100 or separation.runs_away(self._problem, here.point, heading, 1e-9):
+        if separation.bottomless(self._problem, here):
+            return self._end(here, Status.UNBOUNDED, separation.BOTTOMLESS)
+        if separation.runs_away(self._problem, here.point, heading, 1e-9):
             return self._end(here, Status.UNBOUNDED, separation.REASON)
         return self._end(here, status, reason)
 

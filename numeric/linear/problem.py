@@ -99,7 +99,10 @@ class Problem:
         if self.basis is None:
             return coefficients
         sizes = np.linalg.norm(self.basis, axis=1) + np.finfo(float).tiny
-        return np.linalg.lstsq(self.basis / sizes[:, None], coefficients / sizes, rcond=1e-18)[0]
+        inverse = np.linalg.pinv(self.basis / sizes[:, None], rcond=1e-18) / sizes
+        point = inverse @ coefficients
+        # A large intercept costs the slopes digits, which a second round gives back.
+        return point + inverse @ (coefficients - self.basis @ point)
 
     def expand(self, point: Array, second: Precision | None = None) -> Expansion:
         """One pass over the rows, with the Hessian if ``second`` gives a precision for it."""
@@ -107,17 +110,20 @@ class Problem:
         visit = partial(expansion, self.kernel, self.inward(point), second)
         once = isinstance(self.kernel, LossKernel) and (not second or self.rows.width < BROAD)
         value, squares, curvature, concave, gradient, hessian = self.rows.total(visit, once=once)
-        value, gradient = value / mass, self.outward(gradient)
-        if self.l2:
-            pull = self.ridge(point)
-            value += float(pull.dot(point)) / 2
-            gradient += pull
-        if self.l1:
-            value += self.l1 * float(np.abs(point[: self.rows.width]).sum())
+        value, gradient = self.penalised(point, value / mass, self.outward(gradient))
         hessian = self.outward(hessian) if second else None
         return Expansion(
             point, value, gradient, hessian, float(squares) / mass, curvature / mass, concave > 0
         )
+
+    def penalised(self, point: Array, value: float, gradient: Array) -> tuple[float, Array]:
+        """From the loss's value and gradient to those of an ``Expansion``."""
+        if self.l2:
+            pull = self.ridge(point)
+            value, gradient = value + float(pull.dot(point)) / 2, gradient + pull
+        if self.l1:
+            value += self.l1 * float(np.abs(point[: self.rows.width]).sum())
+        return value, gradient
 
     def slope(self, origin: Array, here: Expansion, step: Array) -> float:
         """The slope at ``here`` along a step from ``origin``. Its chord bounds the L1 penalty."""

@@ -72,6 +72,10 @@ class Rows:
         mass = len(y) if weights is None else float(weights.sum())
         return replace(self, X=X, y=y, weights=weights, mass=mass) if mass else None
 
+    def whole(self) -> Any:
+        """All the rows as one matrix, which may be the user's own."""
+        return self._block(self.X, self.y, self.weights).X
+
     def some_targets(self, count: int) -> Array:
         """About ``count`` targets from all over the data."""
         return np.ascontiguousarray(self.y[:: max(1, len(self) // count)], dtype=float)

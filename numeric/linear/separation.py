@@ -7,22 +7,33 @@ from functools import lru_cache, partial
 import numpy as np
 
 from numeric.linear.blocks import Block, Kernel
-from numeric.linear.problem import Problem
+from numeric.linear.problem import Expansion, Problem
 from numeric.loss import Loss
 from numeric.solvers.curvature import Curvature
-from numeric.solvers.outcome import EPSILON, Array
+from numeric.solvers.outcome import EPSILON, HUGE, Array
 from numeric.solvers.smoothing import piecewise_polynomial
 
 REASON = (
     "no finite coefficients minimise the loss: it keeps falling as they grow, as it does when the "
     "columns separate the targets (wholly, or for one group of rows)"
 )
+BOTTOMLESS = (
+    "no finite coefficients minimise the loss, which falls without bound: check its sign, and that "
+    "the targets are coded as it expects (such as 0 and 1, or −1 and 1)"
+)
 
 
 @lru_cache(maxsize=64)
 def can_fade(loss: Loss) -> bool:
     """Whether the loss may near a bound that it never reaches, as no piecewise polynomial does."""
-    return not piecewise_polynomial(loss.expr, [loss.z])
+    return not piecewise_polynomial(loss.expr, (loss.z,))
+
+
+def bottomless(problem: Problem, here: Expansion) -> bool:
+    """Whether the objective has fallen about in proportion to the point, and goes on doing so."""
+    if here.value < -HUGE:
+        return True
+    return here.value < 0 and problem.expand(1e3 * here.point).value < 1e2 * here.value
 
 
 def faded_directions(point: Array, start: Array, now: Array) -> list[Array]:

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import sympy as sp
 
 from numeric.linear.blocks import Kernel, LossKernel
-from numeric.linear.conditioning import centred, check_entries, conditioned, moments
+from numeric.linear.conditioning import check_entries, conditioned
 from numeric.linear.easing import stretched, with_rounded_kinks
 from numeric.linear.hessian import IllConditioned, WorkingHessian
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
 from numeric.linear.starts import constant_start, sampled_start
 from numeric.linear.thresholds import proximal_map
+from numeric.linear.wide import ConjugateNewton, RowSpace
 from numeric.loss import Loss
-from numeric.solvers.outcome import Array, Ending, Status
+from numeric.solvers.outcome import EPSILON, Array, Ending, Status
 from numeric.solvers.progress import Progress
 from numeric.solvers.smoothing import vanish
 
@@ -37,6 +38,10 @@ def squared_error() -> Loss:
     return Loss((z - y) ** 2 / 2, z, y)
 
 
+class _FewRows(Exception):
+    """The fit is quicker in the span of the rows."""
+
+
 class Solver:
     """Minimises a problem at given penalties. Points are coefficients on the user's columns."""
 
@@ -45,9 +50,23 @@ class Solver:
         # The problem on the user's columns, and in the coordinates that Newton's method needed.
         self._problem = self._working = problem
         self._hessian = WorkingHessian()
+        self._reduced: tuple[RowSpace, Solver] | None = None
+
+    @cached_property
+    def _conjugate(self) -> ConjugateNewton:
+        """Conjugate gradients, until they have cost what a direct method would."""
+        rows = self._problem.rows
+        side = min(len(rows), rows.width)
+        direct = side <= MAX_HESSIAN and (side == rows.width or RowSpace.suits(rows))
+        products = side / 2 * len(rows) * rows.width / max(rows.entries, 200_000)
+        return ConjugateNewton(1 + products if direct else math.inf, self._progress)
 
     def solve(self, l2: float, l1: float, start: Array | None = None) -> Ending:
         """The minimum, from ``start`` if one is known to be near."""
+        if self._reduced and l2 and not l1:
+            space, solver = self._reduced
+            ending = solver.solve(l2, l1, None if start is None else space.locate(start))
+            return ending._replace(point=space.coefficients(ending.point))
         if (l2, l1) != (self._problem.l2, self._problem.l1):
             self._problem = replace(self._problem, l2=l2, l1=l1)
             if self._working.basis is None and bool(l1) == bool(self._working.l1):
@@ -55,7 +74,18 @@ class Solver:
             else:
                 self._working, self._hessian = self._problem, WorkingHessian()
         problem = self._problem
-        ending = self._kinked(start) if problem.loss.kinked else self._unkinked(start)
+        try:
+            ending = self._kinked(start) if problem.loss.kinked else self._unkinked(start)
+        except _FewRows:
+            check_entries(problem.rows)
+            space = RowSpace(problem)
+            self._reduced = space, Solver(space.problem, self._progress)
+            return self.solve(l2, l1, start)
+        if start is None and ending.status is Status.DIVERGED and not ending.steps:
+            raise ValueError(
+                "the loss or its slope is not finite at any constant prediction that was tried: "
+                "check that the targets are in its domain, and not too large"
+            )
         doubt = self._hessian.concave or ending.status is Status.STALLED
         if start is None and doubt and not problem.quadratic and 0 < problem.size <= _WIDE_RIDGE:
             return self._or_from_least_squares(ending)
@@ -101,12 +131,15 @@ class Solver:
         formula = loss.expr, loss.z, loss.y
 
         def solve(width: float, point: Array) -> Ending:
-            return self._smooth(partial(with_rounded_kinks, formula, width), point)
+            # So narrow a rounding has little to add, and its steps may be lost in rounding error.
+            limit = 2 * _PATIENCE if width < 1e-8 * widest else math.inf
+            return self._smooth(partial(with_rounded_kinks, formula, width), point, limit)
 
         first = constant_start(problem) if start is None else start
-        ending = vanish(
-            solve, lambda point: problem.expand(point).value, first, problem.rows.spread()
-        )
+        # A rounding that is narrower than the targets' own last digits cannot be followed.
+        finest = 1e3 * EPSILON * float(np.median(np.abs(problem.rows.some_targets(1024))))
+        widest = max(problem.rows.spread(), 1e3 * finest)
+        ending = vanish(solve, lambda point: problem.expand(point).value, first, widest, finest)
         reason = "the limit of the minima as the rounded kinks are made sharp"
         return ending._replace(reason=reason) if ending.status else ending
 
@@ -117,19 +150,19 @@ class Solver:
         if not problem.size:
             return Ending(np.zeros(0), problem.expand(np.zeros(0)).value, Status.CONVERGED, "")
         first = constant_start(problem) if start is None else start
-        if problem.l1 and rows.width > _WIDE_LASSO and rows.columns is None:
+        # Along a path, one Hessian of a quadratic loss serves every strength.
+        again = start is not None and problem.quadratic
+        whole = again and rows.width < min(len(rows), _WIDE_RIDGE)
+        if problem.l1 and rows.width > _WIDE_LASSO and rows.columns is None and not whole:
             return self._working_sets(problem, first)
         wide = rows.width > _WIDE_RIDGE or rows.width > max(300, 2 * len(rows))
         if wide and problem.l2 and not problem.l1:
-            from numeric.linear.wide import conjugate_newton
-
-            means, variances = moments(rows)
-            level = problem if (means**2 <= variances).all() else centred(problem)
-            if level.rows.centre is not None:
-                means = means - level.rows.centre
-            ending = conjugate_newton(level, level.locate(first), means, variances, self._progress)
-            if ending.status in _DECIDED or rows.width > MAX_HESSIAN:
-                return ending._replace(point=level.coefficients(ending.point))
+            if self._conjugate.budget > 0:
+                ending = self._conjugate.run(problem, first)
+                if ending.status in _DECIDED or self._conjugate.budget == math.inf:
+                    return ending
+            if RowSpace.suits(rows):
+                raise _FewRows
         if rows.width > MAX_HESSIAN:
             raise ValueError(
                 f"{rows.width} coefficients are free, and Newton's method takes at most "
@@ -151,19 +184,16 @@ class Solver:
         point = problem.locate(start)
         if cold:
             point = sampled_start(problem, hessian, point, self._progress)
-        ending = Newton(problem, hessian).run(point, self._progress, limit)
+        newton = Newton(problem, hessian)
+        known = not cold and problem.quadratic and hessian.matrix.size
+        ending = (known and newton.without_a_pass(point)) or newton.run(
+            point, self._progress, limit
+        )
         if ending.status is Status.DIVERGED:
             check_entries(self._problem.rows)
-            if not ending.steps:
-                raise ValueError(
-                    "the loss or its slope is not finite at any constant prediction that was "
-                    "tried: check that the targets are in its domain, and not too large"
-                )
-        return (
-            Ending(problem.coefficients(ending.point), *ending[1:])
-            if problem.conditioned
-            else ending
-        )
+        if problem.conditioned:
+            return ending._replace(point=problem.coefficients(ending.point))
+        return ending
 
     def _working_sets(self, problem: Problem, point: Array) -> Ending:
         """Fit the columns that matter, and add those that the proximal map would move off zero."""

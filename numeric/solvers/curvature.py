@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -18,50 +20,64 @@ _FLAT = 1e-13
 _ASSUMED = 1e-10
 
 
+class _Spectrum(NamedTuple):
+    """The eigenvalues in units of ``scale``, their directions, and which of them are zero."""
+
+    scale: Array
+    values: Array
+    directions: Array
+    flat: Array
+
+
 class Curvature:
     """A symmetric matrix, and a positive definite one to step with in its place.
 
     Attributes:
         regular: Whether the matrix is positive definite and well conditioned.
-        root: A matrix W for which W Wᵀ inverts the matrix, with its negative eigenvalues reflected
-            and its zero ones raised.
         inflation: The sum of the variance inflation factors, which measures the conditioning.
-        falling: The direction of most negative curvature, if there is one.
     """
 
     inflation = math.inf
-    falling: Array | None = None
 
     def __init__(self, matrix: Array) -> None:
         self.matrix = matrix
-        factor, failed = lapack.dpotrf(matrix)
-        if not failed:
-            self.root = root = lapack.dtrtri(factor, 0, 0, 1)[0]
+        factor, self._indefinite = lapack.dpotrf(matrix)
+        if not self._indefinite:
+            root = lapack.dtrtri(factor, 0, 0, 1)[0]
             self.inflation = float(np.vdot(root.T * matrix.diagonal(), root.T))
         self.regular = self.inflation < _MAX_INFLATION
-        if not self.regular:
-            self._decompose()
+        if self.regular:
+            self.root = root
 
-    @property
-    def flat(self) -> Array:
-        """Columns that span the directions of no curvature."""
-        return self.matrix[:, :0] if self.regular else self._flat
-
-    def _decompose(self) -> None:
+    @cached_property
+    def _spectrum(self) -> _Spectrum:
         diagonal = np.abs(self.matrix.diagonal())
         if (self.matrix**2 > 4 * np.outer(diagonal, diagonal)).any():
             # Far from definite, the diagonal says nothing of a parameter's units.
             diagonal = np.abs(self.matrix).max(axis=0)
-        self._scale = np.sqrt(np.where(diagonal > 1e-290, diagonal, 1.0))[:, None]
-        values, vectors = np.linalg.eigh(self.matrix / self._scale / self._scale.T)
-        directions = vectors / self._scale
+        scale = np.sqrt(np.where(diagonal > 1e-290, diagonal, 1.0))[:, None]
+        values, vectors = np.linalg.eigh(self.matrix / scale / scale.T)
         size = max(values[-1], 1.0)
         flat = np.abs(values) <= _FLAT * size
-        self._flat = directions[:, flat]
-        if values[0] < 0 and not flat[0]:
-            self.falling = directions[:, 0]
-        self.root = directions / np.sqrt(np.where(flat, _ASSUMED * size, np.abs(values)))
-        self._curved = ~flat
+        return _Spectrum(scale, np.where(flat, _ASSUMED * size, values), vectors / scale, flat)
+
+    @cached_property
+    def root(self) -> Array:
+        """W for which W Wᵀ is the inverse, with negative eigenvalues reflected and zeros raised."""
+        return self._spectrum.directions / np.sqrt(np.abs(self._spectrum.values))
+
+    @property
+    def falling(self) -> Array | None:
+        """The direction of most negative curvature, if there is one."""
+        negative = self._indefinite and self._spectrum.values[0] < 0
+        return self._spectrum.directions[:, 0] if negative else None
+
+    @property
+    def flat(self) -> Array:
+        """Columns that span the directions of no curvature."""
+        if self.regular:
+            return self.matrix[:, :0]
+        return self._spectrum.directions[:, self._spectrum.flat]
 
     def solve(self, gradient: Array) -> Array:
         """The inverse times ``gradient``; its negative is always a direction of descent."""
@@ -71,16 +87,17 @@ class Curvature:
         """The positive definite matrix that ``solve`` inverts."""
         if self.regular:
             return self.matrix
-        factor = self.root * self._scale**2 / ((self.root * self._scale) ** 2).sum(axis=0)
+        scale, values, directions, _ = self._spectrum
+        factor = directions * scale**2 * np.sqrt(np.abs(values))
         return factor @ factor.T
 
     def inverse(self) -> Array:
         """The inverse on the curved directions alone."""
-        root = self.root if self.regular else self.root[:, self._curved]
+        root = self.root if self.regular else self.root[:, ~self._spectrum.flat]
         return root @ root.T
 
     def undetermined(self) -> Array:
         """Which coordinates change along a flat direction."""
         if self.regular:
             return np.zeros(len(self.matrix), bool)
-        return np.linalg.norm(self.flat * self._scale, axis=1) > 1e-6
+        return np.linalg.norm(self.flat * self._spectrum.scale, axis=1) > 1e-6

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 
 from numeric.solvers.judgement import Judge
 from numeric.solvers.methods import Method, State
-from numeric.solvers.outcome import Array, Ending, Status
+from numeric.solvers.outcome import HUGE, Array, Ending, Status
 from numeric.solvers.progress import Progress
 from numeric.solvers.region import Confined
-
-_HUGE = 1e100
 
 
 @dataclass
@@ -50,9 +48,9 @@ class Descent:
 
         record()
         while state.defined:
-            if state.value < -_HUGE * max(1, abs(first.value)):
+            if state.value < -HUGE * max(1, abs(first.value)):
                 return ending(Status.UNBOUNDED, "there is no minimum: the objective falls for ever")
-            if state.value > _HUGE * max(1, abs(first.value)):
+            if state.value > HUGE * max(1, abs(first.value)):
                 break
             spent = state.steps >= self.max_steps
             near = False

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+import math
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def confirmable(data: Iterable[Any]) -> bool:
 class Guarded:
     """A list of formulas as one function."""
 
-    def __init__(self, symbols: Sequence[sp.Basic], formulas: Sequence[sp.Expr]) -> None:
+    def __init__(self, symbols: tuple[sp.Basic, ...], formulas: tuple[sp.Expr, ...]) -> None:
         self._recipe = list(symbols), list(formulas)
         self._plain = lambdify(*self._recipe, stable=False)
 
@@ -36,6 +37,13 @@ class Guarded:
         """The stable forms are used if ``careful``, or if a plain result is not finite."""
         if not careful:
             results = self._plain(*values)
-            if all(np.isfinite(result).all() for result in results):
+            if all(map(_finite, results)):
                 return results
         return self._stable(*values)
+
+
+guarded = lru_cache(maxsize=256)(Guarded)
+
+
+def _finite(result: Any) -> bool:
+    return math.isfinite(result) if isinstance(result, float) else bool(np.isfinite(result).all())

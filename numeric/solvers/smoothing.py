@@ -7,10 +7,11 @@ linear in the width, and extrapolation lands on the kinks themselves.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import pairwise
 
+import numpy as np
 import sympy as sp
 
 import derive
@@ -23,9 +24,11 @@ JOINS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside)
 # Corners stay calls of this function while they are differentiated: nested cases derive slowly.
 _RAMP, _U = sp.Function("rounded_ramp", real=True), sp.Symbol("ramp_argument", real=True)
 _ORDERS = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
+Variables = tuple[sp.Basic, ...]
 
 
-def piecewise_polynomial(expr: sp.Basic, variables: Collection[sp.Basic]) -> bool:
+@lru_cache(maxsize=1024)
+def piecewise_polynomial(expr: sp.Basic, variables: Variables) -> bool:
     """Whether ``expr`` is made of polynomial pieces, so has no tail that only nears its bound."""
     if free_variables(expr).isdisjoint(variables):
         return True
@@ -36,7 +39,8 @@ def piecewise_polynomial(expr: sp.Basic, variables: Collection[sp.Basic]) -> boo
     return all(piecewise_polynomial(arg, variables) for arg in expr.args)
 
 
-def rounded(expr: sp.Basic, variables: Collection[sp.Basic]) -> sp.Basic:
+@lru_cache(maxsize=1024)
+def rounded(expr: sp.Basic, variables: Variables) -> sp.Basic:
     """``expr`` with its kinks in ``variables`` rounded over ``WIDTH``; see ``written_out``."""
     if not expr.args or free_variables(expr).isdisjoint(variables):
         return expr
@@ -100,7 +104,7 @@ def written_out(expr: sp.Basic) -> sp.Basic:
     return rebuild(expr, [written_out(arg) for arg in expr.args])
 
 
-def _rounded_cases(cases: sp.Piecewise, variables: Collection[sp.Basic]) -> sp.Expr:
+def _rounded_cases(cases: sp.Piecewise, variables: Variables) -> sp.Expr:
     (value, condition), *others = cases.args
     if not others:
         return rounded(value, variables) if condition is sp.true else cases
@@ -137,6 +141,7 @@ def vanish(
     exact: Callable[[Array], float],
     start: Array,
     widest: float,
+    finest: float = 0.0,
 ) -> Ending:
     """Follow the minimisers of a family of objectives as its width shrinks to nothing.
 
@@ -145,25 +150,29 @@ def vanish(
         exact: The objective of width zero.
         start: Where to begin.
         widest: The first width, on the scale of the problem.
+        finest: The least width that the formula can resolve, if that is known.
     """
     width, last = widest, solve(widest, start)
-    drift, steps, shrink = 0 * start, last.steps, 10.0
+    drift, steps, shrink, limit, settled = 0 * start, last.steps, 10.0, last.point, False
     first_gap = gap = abs(last.value - exact(last.point))
-    while last.status and width > 1e-30 * widest:
-        if width < 2e-11 * widest and gap <= 1e-11 * abs(last.value):
+    while last.status and width > max(1e-30 * widest, 1.01 * finest):
+        if settled and width < 2e-11 * widest and gap <= 1e-11 * abs(last.value):
             break
-        narrower = width / shrink
+        narrower = max(width / shrink, finest)
         guess = last.point + (narrower - width) * drift
         ending = solve(narrower, guess if exact(guess) <= exact(last.point) else last.point)
         steps += ending.steps
-        if not ending.status and gap <= 1e-9 * first_gap and width < 2e-8 * widest:
+        if not ending.status and gap <= 1e-8 * first_gap and width < 2e-7 * widest:
             break  # The width has reached the rounding error of the formula.
         drift = (ending.point - last.point) / (narrower - width)
         shrink = 100.0 if ending.steps <= 2 else 10.0
         width, last, gap = narrower, ending, abs(ending.value - exact(ending.point))
-    point = min(last.point, last.point - width * drift, key=exact) if last.status else last.point
+        # A parameter that the objective barely feels comes to rest long after the value does.
+        before, limit = limit, last.point - width * drift
+        settled = bool((np.abs(limit - before) <= 1e-9 * (np.abs(limit) + np.abs(start))).all())
+    point = min(last.point, limit, key=exact) if last.status else last.point
     ending = last._replace(point=point, value=exact(point), steps=steps)
-    if last.status and gap > 1e-8 * max(first_gap, abs(last.value)):
+    if last.status and gap > max(1e-8, 100 * width / widest) * max(first_gap, abs(last.value)):
         reason = "the objective jumps at the point that was reached"
         return ending._replace(status=Status.STALLED, reason=reason)
     return ending

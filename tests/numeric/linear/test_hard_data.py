@@ -202,3 +202,28 @@ def test_the_hinge_loss_gives_the_support_vector_machine():
     machine = SVC(kernel="linear", C=1 / (0.05 * len(X)), tol=1e-10).fit(X, labels)
     np.testing.assert_allclose(result.coef, machine.coef_[0], atol=1e-5)
     assert fit(hinge, X, np.sign(X[:, 0])).objective < 1e-12
+
+
+@pytest.mark.parametrize("penalties", [{}, {"l1": 1e-3}])
+def test_labels_in_the_wrong_coding_have_no_fit(penalties):
+    X, ys = sample("logistic")
+    assert unbounded(LOGISTIC, X, 2 * ys - 1, **penalties)
+    assert unbounded(LOGISTIC, X, ys + 1, **penalties)
+
+
+def test_a_kinked_loss_fits_targets_that_are_far_from_zero():
+    X, ys = sample("squared")
+    result = fit(Loss(PINBALLS[0], z, y), X, ys + 1e8)
+    assert result.objective == pytest.approx(least_pinball(X, ys, 0.8, 0), rel=1e-7)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("scale", "offset", "l2"), [(1, 1e8, 1), (1e3, 0, 1e-6)])
+def test_a_wide_ridge_fit_is_that_of_the_singular_values(convert, scale, offset, l2):
+    X, ys = sample("squared", 40, 700)
+    X *= np.geomspace(1 / scale, scale, 700)
+    left, values, right = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    exact = ((ys - ys.mean()) @ left * values / (values**2 + 40 * l2))[:-1] @ right[:-1]
+    result = fit(SQUARED, convert(X), ys + offset, l2=l2)
+    np.testing.assert_allclose(result.coef, exact, atol=1e-7 * abs(exact).max())
+    assert result.predict(X).mean() == pytest.approx(ys.mean() + offset, rel=1e-10)

@@ -84,3 +84,26 @@ def test_errors_are_refused_where_they_would_be_wrong():
     X *= 2
     with pytest.raises(ValueError, match="changed since"):
         result.covariance()
+
+
+def test_a_loss_that_is_flat_far_from_its_target_is_no_log_probability():
+    X, ys = sample("squared")
+    welsch = Loss(1 - sp.exp(-(r**2) / 20), z, y)
+    near, far = (fit(welsch, X, ys + offset) for offset in (0, 100))
+    np.testing.assert_allclose(far.stderr, np.sqrt(near.covariance("sandwich").diagonal()[:-1]))
+
+
+def test_shares_are_labels_only_where_the_weights_count_their_trials():
+    X, _ = sample("logistic")
+    shares = np.random.default_rng(0).binomial(5, 1 / (1 + np.exp(-X[:, 0]))) / 5
+    model = sm.GLM(shares, sm.add_constant(X), sm.families.Binomial())
+    assert_agree(fit(LOGISTIC, X, shares), model.fit(cov_type="HC0"))
+    model = sm.GLM(shares, sm.add_constant(X), sm.families.Binomial(), var_weights=np.full(200, 5))
+    assert_agree(fit(LOGISTIC, X, shares, weights=np.full(200, 5)), model.fit(method="newton"))
+
+
+def test_errors_of_nearly_dependent_columns_do_not_depend_on_the_origin_of_the_targets():
+    X, ys = sample("squared")
+    X[:, 0] = X[:, 1] + 1e-6 * X[:, 0]
+    near, far = (fit(SQUARED, X, ys + offset).covariance("sandwich") for offset in (0, 1e8))
+    np.testing.assert_allclose(far.diagonal(), near.diagonal(), rtol=1e-6)
