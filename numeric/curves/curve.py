@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -11,7 +12,7 @@ import sympy as sp
 
 from derive.methods.differentiation import differentiate
 from derive.terms.binding import free_variables
-from numeric.solvers.guarded import Guarded
+from numeric.solvers.guarded import guarded
 from numeric.solvers.outcome import Array
 
 
@@ -32,69 +33,86 @@ def derivatives(
     )
 
 
-_function = lru_cache(maxsize=128)(Guarded)
+@lru_cache(maxsize=128)
+def _bends(model: sp.Expr, parameters: tuple[sp.Basic, ...]) -> tuple[tuple[sp.Expr, ...], Array]:
+    """The second derivatives that are not zero, and their rows and columns."""
+    formulas = derivatives(model, parameters, 2)
+    kept = [k for k, formula in enumerate(formulas) if formula != 0]
+    return tuple(formulas[k] for k in kept), np.array(np.triu_indices(len(parameters)))[:, kept]
 
 
 @dataclass(frozen=True)
 class Curve:
     """Every array has one entry for each observation, and the known numbers have none.
 
-    If ``careful``, the model is always computed in stable forms.
+    Attributes:
+        weights: All above zero; ``None`` if they are all 1.
+        careful: Whether the model is always computed in stable forms.
     """
 
     model: sp.Expr
     parameters: tuple[sp.Basic, ...]
     data: dict[sp.Basic, Array]
     target: Array
-    weights: Array
+    weights: Array | None
     careful: bool = False
+    # A search, its record and the steps that finish it ask about the same points.
+    _last: dict[str, tuple[bytes, Array]] = field(default_factory=dict, init=False)
 
     @property
     def linear(self) -> bool:
         """Whether the model is linear in its parameters."""
         slopes = derivatives(self.model, self.parameters, 1)
-        return free_variables(sp.Tuple(*slopes)).isdisjoint(self.parameters)
+        return all(free_variables(slope).isdisjoint(self.parameters) for slope in slopes)
 
-    def _columns(self, formulas: tuple[sp.Expr, ...], point: Array) -> Array:
-        function = _function((*self.parameters, *self.data), formulas)
+    @cached_property
+    def _roots(self) -> Array | None:
+        return None if self.weights is None else np.sqrt(self.weights)
+
+    def weighted(self, values: Array) -> Array:
+        """``values`` times the roots of the weights."""
+        return values if self._roots is None else values * self._roots
+
+    def _values(self, formulas: tuple[sp.Expr, ...], point: Array) -> list[Array]:
+        function = guarded((*self.parameters, *self.data), formulas)
         values = function(*point.tolist(), *self.data.values(), careful=self.careful)
-        columns = np.empty((len(formulas), len(self.target)))
-        for column, value in zip(columns, values, strict=True):
-            column[:] = value
-        return columns.T
+        return [v if v.ndim else np.full(len(self.target), v) for v in values]
+
+    def _remembered(self, compute: Callable[[Array], Array], point: Array) -> Array:
+        name, key = compute.__name__, point.tobytes()
+        if name not in self._last or self._last[name][0] != key:
+            self._last[name] = key, self.weighted(compute(point))
+        return self._last[name][1]
 
     def errors(self, point: Array) -> Array:
         """The model minus the target."""
-        return self._columns((self.model,), point)[:, 0] - self.target
+        return self._values((self.model,), point)[0] - self.target
 
     def residuals(self, point: Array) -> Array:
-        """The errors, times the roots of the weights."""
-        return self.errors(point) * np.sqrt(self.weights)
+        """The weighted errors."""
+        return self._remembered(self.errors, point)
 
-    def slopes(self, point: Array) -> Array:
-        """The Jacobian of the errors."""
-        slopes = self._columns(derivatives(self.model, self.parameters, 1), point)
-        for k in np.flatnonzero(~np.isfinite(slopes.sum(axis=0))):
+    def _slopes(self, point: Array) -> Array:
+        slopes = np.array(self._values(derivatives(self.model, self.parameters, 1), point))
+        for k in (~np.isfinite(slopes.sum(axis=1))).nonzero()[0]:
             # The formula may be singular where the model ignores a parameter, as x^b does b at 0.
             nudge = 1e-6 * (abs(point[k]) or 1.0) * np.eye(len(point))[k]
             ignored = self.errors(point + nudge) == self.errors(point - nudge)
-            slopes[ignored & ~np.isfinite(slopes[:, k]), k] = 0
+            slopes[k, ignored & ~np.isfinite(slopes[k])] = 0
         return slopes
 
     def jacobian(self, point: Array) -> Array:
-        """The Jacobian of the residuals."""
-        return self.slopes(point) * np.sqrt(self.weights)[:, None]
+        """The slopes of the residuals, with one row for each parameter."""
+        return self._remembered(self._slopes, point)
 
     def bending(self, point: Array, residuals: Array) -> Array:
-        """The part of the Hessian of half the sum of squares that JᵀJ leaves out."""
+        """The part of the Hessian of half the sum of squares that the Jacobian leaves out."""
         matrix = np.zeros((len(point), len(point)))
-        if not self.linear:
-            formulas = derivatives(self.model, self.parameters, 2)
-            kept = [k for k, formula in enumerate(formulas) if formula != 0] or [0]
-            columns = self._columns(tuple(formulas[k] for k in kept), point)
-            columns[np.isnan(columns)] = 0  # Singular only where ``slopes`` found no dependence.
-            rows, across = (index[kept] for index in np.triu_indices(len(point)))
-            matrix[rows, across] = matrix[across, rows] = (
-                residuals * np.sqrt(self.weights)
-            ) @ columns
+        formulas, (rows, columns) = _bends(self.model, self.parameters)
+        if formulas:
+            bends, factors = self._values(formulas, point), self.weighted(residuals)
+            sums = [bend.dot(factors) for bend in bends]
+            if np.isnan(sums).any():  # Singular only where the Jacobian found no dependence.
+                sums = [np.nansum(bend * factors) for bend in bends]
+            matrix[rows, columns] = matrix[columns, rows] = sums
         return matrix

@@ -17,11 +17,12 @@ _BLOCK = 4096
 
 
 def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Array, Array]:
-    """Newton's step, the inverse of JᵀJ, and the model's errors, taking the data as exact."""
+    """Newton's step, the inverse of JᵀJ, and the residuals, taking the data as exact."""
     formulas = (*derivatives(curve.model, curve.parameters, 1), curve.model)
     size, count = len(point), len(curve.target)
     columns = {symbol: np.broadcast_to(data, count) for symbol, data in curve.data.items()}
-    errors = np.empty(count)
+    residuals = np.empty(count)
+    weights = np.ones(count) if curve.weights is None else curve.weights
     with ctx.workprec(_BITS):
         scope = Scope(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
         sums = arb_mat(size + 1, size + 1)
@@ -31,8 +32,9 @@ def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Ar
                 scope.values.update((symbol, arb(data[k])) for symbol, data in columns.items())
                 row = [arb(scope.scalar(formula)) for formula in formulas]
                 row[-1] -= curve.target[k]
-                errors[k], root = float(row[-1]), arb(curve.weights[k]).sqrt()
+                root = arb(weights[k]).sqrt()
                 rows.append([root * entry for entry in row])
+                residuals[k] = float(rows[-1][-1])
             block = arb_mat(rows)
             sums += block.transpose() * block
         entries = sums.mid().tolist()[:size]
@@ -42,4 +44,4 @@ def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Ar
         )
         step = (gram + arb_mat(bending.tolist())).solve(-slope, algorithm="approx")
         inverse = gram.solve(arb_mat(np.eye(size).tolist()), algorithm="approx")
-        return np.array(step.entries(), float), np.array(inverse.tolist(), float), errors
+        return np.array(step.entries(), float), np.array(inverse.tolist(), float), residuals

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,15 @@ from numeric.solvers.outcome import EPSILON, Array, Status
 
 Finding = tuple[Status, str]
 _PROBES = 6  # of each kind
+
+
+def _random_directions(size: int) -> Array:
+    return np.random.default_rng(0).normal(size=(_PROBES, size))
+
+
+@lru_cache(maxsize=8)
+def _probe_lengths(tolerance: float) -> list[float]:
+    return np.geomspace(min(1e3 * tolerance, 0.1) or 1e-9, 1e4, 10).tolist()
 
 
 class Judge:
@@ -48,15 +58,20 @@ class Judge:
         """Whether Newton's step is negligible. A method that gains digits ``quickly`` goes on
         until each parameter has them, or there are no more to gain."""
         step = np.abs(state.newton)
+        size = np.abs(state.curvature.matrix.diagonal()).dot(state.point * state.point)
+        rounding = 1e-20 * abs(state.value) + (100 * EPSILON) ** 2 * size
+        invisible = bool(-state.gradient.dot(state.newton) <= rounding)
+        longest = self._tolerance**2 * (state.point.dot(state.point) + len(step))
+        if not invisible and step.dot(step) > longest:
+            self._distance = math.inf
+            return False  # For speed: most steps are too long in any units.
         distance = float((step / self._units(state)).max())
         stuck, self._distance = distance > 0.9 * self._distance, distance
         if distance <= self._tolerance:
             own = bool((step <= self._tolerance * np.abs(state.point)).all())
             small = not quickly or own or stuck or distance <= 1e-8 * self._tolerance
         else:
-            size = np.abs(state.curvature.matrix.diagonal()) @ state.point**2
-            rounding = 1e-20 * abs(state.value) + (100 * EPSILON) ** 2 * size
-            small = stuck and bool(-state.gradient @ state.newton <= rounding)
+            small = stuck and invisible
         if not small:
             return False
         # Next to a pole even a tiny step gains much, so the gain must be small too.
@@ -85,26 +100,23 @@ class Judge:
     def _doubtful(self, state: State) -> Iterator[tuple[Array, bool]]:
         """Directions, each as long as the parameters are large, and whether they are flat."""
         curvature, units = state.curvature, self._units(state)
-        random = np.random.default_rng(0)
         curved = [state.newton, state.point - self._start.point]
         if curvature.falling is not None:
             curved.insert(0, curvature.falling)
         if self._joined:
-            curved += list(np.eye(len(units))) + list(
-                random.normal(size=(_PROBES, len(units))) * units
-            )
+            curved += [*np.eye(len(units)), *_random_directions(len(units)) * units]
         flat = list(curvature.flat.T[:_PROBES])
         if len(flat) > 1:
-            flat += list(random.normal(size=(_PROBES, curvature.flat.shape[1])) @ curvature.flat.T)
+            flat += list(_random_directions(curvature.flat.shape[1]) @ curvature.flat.T)
         for k, direction in enumerate(curved + flat):
-            direction = state.function.along(direction)
-            if reach := np.abs(direction / units).max():
-                yield direction / reach, k >= len(curved)
+            allowed = state.function.along(direction)
+            if np.abs(allowed).max() > 1e-12 * np.abs(direction).max():
+                yield allowed / np.abs(allowed / units).max(), k >= len(curved)
 
     def _probe(self, state: State, direction: Array, flat: bool) -> State | str:
         """The first change beyond rounding error along a ray: a lower point, or what happened."""
         stiffness = np.abs(state.curvature.matrix.diagonal())
-        for length in np.geomspace(min(1e3 * self._tolerance, 0.1) or 1e-9, 1e4, 10):
+        for length in _probe_lengths(self._tolerance):
             there = state.moved(length * direction)
             for _ in range(2 * flat):
                 # A valley may bend, so go back to its floor.
@@ -121,13 +133,12 @@ class Judge:
     def _on_level_ground(self, state: State) -> Finding | State:
         """Tell a parameter that never matters from a plateau, by looking elsewhere."""
         random = np.random.default_rng(0)
+        lower = state.value - 1e-9 * abs(state.value) - 1e-20 * abs(self._start.value)
         flats = []
         for share in np.linspace(0, 1, _PROBES):
             target = share * self._start.point + random.uniform(-1, 2, len(state.point))
             other = state.moved(state.function.along(target - state.point))
-            if other.defined and other.value < state.value - 1e-9 * abs(state.value) - 1e-20 * abs(
-                self._start.value
-            ):
+            if other.defined and other.value < lower:
                 return other
             if other.defined:
                 flats.append(other.curvature.flat.shape[1])

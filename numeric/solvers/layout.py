@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,13 @@ from numeric.solvers.arrays import finite
 from numeric.solvers.outcome import Array
 
 Values = dict[sp.Basic, Any]
+_BREAKS: dict[str, Callable[[Array], Array]] = {
+    "positive": lambda x: x < 0,
+    "nonnegative": lambda x: x < 0,
+    "negative": lambda x: x > 0,
+    "nonpositive": lambda x: x > 0,
+    "integer": lambda x: x != np.floor(x),
+}
 
 
 def read_values(values: Mapping[sp.Basic, Any], name: str) -> dict[sp.Basic, Array]:
@@ -30,7 +38,19 @@ def read_values(values: Mapping[sp.Basic, Any], name: str) -> dict[sp.Basic, Arr
     return arrays
 
 
-def sizes(expr: sp.Basic) -> set[sp.Basic]:
+def read_data(data: Mapping[sp.Basic, Any]) -> dict[sp.Basic, Array]:
+    """The same, for values that must meet their symbols' assumptions."""
+    arrays = read_values(data, "data")
+    for symbol, array in arrays.items():
+        # Zero may stand for the limit of a positive symbol, as the first of some times does.
+        for name, broken in _BREAKS.items():
+            if getattr(symbol, f"is_{name}", None) and (wrong := array[broken(array)]).size:
+                raise ValueError(f"{symbol} is declared {name}, but its data hold {wrong[0]:g}")
+    return arrays
+
+
+@lru_cache(maxsize=256)
+def sizes(expr: sp.Basic) -> frozenset[sp.Basic]:
     """The symbols that the arrays' shapes give values to."""
     found: set[sp.Basic] = set()
     for node in walk(expr):
@@ -38,7 +58,7 @@ def sizes(expr: sp.Basic) -> set[sp.Basic]:
             found |= free_variables(sp.Tuple(*node.shape))
         elif isinstance(node, sp.Sum | sp.Product):
             found |= free_variables(sp.Tuple(*(top for *_, top in node.limits)))
-    return found
+    return frozenset(found)
 
 
 class Layout:
@@ -87,11 +107,16 @@ class Layout:
 
     def names(self, expr: sp.Basic) -> tuple[str, ...]:
         """A name for each entry, counted from 1 where the sums of ``expr`` are."""
-        lows = [limit[1] for node in expr.atoms(sp.Sum) for limit in node.limits]
-        names = []
-        for symbol, shape in zip(self.symbols, self.shapes, strict=True):
-            first = int(isinstance(symbol, sp.IndexedBase) and 1 in lows and 0 not in lows)
-            for index in np.ndindex(shape):
-                place = ", ".join(str(k + first) for k in index)
-                names.append(f"{symbol.name}[{place}]" if shape else symbol.name)
-        return tuple(names)
+        return _names(self.symbols, self.shapes, expr)
+
+
+@lru_cache(maxsize=64)
+def _names(symbols: tuple, shapes: tuple, expr: sp.Basic) -> tuple[str, ...]:
+    lows = [limit[1] for node in expr.atoms(sp.Sum) for limit in node.limits]
+    names = []
+    for symbol, shape in zip(symbols, shapes, strict=True):
+        first = int(isinstance(symbol, sp.IndexedBase) and 1 in lows and 0 not in lows)
+        for index in np.ndindex(shape):
+            place = ", ".join(str(k + first) for k in index)
+            names.append(f"{symbol.name}[{place}]" if shape else symbol.name)
+    return tuple(names)

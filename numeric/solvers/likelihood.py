@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.terms.binding import free_variables, fresh, rebuild, substitute
-from derive.terms.claim import term
+from derive.terms.binding import fold, free_variables, fresh, substitute
+from derive.terms.claim import hypotheses, term
 from numeric.solvers.curvature import Curvature
-from numeric.solvers.guarded import Guarded
-from numeric.solvers.layout import Layout, Values, read_values
+from numeric.solvers.densities import logarithm, supported, value_of
+from numeric.solvers.layout import Layout, Values, read_data
 from numeric.solvers.minimizing import pose, solve
+from numeric.solvers.objective import RowSum
 from numeric.solvers.outcome import Array, Outcome, Trace
 from numeric.solvers.region import Confined
+from numeric.solvers.smoothing import rounded
 from numeric.solvers.table import table
 
 
@@ -74,19 +76,19 @@ def maximum_likelihood(
     Warns:
         ConvergenceWarning: If the result is not a maximum.
     """
-    layout, values = Layout(start), read_values(data, "data")
+    layout, values = Layout(start), read_data(data)
     density, prior = term(density, "density"), term(1 if prior is None else prior, "prior")
     layout.check(sp.Tuple(density, prior), values, "density")
-    values = {
-        s: value for s, value in values.items() if s in free_variables(sp.Tuple(density, prior))
-    }
-    entries, limit, values = _by_observation(density, values)
-    known = values | layout.by_symbol(layout.start)
-    rows = _logarithm(substitute(density, entries), known)
+    given = hypotheses(given)
+    used = free_variables(sp.Tuple(density, prior, *given))
+    rows = _Observations(sp.Tuple(density, *given), {s: values[s] for s in values if s in used})
+    known = rows.data | layout.by_symbol(layout.start)
+    density, *given = (substitute(formula, rows.entries) for formula in (density, *given))
     with np.errstate(all="ignore"):
-        likelihood = rebuild(sp.Sum(limit[0], limit), [rows, limit])
-        _check_support(rows, likelihood, known)
-        function = pose(-likelihood - _logarithm(prior, known), layout, values, given, "density")
+        rows.check_support(logarithm(density, known), known)
+        (density, edges), (prior, bounds) = (supported(e, layout.symbols) for e in (density, prior))
+        log_density, log_prior = logarithm(density, known), logarithm(prior, known)
+        function = rows.posed(log_density, log_prior, layout, [*given, *edges, *bounds])
         ending, trace = solve(function)
         ending.announce("maximum_likelihood")
         covariance = _covariance(function, ending.point) if ending.status else None
@@ -100,125 +102,88 @@ def maximum_likelihood(
             stderr=layout.by_symbol(np.sqrt(covariance.diagonal())),
             covariance=covariance,
             trace=trace,
-            log_likelihood=float(_value(likelihood, values | params)),
+            log_likelihood=-ending.value
+            - float(value_of(log_prior, rows.data | params) if log_prior != 0 else 0),
         )
 
 
-def _value(expr: sp.Expr, known: Values, *beside: sp.Expr) -> Any:
-    """Sums ``beside`` the formula say where its indices start."""
-    return Guarded(list(known), [expr, *beside])(*known.values(), careful=False)[0]
+class _Observations:
+    """Data whose arrays have one row for each observation.
 
+    Attributes:
+        entries: Each observed symbol as an entry of its array.
+        data: The values, with those arrays in place of the symbols.
+    """
 
-def _by_observation(density: sp.Expr, data: Values) -> tuple[dict, sp.Tuple, Values]:
-    """Each observed symbol as an entry of an array, the range of the rows, and the new data."""
-    index, count = (fresh(sp.Symbol(name, integer=True), [density]) for name in ("row", "rows"))
-    entries: dict[sp.Basic, sp.Basic] = {}
-    arrays, lengths = {}, {}
-    for symbol, value in data.items():
-        rank = max((e.rank for e in density.atoms(sp.Indexed) if e.base == symbol), default=0)
-        if value.ndim == rank or isinstance(symbol, sp.MatrixSymbol):
-            arrays[symbol] = value
-            continue
-        if value.ndim != rank + 1:
-            raise ValueError(f"data[{symbol}] must be {rank + 1}-D, but its shape is {value.shape}")
-        base = sp.IndexedBase(symbol.name, real=True)
-        others = tuple(sp.Dummy(integer=True) for _ in range(rank))
-        entries[symbol] = sp.Lambda(others, base[(index, *others)]) if rank else base[index]
-        arrays[base], lengths[symbol] = value, len(value)
-        for name, holds in (
-            ("positive", value > 0),
-            ("nonnegative", value >= 0),
-            ("integer", value % 1 == 0),
-        ):
-            if getattr(symbol, f"is_{name}") and not holds.all():
-                raise ValueError(
-                    f"{symbol} is declared {name}, but data[{symbol}] holds {value[~holds][0]}"
-                )
-    if len(set(lengths.values())) != 1:
-        found = (
-            ", ".join(f"{symbol} has {length}" for symbol, length in lengths.items())
-            or "none has any"
-        )
-        raise ValueError(f"the arrays in data must have one row for each observation: {found}")
-    first = min(
-        (limit[1] for s in density.atoms(sp.Sum) for limit in s.limits if limit[1].is_Integer),
-        default=0,
-    )
-    return entries, sp.Tuple(index, first, first + count - 1), arrays
+    def __init__(self, formulas: sp.Basic, data: Values) -> None:
+        index, self._size = (fresh(sp.Symbol(s, integer=True), [formulas]) for s in ("row", "rows"))
+        ranks = {entry.base: entry.rank for entry in formulas.atoms(sp.Indexed)}
+        self.entries: dict[sp.Basic, sp.Basic] = {}
+        self.data, self._arrays, lengths = {}, [], {}
+        for symbol, value in data.items():
+            rank = ranks.get(symbol, 0)
+            if value.ndim == rank or isinstance(symbol, sp.MatrixSymbol):
+                self.data[symbol] = value
+                continue
+            if value.ndim != rank + 1:
+                raise ValueError(f"data[{symbol}] must be {rank + 1}-D: its shape is {value.shape}")
+            base = sp.IndexedBase(symbol.name, real=True)
+            others = sp.symbols(f"column_:{rank}", integer=True)
+            self.entries[symbol] = (
+                sp.Lambda(others, base[(index, *others)]) if rank else base[index]
+            )
+            self.data[base], lengths[symbol] = value, len(value)
+            self._arrays.append(base)
+        if len(set(lengths.values())) != 1:
+            found = ", ".join(f"{symbol} has {length}" for symbol, length in lengths.items())
+            raise ValueError(
+                "the arrays in data must have one row for each observation: "
+                + (found or "none has any")
+            )
+        starts = (low for s in formulas.atoms(sp.Sum) for _, low, _ in s.limits if low.is_Integer)
+        first = min(starts, default=0)
+        self._limit, self._count = (index, first, first + self._size - 1), max(lengths.values())
 
+    def check_support(self, log_density: sp.Expr, known: Values) -> None:
+        # With no array under it, a sum would have no shape to take its length from.
+        varies = self._limit[0] in free_variables(log_density)
+        beside = [fold(sp.Sum, log_density, [self._limit])] * varies
+        bad = np.flatnonzero(~np.isfinite(value_of(log_density, known, *beside)))
+        if len(bad):
+            raise ValueError(
+                f"at the start, the density is not positive for {len(bad)} of the observations, "
+                f"the first at index {bad[0]}: check that they lie in its support, and that start "
+                "is valid"
+            )
 
-def _logarithm(density: sp.Expr, known: Values) -> sp.Expr:
-    """log density as a sum of logarithms, which neither overflows nor underflows with it."""
-    if isinstance(density, sp.Piecewise):
-        branches = [
-            (_logarithm(value, known) if value != 0 else sp.nan, case)
-            for value, case in density.args
-        ]
-        kept = [branch for branch in branches if branch[0] is not sp.nan]
-        return sp.Piecewise(*(kept if kept == branches[: len(kept)] else branches), evaluate=False)
-    if isinstance(density, sp.Product):
-        return rebuild(
-            sp.Sum(1, *density.limits), [_logarithm(density.function, known), *density.args[1:]]
-        )
-    if isinstance(density, sp.factorial | sp.binomial | sp.beta | sp.RisingFactorial):
-        return _logarithm(_as_gammas(density), known)
-    if isinstance(density, sp.gamma):
-        return sp.loggamma(density.args[0])
-    if isinstance(density, sp.exp):
-        return density.exp
-    if isinstance(density, sp.Mul):
-        factors = [_magnitude(factor, known) for factor in density.args]
-        if sum(new is not old for new, old in zip(factors, density.args, strict=True)) % 2 == 0:
-            return sp.Add(*(_logarithm(factor, known) for factor in factors))
-    if isinstance(density, sp.Pow) and not (
-        density.exp.is_even and _sign(density.base, known) <= 0
-    ):
-        logarithm = density.exp * _logarithm(density.base, known)
-        # 0⁰ is 1, so a factor whose exponent is zero adds nothing whatever its base.
-        vanishes = np.any(_value(density.exp, known) == 0) and _sign(density.base, known) == 0
-        return (
-            sp.Piecewise((0, sp.Eq(density.exp, 0)), (logarithm, True)) if vanishes else logarithm
-        )
-    return sp.log(density)
-
-
-def _as_gammas(expr: sp.Expr) -> sp.Expr:
-    """The general formula, free of SymPy's special cases for these arguments."""
-    general = [sp.Dummy(positive=True) for _ in expr.args]
-    return substitute(
-        expr.func(*general).rewrite(sp.gamma), dict(zip(general, expr.args, strict=True))
-    )
-
-
-def _sign(expr: sp.Expr, known: Values) -> int:
-    """1 or −1 if ``expr`` has that sign at the start for every observation, and else 0."""
-    if expr.is_positive or expr.is_negative:
-        return 1 if expr.is_positive else -1
-    values = _value(expr, known)
-    return int(np.all(values > 0)) - int(np.all(values < 0))
-
-
-def _magnitude(factor: sp.Expr, known: Values) -> sp.Expr:
-    base, exponent = factor.as_base_exp()
-    return (-base) ** exponent if exponent.is_odd and _sign(base, known) < 0 else factor
-
-
-def _check_support(rows: sp.Expr, likelihood: sp.Expr, known: Values) -> None:
-    bad = np.flatnonzero(~np.isfinite(_value(rows, known, likelihood)))
-    if len(bad):
-        raise ValueError(
-            f"at the start, the density is not positive for {len(bad)} of the observations, the "
-            f"first at index {bad[0]}: check that they lie in its support, and that start is valid"
-        )
+    def posed(
+        self, log_density: sp.Expr, log_prior: sp.Expr, layout: Layout, given: list[Boolean]
+    ) -> Confined:
+        """Minus the log-posterior."""
+        if self._limit[0] not in free_variables(log_density):
+            return pose(-self._count * log_density - log_prior, layout, self.data, given, "density")
+        # Each part of the rows bears its share of the prior.
+        expr = -fold(sp.Sum, log_density, [self._limit]) - log_prior * self._size / self._count
+        function = pose(expr, layout, self.data, given, "density")
+        data = function.objective.data
+        arrays = tuple(array for array in self._arrays if array in data)
+        return replace(function, objective=RowSum(expr, layout, data, arrays=arrays))
 
 
 def _covariance(function: Confined, point: Array) -> Array | None:
     """The inverse information, unless the point is held by a kink or an edge."""
     curvature = Curvature(function.hessian(point))
-    gradient = function.slope(point)[1]
+    value, gradient = function.slope(point)
     if curvature.falling is not None or not gradient @ curvature.solve(gradient) < 1e-10:
         return None
     covariance = function.along(function.along(curvature.inverse()).T)
-    open_ended = curvature.undetermined()
-    covariance[open_ended] = covariance[:, open_ended] = np.nan
+    unknown = curvature.undetermined()
+    objective = function.objective
+    if rounded(objective.expr, objective.layout.symbols) != objective.expr:
+        # The Hessian misses what kinks add to the curvature, and over a fraction of a standard
+        # error they show as a greater rise than it predicts.
+        for k, step in enumerate(covariance / np.sqrt(covariance.diagonal())[:, None] / 4):
+            rise = sum(objective.slope(point + sign * step)[0] - value for sign in (1, -1))
+            unknown[k] |= 16 * rise > 1.5
+    covariance[unknown] = covariance[:, unknown] = np.nan
     return covariance

@@ -20,8 +20,8 @@ class State:
     def __init__(self, function: Confined, point: Array, steps: int = 0) -> None:
         self.function, self.point, self.steps = function, point, steps
         self.value, self.gradient = function.slope(point)
-        self.norm = float(np.linalg.norm(self.gradient))
-        self.defined = math.isfinite(self.value) and bool(np.isfinite(self.gradient).all())
+        self.norm = math.hypot(*self.gradient.tolist())
+        self.defined = math.isfinite(self.value) and math.isfinite(self.norm)
 
     @property
     def noise(self) -> float:
@@ -29,12 +29,16 @@ class State:
         return 4096 * EPSILON * abs(self.value)
 
     def moved(self, step: Array, count: int = 1) -> State:
-        return State(self.function, self.point + step, self.steps + count)
+        # However a step was projected, lengthening it has lengthened its rounding error too.
+        return State(self.function, self.point + self.function.along(step), self.steps + count)
 
     @cached_property
     def curvature(self) -> Curvature:
-        # An infinite curvature, as of |x|^1.5 at 0, is left to the line search and the probes.
-        return Curvature(np.nan_to_num(self.function.hessian(self.point), posinf=0, neginf=0))
+        hessian = self.function.hessian(self.point)
+        if not np.isfinite(hessian).all():
+            # An infinite curvature, as of |x|^1.5 at 0, is left to the line search and the probes.
+            hessian = np.nan_to_num(hessian, posinf=0, neginf=0)
+        return Curvature(hessian)
 
     @cached_property
     def newton(self) -> Array:
@@ -103,7 +107,7 @@ def line_search(direction: Direction) -> Method:
 
         noise = state.noise + 64 * EPSILON * float(np.abs(state.gradient) @ np.abs(state.point))
         found = backtrack(trial, state.value, slope, noise) if slope < 0 else None
-        if found is None or np.array_equal(found[1].point, state.point):
+        if found is None or not np.count_nonzero(found[1].point - state.point):
             return None
         length, best = found
         while length >= 1 and best.gradient @ step < 0.25 * slope and best.value > -1e200:

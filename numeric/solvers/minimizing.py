@@ -18,11 +18,11 @@ from numeric.solvers import methods, stochastic
 from numeric.solvers.arrays import check_limits
 from numeric.solvers.descent import Descent
 from numeric.solvers.guarded import confirmable
-from numeric.solvers.layout import Layout, Values, read_values
+from numeric.solvers.layout import Layout, Values, read_data
 from numeric.solvers.objective import Objective
 from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace
 from numeric.solvers.progress import Progress
-from numeric.solvers.region import Confined, Region
+from numeric.solvers.region import Confined, constrain, strict
 from numeric.solvers.smoothing import WIDTH, piecewise_polynomial, rounded, vanish
 from numeric.solvers.table import table
 
@@ -30,6 +30,7 @@ _STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
 MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
 _NEWTON = methods.line_search(methods.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
+_SINGULAR = "the Hessian is singular, as when parameters run away or data lie far from zero"
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
 
@@ -92,7 +93,7 @@ def minimize(
         raise ValueError("batch_size goes with method='sgd'")
     max_steps = _STEPS[method] if max_steps is None else max_steps
     check_limits(tolerance, max_steps)
-    function = pose(objective, Layout(start), read_values(data or {}, "data"), given, "objective")
+    function = pose(objective, Layout(start), read_data(data or {}), given, "objective")
     advance = _method(function.objective, method, rate, batch_size, max_steps, seed)
     ending, trace = solve(function, advance, max_steps, tolerance, method == "newton", rate is None)
     if tolerance or ending.status is not Status.STEP_LIMIT:
@@ -118,7 +119,7 @@ def pose(
         )
     layout.check(expr, data, name)
     used = {symbol: value for symbol, value in data.items() if symbol in free_variables(expr)}
-    return Confined(Objective(expr, layout, used), Region(expr, layout, data, given))
+    return Confined(Objective(expr, layout, used), constrain(expr, layout, data, given))
 
 
 def _method(
@@ -174,10 +175,15 @@ def solve(
         ):
             descent.visits.clear()
             ending = run(careful, start)
-        shrunk = region.margins(ending.point) < 1e-9 * region.margins(start)
-        if ending.status in (*_UNDECIDED, Status.UNBOUNDED) and shrunk.any():
-            reason = f"the objective falls towards the edge of {region.facts[shrunk.argmax()]}"
-            ending = ending._replace(status=Status.BOUNDARY, reason=reason)
+        if ending.status in (*_UNDECIDED, Status.UNBOUNDED):
+            shrunk = np.flatnonzero(region.margins(ending.point) < 1e-9 * region.margins(start))
+            for edge in [region.facts[k] for k in shrunk if strict(region.facts[k])][:1]:
+                reason = f"the objective falls towards the edge of {edge}"
+                ending = ending._replace(status=Status.BOUNDARY, reason=reason)
+        if ending.status in _UNDECIDED and newton and not (joined or region.curves):
+            last = methods.State(function, ending.point)
+            if last.defined and last.curvature.flat.size:
+                ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
     return ending, Trace.of(objective.layout.names(expr), descent.visits)
 
 
@@ -207,7 +213,7 @@ def _past_obstacles(descent: Descent, smooth: sp.Expr, function: Confined, start
         lower = ending.value <= plain.value + 1e-9 * (
             abs(plain.value) + abs(descent.visits[0][2]) or 1.0
         )
-        if lower and ending.status in (Status.CONVERGED, Status.BOUNDARY):
+        if lower and ending.status in (Status.CONVERGED, Status.BOUNDARY, Status.UNBOUNDED):
             descent.visits[:] = other.visits
             return ending
     return descent.run(function, plain.point)
@@ -219,14 +225,18 @@ def _by_continuation(
     """Round the kinks and put a barrier along the edges, and let both shrink away."""
     objective, region = function.objective, function.region
     widest = max(1.0, float(np.abs(plain.point).max()))
+    while widest > 1e-300 and not (region.rounded(widest).margins(start) > 0).all():
+        widest /= 10
     pull = float(np.abs(function.slope(plain.point)[1] * (start - plain.point)).sum())
     weight = 1e-2 * (min(function.slope(start)[0] - plain.value, pull) or 1.0) / widest
     margins = []
 
     def solve_at(width: float, point: Array) -> Ending:
-        member = replace(objective, expr=smooth, data=objective.data | {WIDTH: width})
-        ending = descent.run(Confined(member, region, weight * width), point)
-        margins.append(region.margins(ending.point))
+        member, within = objective, region.rounded(width)
+        if smooth != objective.expr:
+            member = replace(objective, expr=smooth, data=objective.data | {WIDTH: width})
+        ending = descent.run(Confined(member, within, weight * width), point)
+        margins.append(within.margins(ending.point))
         return ending
 
     ending = vanish(solve_at, lambda point: function.slope(point)[0], start, widest)
@@ -237,7 +247,7 @@ def _by_continuation(
     # A margin that shrinks with the barrier is held open by the barrier alone.
     active = [region.facts[k] for k in np.flatnonzero(margins[-1] < 0.5 * margins[-3])]
     for fact in active:
-        if isinstance(fact, sp.Gt | sp.Lt):
+        if strict(fact):
             reason = f"the best point is on the edge of {fact}, which that inequality excludes"
             return ending._replace(status=Status.BOUNDARY, reason=reason)
     where = f"on the edge of {active[0]}" if active else "as the limit of smooth problems' minima"

@@ -4,121 +4,158 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.methods.differentiation import differentiate
-from derive.terms.binding import free_variables
-from derive.terms.claim import hypotheses
-from numeric.codegen import lambdify
-from numeric.solvers.layout import Layout
-from numeric.solvers.objective import Objective
+from derive.terms.binding import free_variables, substitute
+from derive.terms.claim import hypotheses, walk
+from numeric.solvers.layout import Layout, sizes
+from numeric.solvers.objective import Margins, Objective
 from numeric.solvers.outcome import Array
+from numeric.solvers.smoothing import WIDTH, rounded
 
 _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
 
 
+def constrain(
+    expr: sp.Expr, layout: Layout, data: dict[sp.Basic, Any], given: Iterable[Boolean]
+) -> Region:
+    """The region that the parameters' assumptions and ``given`` leave to the objective ``expr``."""
+    size = len(layout.start)
+    flat: list[Boolean] = []
+    bent: list[Boolean] = []
+    walls, equations, curves = [np.empty((0, size + 1))], [], []
+    for symbol, place in zip(layout.symbols, layout.places, strict=True):
+        signs = (sign for name, sign in _SIGNS.items() if getattr(symbol, f"is_{name}", None))
+        if sign := next(signs, None):
+            side, count = 1 if sign in (sp.Gt, sp.Ge) else -1, place.stop - place.start
+            walls.append(side * np.eye(count, size + 1, place.start))
+            flat += [sign(sp.Symbol(symbol.name), 0, evaluate=False)] * count
+    for fact in hypotheses(given):
+        if free_variables(fact).isdisjoint(layout.symbols):
+            continue
+        margins = _margins(fact, expr, layout, data)
+        if margins.affine:
+            offsets, normals = margins.slopes(np.zeros(size))
+            rows = np.column_stack([normals, offsets])
+            if isinstance(fact, sp.Eq):
+                equations.append(rows / np.fmax(np.abs(normals).max(1, keepdims=True), 1e-300))
+            else:
+                walls.append(rows)
+                flat += [fact] * len(rows)
+        elif isinstance(fact, sp.Eq):
+            raise ValueError(f"{fact} is not linear: solve it for a parameter and substitute")
+        else:
+            curves.append(margins)
+            bent += [fact] * len(margins.slopes(layout.start)[0])
+    if not equations:
+        return Region(flat + bent, np.vstack(walls), curves)
+    rows = np.vstack(equations)
+    projector = np.eye(size) - np.linalg.pinv(rows[:, :-1]) @ rows[:, :-1]
+    return Region(flat + bent, np.vstack(walls), curves, rows, projector)
+
+
+def _margins(fact: Boolean, expr: sp.Expr, layout: Layout, data: dict[sp.Basic, Any]) -> Margins:
+    """By how much ``fact`` holds, at each value of its free indices and each entry of its data."""
+    if not isinstance(fact, sp.Eq | sp.Gt | sp.Ge | sp.Lt | sp.Le):
+        raise ValueError(f"a constraint must be an inequality or a linear equation: {fact}")
+    margin = fact.lhs - fact.rhs if isinstance(fact, sp.Eq) else fact.gts - fact.lts
+    both = sp.Tuple(margin, expr)
+    data = {symbol: value for symbol, value in data.items() if symbol in free_variables(both)}
+    loose = free_variables(margin) - {*layout.symbols, *data} - sizes(both)
+    indices = free_variables(sp.Tuple(*(k for part in walk(margin) for k in _indices(part))))
+    for symbol in sorted(loose - indices, key=str):
+        raise ValueError(
+            f"the constraint {fact} holds {symbol}, which is in neither start nor data"
+        )
+    renamed = {index: Margins.row(k) for k, index in enumerate(sorted(loose, key=str))}
+    for symbol in [s for s in data if isinstance(s, sp.Symbol) and data[s].ndim]:
+        base = sp.IndexedBase(symbol.name, real=True)
+        renamed[symbol], data[base] = base[Margins.row(len(loose))], data.pop(symbol).ravel()
+    return Margins(substitute(margin, renamed), layout, data, beside=expr)
+
+
+def _indices(part: sp.Basic) -> tuple[sp.Basic, ...]:
+    return part.args[1:] if isinstance(part, sp.Indexed | MatrixElement) else ()
+
+
+@dataclass(frozen=True)
 class Region:
     """Linear equations, and inequalities that each have a margin: positive means it holds.
 
     Attributes:
         facts: The inequality behind each margin.
-        projector: Onto the moves that keep the equations, if there are any.
+        walls: The linear margins, as rows of coefficients and then a constant.
+        curves: The other margins.
+        equations: Rows like the walls', if there are any.
+        projector: Onto the moves that keep the equations.
     """
 
-    def __init__(
-        self, expr: sp.Expr, layout: Layout, data: dict[sp.Basic, Any], given: Iterable[Boolean]
-    ) -> None:
-        size = len(layout.start)
-        walls: list[tuple[Boolean, Array]] = []
-        equations: list[Array] = []
-        curved: dict[Boolean, Objective] = {}
-        for symbol, place in zip(layout.symbols, layout.places, strict=True):
-            sign = next(
-                (s for name, s in _SIGNS.items() if getattr(symbol, f"is_{name}", None)), None
-            )
-            if sign is None:
-                continue
-            for k in range(size)[place]:
-                row = np.eye(1, size + 1, k)[0] * (1 if sign in (sp.Gt, sp.Ge) else -1)
-                walls.append((sign(sp.Symbol(symbol.name), 0, evaluate=False), row))
-        for fact in hypotheses(given):
-            if free_variables(fact).isdisjoint(layout.symbols):
-                continue
-            if not isinstance(fact, sp.Eq | sp.Gt | sp.Ge | sp.Lt | sp.Le):
-                raise ValueError(f"a constraint must be an inequality or a linear equation: {fact}")
-            margin = fact.lhs - fact.rhs if isinstance(fact, sp.Eq) else fact.gts - fact.lts
-            rows = _affine(margin, expr, layout, data)
-            if isinstance(fact, sp.Eq) and rows is None:
-                raise ValueError(f"{fact} is not linear: solve it for a parameter and substitute")
-            if rows is None:
-                curved[fact] = Objective(margin, layout, data)
-            elif isinstance(fact, sp.Eq):
-                equations += list(rows)
-            else:
-                walls += [(fact, row) for row in rows]
-        self.facts = [*(fact for fact, _ in walls), *curved]
-        self._curved = list(curved.values())
-        self._walls = np.array([row for _, row in walls]).reshape(-1, size + 1)
-        self._equations = np.array(equations).reshape(-1, size + 1)
-        normals = self._equations[:, :-1]
-        self.projector = np.eye(size) - np.linalg.pinv(normals) @ normals if equations else None
+    facts: list[Boolean]
+    walls: Array
+    curves: list[Margins]
+    equations: Array | None = None
+    projector: Array | None = None
+
+    def rounded(self, width: float) -> Region:
+        """The region with its corners rounded over ``width``."""
+        curves = [
+            replace(c, expr=rounded(c.expr, c.layout.symbols), data=c.data | {WIDTH: width})
+            for c in self.curves
+        ]
+        return replace(self, curves=curves)
 
     def margins(self, point: Array) -> Array:
-        flat = self._walls[:, :-1] @ point + self._walls[:, -1]
-        return np.append(flat, [margin.slope(point)[0] for margin in self._curved])
+        flat = self.walls[:, :-1] @ point + self.walls[:, -1]
+        return (
+            np.hstack([flat, *(c.slopes(point)[0] for c in self.curves)]) if self.curves else flat
+        )
 
     def normals(self, point: Array) -> Array:
         """The gradient of each margin."""
-        return np.vstack([self._walls[:, :-1], *(m.slope(point)[1] for m in self._curved)])
+        flat = self.walls[:, :-1]
+        return (
+            np.vstack([flat, *(c.slopes(point)[1] for c in self.curves)]) if self.curves else flat
+        )
 
     def barrier_hessian(self, point: Array) -> Array:
         """The Hessian of −Σ log margin."""
-        margins = self.margins(point)
-        scaled = self.normals(point) / margins[:, None]
-        bends = zip(self._curved, margins[len(self._walls) :], strict=True)
-        return scaled.T @ scaled - sum(curve.hessian(point) / margin for curve, margin in bends)
+        scaled = self.normals(point) / self.margins(point)[:, None]
+        bends = (curve.bending(point, 1 / curve.slopes(point)[0]) for curve in self.curves)
+        return scaled.T @ scaled - sum(bends)
 
     def inside(self, start: Array) -> Array:
         """``start`` moved onto the equations, and just off any edge that it may lie on."""
         point = start
-        if self.projector is not None:
-            normals, offsets = self._equations[:, :-1], self._equations[:, -1]
+        if self.equations is not None:
+            normals, offsets = self.equations[:, :-1], self.equations[:, -1]
             point = start - np.linalg.lstsq(normals, normals @ start + offsets)[0]
             if not np.allclose(normals @ point, -offsets, atol=1e-9 * np.abs(point).max()):
                 raise ValueError("the equations in given contradict each other")
         margins = self.margins(point)
-        touching = (margins == 0) & np.array(
-            [isinstance(f, sp.Ge | sp.Le) for f in self.facts], bool
-        )
-        if touching.any():
+        touching = [k for k in np.flatnonzero(margins == 0) if not strict(self.facts[k])]
+        if touching:
             normals = self.normals(point)[touching]
             normals = normals if self.projector is None else normals @ self.projector
             inward = np.linalg.lstsq(normals, np.ones(len(normals)))[0]
-            tries = (point + 10.0**-k * inward for k in range(3, 30, 3))
+            reach = max(1.0, float((np.abs(normals) @ np.abs(point)).max()))
+            tries = (point + 10.0**-k * reach * inward for k in range(3, 30, 3))
             point = next((other for other in tries if (self.margins(other) > 0).all()), point)
-        for fact, margin in zip(self.facts, self.margins(point), strict=True):
-            if not margin > 0:
-                raise ValueError(f"start must lie inside the constraints, but it breaks {fact}")
+        for k in np.flatnonzero(~(self.margins(point) > 0)):
+            raise ValueError(
+                f"start must lie inside the constraints, but it breaks {self.facts[k]}"
+            )
         return point
 
 
-def _affine(margin: sp.Expr, expr: sp.Expr, layout: Layout, data: dict) -> Array | None:
-    """Rows of coefficients and then the constant, one for each index, if ``margin`` is affine."""
-    present = [symbol for symbol in layout.symbols if symbol in free_variables(margin)]
-    if any(not free_variables(differentiate(margin, s)).isdisjoint(present) for s in present):
-        return None
-    # The objective goes along, since its sums say where each array's index starts.
-    function = lambdify([*layout.symbols, *data], [margin, expr], stable=False)
-    size = len(layout.start)
-    points = np.eye(size + 1, size)
-    columns = np.array([np.ravel(function(*layout.split(p), *data.values())[0]) for p in points])
-    columns[:-1] -= columns[-1]
-    return columns.T
+def strict(fact: Boolean) -> bool:
+    """Whether an inequality excludes its edge."""
+    return isinstance(fact, sp.Gt | sp.Lt)
 
 
 @dataclass
@@ -135,8 +172,7 @@ class Confined:
 
     def slope(self, point: Array) -> tuple[float, Array]:
         region = self.region
-        margins = region.margins(point) if region.facts else np.ones(0)
-        if not (margins > 0).all():
+        if region.facts and not (margins := region.margins(point)).min() > 0:
             return math.inf, np.zeros_like(point)
         value, gradient = self.objective.slope(point)
         if self.weight and region.facts:

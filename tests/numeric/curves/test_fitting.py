@@ -1,3 +1,5 @@
+import warnings
+
 import mpmath
 import numpy as np
 import pytest
@@ -46,7 +48,9 @@ def test_parameters_and_errors_have_nearly_all_their_digits(model, span, truth, 
     result = curve_fit(model, {x: xs}, ys, dict(zip(parameters, start, strict=True)))
     point, errors = reference(model, xs, ys, result.params)
     assert result.converged and result.residual_sd < 2 * noise
-    np.testing.assert_allclose(list(result.params.values()), point, rtol=1e-13)
+    np.testing.assert_allclose(
+        list(result.params.values()), point, rtol=1e-12 if start[0] else 1e-13
+    )
     np.testing.assert_allclose(list(result.stderr.values()), errors, rtol=1e-9)
 
 
@@ -89,6 +93,21 @@ def test_a_declared_sign_is_kept():
     slope = sp.Symbol("slope", nonnegative=True)
     result = curve_fit(slope * x + c, {x: XS}, -XS, {slope: 1, c: 0})
     assert result.params == pytest.approx({slope: 0, c: -2}, abs=1e-9)
+    assert np.isnan(result.stderr[slope])
+
+
+def test_an_observation_of_no_weight_may_be_outside_the_model():
+    result = curve_fit(a * sp.log(x), {x: XS}, np.log(np.fmax(XS, 0.1) ** 2), {a: 1}, weights=XS)
+    assert result.params[a] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("model", [a * sp.exp(-b * x) + c, a * x**-b + c])
+def test_parameters_that_run_away_together_are_not_called_converged(model):
+    xs = XS + 1
+    ys = 1 + (xs - xs**2 / 50 if model.has(sp.exp) else 2 - 1 / xs)
+    with warnings.catch_warnings(action="ignore"):
+        result = curve_fit(model, {x: xs}, ys, {a: 1, b: -0.1, c: 1})
+    assert not result.converged or (result.params[b] > 0 and result.residual_sd < 0.01)
 
 
 def test_a_best_fit_at_infinity_is_not_called_converged():

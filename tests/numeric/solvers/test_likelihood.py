@@ -81,3 +81,36 @@ def test_observations_outside_the_support_are_refused():
         maximum_likelihood(exponential, {x: [1, -3]}, {a: 1})
     with pytest.raises(ValueError, match="x has 2, mu has 3"):
         maximum_likelihood(NORMAL, {x: [1, 2], mu: [1, 2, 3]}, {s: 1})
+
+
+XS = 1 + np.random.default_rng(0).exponential(size=30)
+INDEX = 1 / np.log(XS / XS.min()).mean()
+
+
+@pytest.mark.parametrize(
+    ("density", "start", "given", "estimate"),
+    [
+        (sp.Piecewise((1 / s, (x > 0) & (x < s)), (0, True)), {s: 50}, [], [XS.max()]),
+        (1 / s, {s: 50}, [x <= s], [XS.max()]),
+        (sp.Piecewise((0, x < s), (a * s**a / x ** (a + 1), True)), {s: 0.1, a: 1}, [],
+         [XS.min(), INDEX]),
+        (sp.exp((mu - x) / s) / s * sp.Heaviside(x - mu), {mu: 0, s: 9}, [],
+         [XS.min(), XS.mean() - XS.min()]),
+    ],
+)  # fmt: skip
+def test_a_support_that_moves_with_the_parameters_is_a_constraint(density, start, given, estimate):
+    result = maximum_likelihood(density, {x: XS}, start, given=given)
+    np.testing.assert_allclose(list(result.params.values()), estimate, rtol=1e-8)
+
+
+def test_the_curvature_between_two_kinks_gives_no_error():
+    laplace, prior = sp.exp(-abs(x - mu)), sp.exp(-((mu - 3) ** 2) / 200)
+    result = maximum_likelihood(laplace, {x: [1, 2, 4, 8]}, {mu: 0}, prior=prior)
+    assert result.params[mu] == pytest.approx(3) and np.isnan(result.stderr[mu])
+
+
+def test_a_prior_counts_once_however_many_rows_there_are():
+    flips = np.arange(20_000) % 4 == 0
+    result = maximum_likelihood(BERNOULLI, {x: flips}, {p: 0.5}, prior=p**5000)
+    assert result.params[p] == pytest.approx(0.4)
+    assert result.log_likelihood == pytest.approx(stats.bernoulli.logpmf(flips, 0.4).sum())

@@ -38,8 +38,13 @@ ROSENBROCK = (1 - x) ** 2 + 100 * (y - x**2) ** 2
         (x + y, {x: 0, y: 0}, [x**2 + y**2 <= 2], [-1, -1]),
         (x**2 + 2 * y**2, {x: 0, y: 0}, [sp.Eq(x + y, 3)], [2, 1]),
         (x**2 + 2 * y**2, {x: 0, y: 3}, [sp.Eq(x + y, 3), x <= 1], [1, 2]),
+        ((x - 2) ** 2 + (y - 0.5) ** 2, {x: 0.1, y: 0.1}, [abs(x) + abs(y) <= 1], [1, 0]),
+        ((x - 2) ** 2 + (y - 3) ** 2, {x: 0, y: 0}, [sp.Max(x, y) <= 1], [1, 1]),
+        (x**2 + y**2, {x: 2e17, y: 1}, [x / 10 >= 10**16], [1e17, 0]),
+        (x**2 + y**2 + s**2, {x: 0, y: 0, s: 1}, [sp.Eq(10**18 * x, 10**18), sp.Eq(y + s, 2)],
+         [1, 1, 1]),
     ],
-)
+)  # fmt: skip
 def test_newton_reaches_the_minimum(objective, start, given, minimum):
     result = minimize(objective, start, given=given)
     assert result.converged
@@ -96,6 +101,20 @@ def test_vector_parameters_may_be_chained_kinked_or_constrained():
     np.testing.assert_allclose(found, [0.75, 0.25, 0], atol=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("constraint", "minimum"), [(w[1] ** 2 <= 1, [1, 0.5, -3]), (w[j] ** 2 <= 1, [1, 0.5, -1])]
+)
+def test_a_curved_constraint_indexes_arrays_as_the_objective_does(constraint, minimum):
+    distance = sp.Sum((w[j] - c[j]) ** 2, (j, 1, m))
+    result = minimize(distance, {w: np.zeros(3)}, {c: [2, 0.5, -3]}, given=[constraint])
+    np.testing.assert_allclose(result.params[w], minimum, atol=1e-9)
+
+
+def test_an_endless_fall_along_an_edge_is_unbounded():
+    with pytest.warns(ConvergenceWarning):
+        assert minimize(y - x, {x: 1, y: 1}, given=[x >= 0, y >= 0]).status is Status.UNBOUNDED
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 def test_matrix_parameters_solve_ridge_regression(columns):
     A, W, B = (
@@ -121,6 +140,8 @@ def test_matrix_parameters_solve_ridge_regression(columns):
         ((x * y, {x: 1}, {y: []}), {}, "empty"),
         ((sp.log(x), {x: -1}), {}, "undefined"),
         ((s**2, {s: -1}), {}, "s > 0"),
+        ((x**2 * s, {x: 1}, {s: -1}), {}, "s is declared positive"),
+        ((x**2, {x: 1}), {"given": [x >= y]}, "y, which is in neither"),
         ((x**2, {x: 1}), {"method": "adam"}, "method"),
         ((x**2, {x: 1}), {"rate": -1}, "rate"),
         ((x**2, {x: 1}), {"given": [sp.Eq(x**2, 1)]}, "not linear"),
