@@ -22,8 +22,8 @@ class _Stopped(BaseException):
 
 
 @contextmanager
-def counted(most: int, case: Case) -> Iterator[None]:
-    """Give up after this many events."""
+def counted(most: int, case: Case | None = None) -> Iterator[None]:
+    """Give up after this many events, and charge them to the case's budget."""
     events, previous = 0, sys.getprofile()
 
     def count(frame: FrameType, event: str, argument: object) -> None:
@@ -37,15 +37,17 @@ def counted(most: int, case: Case) -> Iterator[None]:
         sys.setprofile(count)
         yield
     except _Stopped:
-        case.context.spend(most // 2)
+        if case:
+            case.context.spend(most // 2)
         raise GaveUp("the search for a closed form took too much work") from None
     finally:
         sys.setprofile(previous if callable(previous) else None)
 
 
-def bounded(ask: Callable[[], Result], case: Case) -> Result | None:
+def bounded(ask: Callable[[], Result], case: Case | None = None) -> Result | None:
     """SymPy's answer, or ``None`` if it fails or works for too long."""
-    case.context.spend(MOST_EVENTS // 20)  # A flat charge, as the count depends on SymPy's cache.
+    if case:  # A flat charge, as the count depends on SymPy's cache.
+        case.context.spend(MOST_EVENTS // 20)
     try:
         with counted(MOST_EVENTS, case):
             return ask()
