@@ -37,6 +37,6 @@ class Displayed:
         return self.latex(paragraphs=True)
 
     def _repr_html_(self) -> str:
-        from derive.render.html import style_sheet
+        from derive.render.html import for_notebook
 
-        return f"<style>{style_sheet()}</style>{self.html()}"
+        return for_notebook(self.html(), repr(self))

@@ -49,6 +49,21 @@ def write(outline: Outline) -> str:
     return f'<div class="derive">{"".join(parts)}</div>'
 
 
+def for_notebook(html: str, plain: str) -> str:
+    """What ``write`` returned, with its style, and text to take its place if that is removed.
+
+    Jupyter strips the style and the MathML tags from a notebook that is not trusted yet, which
+    would leave x2 of x². So only the style element just before it makes the HTML show.
+    """
+    shown = "style + .derive-rich { display: block !important; }"
+    hidden = "style + .derive-rich + pre { display: none !important; }"
+    # The last two classes keep MathJax from reading the dollar signs in a note.
+    rich = (
+        f'<div class="derive-rich mathjax_ignore tex2jax_ignore" style="display: none">{html}</div>'
+    )
+    return f"<style>{style_sheet()}{shown}{hidden}</style>{rich}<pre>{escape(plain)}</pre>"
+
+
 def _tag(tag: str, kind: str, content: str) -> str:
     return f'<{tag} class="derive-{kind}">{content}</{tag}>' if content else ""
 

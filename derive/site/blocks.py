@@ -49,7 +49,7 @@ def publish(code: str, flags: Sequence[str], namespace: dict[str, Any]) -> str:
         value = _run(tree, namespace)
     except Exception as error:
         raise BlockError(_line_of(error), f"{type(error).__name__}: {error}") from error
-    values = list(value) if isinstance(value, tuple | list) else [value] * (value is not None)
+    values = _items(value)
     results = [item for item in values if isinstance(item, Derivation | Step | Verdict)]
     if expected is not Status.PROVED and not results:
         raise BlockError(0, f"the block is marked '{expected}', but does not end with a verdict")
@@ -58,6 +58,16 @@ def publish(code: str, flags: Sequence[str], namespace: dict[str, Any]) -> str:
             problem = f"expected {expected}, but this is {result.status}:\n\n{result}"
             raise BlockError(_line_of_failure(result, tree), problem)
     return "".join(map(_html, values))
+
+
+def _items(value: Any) -> list[Any]:
+    """What a value shows, one by one, so that no result goes unchecked inside a container."""
+    if isinstance(value, dict):
+        inside = _items(list(value.values()))
+        return inside if any(isinstance(item, Displayed) for item in inside) else [value]
+    if isinstance(value, tuple | list):
+        return [item for part in value for item in _items(part)]
+    return [value] * (value is not None)
 
 
 def _expected(flags: Sequence[str]) -> Status:

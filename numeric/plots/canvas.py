@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
+from derive.derivation import Derivation
 from derive.render.formula import text
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import term
 from numeric.codegen import lambdify
+from numeric.codegen.prepare import result_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +36,7 @@ MAX_INTEGERS = 100_000
 def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.4) -> Axes:
     """``ax``, or the axes of a new figure, with labels."""
     if ax is None:
-        ax = panels(1, height)[0]
+        ax = _new_axes(height)
     ax.spines[["top", "right"]].set_visible(False)
     # Ticks that depended on the size of the axes could outgrow the margin that was left for them.
     ax.locator_params(nbins=7)
@@ -42,17 +45,18 @@ def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.4) -> Axe
     return ax
 
 
-def panels(count: int, height: float) -> Sequence[Axes]:
-    """The axes, side by side, of a new figure."""
+def _new_axes(height: float) -> Axes:
     try:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             "numeric.plots needs matplotlib: install the 'plot' extra"
         ) from error
-    return list(
-        pyplot.subplots(1, count, figsize=(4.9, height), layout="constrained", squeeze=False)[1][0]
-    )
+    figure, ax = pyplot.subplots(figsize=(4.9, height), layout="constrained")
+    if "inline" in pyplot.get_backend():
+        # A notebook shows a cell's value and then each open figure. Once shown, this one closes.
+        figure._repr_html_ = partial(pyplot.close, figure)  # type: ignore[method-assign]
+    return ax
 
 
 def finish(ax: Axes, title: str) -> Figure:
@@ -67,10 +71,7 @@ def finish(ax: Axes, title: str) -> Figure:
         legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.19), ncols=columns, **look)
         for label in legend.get_texts():
             label.set_parse_math(False)
-    return figure_of(ax)
-
-
-def figure_of(ax: Axes) -> Figure:
+    # The axes may be in a subfigure, whose own figure is the whole.
     figure: Any = ax.figure
     return figure.figure
 
@@ -90,19 +91,20 @@ def labelled(formulas: Formulas) -> dict[str, sp.Basic]:
 
 def formula(value: Any) -> sp.Basic:
     """An expression, or the result of a derivation."""
-    return term(getattr(value, "result", value))
+    return term(result_of(value) if isinstance(value, Derivation) else value)
 
 
-def fixed(expr: sp.Basic, variables: Sequence[sp.Symbol], values: Values) -> sp.Basic:
+def fixed(expr: Any, variables: Sequence[sp.Symbol], values: Values) -> sp.Basic:
     """``expr`` with ``values`` put in, which must leave nothing free but ``variables``."""
-    expr = substitute(expr, {symbol: term(value) for symbol, value in (values or {}).items()})
+    numbers = {symbol: term(value) for symbol, value in (values or {}).items()}
+    expr = substitute(formula(expr), numbers)
     if loose := sorted(map(str, free_variables(expr) - set(variables))):
         raise ValueError(f"cannot draw {text(expr)} without a value for {', '.join(loose)}")
     return expr
 
 
-def function(expr: sp.Basic, variables: Sequence[sp.Symbol], values: Values = None) -> Any:
-    """``expr`` as a function of arrays."""
+def function(expr: Any, variables: Sequence[sp.Symbol], values: Values = None) -> Any:
+    """An expression or a derivation, as a function of arrays."""
     return lambdify(list(variables), fixed(expr, variables, values))
 
 
@@ -115,7 +117,9 @@ def grid(x: sp.Symbol, low: float, high: float) -> np.ndarray:
         if high - low > MAX_INTEGERS:
             raise ValueError(f"the range of {x} holds over {MAX_INTEGERS} integers")
         return np.arange(np.ceil(low), np.floor(high) + 1)
-    return np.union1d(np.linspace(low, high, SAMPLES).round(14), [0.0] * (low < 0 < high))
+    # Rounded, so that a sample falls on a corner at 1 and not just beside it.
+    places = 13 - min(math.floor(math.log10(high - low)), 0)
+    return np.union1d(np.linspace(low, high, SAMPLES).round(places), [0.0] * (low < 0 < high))
 
 
 def draw(ax: Axes, x: sp.Symbol, xs: np.ndarray, ys: np.ndarray, **look: Any) -> None:

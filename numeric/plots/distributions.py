@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,7 @@ def clt(
         # Midpoints, since a density may be infinite at an end.
         edges, spacing = np.linspace(float(low), float(high), 4001, retstep=True)
         xs = edges[1:] - spacing / 2
-    mass = canvas.function(canvas.formula(density), [x])(xs) * spacing
+    mass = canvas.function(density, [x])(xs) * spacing
     if not ((mass >= 0).all() and 0.99 <= mass.sum() <= 1.01):
         raise ValueError(
             f"the density must have mass 1 from {low} to {high}: it has {mass.sum():.3g}"
@@ -113,10 +114,12 @@ def posterior(
             )
         lines[label] = ys / area
     ax = canvas.axes(ax, text(parameter), "scaled to area 1")
+    # The samples place a peak to within a hundredth of the range.
+    places = 2 - math.floor(math.log10(high - low))
     for place, (label, ys) in enumerate(lines.items()):
         look, peak = canvas.style(place), np.nanargmax(ys)
         if label != "prior":
-            label += f", peak at {xs[peak]:.2g}"
+            label += f", peak at {xs[peak].round(places):.10g}"
             canvas.mark(ax, xs[peak], ys[peak], colour=look["color"])
         canvas.draw(ax, parameter, xs, ys, label=label, **look)
     ax.set_ylim(bottom=0)

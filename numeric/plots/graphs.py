@@ -73,7 +73,7 @@ def chord(
 
     No chord of a convex function lies under its graph; where this one does, the gap is shaded.
     """
-    xs, f = canvas.grid(x, low, high), canvas.function(canvas.formula(expr), [x], values)
+    xs, f = canvas.grid(x, low, high), canvas.function(expr, [x], values)
     under = canvas.grid(x, *sorted(between))
     ends = under[[0, -1]]
     line = np.interp(under, ends, f(ends))
@@ -100,7 +100,7 @@ def taylor(
     """Draw a formula with its Taylor polynomials of the given ``orders``, about ``at``."""
     expr = canvas.formula(expr)
     xs, f = canvas.grid(x, low, high), canvas.function(expr, [x])
-    polynomials = {order: derive.taylor(expr, x, at=at, order=order).result for order in orders}
+    polynomials = {order: derive.taylor(expr, x, at=at, order=order) for order in orders}
     ax = canvas.axes(ax, text(x))
     canvas.draw(ax, x, xs, f(xs), label=text(expr), color=canvas.INK, linewidth=2)
     # The polynomials run off far from the point, so the formula alone sets the scale.

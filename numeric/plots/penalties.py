@@ -40,12 +40,11 @@ def norm_balls(
     orders = [float(order) for order in orders]
     if not all(order > 0 for order in orders):
         raise ValueError(f"orders must be positive, or the set has no area to draw: got {orders}")
-    variables = list(
-        sp.symbols("w_1 w_2") if loss is None else sorted(free_variables(loss), key=str)
-    )
+    symbols = sp.symbols("w_1 w_2") if loss is None else free_variables(canvas.formula(loss))
+    variables = sorted(symbols, key=str)
     if len(variables) != 2:
         raise ValueError(f"the loss must be a formula in two symbols: it has {len(variables)}")
-    f = None if loss is None else canvas.function(canvas.formula(loss), variables)
+    f = None if loss is None else canvas.function(loss, variables)
     ax = canvas.axes(ax, text(variables[0]), text(variables[1]), height=4.0)
     angles = np.linspace(0, 2 * np.pi, 721)
     directions = np.array([np.cos(angles), np.sin(angles)]).round(15)
@@ -110,7 +109,7 @@ def prox(
     z = fresh(sp.Symbol("z", real=True), [x, *formulas.values()])
     zs = canvas.grid(z, low, high)
     maps = {
-        label: canvas.function(derive.prox(canvas.fixed(penalty, [x], values), x, z).result, [z])
+        label: canvas.function(derive.prox(canvas.fixed(penalty, [x], values), x, z), [z])
         for label, penalty in formulas.items()
     }
     ax = canvas.axes(ax, text(z), f"prox({text(z)})")

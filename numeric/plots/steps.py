@@ -45,13 +45,13 @@ def descent(
     if len(variables) not in (1, 2):
         raise ValueError(f"start must give one or two variables: got {len(variables)}")
     f = canvas.function(objective, variables)
-    slope = canvas.function(derive.gradient(objective, variables).result, variables)
+    slope = canvas.function(derive.gradient(objective, variables), variables)
     moves: dict[str, Any] = {
         f"descent, α = {size:g}": lambda p, size=size: -size * slope(*p).ravel()
         for size in map(float, np.atleast_1d(rate))
     }
     if newton:
-        curvature = canvas.function(derive.hessian(objective, variables).result, variables)
+        curvature = canvas.function(derive.hessian(objective, variables), variables)
         moves["Newton"] = lambda p: -np.linalg.solve(curvature(*p), slope(*p).ravel())
     origin = np.array([float(value) for value in start.values()])
     paths = {label: _walk(origin, move, steps) for label, move in moves.items()}

@@ -8,6 +8,7 @@ import sympy as sp
 from matplotlib import pyplot
 from scipy import stats
 
+import derive
 import numeric
 from numeric import plots
 
@@ -96,6 +97,14 @@ def test_the_posterior_of_a_coin_is_a_beta_density():
     np.testing.assert_allclose(heights, stats.beta(5, 2).pdf(ps), atol=1e-4)
 
 
+def test_a_peak_is_named_to_the_precision_of_the_range():
+    assert "likelihood, peak at 104.3" in lines(plots.posterior(1 / sp.cosh(x - 104.3), x, 90, 110))
+
+
+def test_a_tiny_range_keeps_all_its_samples():
+    assert len(set(lines(plots.curves(x, x, 0, 1e-15))["x"][0])) > 800
+
+
 def test_a_loss_touches_the_l1_ball_at_a_corner_and_the_l2_ball_elsewhere():
     touching = dots(plots.norm_balls([1, 2], loss=(x - 2) ** 2 + (y - 0.5) ** 2))
     np.testing.assert_allclose(touching[:2], [[1, 0], [2, 0.5] / np.hypot(2, 0.5)], atol=0.01)
@@ -117,6 +126,7 @@ def test_the_proximal_map_of_l1_is_the_soft_threshold():
     ("draw", "message"),
     [
         (lambda: plots.curves(p * x, x, 0, 1), "without a value for p"),
+        (lambda: plots.curves(derive.chain(x).eq(2 * x), x, 0, 1), "refuted"),
         (lambda: plots.curves(x, x, 1, 1), "low < high"),
         (lambda: plots.curves(k, k, 0, 1e12), "integers"),
         (lambda: plots.clt(sp.exp(-x), x, 0, 1), "mass 1"),

@@ -68,6 +68,13 @@ def test_prose_is_never_markup(show):
     assert "<i>" not in chain._repr_html_()
 
 
+def test_a_notebook_that_strips_styles_is_left_with_the_text():
+    verdict = derive.check(x**2, x * x)
+    hidden, _, shown = verdict._repr_html_().rpartition("</div>")
+    assert hidden.index('style="display: none"') < hidden.index("<math")
+    assert visible(shown) == repr(verdict)
+
+
 def test_a_chain_with_no_steps_prints(show):
     assert "0steps" in show(derive.chain(x))
 

@@ -65,6 +65,7 @@ def test_a_broken_step_fails_the_build_with_its_page_and_line(tmp_path, caplog):
         ("text\n\n```derive\na = 1\nmissing\n```", "line 5: NameError"),
         ("```derive\na = 1\na +\n```", "line 3: SyntaxError"),
         ("```derive\nderive.check(1, 1), derive.check(1, 2)\n```", "line 2: expected proved"),
+        ("```derive\n{'a': [derive.check(1, 2)]}\n```", "line 2: expected proved"),
         ("```derive\n1", "line 1: this derive block is never closed"),
         ("one\ntwo $\\nosuch x$", "line 2: cannot typeset"),
         ("one\n\n$$\n\\frac{1}\n$$", "line 3: cannot typeset"),
