@@ -178,19 +178,22 @@ class Context:
             return self.extended(guard).evidently(body, depth, ledger)
 
         def work(scope: Scope) -> bool:
-            if not isinstance(fact, sp.Eq):
-                for side in fact.args:
-                    scope = with_squares(scope, side)
+            scope = scope if isinstance(fact, sp.Eq) else with_squares(scope, fact.args)
             return Question(scope, depth, ledger or Ledger()).holds(fact)
 
         return self._run(work, True, False)
 
     def smooth(self, expr: sp.Basic, directions: Sequence[sp.Basic]) -> bool:
         """Whether the formula is differentiable across its kinks, once in each direction."""
-        few = len(directions) <= MAX_ORDER
-        return few and self._run(
-            lambda scope: smooth_across_kinks(expr, directions, scope), True, False
-        )
+        if len(directions) > MAX_ORDER:
+            return False
+        if (
+            expr.is_Add
+            and len(expr.args) > 2
+            and all(self.smooth(a, directions) for a in expr.args)
+        ):
+            return True
+        return self._run(lambda scope: smooth_across_kinks(expr, directions, scope), True, False)
 
     def prepared(self, expr: sp.Basic, helpful: bool) -> tuple[sp.Basic, Context, list[Condition]]:
         """``expr`` resolved, the context where it is defined, and the conditions for that."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import reduce
 
 import sympy as sp
@@ -14,12 +15,23 @@ from derive.kernel.algebra.scope import Scope
 from derive.terms.binding import DERIVATIVES, peeled
 
 
-def with_squares(scope: Scope, expr: sp.Basic) -> Scope:
-    """The scope, knowing the sign of each square, sum of squares or ``BᵀB`` in ``expr``."""
-    if not isinstance(expr, sp.Expr) or isinstance(expr, (*DERIVATIVES, sp.Piecewise)):
-        return scope
-    if not hasattr(expr, "bound_symbols") and not isinstance(expr, sp.Limit):
-        scope = reduce(with_squares, expr.args, scope)
+def with_squares(scope: Scope, sides: Iterable[sp.Basic]) -> Scope:
+    """The scope, knowing the sign of each square, sum of squares or ``BᵀB`` in the sides."""
+    parts: dict[sp.Basic, None] = {}
+
+    def visit(expr: sp.Basic) -> None:
+        guarded = isinstance(expr, (*DERIVATIVES, sp.Piecewise, sp.Limit, sp.Subs))
+        if isinstance(expr, sp.Expr) and not guarded and expr not in parts:
+            for arg in () if hasattr(expr, "bound_symbols") else expr.args:
+                visit(arg)
+            parts[expr] = None
+
+    for side in sides:
+        visit(side)
+    return reduce(_with_sign, parts, scope)
+
+
+def _with_sign(scope: Scope, expr: sp.Expr) -> Scope:
     if isinstance(expr, sp.MatMul) and (signs := _definite(expr, Reader(scope, {}))) != ANY:
         matrix = scope.read(expr)
         if matrix.scalar is None and matrix:
@@ -37,13 +49,18 @@ def with_squares(scope: Scope, expr: sp.Basic) -> Scope:
     return scope
 
 
+def sign_by_parts(expr: sp.Expr, reader: Reader) -> int:
+    """The signs that a sum or a product can have, going by those of its parts."""
+    return reduce(plus if expr.is_Add else times, (_sign(arg, reader) for arg in expr.args))
+
+
 def _sign(expr: sp.Basic, reader: Reader) -> int:
     scope = reader.scope
     signs = scope.sign(reader.scalar(expr))
     if signs in (POS, NEG, ZERO):
         return signs
     if expr.is_Add or expr.is_Mul:
-        found = reduce(plus if expr.is_Add else times, (_sign(arg, reader) for arg in expr.args))
+        found = sign_by_parts(expr, reader)
     elif expr.is_Pow:
         base = _sign(expr.base, reader)
         found = base & ZERO | POS if expr.exp.is_even or not base & NEG else ANY

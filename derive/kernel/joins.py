@@ -26,7 +26,7 @@ def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: S
     Then the formula has those derivatives, and each can be taken branch by branch.
     """
     symbols = list(dict.fromkeys(map(whole_variable, directions)))
-    moving, back = Reader(scope, {}).varying(symbols)
+    moving, back = Reader(scope, {}).renewing(symbols)
     places = ([fresh_index().form, fresh_index().form] if w.is_Matrix else [] for w in directions)
     alongs = [moving.direction(wrt, *place) for wrt, place in zip(directions, places, strict=True)]
     orders = [chosen for count in range(len(alongs) + 1) for chosen in combinations(alongs, count)]

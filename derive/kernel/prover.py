@@ -81,8 +81,9 @@ def _prove(claim: Claim, context: Context, depth: int) -> Proof | None:
         statement = comparison(claim.lhs, claim.relation, claim.rhs)
         fact, inside, conditions = context.prepared(statement, helpful=True)
         if not inside.establishes(fact, depth):
-            moments = claim.relation != "==" and depth == DEPTH and statement.has(Moment)
-            if not (moments and probability.bounded(claim, inside)):
+            moments = claim.relation != "==" and depth == DEPTH and mentions(statement, Moment)
+            finite = not any(side.is_infinite for side in statement.args)
+            if not (moments and finite and probability.bounded(claim, inside)):
                 return None
         unsolved = [node for node in _outermost(fact) if node not in walk(*claim.given)]
         defining = [*(condition.fact for condition in conditions), *map(sp.Q.finite, unsolved)]

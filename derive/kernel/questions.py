@@ -10,14 +10,15 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, ZERO, Form, number
+from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, WORKSPACE, ZERO, Form, number
 from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.leaves import Opaque
 from derive.kernel.algebra.matrices import Matrix, chained, entry, lone, span, trace
-from derive.kernel.algebra.reading import SIGNS
+from derive.kernel.algebra.reading import SIGNS, Reader
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
 from derive.kernel.algebra.scope import Contradiction, Scope
-from derive.kernel.budget import GaveUp
+from derive.kernel.budget import GaveUp, obstacles_ignored
+from derive.kernel.evident import sign_by_parts
 from derive.kernel.hypotheses import assume, cells, negation, property_of, spelled_out
 from derive.kernel.rules.goal import Goal, Ledger
 from derive.kernel.rules.order import prove
@@ -28,6 +29,7 @@ from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
 
 _INFINITIES = (sp.oo, -sp.oo)
+_FEW = 4  # More parts than this are looked at one by one, before they are multiplied out.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Question:
         if a in _INFINITIES or b in _INFINITIES:
             places = product(self._places(a), self._places(b))
             return all(Relational(*ends, relation) is sp.true for ends in places)
+        long = b == 0 and type(a) in (sp.Add, sp.Mul) and len(a.args) > _FEW and relation != "=="
+        if long and not sign_by_parts(a, Reader(self.scope, {})) & ~SIGNS[relation]:
+            return True
+        if relation == "==" and (rest := _without_shared(a, b)):
+            with WORKSPACE.get().budget.share(0.5), obstacles_ignored():
+                if self.compare(rest[0], relation, rest[1]):
+                    return True
         left, right = self.scope.read(a), self.scope.read(b)
         if isinstance(left, Form) and isinstance(right, Form):
             return self.sign(left - right, SIGNS[relation])
@@ -137,6 +146,23 @@ class Question:
                 return self.sign(determinant(matrix, scope), NONZERO)
             return self.definite(matrix, NONNEG if kind == Semidefinite else POS)
         return fact is sp.true or (fact is sp.false and self.sign(number(-1), POS))
+
+
+def _without_shared(a: sp.Basic, b: sp.Basic) -> tuple[sp.Basic, sp.Basic] | None:
+    """Two long sums or products, less the parts that both begin and end with, or anywhere share."""
+    if type(a) is not type(b) or not (a.is_Add or a.is_Mul) or len(a.args) <= _FEW:
+        return None
+    left, right = list(a.args), list(b.args)
+    if a.is_Matrix:
+        for end in (0, -1):
+            while left[1:] and right[1:] and left[end] == right[end]:
+                del left[end], right[end]
+    else:
+        for part in a.args:
+            if part in right and part.is_commutative:
+                left.remove(part)
+                right.remove(part)
+    return (a.func(*left), a.func(*right)) if len(left) < len(a.args) else None
 
 
 def instantiated(fact: ForAll) -> tuple[Boolean, Boolean]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,14 +18,14 @@ from derive.kernel.hypotheses import negation
 from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
-from derive.search import approximation, laws, optima, rounding, ties
+from derive.search import approximation, laws, optima, rounding, ties, universals
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
-from derive.terms.binding import free_variables, mentions
+from derive.terms.binding import free_variables, length, mentions
 from derive.terms.calculus import LittleO
-from derive.terms.claim import COMPARISONS, Claim, TooLarge, state
+from derive.terms.claim import COMPARISONS, MAX_NODES, Claim, TooLarge, state
 from derive.terms.logic import ForAll
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import NODES, Declaration
@@ -144,10 +144,12 @@ def _decide(claim: Claim, effort: float) -> Verdict:
         if accepted.status is not Status.UNKNOWN:
             return accepted
         obstacle = accepted.reason
+    if (found := _confirmed(universals.refute, claim, work)) is not None:
+        return found
     found = _search(claim, effort, work)
     if found.status is Status.REFUTED:
         return found
-    if found.status is Status.TESTED and (tie := _search_ties(claim, work)) is not None:
+    if found.status is Status.TESTED and (tie := _confirmed(ties.refute, claim, work)) is not None:
         return tie
     if found.status is Status.UNKNOWN and (empty := _without_points(claim, (), work)) is not None:
         return empty
@@ -237,6 +239,10 @@ def _is_unknown_domain(fact: Boolean) -> bool:
     return finite and type(fact.arguments[0]) not in FUNCTIONS
 
 
+def _is_comparison(claim: Claim) -> bool:
+    return claim.relation in COMPARISONS and own_rule(claim) is None
+
+
 def _about_chance(*parts: sp.Basic) -> bool:
     return any(mentions(part, (*NODES, Declaration)) for part in parts)
 
@@ -247,7 +253,7 @@ def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) ->
         context = context_of(claim, work // 2)
         if _impossible(context.given, context_of(replace(claim, given=()), work // 4)):
             raise ValueError(_CONTRADICTORY + text(claim.given))
-        if claim.relation in COMPARISONS and own_rule(claim) is None:
+        if _is_comparison(claim):
             needed = context.domain(sp.Tuple(claim.lhs, claim.rhs), exact=True)
             if _impossible(needed, context):
                 return Verdict(Status.REFUTED, f"it is defined nowhere: it needs {text(needed)}")
@@ -270,6 +276,10 @@ def _impossible(facts: tuple[Boolean, ...], context: Context) -> bool:
 def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
     """The outcome of the search for a counterexample that suits the claim."""
     sides = claim.lhs, claim.rhs
+    if sum(map(length, sides)) > MAX_NODES:
+        return Verdict(
+            Status.UNKNOWN, f"written out, it is over {MAX_NODES} nodes: too long to search"
+        )
     found = None
     if any(isinstance(side, Optimum | Convex) for side in sides):
         found = optima.refute(laws.without_chance(claim))
@@ -277,28 +287,26 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
         found = laws.refute(claim, effort)
     elif has_analytic(*sides) or own_rule(claim):
         found = _search_closed_forms(claim, effort, work)
-    if found is None and claim.relation in COMPARISONS and own_rule(claim) is None:
+    if found is None and _is_comparison(claim):
         found = hunt(claim, effort)
     return Verdict(Status.UNKNOWN, "no point could be tried") if found is None else found
 
 
-def _search_ties(claim: Claim, work: int) -> Verdict | None:
-    if (
-        claim.relation in COMPARISONS
-        and own_rule(claim) is None
-        and not _about_chance(claim.lhs, claim.rhs, *claim.given)
-    ):
+def _confirmed(
+    refute: Callable[[Claim, Context], Verdict | None], claim: Claim, work: int
+) -> Verdict | None:
+    """The outcome of a search whose witnesses the kernel has to confirm."""
+    if _is_comparison(claim) and not _about_chance(claim.lhs, claim.rhs, *claim.given):
         with suppress(GaveUp, TooLarge):
-            return ties.refute(claim, context_of(replace(claim, given=()), work // 2))
+            return refute(claim, context_of(replace(claim, given=()), work // 2))
     return None
 
 
 def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | None:
     """Search with each limit and integral replaced by the value that the kernel proves for it."""
     try:
-        if (found := approximation.refute(claim, context_of(claim, work))) is not None or own_rule(
-            claim
-        ):
+        found = approximation.refute(claim, context_of(claim, work))
+        if found is not None or own_rule(claim):
             return found
         context = context_of(claim, work)
         left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)

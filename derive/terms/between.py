@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from derive.terms.calculus import LittleO, Variables
+from derive.terms.calculus import LittleO, Variables, as_tuple
 
 
 class Between(sp.Set):
@@ -15,9 +15,7 @@ class Between(sp.Set):
     """
 
     def __new__(cls, expr: sp.Expr, points: Variables, order: LittleO) -> Between:
-        listed = (
-            sp.Tuple(*points) if isinstance(points, list | tuple | sp.Tuple) else sp.Tuple(points)
-        )
+        listed = as_tuple(points)
         if len(listed) != len(order.variables):
             raise ValueError(
                 f"{len(listed)} points were named for {len(order.variables)} variables"

@@ -66,6 +66,12 @@ def kinds(expr: sp.Basic) -> frozenset[type]:
     return frozenset([type(expr)]).union(*map(kinds, expr.args))
 
 
+@lru_cache(maxsize=1 << 16)
+def length(expr: sp.Basic) -> int:
+    """The number of nodes in ``expr``, with a part counted each time that it occurs."""
+    return 1 + sum(map(length, expr.args))
+
+
 def mentions(expr: sp.Basic, classes: Any) -> bool:
     """Whether a node of ``expr`` is an instance of ``classes``. It is a quicker ``has``."""
     return any(issubclass(kind, classes) for kind in kinds(expr))

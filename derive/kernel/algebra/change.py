@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from derive.kernel.algebra.forms import Atom, Form, Number, number, product, spend, total
@@ -22,7 +22,10 @@ class Change:
         self.scope = scope
         self.values = values
         self.thorough = thorough
-        self._images: dict[tuple[Atom, Number], Form] = {}
+        self._images: dict[tuple[Atom, Number], Any] = {}
+        # Inside a binder: the change outside it, and the indices that it binds.
+        self._outer: Change | None = None
+        self._indices: Iterable[Atom] = ()
 
     def touches(self, part: Any) -> bool:
         if self.thorough and (part.sensitive or self.scope.rewrites):
@@ -37,14 +40,17 @@ class Change:
         spend(5 * len(form.terms))
         terms = []
         for monomial, c in form.terms.items():
-            images = [(factor, self._image(*factor)) for factor in monomial]
+            images = [(factor, self.image(*factor)) for factor in monomial]
             kept = Form({tuple(factor for factor, image in images if image is None): c})
             terms.append(product((kept, *(image for _, image in images if image is not None))))
         return self.scope.solve(total(terms)) if self.thorough else total(terms)
 
-    def _image(self, atom: Atom, exponent: Number) -> Form | None:
+    def image(self, atom: Atom, exponent: Number = 1) -> Any:
+        """What a power of an atom, or a matrix factor, becomes; ``None`` if it stays."""
         if not self.touches(atom):
             return None
+        if self._outer and atom.inner.isdisjoint(self._indices):
+            return self._outer.image(atom, exponent)
         if (atom, exponent) not in self._images:
             self._images[atom, exponent] = (
                 self.power(self.values[atom], exponent)
@@ -59,7 +65,9 @@ class Change:
 
     def under(self, scope: Scope, values: Mapping[Any, Any]) -> Change:
         """The same change inside a binder."""
-        return Change(scope, {**self.values, **values}, self.thorough)
+        inside = Change(scope, {**self.values, **values}, self.thorough)
+        inside._outer, inside._indices = self, values
+        return inside
 
 
 class Direction:

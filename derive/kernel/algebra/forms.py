@@ -331,7 +331,8 @@ class Form:
             return self if other.constant == 1 else self * other.constant
         if self.constant is not None:
             return other * self
-        spend(5 * len(self.terms) * len(other.terms) * self._words * other._words)
+        width = 5 + len(next(iter(self.terms))) + len(next(reversed(self.terms)))
+        spend(width * len(self.terms) * len(other.terms) * self._words * other._words)
         terms: dict[Monomial, Number] = {}
         carried = []
         for left, a in self.terms.items():

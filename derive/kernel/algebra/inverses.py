@@ -66,6 +66,7 @@ class OfSquare(Factor):
         return self.args[0].rows
 
     columns = rows
+    settled = False
 
     @cached_property
     def symmetric(self) -> bool:

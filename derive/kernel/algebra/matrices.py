@@ -42,7 +42,6 @@ class Factor(Atom):
     rows: Form
     columns: Form
     symmetric = False
-    settled = False
 
     def entry(self, i: Form, j: Form, scope: Scope) -> Form | None:
         """One entry, if it is known in other terms."""
@@ -107,9 +106,9 @@ class Matrix:
     def height(self) -> int:
         return max((atom.height for atom in self.atoms), default=0)
 
-    @property
+    @cached_property
     def sensitive(self) -> bool:
-        return True
+        return any(atom.sensitive for atom in self.atoms)
 
     @property
     def shape(self) -> Hashable:
@@ -151,7 +150,8 @@ class Matrix:
                 return change.values[factor]
             if change.thorough and factor in change.scope.solutions:
                 return change(change.scope.solutions[factor])
-            return factor.remade(change) if change.touches(factor) else lone(factor, change.scope)
+            remade = change.image(factor)
+            return lone(factor, change.scope) if remade is None else remade
 
         result = Matrix(self.rows, self.columns)
         for word, c in self.terms.items():
@@ -290,16 +290,18 @@ def _bracket(word: Word, scope: Scope) -> Form:
         if value is not None:
             return value
     elif scope.explicit:
-        return _written_out(within, i, j, scope)
+        return written_out(within, i, j, scope)
     return Trace.of(None, Matrix(ONE, ONE, [(min(word, mirrored(word)), ONE)])).form
 
 
-def _written_out(word: Word, i: Form, j: Form, scope: Scope) -> Form:
-    """An entry of a product, as a sum over the inner indices."""
+def written_out(
+    word: Word, i: Form, j: Form, scope: Scope, then: Callable[[Form, Scope], Form] = lambda e, _: e
+) -> Form:
+    """An entry of a product, as a sum over the inner indices. ``then`` restates each entry."""
     limits = [span(size(letter)[1], scope) for letter in word[:-1]]
     indices, inside = [i, *(index.form for index, _, _ in limits), j], scope.within(limits)
     entries = (
-        entry(spelled((letter,), inside), indices[k], indices[k + 1], inside)
+        then(entry(spelled((letter,), inside), indices[k], indices[k + 1], inside), inside)
         for k, letter in enumerate(word)
     )
     return Sum.over(limits, product(entries), scope)

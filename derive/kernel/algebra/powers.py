@@ -30,6 +30,7 @@ from derive.kernel.algebra.forms import (
     product,
     ratio,
     size_of,
+    spend,
     term,
     total,
 )
@@ -247,6 +248,7 @@ def _primes(value: Number) -> dict[int, int]:
 
 def enclosure(form: Form, box: Box | None = None) -> flint.arb | None:
     """A ball around the form's values over the box, if it depends on nothing else."""
+    spend(len(form.terms))
     result = flint.arb(0)
     for monomial, c in form.terms.items():
         value = flint.arb(flint.fmpq(c.numerator, c.denominator))

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 Powers = dict[Atom, Number]
 # Past these, factoring could take long. A polynomial is then left whole, which is still right.
 _MAX_DEGREE, _MAX_TERMS = 200, 2_000
+_MAX_DENOMINATORS = 8
 
 
 class Polynomial(Atom):
@@ -87,7 +88,16 @@ def cleared(form: Form) -> tuple[Powers, Form]:
 
 def vanishes(form: Form) -> bool:
     """Whether the form is 0 once its terms are over one denominator."""
-    return not form or (len(form.terms) > 1 and not cleared(form)[1])
+    if len(form.terms) < 2:
+        return not form
+    return not (apart(form) if is_scattered(form) else cleared(form)[1])
+
+
+def is_scattered(form: Form) -> bool:
+    """Whether it is a sum of many simple fractions, whose one denominator would be huge."""
+    if sum(isinstance(atom, Polynomial) for atom in form.atoms) <= _MAX_DENOMINATORS:
+        return False
+    return all(sum(isinstance(atom, Polynomial) for atom, _ in m) <= 2 for m in form.terms)
 
 
 def factor(form: Form) -> tuple[Number, Powers]:

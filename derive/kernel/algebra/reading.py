@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, partial, reduce
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -38,6 +39,7 @@ from derive.kernel.algebra.forms import (
 from derive.kernel.algebra.leaves import Constant, Entry, fresh, fresh_index, opaque, variable
 from derive.kernel.algebra.matrices import Matrix, entry, lone, unit
 from derive.kernel.algebra.powers import exp, log, power
+from derive.kernel.algebra.quotients import canonical
 from derive.kernel.algebra.sums import Product, Sum
 from derive.kernel.budget import GaveUp, obstacles_ignored
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS, definition_of, is_other_branch
@@ -48,13 +50,14 @@ if TYPE_CHECKING:
 
 SIGNS = {"==": ZERO, "!=": NONZERO, "<": NEG, "<=": NONPOS, ">": POS, ">=": NONNEG}
 _MAX_ORDER = 64
+_LONG = 100  # terms in a product, once it is multiplied out
 
 
 class Reader:
     """Reads expressions under the facts of ``scope``, with ``values`` for bound variables.
 
-    A bound variable, and one that is differentiated, is replaced by a new one. So no name can be
-    captured, and no fact about a variable is used while it varies.
+    A bound variable is replaced by a new one, so no name can be captured. So is a variable that is
+    differentiated, if anything is known of it: no such fact may be used while it varies.
     """
 
     def __init__(self, scope: Scope, values: Mapping[sp.Basic, Any]) -> None:
@@ -94,6 +97,8 @@ class Reader:
             return Constant.of(expr).form
         if expr is sp.E:
             return exp(ONE, scope)
+        if kind is sp.log and expr.args[0].is_Mul and len(expr.args) == 1:
+            return total(log(self.scalar(part), scope) for part in expr.args[0].args)
         for special_kind, method in _BINDERS:
             if isinstance(expr, special_kind):
                 return method(self, expr)
@@ -129,8 +134,16 @@ class Reader:
         parts = [self(arg) for arg in expr.args]
         if any(isinstance(part, Matrix) for part in parts):
             return reading_matrices.combine(parts, expr.is_Add, self.scope)
+        if expr.is_Add:
+            return total(parts)
+        if prod(len(part.terms) for part in parts) > _LONG:
+            # As one fraction a factor is often one term, as σ(z) − σ(z)² is.
+            parts = [
+                min(part, canonical(part), key=_length) if _length(part) < 8 else part
+                for part in parts
+            ]
         # Long factors go last, so that they are multiplied once.
-        return total(parts) if expr.is_Add else product(sorted(parts, key=lambda p: len(p.terms)))
+        return product(sorted(parts, key=_length))
 
     def _piecewise(self, expr: sp.Piecewise) -> Form:
         def undefined() -> Form:
@@ -197,6 +210,21 @@ class Reader:
         return self.opaque(expr)
 
     def varying(self, symbols: Sequence[sp.Basic]) -> tuple[Reader, dict[Atom, Any]]:
+        """A reader for which the symbols vary freely, and the way back to their values."""
+        return (self, {}) if all(map(self._is_free, symbols)) else self.renewing(symbols)
+
+    def _is_free(self, symbol: sp.Basic) -> bool:
+        """Whether nothing ties the symbol to its value: no fact, no binder and no declaration."""
+        if symbol in self.values or not isinstance(symbol, binding.VARIABLES):
+            return False
+        if isinstance(symbol, sp.MatrixSymbol):
+            atom = MatrixVariable.named(symbol, *reading_matrices.dimensions(self, symbol))
+        elif (atom := variable(symbol)).is_integer() or atom.data.signs not in (POS, ANY):
+            return False
+        tied = atom in self.scope.mentioned
+        return not tied and not any(atom in value.inner for value in self.values.values())
+
+    def renewing(self, symbols: Sequence[sp.Basic]) -> tuple[Reader, dict[Atom, Any]]:
         """A reader for which the symbols are new variables, and the way back to their values."""
         values: dict[sp.Basic, Any] = {}
         back: dict[Atom, Any] = {}
@@ -243,6 +271,10 @@ class Reader:
         if isinstance(atom, Call) and [atom.args[k] for k in places] == [along.variable.form]:
             return Call.of(atom.data, *atom.raised_order(places[0], count)).form
         raise GaveUp("the order of a derivative is not a small whole number")
+
+
+def _length(form: Form) -> int:
+    return len(form.terms)
 
 
 def _gamma_ratio(top: Form, bottom: Sequence[Form], scope: Scope) -> Form | None:

@@ -97,6 +97,17 @@ class Scope:
         return bool(self.solutions or self.cuts or self.explicit or equations)
 
     @cached_property
+    def mentioned(self) -> frozenset[Atom]:
+        """The atoms of which the facts say anything."""
+        literals = (
+            *self.facts,
+            *self.definite_facts,
+            *(x for c in self.clauses for x in c.literals),
+        )
+        parts = (*self.solutions, *self.solutions.values(), *self.relations)
+        return frozenset().union(*(part.inner for part in (*parts, *(x[0] for x in literals))))
+
+    @cached_property
     def reduce(self) -> Change:
         """Simplifies a form or a matrix by the facts."""
         return Change(self, {}, thorough=True)
@@ -150,14 +161,16 @@ class Scope:
 
     def defined(self, part: Any, moving: Atom | None = None, smooth: bool = False) -> bool:
         """Whether all that depends on ``moving`` has a value, and if asked all derivatives."""
-        forms = [part] if isinstance(part, Form) else part.terms.values()
-        below = {atom for form in forms for m in form.terms for atom, e in m if e < 0}
-        return all(
-            atom.defined(self, moving, smooth)
-            and (atom not in below or self.shows(atom.base(), NONZERO))
-            for atom in part.atoms
-            if moving is None or moving in atom.inner
-        )
+        if (part, moving, smooth) not in self._memo:
+            forms = [part] if isinstance(part, Form) else part.terms.values()
+            below = {atom for form in forms for m in form.terms for atom, e in m if e < 0}
+            self._memo[part, moving, smooth] = all(
+                atom.defined(self, moving, smooth)
+                and (atom not in below or self.shows(atom.base(), NONZERO))
+                for atom in part.atoms
+                if moving is None or moving in atom.inner
+            )
+        return self._memo[part, moving, smooth]
 
     def facts_about(self, form: Form) -> Sequence[Literal]:
         """The facts, with those instances of the clauses that bear on the form."""

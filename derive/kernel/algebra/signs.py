@@ -37,7 +37,14 @@ from derive.kernel.algebra.forms import (
 from derive.kernel.algebra.inverses import Inverse, determinant
 from derive.kernel.algebra.matrices import Matrix, Word, mirrored, spelled
 from derive.kernel.algebra.powers import Exp, Log, enclosure, exp, log
-from derive.kernel.algebra.quotients import Radical, canonical, cleared, factor, reciprocal
+from derive.kernel.algebra.quotients import (
+    Radical,
+    canonical,
+    cleared,
+    factor,
+    is_scattered,
+    reciprocal,
+)
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
@@ -145,7 +152,7 @@ def _cancelling(
 
 
 def _by_factors(form: Form, scope: Scope) -> int:
-    if len(form.terms) < 2:
+    if len(form.terms) < 2 or is_scattered(form):
         return ANY
     content, powers = factor(form)
     if any(atom.base() == form.primitive[1] for atom in powers):

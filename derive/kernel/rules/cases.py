@@ -7,8 +7,10 @@ from itertools import combinations
 
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.forms import (
+    NIL,
     NONNEG,
     NONZERO,
+    ONE,
     POS,
     ZERO,
     Atom,
@@ -19,12 +21,14 @@ from derive.kernel.algebra.forms import (
     times,
 )
 from derive.kernel.algebra.kinks import STATES
+from derive.kernel.algebra.leaves import Entry, Variable
 from derive.kernel.algebra.matrices import Factor
 from derive.kernel.algebra.powers import Exp
 from derive.kernel.algebra.quotients import Polynomial, Radical, denominator_free, factor
 from derive.kernel.algebra.scope import Contradiction
 from derive.kernel.algebra.signs import power_sign
 from derive.kernel.algebra.sums import Fold, Sum
+from derive.kernel.budget import obstacles_ignored
 from derive.kernel.rules.goal import Goal, branch, surely_defined
 
 _MAX_PAIRS = 8
@@ -50,6 +54,34 @@ def open_questions(goal: Goal) -> list[Form]:
     # Inside an empty sum a denominator may be 0, and then no case would cover the point.
     safe = (u for u in asked if goal.scope.shows(denominator_free(u)[1], NONZERO))
     return [u for u in safe if goal.scope.sign(u) not in STATES]
+
+
+def by_separating(goal: Goal) -> bool:
+    """In a long sum, the few terms in one variable are never below their value at 0, or at 1."""
+    form, scope = goal.form, goal.scope
+    variables = [a for a in sorted(form.inner) if isinstance(a, Variable | Entry) and _is_real(a)]
+
+    def part_in(x: Atom) -> Form:
+        return Form({m: c for m, c in form.terms.items() if any(x in a.inner for a, _ in m)})
+
+    def least(part: Form, x: Atom) -> Form | None:
+        for point in (NIL, ONE):
+            with obstacles_ignored():
+                value = substitute(part, {x: point}, scope)
+                if scope.defined(value) and goal.reduces_to(part - value, goal.allowed | ZERO):
+                    return value
+        return None
+
+    few = [x for x in variables if 3 * len(part_in(x).terms) <= len(form.terms) + 2]
+    for x in few if len(few) > 2 else ():
+        if (value := least(part := part_in(x), x)) is None:
+            break
+        form = form - part + value
+    return form != goal.form and goal.reduces_to(form)
+
+
+def _is_real(atom: Atom) -> bool:
+    return not atom.is_integer() and not getattr(atom, "is_array", False)
 
 
 def by_kinks(goal: Goal) -> bool:

@@ -20,6 +20,7 @@ from derive.kernel.algebra.forms import (
     number,
     product,
     ratio,
+    spend,
     term,
     total,
 )
@@ -40,7 +41,8 @@ Weights = Callable[[Form, Sequence[Form], Scope], Form]
 
 
 def _folds(part: Form) -> Iterator[Fold]:
-    for atom in part.atoms:
+    spend(5)
+    for atom in (atom for atom in part.atoms if atom.height):
         if isinstance(atom, Fold):
             yield atom
         for arg in atom.args:

@@ -23,8 +23,8 @@ from derive.kernel.algebra.forms import (
     size_of,
     spend,
 )
-from derive.kernel.algebra.kinks import STATES, Kink
-from derive.kernel.algebra.leaves import Entry
+from derive.kernel.algebra.kinks import STATES, Absolute, Kink
+from derive.kernel.algebra.leaves import Entry, Variable
 from derive.kernel.algebra.powers import Exp, Log, enclosure
 from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, denominator_free
 from derive.kernel.algebra.scope import Scope
@@ -34,6 +34,7 @@ from derive.kernel.rules.goal import Goal, surely_defined
 
 _STEPS = 150_000  # z3's own count of work
 _MAX_TERMS, _MAX_DEGREE, _MAX_ATOMS = 150, 16, 30
+_LINEAR_ROOM = 10  # A piecewise linear problem may be so many times as large.
 # z3 does not count all of its work with algebraic numbers. This is only ever a last resort.
 _MILLISECONDS = 4_000
 
@@ -54,18 +55,11 @@ class Problem:
         self.steps: dict[Atom, int] = {}
         self.certain = set(surely_defined(certain, scope))
         self.described: list[Atom] = []
-        for form in forms:
-            self._find_steps(form)
-
-    def _find_steps(self, form: Form) -> None:
-        """An atom with fractional exponents is a power of an unknown with whole ones."""
-        for monomial in form.terms:
-            for atom, exponent in monomial:
-                self.steps[atom] = lcm(self.steps.get(atom, 1), exponent.denominator)
-        for atom in form.atoms:
-            for arg in atom.args if not atom.height else ():
-                if isinstance(arg, Form):
-                    self._find_steps(arg)
+        # An atom with fractional exponents is a power of an unknown with whole ones.
+        atoms = frozenset().union(*(form.inner for form in forms))
+        within = (arg for atom in atoms for arg in atom.args if isinstance(arg, Form))
+        for atom, exponent in (f for form in (*forms, *within) for m in form.terms for f in m):
+            self.steps[atom] = lcm(self.steps.get(atom, 1), exponent.denominator)
 
     def number(self, value: Number) -> Any:
         return self.z3.RealVal(str(value), self.context)
@@ -163,6 +157,13 @@ def by_arithmetic(goal: Goal) -> bool:
     return goal.scope.remembered(_unsolvable)
 
 
+def _is_linear(form: Form) -> bool:
+    """Whether it is linear in variables, entries and the sizes of such forms."""
+    parts = (form, *(atom.args[0] for atom in form.inner if isinstance(atom, Absolute)))
+    plain = all(isinstance(atom, Variable | Entry | Absolute) for atom in form.inner)
+    return plain and all(not m or (not m[1:] and m[0][1] == 1) for p in parts for m in p.terms)
+
+
 def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     clauses: list[tuple[Literal, ...]] = [(fact,) for fact in scope.facts]
     for form in (target, *(fact for fact, _ in scope.facts)):
@@ -170,7 +171,9 @@ def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     # Only facts that are linked to the goal, through shared atoms, can bear on it.
     linked = set(target.inner)
     chosen: dict[tuple[Literal, ...], None] = {}
-    for _ in range(3):
+    count = -1
+    while count < len(chosen):
+        count = len(chosen)
         for clause in clauses:
             if not target.atoms or any(not linked.isdisjoint(form.inner) for form, _ in clause):
                 chosen[clause] = None
@@ -178,7 +181,9 @@ def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     forms = [target, *(form for clause in chosen for form, _ in clause)]
     if not chosen and not target.atoms:
         return False
-    if sum(len(form.terms) for form in forms) > _MAX_TERMS or len(linked) > _MAX_ATOMS:
+    linear = all(map(_is_linear, forms))
+    room = _LINEAR_ROOM if linear else 1
+    if sum(len(f.terms) for f in forms) > room * _MAX_TERMS or len(linked) > room * _MAX_ATOMS:
         return False
     spend(40_000)
     problem = Problem(scope, forms, [target, *(only[0][0] for only in chosen if len(only) == 1)])
@@ -186,8 +191,8 @@ def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     stated = [z3.Or(*(problem.literal(*literal) for literal in clause)) for clause in chosen]
     stated.append(problem.literal(target, signs))
     problem.relate()
-    solver = z3.Tactic("qfnra-nlsat", problem.context).solver()
-    solver.set(rlimit=_STEPS, timeout=_MILLISECONDS)
+    solver = z3.Tactic("smt" if linear else "qfnra-nlsat", problem.context).solver()
+    solver.set(rlimit=room * _STEPS, timeout=_MILLISECONDS)
     solver.add(*stated, *problem.known)
     answer = solver.check()
     spend(400_000 if answer == z3.unknown else 0)

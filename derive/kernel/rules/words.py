@@ -6,13 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import NONZERO, ONE, ZERO, Form, spend
+from derive.kernel.algebra.factors import MatrixVariable, Table
+from derive.kernel.algebra.forms import (
+    NONZERO,
+    ONE,
+    ZERO,
+    Atom,
+    Form,
+    Number,
+    product,
+    spend,
+    term,
+    total,
+)
 from derive.kernel.algebra.inverses import Determinant, Inverse, Repeated, inverse, invertible
 from derive.kernel.algebra.matrices import (
     Matrix,
     Trace,
     Word,
+    between_units,
     chained,
     identity,
     lone,
@@ -21,6 +33,7 @@ from derive.kernel.algebra.matrices import (
     size,
     spelled,
     trace,
+    written_out,
 )
 from derive.kernel.algebra.quotients import canonical, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
@@ -158,6 +171,25 @@ def by_relations(goal: Goal) -> bool:
         if goal.scope.shows(form, goal.allowed):
             return True
     return form != goal.form and goal.reduces_to(form)
+
+
+def by_outer_entries(goal: Goal) -> bool:
+    """Write products out in entries, but not those inside a function, such as a layer's input."""
+    nested = any(isinstance(atom, Table) and atom.args[0].height for atom in goal.form.inner)
+    if goal.scope.explicit or not nested:
+        return False
+    return vanishes(_outer_entries(goal.form, goal.scope))
+
+
+def _outer_entries(form: Form, scope: Scope) -> Form:
+    def factor(atom: Atom, exponent: Number) -> Form:
+        if not isinstance(atom, Trace) or not atom.is_bracket or exponent < 0:
+            return term(1, {atom: exponent})
+        i, within, j = between_units(atom.word)
+        value = written_out(within, i, j, scope, _outer_entries) if within[1:] else atom.form
+        return value ** int(exponent)
+
+    return total(product(factor(*part) for part in m) * c for m, c in form.terms.items())
 
 
 def by_entries(goal: Goal) -> bool:

@@ -1,0 +1,73 @@
+"""True claims with many terms, factors or layers, and a slip in each. Model-labelled."""
+
+import pytest
+import sympy as sp
+
+import derive
+from tests.claims.symbols import d, huber, sigmoid, t, x
+
+V = sp.symbols("v:24", real=True)
+
+
+def layers():
+    value, slope = x, 1
+    for weight in V:
+        value = sp.tanh(weight * value)
+        slope *= weight * (1 - value**2)
+    return sp.Derivative(value, x), "==", slope
+
+
+def matrix_layers():
+    sizes = sp.symbols("n:4", integer=True, positive=True)
+    U, W, Z = (sp.MatrixSymbol(name, sizes[k + 1], sizes[k]) for k, name in enumerate("UWZ"))
+    given = sp.MatrixSymbol("u", sizes[0], 1)
+    second = W * (U * given).applyfunc(sp.tanh)
+    output = error = Z * second.applyfunc(sp.tanh)
+    for weights, before in ((Z, second), (W, U * given)):
+        slope = before.applyfunc(sp.Lambda(t, 1 - sp.tanh(t) ** 2))
+        error = sp.HadamardProduct(slope, weights.T * error)
+    return derive.Gradient(sp.Trace(output.T * output) / 2, U), "==", sp.MatMul(error, given.T)
+
+
+def fractions():
+    return sum(sigmoid(v) + sigmoid(-v) for v in V), "==", sp.Integer(len(V))
+
+
+def factors():
+    return sp.log(sp.prod(1 + v**2 for v in V)), "==", sum(sp.log(1 + v**2) for v in V)
+
+
+def kinks():
+    clipped = sum(sp.Max(-d, sp.Min(d, x - v)) for v in V[:4])
+    return sp.Derivative(sum(huber(x - v) for v in V[:4]), x), "==", clipped
+
+
+def tangents():
+    return sum(map(sp.exp, V[:12])), ">=", 12 + sum(V[:12])
+
+
+def triangle():
+    return sum(map(abs, V[:7])), ">=", abs(sum(V[:7]))
+
+
+CLAIMS = [layers, matrix_layers, fractions, factors, kinks, tangents, triangle]
+
+
+@pytest.mark.parametrize("make", CLAIMS)
+def test_a_long_claim_is_proved(make):
+    lhs, relation, rhs = make()
+    assert derive.check(lhs, rhs, relation).status == "proved"
+
+
+@pytest.mark.parametrize("make", CLAIMS)
+def test_a_long_claim_with_a_slip_is_not_proved(make):
+    lhs, relation, rhs = make()
+    assert not derive.check(lhs, rhs * sp.Rational(101, 100), relation, effort=0.3)
+
+
+def test_a_formula_that_doubles_with_each_layer_is_not_searched():
+    value = x
+    for weight in V[:16]:
+        value += sp.tanh(weight * value)
+    assert derive.check(value * (sp.sin(t) ** 2 + sp.cos(t) ** 2), value).status == "proved"
+    assert "too long to search" in derive.check(value * t, value, effort=0.01).reason
