@@ -39,6 +39,10 @@ def read(file: str, formulas: Sequence[Formula], report: Report) -> None:
         report.formulas[f"unread {kind}"] += any(step.status == "unread" for step in findings)
 
 
+def _place(formula: Formula, line: int) -> Line:
+    return Line(formula.lines_above + line, formula.cell, line)
+
+
 def _explained_first(explains: Sequence[bool]) -> Iterator[int]:
     """Positions in order, except that a "where" or a condition precedes what it explains."""
     held: list[int] = []
@@ -87,7 +91,7 @@ class _Reader:
             self.scope.enter(formula.section)
             self.scope.topics |= prose.topics(f"{formula.before[-2000:]} {formula.after[:200]}")
             if not formula.display and re.search(r"\n\s*\n|\.\s|。", formula.before):
-                self.scope.moment = Line(formula.cell or 0, formula.line)
+                self.scope.moment = _place(formula, formula.line)
             declarations.describe(self.scope, self.formulas, self.parsed, at)
             order = _explained_first([statement.qualifies for statement in listed])
             found = {place: list(self._statement(at, place)) for place in order}
@@ -129,8 +133,8 @@ class _Reader:
                 left,
                 relation.text,
                 right,
-                line=Line(formula.cell or 0, relation.line),
-                start=Line(formula.cell or 0, formula.line),
+                line=_place(formula, relation.line),
+                start=_place(formula, formula.line),
                 cues=cues,
                 display=formula.display,
                 chained=len(sides) > 2 or statement.continues,
@@ -139,6 +143,7 @@ class _Reader:
                 end=statement.end if number == 0 and statement.end else right,
                 restates=restates and not statement.same_row,
                 implied="⇒" in statement.lead or "⇔" in statement.lead,
+                qualified=any(s.qualifies for s in self.parsed[at][place + 1 : place + 2]),
                 beside=statement.same_row or bool(statement.lead),
             )
             finding = self._judged(formula, link, wrong_from)

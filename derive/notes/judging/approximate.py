@@ -17,14 +17,10 @@ from derive.terms.binding import free_variables
 from derive.terms.calculus import LittleO
 from derive.verdict import Status
 
-# A decimal with fewer digits than this, such as 0.5 or 0.98, is more likely exact than rounded.
-_ROUNDED_DIGITS = 3
+# A decimal with fewer digits than this, such as 0.5 or 0.03, is more likely exact than rounded.
+_ROUNDED_DIGITS = 2
 _ROUGHLY = sp.Rational(1, 20)
 _MAX_ORDER = 8
-
-
-def is_numeric(reading: Reading) -> bool:
-    return not (reading.left or reading.right or free_variables(sp.Tuple(reading.lhs, reading.rhs)))
 
 
 def decimals(*trees: Node) -> list[Node]:
@@ -35,7 +31,7 @@ def decimals(*trees: Node) -> list[Node]:
 def rounded(trial: Trial) -> Outcome | None:
     """The outcome of a step between numbers, if its last digits may have been rounded."""
     outcomes = []
-    for reading in takewhile(is_numeric, trial.each()):
+    for reading in takewhile(lambda found: found.is_numeric, trial.each()):
         bodies = [body for known in reading.trace.unfolded for body in known.bodies]
         if trial.sign not in "=≈" or isinstance(reading.lhs, sp.MatrixExpr):
             return None
@@ -61,6 +57,10 @@ def _is_power_of_ten(side: Node) -> bool:
     return last.kind == "sup" and last.args[0].text == "10"
 
 
+def _is_ratio(side: Node) -> bool:
+    return any(node.text in ("frac", "/") for node in side.walk())
+
+
 def _is_rounded(literal: Node) -> bool:
     return len(Decimal(literal.text).as_tuple().digits) >= _ROUNDED_DIGITS
 
@@ -72,9 +72,9 @@ def _rounded(trial: Trial, reading: Reading, *, loose: bool) -> Outcome:
     gap, slack = reading.lhs - reading.rhs, sp.S.Zero
     for side in trial.sides:
         numbers = [node for node in side.walk() if node.kind == "number"]
-        result = numbers[:1] if _is_result(side) else []
+        result = numbers[:1] if side.is_result and not _is_ratio(side) else []
         if trial.sign == "=" and "%" not in reading.text:
-            result = [literal for literal in result if "." in literal.text]
+            result = [literal for literal in result if "." in literal.text or len(numbers) > 1]
         for literal in result or filter(_is_rounded, decimals(side)):
             shift = _shift(trial, reading, literal, whole=trial.sign == "≈" and bool(result))
             value = reading.rhs if side is trial.sides[1] else reading.lhs
@@ -92,15 +92,6 @@ def _rounded(trial: Trial, reading: Reading, *, loose: bool) -> Outcome:
     ):
         return undecided("the sides differ in the digits shown, but may be meant roughly", reading)
     return Outcome(exact, reading)
-
-
-def _is_result(side: Node) -> bool:
-    """Whether a side is one number as written: 0.25, −3, 25% or 2.5 × 10⁻³."""
-    if side.kind in ("sum", "signed", "postfix") and len(side.args) == 1:
-        return side.text != "!" and _is_result(side.args[0])
-    if side.kind == "term" and len(side.args) == 3:
-        return side.args[0].kind == "number" and side.args[2].core.text == "10"
-    return side.kind == "number"
 
 
 def _shift(trial: Trial, reading: Reading, literal: Node, *, whole: bool) -> sp.Rational:
@@ -132,36 +123,22 @@ def expansion(trial: Trial, rest: Node | None = None) -> Outcome:
     reading = next(trial.each(), None)
     if reading is None:
         return undecided(str(trial.errors[0]))
+    if holds(exact := trial.verdict(reading)):
+        return Outcome(exact, reading)
     failures = []
-    for reading in trial.readings[:1]:
-        if holds(exact := trial.verdict(reading)):
-            return Outcome(exact, reading)
-        for order in _orders(reading) if rest is None else _stated_order(trial, rest):
-            verdict = ask(reading.lhs, "≈", reading.rhs, reading.given, order)
-            if holds(verdict):
-                moves = f"{text(order.variables[0])} → {text(order.at[0])}"
-                return Outcome(
-                    replace(verdict, reason=f"to order {order.power} as {moves}: {verdict.reason}"),
-                    reading,
-                )
-            leading = LittleO(order.variables, 0, order.at)
-            if rest is not None or holds(
-                ask(reading.lhs, "≈", reading.rhs, reading.given, leading)
-            ):
-                failures.append(verdict)
-    certain = len(list(trial.each())) and all(
-        other is reading or other.only_left or other.only_right for other in trial.readings
-    )
+    for order in _orders(reading) if rest is None else _stated_order(trial, rest):
+        verdict = ask(reading.lhs, "≈", reading.rhs, reading.given, order)
+        if holds(verdict):
+            moves = f"{text(order.variables[0])} → {text(order.at[0])}"
+            reason = f"to order {order.power} as {moves}: {verdict.reason}"
+            return Outcome(replace(verdict, reason=reason), reading)
+        leading = LittleO(order.variables, 0, order.at)
+        if rest is not None or holds(ask(reading.lhs, "≈", reading.rhs, reading.given, leading)):
+            failures.append(verdict)
     meant = rest is not None or "expansion" in trial.scope.topics
-    if (
-        failures
-        and all(verdict.status is Status.REFUTED for verdict in failures)
-        and (
-            meant
-            and certain
-            and not (reading.trace.doubts or reading.equations or _foreign(reading))
-        )
-    ):
+    failed = {verdict.status for verdict in failures} == {Status.REFUTED}
+    doubtful = reading.trace.doubts or reading.equations or _foreign(reading)
+    if meant and failed and not doubtful and all(r is reading or r.one_sided for r in trial.each()):
         return Outcome(failures[0], reading)
     return undecided(
         "≈ states no order, and the step is not an expansion that could be checked", reading

@@ -8,9 +8,9 @@ import sympy as sp
 
 from derive.notes.judging import approximate
 from derive.notes.judging.link import Link
-from derive.notes.judging.trial import Outcome, Trial, ask, holds
+from derive.notes.judging.trial import Outcome, Trial, ask, holds, is_comparable
 from derive.notes.meaning.scope import Definition, Fact, Head, Scope, bases_in
-from derive.notes.syntax.labels import Label
+from derive.notes.syntax.labels import Label, labels_in
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node, name
 from derive.notes.syntax.vocabulary import ACCENTS
@@ -52,7 +52,7 @@ def solution(scope: Scope, head: Head, link: Link) -> Outcome | None:
     for premise in list(scope.premises) if link.derived else ():
         bases = scope.reachable(premise.bases)
         base = head.label.base if head.label.base in bases else unmarked
-        near = premise.line <= link.line and link.line.number - premise.line.number < _NEAR
+        near = premise.line <= link.line and link.line.overall - premise.line.overall < _NEAR
         if base not in bases or not near:
             continue
         unknown = replace(head, label=head.label._replace(base=base))
@@ -61,6 +61,7 @@ def solution(scope: Scope, head: Head, link: Link) -> Outcome | None:
         with scope.supposing(tried):
             trial = Trial(scope, premise.left, "=", premise.right)
             outcome = approximate.rounded(trial) or trial.confirmation()
+            complete = complete and all(map(is_comparable, trial.readings))
             if not outcome and complete and trial.readings:
                 outcome = trial.refutation(trial.readings[0])
         if (
@@ -73,6 +74,8 @@ def solution(scope: Scope, head: Head, link: Link) -> Outcome | None:
             return _about(outcome, "it solves the equation", premise)
         # Under a derivative in another variable, a solution is a value and not a function.
         fair = complete and not outcome.reading.trace.free_derivative
+        fair = fair and not any(k.is_example for k in outcome.reading.trace.unfolded if k != tried)
+        fair = fair and not outcome.reading.rhs.has(sp.Abs)  # it may be one root of two
         if fair and outcome.verdict.status is Status.REFUTED:
             failure = _about(outcome, "it does not solve the equation", premise)
     return failure
@@ -87,7 +90,7 @@ def _reverse_definitions(scope: Scope, label: Label, link: Link) -> None:
     """When x = g(p) follows p = f(x), the earlier definition is an equation that was solved."""
     for base in sorted(bases_in(link.right)) if not label.positions else ():
         for old in scope.definitions_of(base):
-            circular = label.base in scope.reachable(bases_in(old.bodies[0]))
+            circular = label.base in scope.reachable(old.bases)
             if circular and old.head == Head(Label(base)):
                 scope.forget(old.head)
                 if old.section == scope.section:
@@ -100,6 +103,9 @@ def _is_complete(scope: Scope, premise: Fact, link: Link, base: str) -> bool:
     if link.cues.passing or (link.cues.cites and not link.display):
         return False
     theirs, mine = (_unknowns(scope, bases) for bases in (premise.bases, bases_in(link.right)))
+    members = {label for side in (premise.left, premise.right) for label in labels_in(side)}
+    if sum(label.base == base for label in members - set(labels_in(link.right))) > 1:
+        return False
     missing = theirs - mine - link.right.names() - {base, "d"}
     told = (link.cues.mood is Mood.SOLVES or link.implied) and not link.cues.cites
     return mine <= theirs and len(missing) <= bool(told and mine)
@@ -120,11 +126,7 @@ def rearranged(trial: Trial, link: Link) -> Outcome | None:
         return None
     premise = premises[0]
     equation = reading.equations.get(premise)
-    mine, theirs = (
-        {base.rstrip("'") for base in bases}
-        for bases in (bases_in(link.left) | bases_in(link.right), premise.bases)
-    )
-    if not isinstance(equation, sp.Eq) or mine != theirs:
+    if not isinstance(equation, sp.Eq) or _fact(trial.scope, link).unprimed != premise.unprimed:
         return None
     # The rows of one display may be a system, unless they work on from one "0 = …".
     from_zero = any(not (old.left.names() and old.right.names()) for old in premises)

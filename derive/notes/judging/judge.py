@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from derive.notes.judging import approximate, equations, naming
 from derive.notes.judging.declarations import declare, declare_symmetric
+from derive.notes.judging.evidence import guessed
 from derive.notes.judging.intent import claimed
 from derive.notes.judging.link import Link
 from derive.notes.judging.trial import Outcome, Ruling, Trial, holds, undecided
@@ -14,7 +15,6 @@ from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import Head, Scope, bases_in, head_of
 from derive.notes.syntax.labels import label_of, labels_in
 from derive.notes.syntax.prose import Mood
-from derive.notes.syntax.tree import Node
 from derive.terms.optimum import Optimum
 from derive.verdict import Status
 
@@ -41,11 +41,23 @@ def rule(scope: Scope, link: Link) -> Ruling:
     if sign in ("=", "≡"):
         return _equality(scope, None if link.later else head, replace(link, sign="="))
     if sign == "≈":
-        trial = Trial(scope, link.left, sign, link.right)
-        return approximate.rounded(trial) or approximate.expansion(trial)
+        return _approximation(scope, link)
     if sign not in COMPARISONS:
         return undecided(f"the relation {sign} is not checked")
-    return equations.assume(scope, link) if _is_bound(scope, link) else _claim(scope, link)
+    if link.stipulated or _is_bound(scope, link):
+        return equations.assume(scope, link)
+    return _claim(scope, link)
+
+
+def _approximation(scope: Scope, link: Link) -> Outcome:
+    trial = Trial(scope, link.left, "≈", link.right)
+    outcome = approximate.rounded(trial) or approximate.expansion(trial)
+    reading = outcome.reading
+    if reading is None or outcome.verdict.status is not Status.REFUTED:
+        return outcome
+    if guessed(scope, reading, link) or (reading.is_numeric and not claimed(trial, link)):
+        return _not_an_identity(scope, reading, link)
+    return outcome
 
 
 def _update(scope: Scope, head: Head | None) -> str:
@@ -79,6 +91,8 @@ def _equality(scope: Scope, head: Head | None, link: Link) -> Ruling:
 
 def _claim(scope: Scope, link: Link) -> Ruling:
     trial = Trial(scope, link.left, link.sign, link.right)
+    if link.sign == "=" and trial.as_written:
+        return trial.as_written
     first = next(trial.each(), None)
     if first and link.sign != "=" and _bounds_one_by_another(first, link):
         return equations.assume(scope, link)
@@ -93,8 +107,6 @@ def _claim(scope: Scope, link: Link) -> Ruling:
         if not link.later:
             equations.assume(scope, link)
         return undecided(str(trial.errors[0]))
-    if "Taylor" in scope.topics and head_of(link.left) and _has_gradient(link.right):
-        return undecided("it may be an expansion whose remainder is left out", first)
     if reading := claimed(trial, link):
         outcome = trial.refutation(reading)
         if outcome.verdict.status is Status.REFUTED and reading.trace.calls and link.sign == "=":
@@ -105,11 +117,9 @@ def _claim(scope: Scope, link: Link) -> Ruling:
     outcome = equations.rearranged(trial, link)
     role = equations.assume(scope, link)
     constant = not first.left or not first.right
-    return outcome or (role if link.stipulated or constant else _not_an_identity(first, link))
-
-
-def _has_gradient(side: Node) -> bool:
-    return side.kind == "sum" and any(node.text == "∇" for node in side.walk())
+    return outcome or (
+        role if link.stipulated or constant else _not_an_identity(scope, first, link)
+    )
 
 
 def _bounds_one_by_another(reading: Reading, link: Link) -> bool:
@@ -117,8 +127,8 @@ def _bounds_one_by_another(reading: Reading, link: Link) -> bool:
     return bool(reading.left and unrelated and not reading.equations)
 
 
-def _not_an_identity(reading: Reading, link: Link) -> Outcome:
-    alone = sorted({base for base, _ in reading.only_left | reading.only_right})
+def _not_an_identity(scope: Scope, reading: Reading, link: Link) -> Outcome:
+    alone = sorted(reading.one_sided)
     if link.cues.denies:
         cause = "the prose does not assert it"
     elif reading.trace.doubts:
@@ -127,6 +137,8 @@ def _not_an_identity(reading: Reading, link: Link) -> Outcome:
         cause = "the two optima are of different unknowns"
     elif alone:
         cause = f"only one side has {', '.join(alone[:4])}, so it is not taken as an identity"
+    elif known := guessed(scope, reading, link):
+        cause = f"the definition on line {known.line} may not be the one that is meant"
     else:
         cause = "it was not shown to hold in general, and may be a condition or an equation"
     return undecided(cause, reading)

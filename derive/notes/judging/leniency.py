@@ -10,11 +10,10 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.notes.meaning.arrays import binder
 from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import Scope
 from derive.notes.syntax.vocabulary import plain
-from derive.terms.binding import free_variables
+from derive.terms.binding import fold, free_variables
 from derive.terms.logic import ForAll
 from derive.terms.probability import Random
 
@@ -76,7 +75,7 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
                 yield Leniency("its variables are over 1", large)
         if chances:
             yield Leniency("its probabilities are positive", [sp.Gt(p, 0) for p in chances], True)
-    yield from _symmetry(scope, free, stated)
+    yield from _symmetry(scope, reading, free, stated)
     for label in (v for v in numbers if _letter(v) == "y" and len(str(v)) == 1):
         for low in (0, -1):
             either = each(label, lambda y, n: sp.Or(sp.Eq(y, n), sp.Eq(y, 1)), low)  # type: ignore[arg-type]
@@ -89,7 +88,7 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
                 and _letter(entry.base) in _WEIGHTS
                 and free_variables(entry) - {index} <= set(free)
             ):
-                one = sp.Eq(binder(sp.Sum, entry, index, low, high), 1, evaluate=False)
+                one = sp.Eq(fold(sp.Sum, entry, [(index, low, high)]), 1, evaluate=False)
                 yield Leniency(f"the {entry.args[0]} add up to 1", [one], "labels" in scope.topics)
     for letter in _WEIGHTS:
         listed = [v for v in numbers if v.is_Symbol and str(v).startswith(f"{letter}_")]
@@ -102,7 +101,9 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
             yield Leniency(text, facts)
 
 
-def _symmetry(scope: Scope, free: list[sp.Basic], stated: set[sp.Basic]) -> Iterator[Leniency]:
+def _symmetry(
+    scope: Scope, reading: Reading, free: list[sp.Basic], stated: set[sp.Basic]
+) -> Iterator[Leniency]:
     square = [v for v in free if isinstance(v, sp.MatrixSymbol) and v.rows == v.cols]
     usual = [v for v in square if _letter(v) in _SYMMETRIC and v not in stated]
     if usual:
@@ -112,6 +113,9 @@ def _symmetry(scope: Scope, free: list[sp.Basic], stated: set[sp.Basic]) -> Iter
         yield Leniency(
             "its matrices are symmetric", [sp.Q.symmetric(v) for v in square], usual=True
         )
+    # A matrix that the note never introduced comes from a context that was not read.
+    if strangers := [v for v in square if v in reading.trace.undeclared]:
+        yield Leniency(f"{strangers[0]} is symmetric", [sp.Q.symmetric(v) for v in strangers])
 
 
 def _letter(variable: sp.Basic) -> str:

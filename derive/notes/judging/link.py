@@ -21,6 +21,7 @@ class Link:
         end: The last side that follows ``right`` by equals signs alone.
         restates: The row before has the same left side.
         implied: An arrow leads to it.
+        qualified: A condition follows it.
         beside: It shares its row with another statement, or words lead to it.
     """
 
@@ -37,6 +38,7 @@ class Link:
     end: Node
     restates: bool
     implied: bool
+    qualified: bool
     beside: bool
 
     @property

@@ -6,6 +6,7 @@ from itertools import islice
 
 from derive.notes.judging import approximate, equations
 from derive.notes.judging.declarations import declare_listed
+from derive.notes.judging.evidence import is_near_miss, stands_alone
 from derive.notes.judging.link import Link
 from derive.notes.judging.trial import Outcome, Ruling, Trial, holds
 from derive.notes.meaning.calls import MOMENTS, USUAL, usual_name
@@ -14,6 +15,7 @@ from derive.notes.meaning.scope import PROBABILITIES, Definition, Head, Scope, b
 from derive.notes.syntax.labels import Label, label_of, labels_in
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node
+from derive.terms.binding import free_variables
 from derive.verdict import Status
 
 _CONSTANTS = ("e", "π", "∞", "I", "𝐈", "𝟎", "𝟏")
@@ -21,14 +23,7 @@ _CONSTANTS = ("e", "π", "∞", "I", "𝐈", "𝟎", "𝟏")
 
 def is_defined(scope: Scope, head: Head) -> bool:
     """Whether a definition in force covers ``head``."""
-    return any(
-        old.head.label.kind == head.label.kind
-        and all(
-            mine == theirs or old.stands_for_any(mine)
-            for mine, theirs in zip(old.head.label.positions, head.label.positions, strict=True)
-        )
-        for old in scope.definitions_of(head.label.base)
-    )
+    return any(old.covers(head.label) for old in scope.definitions_of(head.label.base))
 
 
 def asks_for_value(scope: Scope, head: Head, link: Link) -> bool:
@@ -92,13 +87,17 @@ def restated(scope: Scope, head: Head, link: Link) -> Outcome | None:
         return None
     for reading in trial.readings:
         # With no word such as "hence", only a formula in terms of other names is a rewriting.
-        built = len(reading.trace.unfolded) > 1 or base in bases_in(link.right)
-        offered = bayes or (
-            _recent(scope, reading, head.label) and (built or link.derived or link.restates)
-        )
-        if offered and not (reading.only_left or reading.only_right):
-            found = outcome or trial.refutation(reading)
-            return found if found.verdict.status is Status.REFUTED else None
+        own = {b for k in reading.trace.unfolded if k.head.label.base == base for b in k.bases}
+        built = any(map(scope.definitions_of, bases_in(link.right) - own))
+        derived = link.derived or link.restates
+        offered = bayes or (_recent(scope, reading, head.label) and (built or derived))
+        # The same letters on both sides, counts included: else it may be a more general formula.
+        same = reading.left and free_variables(reading.lhs) >= free_variables(reading.rhs)
+        if offered and same and not reading.one_sided:
+            sure = derived and stands_alone(scope, reading, link)
+            if sure or is_near_miss(trial, reading, link):
+                found = outcome or trial.refutation(reading)
+                return found if found.verdict.status is Status.REFUTED else None
     return None
 
 
@@ -133,6 +132,10 @@ def define(scope: Scope, head: Head, link: Link) -> Ruling:
     """Record a definition. It can still be wrong, by its shapes or as a solution."""
     label, variable = head.label, head.arguments is None
     passing = link.cues.passing and not link.right.names()
+    rival = any(
+        (old.head, old.section) == (head, scope.section) for old in scope.definitions_of(label.base)
+    )
+    tentative = link.qualified or (rival and not link.display and not link.cues.varies)
     if not passing:
         scope.forget(head)
     if variable and declare_listed(scope, label, link.right):
@@ -145,6 +148,8 @@ def define(scope: Scope, head: Head, link: Link) -> Ruling:
         if misfit := Trial(scope, left, "=", link.right).misfit:
             return misfit
     solved = equations.solution(scope, head, link) if variable else None
+    if variable and scope.leads_to(link.right, label):
+        return solved or "an update rule"
     bodies = tuple(dict.fromkeys((link.right, link.end)))
-    scope.define(Definition(head, bodies, link.line, scope.section, passing))
+    scope.define(Definition(head, bodies, link.line, scope.section, passing, tentative))
     return solved or f"a definition of {label.text}"

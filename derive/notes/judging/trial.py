@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.resolution import has_analytic
 from derive.notes.judging.leniency import KINKS, lenient
 from derive.notes.limits import TooBig, Unsupported
 from derive.notes.meaning.arrays import Misfit
@@ -15,18 +17,18 @@ from derive.notes.meaning.readings import Reading, readings
 from derive.notes.meaning.scope import Fact, Scope, bases_in
 from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import plain
-from derive.search.check import decide, hinted
+from derive.search.check import decide, hinted, proves
 from derive.search.hunt import hunt
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
-from derive.terms.claim import state, walk
+from derive.terms.claim import state
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 from derive.verdict import Status, Verdict
 
 _RELATIONS = {"=": "==", "≈": "==", "≤": "<=", "≥": ">=", "<": "<", ">": ">", "≠": "!="}
 # Shares of the checker's usual work. A chapter has hundreds of steps, many of them undecidable.
-_GLANCE, _EFFORT, _CLOSER = 0.02, 0.05, 0.4
+_GLANCE, _EFFORT, _CLOSER = 0.05, 0.05, 0.4
 _MAX_UNDECIDED = 2
 _MAX_DOUBTFUL = 4  # readings, once it is plain that none could refute the step
 _LARGE = 100  # nodes
@@ -75,8 +77,11 @@ def ask(
         if thorough:
             return hinted(decide(claim))
         simple = not order and not sp.Tuple(lhs, rhs, *facts).has(Optimum, Moment, Declaration)
-        if simple and (glance := hunt(claim, _GLANCE)).status is Status.REFUTED:
-            return glance
+        if simple and not holds(glance := hunt(claim, _GLANCE)):
+            # Where no point can be tried, only a proof or a closed form could tell more.
+            blind = glance.status is Status.UNKNOWN and not has_analytic(lhs, rhs)
+            if glance.status is Status.REFUTED or (blind and not proves(lhs, rhs, relation, facts)):
+                return glance
         verdict = decide(claim, _EFFORT)
         # A few points settle a smooth identity, but not a bound, a kink or an expectation.
         rough = not simple or relation != "==" or sp.Tuple(lhs, rhs).has(*KINKS)
@@ -137,6 +142,10 @@ class Trial:
         """The verdict, given every equation that the note has stated about the variables."""
         return self.verdict(reading, [*reading.equations.values(), *extra])
 
+    def afresh(self, other: Reading) -> Verdict:
+        """The verdict in context on a changed step, which does not count against this one."""
+        return ask(other.lhs, self.sign, other.rhs, [*other.given, *other.equations.values()])
+
     @property
     def misfit(self) -> Outcome | None:
         """A refutation, if declared shapes leave the step no meaning."""
@@ -147,12 +156,11 @@ class Trial:
 
     def confirmation(self) -> Outcome | None:
         """The first reading under which the step holds, with as few suppositions as may be."""
+        if outcome := self.as_written:
+            return outcome
         first = next(self.each(), None)
-        if first and first.trace.unfolded and _size(first) > _LARGE:
-            if outcome := self._without_definitions():
-                return outcome
-            if first.trace.doubts:
-                return None  # it could not be refuted, and is too costly to confirm
+        if first and first.trace.unfolded and first.trace.doubts and first.size > _LARGE:
+            return None  # it could not be refuted, and is too costly to confirm
         for reading in self.each():
             if is_comparable(reading) and holds(verdict := self.verdict(reading)):
                 return _confirmed(verdict, reading)
@@ -173,18 +181,21 @@ class Trial:
                     ):
                         conditions = (*verdict.conditions, *leniency.facts)
                         return _confirmed(replace(verdict, conditions=conditions), reading)
-        return self._without_definitions()
+        return None
 
-    def _without_definitions(self) -> Outcome | None:
-        """A step may hold whatever its names stand for, or a name may have been reused."""
-        if self.readings and not self.readings[0].trace.unfolded:
+    @cached_property
+    def as_written(self) -> Outcome | None:
+        """The outcome, if the step holds whatever its names stand for. That is quick to find."""
+        left, right = (bases_in(side) for side in self.sides)
+        if not any(map(self.scope.definitions_of, left | right)) or (left - right and right - left):
             return None
         first = next(readings(self.scope, self.sides[0], self.sign, self.sides[1], unfold=False))
         if isinstance(first, Unsupported) or not is_comparable(first):
             return None
         if sp.Tuple(first.lhs, first.rhs).has(*DERIVATIVES, sp.Integral, sp.Limit, Optimum, Moment):
             return None  # what a name hides may be the very variable that these act on
-        return _confirmed(verdict, first) if holds(verdict := self.verdict(first)) else None
+        verdict = ask(first.lhs, self.sign, first.rhs, first.given)
+        return _confirmed(verdict, first) if holds(verdict) else None
 
     def refutation(self, claimed: Reading) -> Outcome:
         """Refuted, if the step fails however it is read; else unknown, with the cause."""
@@ -197,7 +208,7 @@ class Trial:
                 return undecided(str(error), claimed)
         given = [*claimed.given, *claimed.equations.values()]
         if self.in_context(claimed).status is Status.UNKNOWN:
-            if _size(claimed) > _LARGE:
+            if claimed.size > _LARGE:
                 return Outcome(self.in_context(claimed), claimed)
             verdict = ask(claimed.lhs, self.sign, claimed.rhs, given, thorough=True)
             self.verdicts = {(*_claim(claimed), *claimed.equations.values()): verdict}
@@ -223,17 +234,13 @@ class Trial:
         return Outcome(verdict, claimed, tuple(claimed.equations))
 
 
-def _size(reading: Reading) -> int:
-    return sum(1 for _ in walk(reading.lhs, reading.rhs))
-
-
 def _claim(reading: Reading) -> tuple:
     return reading.lhs, reading.rhs, tuple(reading.given)
 
 
 def _is_bridged(reading: Reading) -> bool:
     """Whether the note's equations mention every unknown that only one side has."""
-    stated = {base.rstrip("'") for fact in reading.equations for base in fact.bases}
+    stated = {base for fact in reading.equations for base in fact.unprimed}
     alone = [
         {base.split("(")[0] for base, _ in side} for side in (reading.only_left, reading.only_right)
     ]
@@ -249,7 +256,7 @@ def is_comparable(reading: Reading) -> bool:
     if reading.only_left and reading.only_right:
         return any(fact.has(Moment) for fact in reading.given) and not reading.trace.doubts
     # An unknown can cancel, but hardly one that stands for something unread.
-    return not ((reading.only_left or reading.only_right) and reading.trace.opaque)
+    return not (reading.one_sided and reading.trace.opaque)
 
 
 def _confirmed(verdict: Verdict, reading: Reading, premises: tuple[Fact, ...] = ()) -> Outcome:

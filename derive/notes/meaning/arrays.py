@@ -16,7 +16,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.notes.limits import Senseless
 from derive.notes.syntax.vocabulary import plain
-from derive.terms.binding import apply
+from derive.terms.binding import apply, fold
 from derive.terms.claim import walk
 
 # Where one factor of a product must be a vector, the earliest of these letters is taken to be it.
@@ -233,7 +233,7 @@ class Arrays:
         if size == 1:
             return term(sp.S.Zero)
         index = self.index()
-        return binder(sp.Sum, term(index - 1), index, sp.S.One, size)
+        return fold(sp.Sum, term(index - 1), [(index, sp.S.One, size)])
 
     def tabulate(
         self, shape: Sequence[sp.Basic], entry: Callable[[sp.Basic, sp.Basic], sp.Expr]
@@ -302,13 +302,6 @@ class Arrays:
             factor = base if exponent > 0 else sp.Inverse(base)
             return reduce(sp.MatMul, [factor] * abs(int(exponent)))
         return sp.MatPow(base, exponent)
-
-
-def binder(kind: type, body: sp.Expr, *limit: sp.Basic) -> sp.Expr:
-    """A sum, product or integral, built without the rewriting that SymPy gets wrong."""
-    node = sp.Expr.__new__(kind, body, sp.Tuple(*limit))
-    node.is_commutative = True
-    return node
 
 
 def _factors(array: sp.MatrixExpr) -> tuple[sp.Basic, ...]:

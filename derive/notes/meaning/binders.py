@@ -9,12 +9,12 @@ import sympy as sp
 
 from derive.notes.limits import Senseless, Unsupported
 from derive.notes.meaning import calls, conditions, derivatives, symbols
-from derive.notes.meaning.arrays import binder, is_array
+from derive.notes.meaning.arrays import is_array
 from derive.notes.meaning.structure import bound_by
 from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of
 from derive.notes.syntax.tree import Node, show
 from derive.notes.syntax.vocabulary import is_bold
-from derive.terms.binding import free_variables
+from derive.terms.binding import fold, free_variables
 from derive.terms.optimum import ArgMax, ArgMin
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def _total(
         m.trace.given.append(sp.Ge(high, low))
     if kind is sp.Product and is_array(value):
         raise Unsupported("a product of many matrices is not checked")
-    return m.arrays.entrywise(lambda v: binder(kind, v, index, low, high), value, by_entry=True)
+    return m.arrays.entrywise(lambda v: fold(kind, v, [(index, low, high)]), value, by_entry=True)
 
 
 def _ends(m: Meaning, found: _Range) -> tuple[sp.Basic, sp.Basic]:
@@ -227,7 +227,7 @@ def integral(m: Meaning, operator: Node, body: Node, written: Node) -> sp.Basic:
         m.totalled += (variable,)
         value = m.value(body)
     return m.arrays.entrywise(
-        lambda v: binder(sp.Integral, v, variable, *ends), value, by_entry=True
+        lambda v: fold(sp.Integral, v, [(variable, *ends)]), value, by_entry=True
     )
 
 

@@ -10,10 +10,10 @@ import sympy as sp
 from derive.notes.limits import Senseless, Unsupported
 from derive.notes.meaning import derivatives, symbols, unfolding
 from derive.notes.meaning.arrays import is_array
-from derive.notes.meaning.numbers import exponential, small
+from derive.notes.meaning.numbers import exponential, is_number, small
 from derive.notes.meaning.scope import PROBABILITIES, Definition, bases_in
 from derive.notes.meaning.structure import INDICATORS
-from derive.notes.syntax.labels import Label, label_of, labels_in
+from derive.notes.syntax.labels import TRANSPOSES, Label, label_of, labels_in
 from derive.notes.syntax.tree import Node, show
 from derive.notes.syntax.vocabulary import is_bold, plain
 from derive.terms.binding import free_variables
@@ -98,19 +98,23 @@ def _slope(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
 
 
 def _logarithm(m: Meaning, text: str, below: Node | None, value: sp.Basic) -> sp.Basic:
-    if value.is_number and not value.is_positive:
+    if is_number(value) and not value.is_positive:
         raise Senseless("it takes the logarithm of a number that is not positive")
     if below:
         base = m.arrays.number(m.written(below), "a base")
     elif text == "lg":
         base = m.choices.among("lg", (10, 2))
-    elif text == "log" and (value.is_number or "bits" in m.scope.topics):
+    elif text == "log" and (is_number(value) or "bits" in m.scope.topics):
         base = m.choices.among("log", (sp.E, 2, 10))
     else:
         base = sp.E
     if not is_array(value):
         m.trace.needs[sp.Gt(value, 0, evaluate=False)] = value
-    return m.arrays.entrywise(lambda v: sp.log(v) / sp.log(base), value)
+    return m.arrays.entrywise(lambda v: _log(v) / sp.log(base), value)
+
+
+def _log(value: sp.Expr) -> sp.Expr:
+    return sp.log(value, evaluate=is_number(value))
 
 
 def _of_matrix(m: Meaning, text: str, value: sp.Basic) -> sp.Basic:
@@ -169,6 +173,9 @@ def call(m: Meaning, head: Node, bracket: Node) -> sp.Basic:
     inner = bracket.args[0]
     if any(show(script.args[-1]) == "−1" for script in operations):
         raise Unsupported(f"the inverse function of {label.text} is not checked")
+    powers = [script.args[1] for script in operations if script.kind == "sup"]
+    if any(power.names() - {*TRANSPOSES} for power in powers):
+        m.trace.doubts.append(f"a power of {label.text} may mean its repeated application")
     function, order = _differentiated(m, label)
     if order == 0 or unfolding.definitions(m, label):
         return m.operate(_call(m, label, head, inner), operations)
@@ -235,7 +242,7 @@ def _call(m: Meaning, label: Label, head: Node, inner: Node) -> sp.Basic:
 
 def _matched(m: Meaning, known: Definition, arguments: list[Node]) -> dict[Label, Node] | None:
     """What each parameter of a definition is bound to in a call."""
-    used = m.scope.reachable(bases_in(known.bodies[0]))
+    used = m.scope.reachable(known.bases)
     letters = {plain(base) for base in used}
     if known.head.arguments is None:
         labels = [label_of(argument) for argument in arguments]

@@ -54,7 +54,7 @@ def relation(m: Meaning, left: Node, sign: str, right: Node) -> Boolean:
         return sp.Q.symmetric(value)
     if isinstance(value, sp.Transpose) and value.arg == other:
         return sp.Q.symmetric(other)
-    return COMPARISONS[sign](value, other, evaluate=value.is_number and other.is_number)
+    return COMPARISONS[sign](value, other, evaluate=value.is_Number and other.is_Number)
 
 
 def _member(m: Meaning, value: sp.Basic, collection: Node) -> Boolean:

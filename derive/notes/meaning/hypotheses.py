@@ -64,7 +64,7 @@ def gather(m: Meaning, lhs: sp.Basic, rhs: sp.Basic) -> tuple[list[Boolean], dic
         ]
         if own and fact.relation == "=" and not moments:
             continue  # it constrains an unknown of its own, and not the step
-        if fact.relation == "∼" and not moments:
+        if not moments and (fact.relation == "∼" or (fact.relation == "=" and not m.unfolds)):
             continue
         current = fact.section == m.scope.section
         if fact.size > (_SMALL_FACT_NODES if m.trace.doubts else _MAX_FACT_NODES):

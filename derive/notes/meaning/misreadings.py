@@ -6,11 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
-from derive.notes.meaning.scope import PROBABILITIES
 from derive.notes.meaning.values import Meaning
-from derive.notes.syntax.tree import Node, number
+from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import is_bold, plain
 from derive.terms.binding import free_variables
 
@@ -23,15 +21,13 @@ def misreadings(m: Meaning, trees: Sequence[Node], lhs: sp.Basic, rhs: sp.Basic)
             yield f"{twin.text} and {label.text} may be one symbol"
     nodes = [node for tree in trees for node in tree.walk()]
     yield from _called_and_multiplied(m, nodes)
-    listed = (item for node in nodes if node.is_list for item in node.items)
-    if any(item.script("sup") == number(1) for item in listed):
-        yield "the superscripts in its list may be indices"
     yield from _whole_and_parts(lhs, rhs)
     yield from _whole_and_parts(rhs, lhs)
-    if any(call.name[0] in PROBABILITIES for call in sp.Tuple(lhs, rhs).atoms(AppliedUndef)):
-        valued = any(k.is_example and k.head.label.base in PROBABILITIES for k in m.trace.unfolded)
-        if valued or lhs.is_Number or rhs.is_Number:
-            yield "it may rest on probabilities that are given elsewhere, as in a table"
+    step = sp.Tuple(lhs, rhs)
+    for unit in free_variables(step) & {sp.Symbol("i"), sp.Symbol("j")}:
+        turns = any(power.has(unit) for power in step.atoms(sp.exp))
+        if unit.name not in m.trace.counts and (turns or "complex" in m.scope.topics):
+            yield "i or j may be the imaginary unit"
     if "Einstein" in m.scope.topics and any(label.positions for label in m.labels):
         yield "repeated indices may be summed over"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -19,6 +20,7 @@ from derive.notes.meaning.values import Atom, Meaning, Trace
 from derive.notes.syntax.labels import label_of
 from derive.notes.syntax.tree import Node, show
 from derive.terms.binding import free_variables
+from derive.terms.claim import walk
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 
@@ -44,18 +46,36 @@ class Reading:
     lhs: sp.Basic
     rhs: sp.Basic
     trace: Trace
+    choices: Choices
     given: list[Boolean] = field(default_factory=list)
     equations: dict[Fact, Boolean] = field(default_factory=dict)
     left: frozenset[Atom] = frozenset()
     right: frozenset[Atom] = frozenset()
 
-    @property
+    @cached_property
     def only_left(self) -> set[Atom]:
         return uncovered(self.left, self.right)
 
-    @property
+    @cached_property
     def only_right(self) -> set[Atom]:
         return uncovered(self.right, self.left)
+
+    @property
+    def lone_atoms(self) -> set[Atom]:
+        return self.only_left | self.only_right
+
+    @property
+    def one_sided(self) -> set[str]:
+        """The names of the unknowns that either side lacks."""
+        return {base for base, _ in self.lone_atoms}
+
+    @cached_property
+    def size(self) -> int:
+        return sum(1 for _ in walk(self.lhs, self.rhs))
+
+    @property
+    def is_numeric(self) -> bool:
+        return not (self.left or self.right or free_variables(sp.Tuple(self.lhs, self.rhs)))
 
 
 def uncovered(atoms: frozenset[Atom], others: frozenset[Atom]) -> set[Atom]:
@@ -79,16 +99,27 @@ def readings(
             yield TooBig(f"it has more readings than the {count} that were tried")
             return
         m = Meaning(scope, choices, (left, right), unfold)
-        try:
-            yield _settled(m, left, sign, right)
-        except Unsupported as error:
-            yield error
-        except (TypeError, ValueError, IndexError, AttributeError, NotImplementedError) as error:
-            # SymPy's constructors refuse what has no meaning, each in its own way.
-            yield Senseless(f"its parts do not fit together ({str(error).strip()[:80]})")
+        yield _attempted(m, left, sign, right)
         visited += m.visited
         if count == 0 and m.trace.doubts:
             allowed = _DOUBTFUL_NODES
+
+
+def reread(scope: Scope, like: Reading, left: Node, sign: str, right: Node) -> Reading | None:
+    """Another step, with each ambiguity settled as it is in ``like``."""
+    m = Meaning(scope, Choices(like.choices.taken), (left, right), unfold=True)
+    found = _attempted(m, left, sign, right)
+    return found if isinstance(found, Reading) else None
+
+
+def _attempted(m: Meaning, left: Node, sign: str, right: Node) -> Reading | Unsupported:
+    try:
+        return _settled(m, left, sign, right)
+    except Unsupported as error:
+        return error
+    except (TypeError, ValueError, IndexError, AttributeError, NotImplementedError) as error:
+        # SymPy's constructors refuse what has no meaning, each in its own way.
+        return Senseless(f"its parts do not fit together ({str(error).strip()[:80]})")
 
 
 def plainly(scope: Scope, *sides: Node) -> list[str]:
@@ -161,8 +192,10 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
             (str(variable).split("_")[0], None) for variable in hypotheses.parameters(side, given)
         }
     kept = [frozenset(atom for atom in side if atom[0] not in counts) for side in atoms]
+    if any(isinstance(fact, sp.Eq) and fact.lhs == lhs for fact in given):
+        m.trace.doubts.append("it may be about another law than the one stated before")
     lhs, rhs, given = _with_stated_moments(lhs, rhs, given)
-    reading = Reading(text, lhs, rhs, m.trace, given, equations, *kept)
+    reading = Reading(text, lhs, rhs, m.trace, m.choices, given, equations, *kept)
     if any(side.has(sp.zoo, sp.nan, sp.I) for side in (lhs, rhs)):
         raise Senseless("it divides by zero, or leaves the real numbers")
     return reading

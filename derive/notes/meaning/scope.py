@@ -20,10 +20,15 @@ _REMEMBERED = 12
 
 
 class Line(NamedTuple):
-    """A place in a document. Only a notebook has cells, and they count from 1."""
+    """A place in a document. Only a notebook has cells, and they count from 1.
 
-    cell: int
-    number: int
+    Attributes:
+        overall: The number of the line, counted on through all cells.
+    """
+
+    overall: int = 0
+    cell: int | None = None
+    number: int = 0
 
     def __str__(self) -> str:
         return f"{self.number} of cell {self.cell}" if self.cell else str(self.number)
@@ -59,12 +64,13 @@ def _is_parameter(node: Node) -> bool:
     return label_of(node) is not None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Definition:
     """A name and what it stands for. A chain gives it several bodies, all said to be equal.
 
     Attributes:
         passing: Whether it holds for the moment only, as in "when x = 0".
+        tentative: Whether it holds under a condition, or is one of several cases in the prose.
     """
 
     head: Head
@@ -72,6 +78,7 @@ class Definition:
     line: Line
     section: int
     passing: bool = False
+    tentative: bool = False
 
     @cached_property
     def recurs(self) -> bool:
@@ -90,6 +97,17 @@ class Definition:
         listed = body.text == "matrix" or (body.kind == "bracket" and body.args[0].is_list)
         return listed or not body.names()
 
+    @cached_property
+    def bases(self) -> set[str]:
+        return bases_in(self.bodies[0])
+
+    def covers(self, label: Label) -> bool:
+        """Whether ``label`` is the head, but for the values of placeholders."""
+        pairs = zip(self.head.label.positions, label.positions, strict=False)
+        return self.head.label.kind == label.kind and all(
+            mine == theirs or self.stands_for_any(mine) for mine, theirs in pairs
+        )
+
     def stands_for_any(self, index: Node) -> bool:
         """Whether a subscript of the head is a placeholder, as i is in r_i = y_i − x_i."""
         used = index.kind == "name" and index.text in self.bodies[0].names()
@@ -101,7 +119,7 @@ class Definition:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fact:
     """A relation that the author assumes, or states without our being able to check it."""
 
@@ -115,6 +133,10 @@ class Fact:
     @cached_property
     def bases(self) -> set[str]:
         return bases_in(self.left) | bases_in(self.right)
+
+    @cached_property
+    def unprimed(self) -> set[str]:
+        return {base.rstrip("'") for base in self.bases}
 
     @cached_property
     def size(self) -> int:
@@ -158,7 +180,7 @@ class Scope:
     traits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     topics: set[str] = field(default_factory=set)
     premises: deque[Fact] = field(default_factory=lambda: deque(maxlen=3))
-    moment: Line = field(default_factory=lambda: Line(0, 0))
+    moment: Line = field(default_factory=Line)
     suspended: bool = False
 
     def enter(self, section: int) -> None:
@@ -237,12 +259,26 @@ class Scope:
         lettered = is_letter(label.base) and plain(label.base)[0] in FUNCTION_LETTERS
         return (defined and not lettered) or self.shape_of(label) is not None
 
+    def leads_to(self, body: Node, target: Label) -> bool:
+        """Whether ``body`` uses ``target``, itself or through the definitions of its names."""
+        queue = list(dict.fromkeys(labels_in(body)))
+        for label in queue:
+            # The step from t to t − 1 is a recurrence, which is no circle.
+            shifted = any((offset(index) or ("", 0))[1] for index in label.positions)
+            for known in () if shifted else self.definitions_of(label.base):
+                if known.covers(label):
+                    own = {p for node in known.head.arguments or () for p in labels_in(node)}
+                    used = (other for side in known.bodies for other in labels_in(side))
+                    queue += [other for other in dict.fromkeys(used) if other not in {*own, *queue}]
+                    break
+        return target in queue
+
     def reachable(self, bases: set[str]) -> set[str]:
         """``bases`` and every base that their definitions use."""
         found, queue = set(bases), sorted(bases)
         for base in queue:
             for known in self.definitions_of(base.rstrip("'"))[:3]:
-                new = bases_in(known.bodies[0]) - found
+                new = known.bases - found
                 found |= new
                 queue += sorted(new)
         return found

@@ -187,6 +187,8 @@ class Structure:
         rest = list(factors)
         while rest:
             if rest[0].kind != "sign":
+                if rest[1:] and rest[0].kind == rest[1].core.kind == "number":
+                    raise Senseless("two numbers stand side by side")
                 unit, rest = self._unit(rest)
                 product.append(unit)
                 continue
@@ -276,7 +278,7 @@ class Structure:
             return False
         if bracket.text != "()" and not (worded or text in _TAKE_SQUARE):
             return self.scope.is_function(text) and label not in self.uncalled
-        if inner.is_list:
+        if inner.is_list or (bracket.text == "[]" and text == "E" and label not in self.uncalled):
             return True
         variable = label in self.uncalled or self.scope.is_variable(label)
         if label_of(inner.bare) or inner.kind == "number":
@@ -316,6 +318,7 @@ class Structure:
             end = self.choices.among((text, *rest), [1, self._run(rest)] if more else [1])
         else:
             ends = [self._run(rest), self._first(rest), self._run(rest, through_signs=True)]
+            ends += [len(rest)] if text in _LOGS else []
             end = self.choices.among((text, *rest), ends)
         return _applied(self.resolve(operator), self._term(rest[:end])), rest[end:]
 

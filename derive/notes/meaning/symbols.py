@@ -162,8 +162,14 @@ def variable(m: Meaning, label: Label) -> sp.Basic:
             m.arrays.open[found] = (label.kind, label.base)
         return found
     array = _array(m, text, indices, shape)
-    if declared is None and not is_bold(label.base) and label.kind not in m.arrays.ranks:
-        m.arrays.guessed[array] = label.kind
+    if declared is None:
+        m.trace.undeclared.add(array)
+    if declared is None and not is_bold(label.base):
+        m.trace.inferred.add(array)
+        if label.kind not in m.arrays.ranks:
+            m.arrays.guessed[array] = label.kind
+        if 1 not in shape and plain(text)[0].islower():
+            m.trace.doubts.append(f"{text} is read as a matrix, and may be a row or a column")
     return array
 
 
@@ -179,7 +185,7 @@ def _declared(m: Meaning, label: Label, declared: Shape) -> list[sp.Basic]:
     ]
     # A shape given for H^(l) need not be that of H^(0).
     general = label not in m.scope.shapes and any(not i.names() for i in label.positions)
-    far = m.scope.moment.number - declared.line.number > _SHAPE_LINES
+    far = m.scope.moment.overall - declared.line.overall > _SHAPE_LINES
     if shape and (general or far or declared.section != m.scope.section):
         m.learnt.add(("old shape",))
     if shape and not is_bold(label.base):

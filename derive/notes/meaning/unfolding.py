@@ -44,8 +44,8 @@ def _placeholders(m: Meaning, known: Definition, label: Label) -> dict[Label, No
                 back = Node("signed", "-" if pattern[1] > 0 else "+", (number(abs(pattern[1])),))
                 places[Label(pattern[0])] = Node("sum", "", (Node("signed", "+", (theirs,)), back))
         elif known.stands_for_any(mine) and not known.recurs:
-            if (mine.text, theirs.text) == ("n", "0"):
-                return None  # a prior μ_0 is no case of the posterior μ_n
+            if theirs.text == "0" and theirs != mine:
+                return None  # the first of a sequence, or a prior, is given and not worked out
             if mine != theirs:
                 places[Label(mine.text)] = theirs
         elif mine != theirs or (m.runs(theirs) and mine.names() - known.bodies[0].names()):
@@ -104,7 +104,7 @@ def unfold(
 
 
 def _may_have_lapsed(m: Meaning, known: Definition) -> bool:
-    far = known.head.arguments is None and m.scope.moment.number - known.line.number > _LINES_KEPT
+    far = known.head.arguments is None and m.scope.moment.overall - known.line.overall > _LINES_KEPT
     old = far or m.scope.section - known.section > _SECTIONS_KEPT
     return old and is_letter(known.head.label.base)
 

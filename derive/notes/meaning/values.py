@@ -46,6 +46,8 @@ class Trace:
         slots: The indices that each position of each array was given.
         ranges: The limits of each summation index.
         measures: What each expectation is taken over.
+        undeclared: The arrays whose shapes the note has not given.
+        inferred: Those of them that are not even set in bold.
     """
 
     atoms: set[Atom] = field(default_factory=set)
@@ -63,6 +65,8 @@ class Trace:
     random: set[str] = field(default_factory=set)
     functions: dict[sp.Symbol, tuple[sp.Symbol, ...]] = field(default_factory=dict)
     unsaid: list[tuple[str, list[Boolean]]] = field(default_factory=list)
+    inferred: set[sp.MatrixExpr] = field(default_factory=set)
+    undeclared: set[sp.MatrixExpr] = field(default_factory=set)
     locals: set[sp.Basic] = field(default_factory=set)
     opaque: bool = False
     free_derivative: bool = False

@@ -6,7 +6,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -34,6 +34,7 @@ _SILENCE = re.compile(r"(?:<!--|%)\s*derive:\s*ignore\b")
 _LOOSE_LATEX = re.compile(
     r"\\(?:frac|sum|prod|int|partial|nabla|sqrt|theta|approx|mathbf)(?![a-z])"
 )
+_OPTION = re.compile(r"^\s*:\w+:.*")  # of a MyST directive
 _MATHS_SIGN = re.compile(r"[\\^_=<>]")
 
 
@@ -45,6 +46,7 @@ class Formula:
         before: The prose since the previous formula or heading.
         after: The prose up to the next one.
         section: A number that changes at each heading.
+        lines_above: How many lines the earlier cells of a notebook have.
         problem: Why the formula cannot be read, if that is already known.
     """
 
@@ -55,6 +57,7 @@ class Formula:
     after: str = ""
     section: int = 0
     cell: int | None = None
+    lines_above: int = 0
     problem: str = ""
     silenced: set[int] = field(default_factory=set)
 
@@ -76,11 +79,11 @@ def read_file(path: Path) -> list[Formula]:
     if sum(map(len, cells.values())) > MAX_TEXT:
         raise UnusableInput(f"{path}: the text is over the limit of {MAX_TEXT:,} characters")
     formulas: list[Formula] = []
-    section = 0
+    section = lines = 0
     for cell, source in cells.items():
-        scanner = _Scanner(source, tex=kind == ".tex", section=section, cell=cell)
-        formulas += scanner.formulas()
-        section = scanner.section
+        scanner = _Scanner(source, tex=kind == ".tex", section=section)
+        formulas += [replace(found, cell=cell, lines_above=lines) for found in scanner.formulas()]
+        section, lines = scanner.section, lines + source.count("\n") + 2
     loose = [formula.line for formula in formulas if formula.problem == UNDELIMITED]
     if loose and len(loose) == len(formulas):
         raise UnusableInput(
@@ -127,6 +130,7 @@ def _without_code(text: str) -> tuple[str, list[int]]:
         elif token.type == "blockquote_open" and lines[first - 1].count("$$") != 1:
             lines[first:last] = [re.sub(r"^\s*>", "", line) for line in lines[first:last]]
         elif token.type == "fence" and token.info.strip() in ("math", "{math}"):
+            lines[first:last] = [_OPTION.sub("", line) for line in lines[first:last]]
             lines[first] = lines[last - 1] = "$$"
         elif token.type in ("fence", "code_block", "front_matter"):
             indented_maths = re.match(r"\s*(\$\$|\\\[|\\begin|\\end|&)", token.content)
@@ -135,14 +139,17 @@ def _without_code(text: str) -> tuple[str, list[int]]:
     return "\n".join(lines), headings
 
 
+def _within_line(formula: Formula) -> bool:
+    beside = formula.before.rpartition("\n")[2], formula.after.partition("\n")[0]
+    return "\n" not in formula.source and all(text.strip() for text in beside)
+
+
 class _Scanner:
     """One pass over a text, from delimiter to delimiter."""
 
-    def __init__(
-        self, text: str, *, tex: bool = False, section: int = 0, cell: int | None = None
-    ) -> None:
+    def __init__(self, text: str, *, tex: bool = False, section: int = 0) -> None:
         self.text, self.headings = (text, []) if tex else _without_code(text)
-        self.tex, self.section, self.cell = tex, section, cell
+        self.tex, self.section = tex, section
         self.breaks = [match.start() for match in re.finditer("\n", self.text)]
         self.paragraph_ends = [match.start() for match in _BLANK_LINE.finditer(self.text)]
         self.paragraph_ends.append(len(self.text))
@@ -163,8 +170,11 @@ class _Scanner:
             prose = ""
         if found:
             found[-1].after = prose
+        # Where nothing else marks inline maths, as in kramdown, $$ within a line does.
+        doubled = all(formula.display for formula in found if not formula.problem)
         for formula in found:
-            formula.cell = self.cell
+            if doubled and _within_line(formula):
+                formula.display = False
             formula.section = first_section + bisect_left(self.headings, formula.line + 1)
         self.section += len(self.headings)
         self._silence(found)

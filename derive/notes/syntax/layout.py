@@ -17,8 +17,9 @@ from derive.notes.syntax.vocabulary import CONNECTIVES
 
 _JOINS = ("REL", "SIGN", "MUL")
 _BREAKS = ("ROW", "GAP", "AMP", "SEP", "STOP", "TEXT", "IMPLIES", "LOGIC")
+_CASE = re.compile(r"if\b|when\b|若|当|如果")
 _QUALIFYING = re.compile(
-    r"\b(if|for|when|where|with|since|given|s\.t|subject)\b|[∀若当⇐]|其中|如果"
+    r"\b(if|at|for|when|where|with|since|given|s\.t|subject)\b|[∀若当⇐]|其中|如果"
 )
 
 
@@ -60,6 +61,7 @@ class _Run:
     breaks: list[Token] = field(default_factory=list)
     parts: list[list[Token]] = field(default_factory=lambda: [[]])
     relations: list[Token] = field(default_factory=list)
+    aligned: bool = False  # an alignment mark stands within it
 
     @property
     def empty(self) -> bool:
@@ -119,6 +121,7 @@ def _joined(runs: list[_Run]) -> list[_Run]:
     for run in runs:
         kinds = {token.kind for token in run.breaks}
         if cells and kinds <= {"AMP", "GAP"} and _goes_on(cells[-1], run):
+            cells[-1].aligned |= "AMP" in kinds and not (run.parts[0] and cells[-1].parts[-1])
             cells[-1].extend(run, [])
         elif not (kinds and _is_tag(run)):
             cells.append(run)
@@ -127,7 +130,12 @@ def _joined(runs: list[_Run]) -> list[_Run]:
         kinds = {token.kind for token in run.breaks}
         if joined and not run.parts[0] and "IMPLIES" not in kinds:
             # A row that opens with a relation goes on from the last chain, past any remarks.
-            next(filter(_opens_chain, reversed(joined)), joined[0]).extend(run, [])
+            chain = next(filter(_opens_chain, reversed(joined)), joined[0])
+            if chain is not joined[-1] and any(_CASE.match(t.text) for t in joined[-1].breaks):
+                run.parts[0] = list(chain.parts[0])  # it is another case of the same left side
+                joined.append(run)
+            else:
+                chain.extend(run, [])
         elif joined and kinds <= {"ROW", "AMP", "GAP"} and _wraps(joined[-1], run):
             joined[-1].extend(run, [])
         else:
@@ -163,7 +171,8 @@ def _wraps(run: _Run, following: _Run) -> bool:
         return True
     indented = following.breaks[-1].kind != "ROW"
     if following.parts[0][0].kind in _JOINS:
-        return not following.relations or (indented and bool(run.relations))
+        within = indented and bool(run.relations) and not following.aligned
+        return within or not following.relations
     return indented and bool(run.relations) and not following.relations
 
 

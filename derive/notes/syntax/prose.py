@@ -101,8 +101,8 @@ CONNECTOR = re.compile(r"\s*(?:[,，、]\s*)?(?:and(?: that)?|or|和|与|及|且
 
 _TOPICS = {
     "sigmoid": _any("sigmoid|logistic", "(?i:sigmoid)|逻辑|对数几率"),
+    "complex": _any("imaginary|complex (?:number|plane|conj)\\w*", "虚数|复数"),
     "digamma": _any("digamma"),
-    "Taylor": _any("taylor", "泰勒|(?i:taylor)"),
     "Einstein": _any("einstein|summation convention", "爱因斯坦"),
     "beta": _any("beta", "贝塔|(?i:beta)"),
     "normal": _any("normal|gaussian", "正态|高斯"),
@@ -120,7 +120,9 @@ _TRAITS = {
     "positive definite": _any("positive.definite", "(?<!半)正定"),
     "symmetric": _any("symmetric|covariance|precisions?|hessian|gram|kernel matrix", "对称|协方差"),
     "invertible": _any("invertible|non.?singular", "可逆"),
-    "orthonormal": _any("orthonormal|orthogonal|unit (?:vector|length|norm)", "正交|单位向量"),
+    "orthonormal": _any(
+        "(?<!row.)ortho(?:normal|gonal)(?! rows)|unit (?:vector|length|norm)", "正交|单位向量"
+    ),
     "identity": _any("identity", "单位矩?阵"),
     "diagonal": _any("diagonal", "对角"),
     "special": _any(

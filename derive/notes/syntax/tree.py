@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from math import gcd
 from typing import NamedTuple
 
 
@@ -55,6 +56,22 @@ class Node(NamedTuple):
     @property
     def is_list(self) -> bool:
         return self.kind in ("listing", "given")
+
+    @property
+    def is_result(self) -> bool:
+        """Whether it is a finished value: 0.25, −3, 25%, 2.5 × 10⁻³, 1/3 or a matrix of such."""
+        kind, text, args = self
+        if kind in ("sum", "signed", "postfix") and len(args) == 1:
+            return text != "!" and args[0].is_result
+        if kind in ("table", "row", "listing", "bracket"):
+            return all(arg.is_result for arg in args if arg.kind != "sign")
+        parts = [arg for arg in args if arg.kind != "sign"]
+        if text == "frac" or (kind == "term" and len(args) == 3 and args[1].text == "/"):
+            whole = [int(part.text) for part in parts if part.text.isdecimal()]
+            return len(whole) == 2 and gcd(*whole) == 1
+        if kind == "term" and len(args) == 3:
+            return args[0].kind == "number" and args[2].kind == "sup" and args[2].core.text == "10"
+        return kind == "number"
 
     @property
     def items(self) -> list[Node]:

@@ -31,9 +31,9 @@ def _greek() -> dict[str, str]:
 SIGNS = {
     "NAME": _greek()
     | _table(
-        r"ℓ \ell ; ∞ \infty ; ⊤ \top \intercal ; ∅ \emptyset \varnothing ; † \dagger ; ħ \hbar ; "
+        r"ℓ \ell ; ∞ \infty \infin ; ⊤ \top \intercal ; ∅ \emptyset \varnothing ; † \dagger ; "
         r"# \# ; ⊥ \bot ; ° \degree ; φ \varphi ; ϕ \phi ; ε ϵ ; Δ \triangle ∆ ; ? ; P \Pr ; "
-        r"ℝ \R \Reals \reals ; ℕ \N ; ℤ \Z ; 𝔼 \E ; □ \square \Box ; $ \$"
+        r"ℝ \R \Re \Reals \reals ; ℕ \N ; ℤ \Z ; 𝔼 \E ; □ \square \Box ; ħ \hbar"
     ),
     "REL": _table(
         r"= ＝ ; := \coloneqq \triangleq \doteq \defeq ≔ ≜ ; =: \eqqcolon ; ≡ \equiv ; < \lt ; "
@@ -55,7 +55,7 @@ SIGNS = {
         r"⇒ \Rightarrow \Longrightarrow \implies \therefore ; ⇐ \Leftarrow \because ; "
         r"⇔ \Leftrightarrow \Longleftrightarrow \iff"
     ),
-    "SEP": _table(r", ， 、 ; : \colon ： ; ∀ \forall ; ∃ \exists") | {";": ";", "；": ";"},
+    "SEP": _table(r", ， 、 ; : \colon ： ; ∀ \forall ; ∃ \exists \exist") | {";": ";", "；": ";"},
     "OPERATOR": _table(
         r"Σ \sum ∑ ; Π \prod ∏ ; ∫ \int ; ∬ \iint \iiint \oint ; ⋃ \bigcup \bigvee ; "
         r"⋂ \bigcap \bigwedge ; ∂ \partial ; ∇ \nabla ; ¬ \neg \lnot"
@@ -86,7 +86,7 @@ FUNCTIONS = _table(
 # Names of several letters that people type without \mathrm.
 BARE_WORDS = _words("Var var Cov cov Corr MSE RSS TSS ESS SSE MAE KL LL NLL obj std Std Pr ReLU")
 CONNECTIVES = _words(
-    "if for when where with and or s.t. s.t st i.e. e.g. since then so as iff whenever given "
+    "if at for when where with and or s.t. s.t st i.e. e.g. since then so as iff whenever given "
     "若 如果 当 其中 且 或 则 即 时"
 )
 
@@ -113,7 +113,7 @@ SPACING = _words(
     r"\, \; \: \! \> ~ \displaystyle \textstyle \scriptstyle \limits \nolimits \nonumber \notag "
     r"\hline \thinspace \enspace \space \small \large \Large \normalsize \footnotesize \tiny "
     r"\big \Big \bigg \Bigg \bigl \Bigl \biggl \Biggl \bigr \Bigr \biggr \Biggr \bigm \middle "
-    r"\strut \allowbreak \qed \qedhere \blacksquare"
+    r"\$ \strut \allowbreak \qed \qedhere \blacksquare"
 )
 INVISIBLE = _words(
     r"\label \tag \hspace \vspace \phantom \hphantom \vphantom \color \textcolor \textcircled "
