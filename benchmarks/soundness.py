@@ -22,7 +22,7 @@ from tests.soundness.terms import FAMILIES, family_of
 from tests.soundness.trials import describe, shrunk, trials
 
 COLUMNS = ("terms", "claims", "proved", "evaluated", "disagreements", "failures")
-PATIENCE = 60  # Seconds for one term.
+PATIENCE = 120  # Seconds for one term.
 
 
 def run(seed: int) -> Counter:

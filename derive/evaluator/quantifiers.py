@@ -34,7 +34,7 @@ from derive.terms.logic import ForAll
 # An index past every listed entry, which stands for all such indices.
 FAR = 10**9
 MAX_BOXES = 60
-RANGE_COST = 12
+RANGE_COST = 20
 
 
 def declared(variable: sp.Basic) -> list[str]:

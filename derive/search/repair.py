@@ -16,7 +16,8 @@ from derive.evaluator.arrays import Array
 from derive.evaluator.exact import Exact, closed_forms
 from derive.evaluator.functions import power
 from derive.evaluator.logic import Truth, compare, differences
-from derive.evaluator.quantifiers import FAR, instances
+from derive.evaluator.quantifiers import FAR, admits, instances
+from derive.evaluator.roots import Root, is_solved
 from derive.evaluator.scalars import (
     HALF,
     ONE,
@@ -24,6 +25,7 @@ from derive.evaluator.scalars import (
     Exhausted,
     Scalar,
     TooClose,
+    Undefined,
     is_zero,
     reciprocal,
     sign,
@@ -42,6 +44,7 @@ from derive.search.moves import (
     rounded,
     watched,
 )
+from derive.terms.binding import mentions
 from derive.terms.logic import ForAll
 
 Residual = Callable[[Point], list[Scalar]]
@@ -54,6 +57,7 @@ ROUNDS = 4
 MOVES = 5
 MAX_UNKNOWNS = 40
 SECANT_STEPS = 24
+ROOT_RADIUS = 1e-20
 
 
 def truth(fact: sp.Basic, point: Point, run: Run) -> Truth:
@@ -63,6 +67,8 @@ def truth(fact: sp.Basic, point: Point, run: Run) -> Truth:
             verdict = Scope(point, run).value(fact)
             if verdict is not None or (isinstance(fact, ForAll) and not fact.has(sp.Eq)):
                 return verdict
+            if is_solved(fact, Scope(point, run)):
+                return True
         with closed_forms():
             return Scope(point, run).value(fact)
     except (Exhausted, Unsupported):
@@ -97,7 +103,8 @@ class Repair:
         if isinstance(fact, Relational):
             equations = [other for other in (*met, *later) if isinstance(other, sp.Eq)]
             taken = set().union(*map(self.space.involved, met))
-            return self.reach(fact.lhs, fact.rhs, fact.rel_op, point, bound, equations, taken)
+            moved = self.reach(fact.lhs, fact.rhs, fact.rel_op, point, bound, equations, taken)
+            return self._bracket(fact, point) if moved is None and not bound else moved
         if isinstance(fact, sp.And):
             return self.meet_all(fact.args, point, bound)
         if isinstance(fact, sp.Or):
@@ -116,6 +123,26 @@ class Repair:
                         return None
                     point = moved
             return None if point is start else point
+        return None
+
+    def _bracket(self, fact: Relational, point: Point) -> Point | None:
+        """The point with a narrow ball around a root of an equation, for one of its symbols."""
+        symbols = [v for v in self.space.reals if v in self.space.involved(fact)]
+        if not isinstance(fact, sp.Eq) or not symbols or mentions(fact, sp.MatrixExpr):
+            return None
+        variable = self.draws.random.choice(symbols)
+        start = midpoint(point[variable])
+
+        def gap(t: Scalar) -> Scalar:
+            scope = Scope({**point, variable: start + t}, self.run)
+            return scope.scalar(fact.lhs) - scope.scalar(fact.rhs)
+
+        with suppress(TooClose, Undefined):
+            if (step := _secant(gap)) is not None:
+                root = Root((start + step).mid(), ROOT_RADIUS)
+                root.equation = fact
+                moved = {**point, variable: root}
+                return moved if admits(self.space.domains[variable].facts, root) else None
         return None
 
     def reach(

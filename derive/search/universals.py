@@ -8,6 +8,7 @@ witnesses broke it. A witness counts once the kernel proves the whole hypothesis
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations_with_replacement, product
@@ -24,7 +25,7 @@ from derive.evaluator.smooth import function_of
 from derive.kernel.analysis.cases import Case
 from derive.kernel.context import Context
 from derive.search.bounded import bounded
-from derive.search.hunt import hunt
+from derive.search.hunt import SHRINK_EFFORT, hunt
 from derive.search.ties import confirms
 from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
 from derive.terms.claim import Claim, hypotheses, integers, walk
@@ -35,7 +36,14 @@ Formulas = dict[sp.Expr, sp.Expr]  # From a call with dummy arguments to a formu
 Template = Callable[[Sequence[sp.Symbol]], sp.Expr]
 ROUNDS = 5
 SOLVED_WITH = 2  # Past the first templates, SymPy seldom finds the remaining function.
-SHARE = 0.1  # of a whole search, for each round
+SHARE = 0.02  # of a whole search, for each round
+# SymPy takes longer to classify an ODE than to solve one of a named kind.
+ODE_KINDS = (
+    "Bernoulli",
+    "1st_linear",
+    "nth_linear_constant_coeff_homogeneous",
+    "nth_linear_constant_coeff_undetermined_coefficients",
+)
 
 
 def refute(claim: Claim, context: Context) -> Verdict | None:
@@ -99,6 +107,7 @@ TEMPLATES: Sequence[Template] = (
     lambda us: _parameter() * sp.exp(_polynomial((1,), us)),
     lambda us: _parameter() * sp.sin(sum(us)) + _parameter(),
     lambda us: 1 / (1 + sp.exp(-sum(us))),
+    lambda us: 1 / (1 + _parameter() * sp.exp(_polynomial((1,), us))),
     lambda us: sp.tanh(sum(us)),
     partial(_polynomial, (0, 1, 2, 3)),
 )
@@ -126,14 +135,18 @@ def _solutions(equation: sp.Eq, call: sp.Expr) -> list[sp.Expr]:
     gap = (equation.lhs - equation.rhs).doit()
     if gap.atoms(AppliedUndef) != {call}:
         return []
-    if gap.has(sp.Derivative):
-        found = sp.dsolve(gap, call)
-        roots = [root.rhs for root in flatten([found]) if root.lhs == call]
-    else:
-        roots = sp.solve(gap, call)
+    roots = _integrated(gap, call) if gap.has(sp.Derivative) else sp.solve(gap, call)
     constants = sorted(sp.Tuple(*roots).free_symbols - gap.free_symbols, key=str)
     names = {constant: _parameter() for constant in constants}
     return [root.xreplace(names) for root in roots if not root.has(sp.I, AppliedUndef)]
+
+
+def _integrated(gap: sp.Expr, call: sp.Expr) -> list[sp.Expr]:
+    for kind in ODE_KINDS:
+        with suppress(ValueError):  # The ODE is of another kind.
+            found = flatten([sp.dsolve(gap, call, hint=kind)])
+            return [root.rhs for root in found if root.lhs == call]
+    return []
 
 
 def _fitting(formulas: Formulas) -> Iterator[Boolean]:
@@ -149,7 +162,10 @@ def _witness(claim: Claim, universal: list[ForAll], context: Context) -> Counter
     loose = sorted(free_variables(sp.Tuple(*universal)), key=sp.default_sort_key)
     given = [*claim.given, *(sp.Q.real(v) for v in loose if v.is_Symbol)]
     for _ in range(ROUNDS):
-        found = hunt(replace(claim, given=tuple(given)), SHARE).counterexample
+        instance = replace(claim, given=tuple(given))
+        if hunt(instance, SHARE).status is not Status.REFUTED:
+            return None
+        found = hunt(instance, SHRINK_EFFORT).counterexample
         if found is None or found.lhs is None:
             return None
         fixed = [substitute(fact, _numbers(found)) for fact in universal]
@@ -167,7 +183,8 @@ def _at(fact: ForAll, place: dict[sp.Basic, sp.Basic]) -> Boolean:
 
 
 def _numbers(point: Mapping[sp.Basic, sp.Basic]) -> dict[sp.Basic, sp.Basic]:
-    return {variable: x for variable, x in point.items() if isinstance(variable, sp.Symbol)}
+    exact = ((variable, x) for variable, x in point.items() if not x.has(sp.Float))
+    return {variable: x for variable, x in exact if isinstance(variable, sp.Symbol)}
 
 
 def _exception(fact: ForAll) -> dict[sp.Basic, sp.Basic]:
@@ -181,6 +198,6 @@ def _exception(fact: ForAll) -> dict[sp.Basic, sp.Basic]:
             one = Claim(
                 part.lhs, part.rel_op, part.rhs, hypotheses(guards), None, integers(walk(fact))
             )
-            if (place := hunt(one, SHARE).counterexample) is not None:
+            if (place := hunt(one, SHRINK_EFFORT).counterexample) is not None:
                 return {v: place[v] for v in fact.bound_symbols}
     return {}

@@ -139,7 +139,7 @@ def counterexample(points: Points, point: Point, outcome: Outcome | None = None)
         elif isinstance(value, Smooth):
             shown[variable] = value.form()
         else:
-            shown[variable] = _shown(value, closed_form)
+            shown[variable] = _shown(value, _coordinate)
     if outcome is None:
         return Counterexample(shown)
     gap = max(abs(midpoint(gap)) for gap in outcome.gaps)
@@ -156,7 +156,7 @@ def _entries(points: Points, base: sp.IndexedBase, array: Array, view: Array) ->
         return {}
     entries = array.entries if points.space.quantified else {}
     entries = array.entries if base in points.space.endless else entries | view.entries
-    shown = {place: closed_form(x) for place, x in entries.items() if max(place) < FAR // 2}
+    shown = {place: _coordinate(x) for place, x in entries.items() if max(place) < FAR // 2}
     later = points.run.followed.items()
     shown |= {(place,): _number(x, 2 * DIGITS) for (owner, place), x in later if owner == base}
     others = {base[sp.Symbol("…")]: closed_form(array.rest)} if base in points.space.endless else {}
@@ -169,6 +169,10 @@ def _shown(value: Value, convert: Callable[[Scalar], sp.Expr]) -> sp.Basic:
     if isinstance(value, Matrix):
         return sp.ImmutableMatrix(value.map(convert).rows)
     return convert(value)
+
+
+def _coordinate(x: Scalar) -> sp.Expr:
+    return _number(x, 2 * DIGITS) if isinstance(x, arb) else closed_form(x)
 
 
 def _number(x: Scalar, digits: int) -> sp.Expr:

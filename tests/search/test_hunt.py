@@ -50,6 +50,7 @@ PAIRS = {
     ),
     "defined entries": (total(v[i]), "==", c * total(u[i]), c * N, Eq(v[i], c * u[i])),
     "irrational root": (x**4, "==", 4, 2, Eq(x**2, 2)),
+    "root with no formula": (abs(x), "<", 1, Rational(9, 10), Eq(x, sp.tanh(2 * x))),
     "two equations": (x, "==", 2, 1, Eq(x + y, 3), Eq(x - y, 1)),
     "orthonormal": (Trace(X * X.T), "==", m, n, Eq(X.T * X, sp.Identity(m))),
     "normal equations": (z.T * X * w, "==", w.T * X.T * X * w, z.T * z, Eq(X.T * X * w, X.T * z)),
@@ -77,6 +78,8 @@ TRAPS = {
     "an infinite branch": (Piecewise((0, x >= 0), (oo, True)), "==", oo, x < 0),
     "a call under a Lambda": (D(Trace(A.applyfunc(sp.Lambda(t, t * f(x)))), f(x)), "==", Trace(A)),
     "a matrix in a branch": (u[N], ">", 0, ForAll(i, (u[i] > 0) | (A[i, 0] ** 2 < 0))),
+    "a jump over zero": (x, ">", 9, Eq(sp.floor(x**3 + x) + x / 100, Rational(1, 2))),
+    "two near roots": (x, ">", 9, Eq(x**3 + x, 1), Eq(x**3 + x, 1 + tiny**2)),
     "no prime": (sp.Symbol("k", integer=True, prime=False), "!=", 2),
 }
 

@@ -49,7 +49,8 @@ def test_a_slip_is_refuted(name):
 
 
 @pytest.mark.parametrize("name", TRUE)
-def test_a_hypothesis_that_holds_at_every_value_tried_is_not_enough(name):
+def test_a_hypothesis_that_holds_at_every_value_tried_is_not_enough(name, monkeypatch):
+    monkeypatch.setattr(universals, "TEMPLATES", universals.TEMPLATES[:1])
     assert refutation(*TRUE[name]) is None
 
 

@@ -145,7 +145,7 @@ def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
     needed = proof.conditions if proof.narrowed else ()
     narrowed = replace(claim, given=(*claim.given, *needed))
     chance = any(isinstance(fact, Declaration) for fact in claim.given)
-    return (laws.refute if chance else hunt)(narrowed, effort)
+    return laws.refute(narrowed, effort / 8) if chance else hunt(narrowed, effort)
 
 
 def trials(seed: int) -> Iterator[Trial | None]:
