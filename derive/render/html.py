@@ -13,9 +13,6 @@ from math_core import LatexToMathML
 from derive.render.outline import Formula, Outline, Remark, Row
 from derive.render.plain import MARKS
 
-# A \widetilde that some browsers draw narrow is better than a page that cannot be built.
-_CONVERTER = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
-
 
 @cache
 def style_sheet() -> str:
@@ -23,15 +20,22 @@ def style_sheet() -> str:
     return files("derive.render").joinpath("derive.css").read_text(encoding="utf-8")
 
 
-def mathml(latex: str, *, block: bool = False) -> str:
-    """Typeset LaTeX. Raises ``math_core.LatexError`` if it is not valid."""
-    if (
-        block
-        and r"\tag" in latex
-        and not re.search(r"\\begin\{(equation|align|gather)\*?\}", latex)
-    ):
+def typesetter() -> LatexToMathML:
+    """A converter that keeps macros, labels and equation numbers from one formula to the next."""
+    # A \widetilde that some browsers draw narrow is better than a page that cannot be built.
+    return LatexToMathML(fancy_error=False, allow_unreliable_rendering=True, global_group=True)
+
+
+def mathml(latex: str, *, block: bool = False, page: LatexToMathML | None = None) -> str:
+    """Typeset LaTeX, alone or on a ``page``. Raises ``math_core.LatexError`` if it is not valid."""
+    # As in MathJax, a new command may replace a built-in one, such as \R.
+    latex = re.sub(r"\\newcommand\s*(\{\\\w+\})", r"\\providecommand\1{}\\renewcommand\1", latex)
+    operator = r"\\DeclareMathOperator(\*?)\s*\{(\\\w+)\}\s*(\{[^{}]*\})"
+    latex = re.sub(operator, r"\\def\2{\\operatorname\1\3}", latex)
+    numbered = re.search(r"\\begin\{(equation|align|gather)\*?\}", latex)
+    if block and r"\tag" in latex and not numbered:
         latex = rf"\begin{{equation}}{latex}\end{{equation}}"
-    return _CONVERTER.convert_with_local_state(latex, displaystyle=block)
+    return (page or typesetter()).convert_with_global_state(latex, displaystyle=block)
 
 
 def write(outline: Outline) -> str:

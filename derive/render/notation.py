@@ -306,7 +306,7 @@ class Latex(Text):
         return self.fence(text, ".", "}") if text.endswith(r"\end{cases}") else text
 
     def matrix(self, rows: Sequence[Sequence[str]]) -> Piece:
-        return Piece(self._table("bmatrix", rows))
+        return Piece(self._table("bmatrix", [[*map(self.followed, row)] for row in rows]))
 
     def _table(self, kind: str, rows: Sequence[Sequence[str]]) -> str:
         # The empty group keeps a row that opens with a bracket from being read as a length.

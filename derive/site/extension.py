@@ -13,7 +13,7 @@ from markdown.postprocessors import Postprocessor
 from markdown.preprocessors import Preprocessor
 from math_core import LatexError
 
-from derive.render.html import mathml
+from derive.render.html import mathml, typesetter
 from derive.site.blocks import BlockError, new_namespace, publish
 from derive.site.place import page_error
 from derive.site.style import style_for
@@ -32,9 +32,10 @@ class _Blocks(Preprocessor):
         super().__init__(md)
         self.maths = maths
         self.lines: list[str] = []
+        self.page = typesetter()
 
     def run(self, lines: list[str]) -> list[str]:
-        self.lines = lines
+        self.lines, self.page = lines, typesetter()
         return list(self._rewritten())
 
     def _rewritten(self) -> Iterator[str]:
@@ -103,14 +104,13 @@ class _Blocks(Preprocessor):
         return end, self._stashed(html, opening["margin"])
 
     def _stashed(self, html: str, margin: str) -> list[str]:
-        return [margin.rstrip(), margin + self.md.htmlStash.store(html), margin.rstrip()] * bool(
-            html
-        )
+        blank = margin.rstrip()
+        return [blank, margin + self.md.htmlStash.store(html), blank] if html else []
 
     def typeset(self, latex: str, index: int | None = None, *, block: bool = False) -> str:
         """MathML for prose maths that begins on line ``index``, or wherever it is first found."""
         try:
-            return mathml(latex, block=block)
+            return mathml(latex, block=block, page=self.page)
         except LatexError as error:
             opening = "$" + latex.split("\n")[0]
             found = (number for number, line in enumerate(self.lines) if opening in line)

@@ -123,6 +123,16 @@ def test_maths_is_typeset_and_nothing_else_is(page, formulas):
     assert not re.search("<(em|ul|h1)", content(page))
 
 
+def test_macros_and_equation_numbers_run_through_a_page_and_no_further():
+    macros = r"$$\newcommand{\R}{Q} \DeclareMathOperator*{\best}{argbest}$$"
+    first, second = (rf"$$\begin{{equation}}\R\label{{{k}}}\end{{equation}}$$" for k in "ab")
+    page = content("\n\n".join([macros, r"$\best_x$ of $\eqref{b}$", first, second]))
+    assert page.count("<mi>Q</mi>") == 2 and "argbest" in page
+    assert re.findall(r"\((\d)\)<", page) == ["2", "1", "2"]
+    with pytest.raises(PageError, match="cannot typeset"):
+        convert(r"$\best_x$")
+
+
 def test_prose_maths_can_be_left_to_another_tool():
     assert convert("$x$", maths=False) == "<p>$x$</p>"
 
