@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from functools import partial
 from typing import Any, TypeVar
 
 import sympy as sp
-from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel import analysis
-from derive.kernel.algebra.forms import WORKSPACE, Names, Workspace
+from derive.kernel.algebra.forms import Names
 from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.algebra.workspace import WORKSPACE, Workspace
 from derive.kernel.budget import Budget, GaveUp, OutOfWork
 from derive.kernel.domain import MAX_ORDER, Condition, Domain, Need
 from derive.kernel.evident import with_squares
@@ -76,21 +77,19 @@ class Context:
     def assuming(self, *facts: Boolean) -> Context:
         """The context with more hypotheses, and with what their being defined implies."""
         context = self
-        for fact in sorted(
-            facts, key=lambda f: (not isinstance(f, Declaration), sum(1 for _ in walk(f)))
-        ):
-            if fact is not sp.true and fact is not True:
-                fact = context._off_kinks(resolved(sp.sympify(fact, strict=True), context))
-                domain = Domain(context, helpful=False).region(fact)
-                needs = [condition.fact for condition in domain.conditions]
-                if any(condition.need is not Need.EXACT for condition in domain.conditions):
-                    # A derivative could be misread at a kink.
-                    context = context.extended(sp.Implies(sp.And(*needs), fact, evaluate=False))
-                elif mentions(fact, (sp.Or, sp.Implies, sp.Not)):
-                    # One alternative can hold where another is undefined.
-                    context = context.extended(fact)
-                else:
-                    context = domain.context.extended(fact)
+        stated = [fact for fact in facts if fact is not sp.true and fact is not True]
+        for fact in sorted(stated, key=lambda f: (not isinstance(f, Declaration), len([*walk(f)]))):
+            fact = context._off_kinks(resolved(fact, context))
+            domain = Domain(context, helpful=False).region(fact)
+            needs = [condition.fact for condition in domain.conditions]
+            if any(condition.need is not Need.EXACT for condition in domain.conditions):
+                # A derivative could be misread at a kink.
+                context = context.extended(sp.Implies(sp.And(*needs), fact, evaluate=False))
+            elif mentions(fact, (sp.Or, sp.Implies, sp.Not)):
+                # One alternative can hold where another is undefined.
+                context = context.extended(fact)
+            else:
+                context = domain.context.extended(fact)
         return context
 
     def _off_kinks(self, fact: Boolean) -> Boolean:
@@ -193,7 +192,9 @@ class Context:
             and all(self.smooth(a, directions) for a in expr.args)
         ):
             return True
-        return self._run(lambda scope: smooth_across_kinks(expr, directions, scope), True, False)
+        with self.budget.share(0.2):
+            return self._run(partial(smooth_across_kinks, expr, directions), True, False)
+        return False
 
     def prepared(self, expr: sp.Basic, helpful: bool) -> tuple[sp.Basic, Context, list[Condition]]:
         """``expr`` resolved, the context where it is defined, and the conditions for that."""
@@ -202,18 +203,12 @@ class Context:
         start = len(self.ledger.entries)
         before = Domain(self, helpful=helpful).region(expr)
         exact = [c for c in before.conditions if c.need is not Need.RELIED_ON]
-        value = resolved(
-            expr,
-            before.context
-            if exact == before.conditions
-            else self.extended(*(c.fact for c in exact)),
-        )
+        defined = self.extended(*(condition.fact for condition in exact))
+        value = resolved(expr, before.context if exact == before.conditions else defined)
         if value == expr:
             return expr, before.context, before.conditions
         required = (entry for entry in self.ledger.entries[start:] if isinstance(entry, Boolean))
-        after = Domain(self.extended(*(c.fact for c in exact), *required), helpful=helpful).region(
-            value
-        )
+        after = Domain(defined.extended(*required), helpful=helpful).region(value)
         # A closed form's own conditions need not be those of what it replaced.
         later = [
             Condition(c.fact, max(c.need, Need.HELPFUL if helpful else c.need))
@@ -225,15 +220,13 @@ class Context:
         """Whether a prepared fact follows, by the rules of algebra or else by those of analysis."""
         if self.evidently(fact, depth, self.ledger):
             return True
-        if not isinstance(fact, Relational) or not has_analytic(fact) or depth < 2:
+        if not isinstance(fact, sp.Eq | sp.Le | sp.Ge) or not has_analytic(fact) or depth < 2:
             return False
         if any(side.is_Matrix for side in fact.args):
             return False
-        rule = {"==": analysis.cancels, "<=": analysis.nonnegative, ">=": analysis.nonnegative}.get(
-            fact.rel_op
-        )
-        gap = fact.rhs - fact.lhs if fact.rel_op == "<=" else fact.lhs - fact.rhs
-        return bool(rule and self.ledger.attempt(lambda: rule(gap, self)))
+        rule = analysis.cancels if isinstance(fact, sp.Eq) else analysis.nonnegative
+        gap = fact.rhs - fact.lhs if isinstance(fact, sp.Le) else fact.lhs - fact.rhs
+        return self.ledger.attempt(lambda: rule(gap, self))
 
     def holds(self, fact: Boolean) -> bool:
         """Whether a relation, a logical combination, a ForAll or a matrix's property holds."""
@@ -242,11 +235,8 @@ class Context:
             return True
         if isinstance(fact, ForAll):
             body, guard = instantiated(fact)
-            return (
-                self.varying(*free_variables(body) - free_variables(fact))
-                .assuming(guard)
-                .holds(body)
-            )
+            inside = self.varying(*free_variables(body) - free_variables(fact))
+            return inside.assuming(guard).holds(body)
         if isinstance(fact, sp.And):
             return all(map(self.holds, fact.args))
         if isinstance(fact, sp.Implies):
@@ -256,9 +246,8 @@ class Context:
             value, context, conditions = self.prepared(fact, helpful=False)
             relied = (c.fact for c in conditions if c.need is Need.RELIED_ON)
             exact = self.extended(*(c.fact for c in conditions if c.need is Need.EXACT))
-            return all(exact.evidently(c, 2) for c in relied) and context.establishes(
-                value, SIDE_DEPTH
-            )
+            reliable = all(exact.evidently(condition, 2) for condition in relied)
+            return reliable and context.establishes(value, SIDE_DEPTH)
 
         with self.budget.share(0.25):
             return self.ledger.attempt(work)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import lru_cache
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -30,18 +31,8 @@ if TYPE_CHECKING:
 
 MAX_ORDER = 6  # of a derivative that is checked across kinks
 _MAX_JOINS = 6
-_TOTAL = {
-    *TOTAL,
-    sp.Add,
-    sp.Mul,
-    sp.exp,
-    sp.Indexed,
-    sp.IndexedBase,
-    sp.Tuple,
-    sp.Sum,
-    sp.Derivative,
-}
-_TOTAL_KINDS = (sp.AtomicExpr, AppliedUndef, Relational, sp.Subs)
+_TOTAL = (*TOTAL, sp.exp, sp.Indexed, sp.IndexedBase, sp.Tuple, sp.Sum, sp.Derivative, sp.Subs)
+_TOTAL += (sp.AtomicExpr, AppliedUndef, Relational)
 # Functions outside the tables that need no condition of their own.
 _KNOWN = (*KINKS, *TOTAL, AppliedUndef, sp.KroneckerDelta, sp.floor, median)
 _KNOWN += (sp.binomial, sp.RisingFactorial, sp.FallingFactorial, sp.harmonic)
@@ -66,9 +57,8 @@ def _is_total(expr: sp.Basic) -> bool:
     """Whether the expression is plainly defined, and smooth, everywhere."""
     if expr.is_Pow and not expr.is_Matrix:
         return expr.exp.is_Integer and expr.exp.p > 0 and _is_total(expr.base)
-    return (type(expr) in _TOTAL or isinstance(expr, _TOTAL_KINDS)) and all(
-        map(_is_total, expr.args)
-    )
+    own = type(expr) in (sp.Add, sp.Mul) or isinstance(expr, _TOTAL)
+    return own and all(map(_is_total, expr.args))
 
 
 class Domain:
@@ -89,13 +79,13 @@ class Domain:
         self._joins: list[Boolean] = []
 
     def need(self, fact: Boolean, need: Need = Need.EXACT) -> None:
-        if (
-            fact is sp.true
-            or (need is Need.HELPFUL and not self.helpful)
-            or self.context.sees(fact)
-        ):
+        unwanted = need is Need.HELPFUL and not self.helpful
+        if fact is sp.true or unwanted or self.context.sees(fact):
             return
-        if not self.context.evidently(fact):
+        shown = False
+        with self.context.budget.share(0.1):
+            shown = self.context.evidently(fact)
+        if not shown:
             self.conditions.append(Condition(fact, need))
         self.context = self.context.extended(fact)
 
@@ -132,11 +122,8 @@ class Domain:
                 self.need(comparison(size, ">=", sp.S.One))
         elif type(expr) in DEFINITIONS and type(expr) not in TOTAL:
             places, definition = definition_of(expr.func, len(expr.args))
-            self.visit(
-                sp.Tuple(
-                    *expr.args, substitute(definition, dict(zip(places, expr.args, strict=True)))
-                )
-            )
+            meaning = substitute(definition, dict(zip(places, expr.args, strict=True)))
+            self.visit(sp.Tuple(*expr.args, meaning))
         elif isinstance(expr, sp.Piecewise):
             self._piecewise(expr)
         elif isinstance(expr, binding.DERIVATIVES):
@@ -186,9 +173,7 @@ class Domain:
                     outside = self.context.sees(inside.negated)
                     self.need(sp.Q.finite(expr) if outside else inside, Need.HELPFUL)
                 else:
-                    self.need(
-                        comparison(expr.args[-1], relation + "=", end) if facts.closed else inside
-                    )
+                    self.need(comparison(inside.lhs, relation + "=" * facts.closed, end))
                     self.need(inside if moves else sp.true, Need.RELIED_ON)
         elif isinstance(expr, sp.Function) and not isinstance(expr, _KNOWN) and not expr.is_real:
             self.need(sp.Q.finite(expr))
@@ -274,12 +259,10 @@ class Domain:
         ]
         if isinstance(expr, sp.FunctionMatrix):
             body = binding.apply(expr.lamda, at)
+        elif isinstance(expr, sp.HadamardPower):
+            body = sp.Pow(*entries)
         else:
-            body = (
-                sp.Pow(*entries)
-                if isinstance(expr, sp.HadamardPower)
-                else binding.apply(expr.function, entries)
-            )
+            body = binding.apply(expr.function, entries)
         self.visit(sp.Tuple(*(arg for arg in expr.args if arg.is_Matrix)))
         ranges = (fact for limit in limits for fact in bounds(*limit))
         self._over(self._inner(self.context.extended(*ranges)).region(body), limits)
@@ -290,9 +273,8 @@ class Domain:
             used = [limit for limit in limits if limit[0] in free_variables(condition.fact)]
             if used:
                 guard = sp.And(*(between(*limit) for limit in used))
-                self.need(
-                    ForAll([limit[0] for limit in used], condition.fact, guard), condition.need
-                )
+                indices = [limit[0] for limit in used]
+                self.need(ForAll(indices, condition.fact, guard), condition.need)
             else:
                 filled = (comparison(low, "<=", high) for _, low, high in limits)
                 guard = sp.And(*(fact for fact in filled if not self.context.sees(fact)))
@@ -318,10 +300,6 @@ def _directions(expr: sp.Basic) -> list[sp.Basic]:
 def _meetings(kink: sp.Basic) -> Iterator[tuple[sp.Basic, sp.Basic]]:
     """Pairs of expressions that are equal where two branches meet."""
     if isinstance(kink, sp.Max | sp.Min | sp.KroneckerDelta):
-        yield from (
-            (b, a) if a.is_number else (a, b)
-            for k, a in enumerate(kink.args)
-            for b in kink.args[:k]
-        )
+        yield from ((b, a) if a.is_number else (a, b) for b, a in combinations(kink.args, 2))
     else:
         yield kink.args[0], sp.S.Zero

@@ -7,7 +7,8 @@ from functools import reduce
 
 import sympy as sp
 
-from derive.kernel.algebra.forms import ANY, NEG, NONNEG, NONZERO, POS, ZERO, Form, plus, times
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO, plus, times
+from derive.kernel.algebra.forms import Form
 from derive.kernel.algebra.leaves import fresh_index
 from derive.kernel.algebra.matrices import Matrix, trace
 from derive.kernel.algebra.reading import Reader

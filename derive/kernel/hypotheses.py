@@ -4,27 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
+from itertools import islice, product
 
 import sympy as sp
 from sympy.assumptions.relation.binrel import AppliedBinaryRelation
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.algebra.bits import ANY, NONNEG, NONZERO, POS, ZERO
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.clauses import Clause, Literal
 from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import (
-    ANY,
-    NONNEG,
-    NONZERO,
-    ONE,
-    POS,
-    WORKSPACE,
-    ZERO,
-    Atom,
-    number,
-)
+from derive.kernel.algebra.forms import ONE, Atom, number
 from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.leaves import fresh, fresh_index, variable
 from derive.kernel.algebra.matrices import Matrix, entry, identity, lone, trace
@@ -32,6 +23,7 @@ from derive.kernel.algebra.quotients import reciprocal
 from derive.kernel.algebra.reading import SIGNS, Reader
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
 from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.algebra.workspace import WORKSPACE
 from derive.kernel.budget import obstacles_ignored
 from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
@@ -98,12 +90,8 @@ def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...
         # Only the guard mentions the variables, so one value that meets it says everything.
         lines = ((v, form.linear_in(v)) for v in variables for form, _ in literals)
         ends = {v: -line[1] * line[0] for v, line in lines if line and line[0].constant in (1, -1)}
-        values = {
-            v: ends[v]
-            if v in ends and ends[v].is_integer and ends[v].inner.isdisjoint(variables)
-            else ONE
-            for v in variables
-        }
+        fit = {v: e for v, e in ends.items() if e.is_integer and e.inner.isdisjoint(variables)}
+        values = dict.fromkeys(variables, ONE) | fit
         variables, literals = (), tuple((substitute(f, values, scope), s) for f, s in literals)
     if not variables:
         if any(scope.shows(*literal) for literal in literals):
@@ -132,12 +120,10 @@ def _clauses(
             yield from _clauses(part, reader)
     elif isinstance(fact, sp.Or):
         options = [list(_clauses(part, reader)) for part in fact.args]
-        for _, chosen in zip(range(_MAX_CLAUSES), product(*options), strict=False):
+        for chosen in islice(product(*options), _MAX_CLAUSES):
             yield sum((c[0] for c in chosen), ()), sum((c[1] for c in chosen), ())
-    elif isinstance(fact, sp.Not) and isinstance(
-        spelled_out(fact.args[0]), Relational | sp.And | sp.Or
-    ):
-        yield from _clauses(negation(fact.args[0]), reader)
+    elif isinstance(fact, sp.Not) and not isinstance(opposite := negation(fact.args[0]), sp.Not):
+        yield from _clauses(opposite, reader)
     elif isinstance(fact, sp.Implies):
         yield from _guarded((), (), fact.args[0], fact.args[1], reader)
     elif isinstance(fact, ForAll) and all(map(_is_plain, fact.bound_symbols)):
@@ -168,7 +154,7 @@ def _guarded(
     """The clauses of "``guard`` implies ``fact``"."""
     parts = [] if guard is sp.true else sp.And.make_args(guard)
     exits = [list(_clauses(negation(part), reader)) for part in parts]
-    for _, chosen in zip(range(_MAX_CLAUSES), product(*exits), strict=False):
+    for chosen in islice(product(*exits), _MAX_CLAUSES):
         literals = (*unless, *(literal for _, found in chosen for literal in found))
         scope = reader.scope
         for form, signs in literals:
@@ -189,7 +175,7 @@ def _matrix_fact(scope: Scope, fact: Boolean) -> Scope | None:
     matrix = as_matrix(scope.read(expr))
     if kind != Q.fullrank:
         scope = scope.assuming(matrix.rows - matrix.columns, ZERO)
-    grams = matrix.T.dot(matrix, scope), matrix.dot(matrix.T, scope)
+    grams = (side.T.dot(side, scope) for side in (matrix, matrix.T))
     if kind == Q.orthogonal:
         for gram in grams:
             scope = _zero(scope, gram - identity(gram.rows))
@@ -205,9 +191,8 @@ def _matrix_fact(scope: Scope, fact: Boolean) -> Scope | None:
     matrix, signs = scope.reduce(matrix), POS if kind == Q.positive_definite else NONNEG
     if matrix.scalar is not None:
         return scope.assuming(matrix.scalar, signs)
-    scope = (
-        scope.having(definite_facts=(*scope.definite_facts, (matrix, signs))) if matrix else scope
-    )
+    if matrix:
+        scope = scope.having(definite_facts=(*scope.definite_facts, (matrix, signs)))
     diagonal = [entry(matrix, i, i, scope) for i, j in cells(matrix, scope) or () if i == j]
     for minor in (determinant(matrix, scope), *diagonal):
         scope = scope.assuming(minor, signs)
@@ -234,10 +219,8 @@ def _zero(scope: Scope, matrix: Matrix) -> Scope:
         value = (own - matrix) * reciprocal(c)
         value = value.T if word[0][1] else value
         if value == lone(symbol, scope).T:
-            value = lone(
-                MatrixVariable.named(symbol.symbol, symbol.rows, symbol.columns, symmetric=True),
-                scope,
-            )
+            twin = MatrixVariable.named(symbol.symbol, symbol.rows, symbol.columns, symmetric=True)
+            value = lone(twin, scope)
         if symbol not in value.inner and symbol.data[-1] is None:
             return scope.having(solutions={**scope.solutions, symbol: value}).reworked()
     for i, j in cells(matrix, scope) or ():

@@ -8,8 +8,9 @@ from itertools import combinations
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import ZERO
 from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.forms import ZERO, Form
+from derive.kernel.algebra.forms import Form
 from derive.kernel.algebra.kinks import STATES, Kink
 from derive.kernel.algebra.leaves import fresh_index
 from derive.kernel.algebra.powers import Power

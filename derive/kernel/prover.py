@@ -100,8 +100,6 @@ def _outermost(expr: sp.Basic) -> list[sp.Basic]:
     """The limits, series and improper integrals that may fail to exist, for all that is known."""
     if is_analytic(expr):
         return [expr] if isinstance(expr, sp.Limit) or expr.has(sp.oo, -sp.oo) else []
-    return (
-        []
-        if not has_analytic(expr) or hasattr(expr, "bound_symbols")
-        else [n for arg in expr.args for n in _outermost(arg)]
-    )
+    if not has_analytic(expr) or hasattr(expr, "bound_symbols"):
+        return []
+    return [node for arg in expr.args for node in _outermost(arg)]

@@ -9,14 +9,16 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.algebra.factors import MatrixVariable
-from derive.kernel.algebra.forms import NONNEG, NONZERO, ONE, POS, WORKSPACE, ZERO, Form, number
+from derive.kernel.algebra.bits import NONNEG, NONZERO, POS, ZERO
+from derive.kernel.algebra.factors import new_vector
+from derive.kernel.algebra.forms import ONE, Form, number
 from derive.kernel.algebra.inverses import determinant
 from derive.kernel.algebra.leaves import Opaque
-from derive.kernel.algebra.matrices import Matrix, chained, entry, lone, span, trace
+from derive.kernel.algebra.matrices import Matrix, chained, entry, span, trace
 from derive.kernel.algebra.reading import SIGNS, Reader
 from derive.kernel.algebra.reading_matrices import as_matrix, combine
 from derive.kernel.algebra.scope import Contradiction, Scope
+from derive.kernel.algebra.workspace import WORKSPACE
 from derive.kernel.budget import GaveUp, obstacles_ignored
 from derive.kernel.evident import sign_by_parts
 from derive.kernel.hypotheses import assume, cells, negation, property_of, spelled_out
@@ -87,9 +89,8 @@ class Question:
             return all(self.sign(entry(matrix, i, j, self.scope), ZERO) for i, j in places)
         limits = [span(n, self.scope) for n in (matrix.rows, matrix.columns)]
         inside = self.scope.within(limits)
-        return replace(self, scope=inside).sign(
-            entry(matrix, limits[0][0].form, limits[1][0].form, inside), ZERO
-        )
+        general = entry(matrix, limits[0][0].form, limits[1][0].form, inside)
+        return replace(self, scope=inside).sign(general, ZERO)
 
     def definite(self, matrix: Matrix, allowed: int) -> bool:
         scope = self.scope
@@ -101,13 +102,10 @@ class Question:
             return False
         if allowed == POS and scope.shows(determinant(matrix, scope), NONZERO):
             allowed = NONNEG
-        v = lone(
-            MatrixVariable.named(sp.MatrixSymbol("v", 1, 1), matrix.rows, ONE, new=True), scope
-        )
+        v = new_vector(matrix.rows, scope)
         scope = scope.assuming(trace(v.T.dot(v, scope), scope), POS)
-        return replace(self, scope=scope).sign(
-            trace(chained([v.T, matrix, v], scope), scope), allowed
-        )
+        quadratic = trace(chained([v.T, matrix, v], scope), scope)
+        return replace(self, scope=scope).sign(quadratic, allowed)
 
     def supposing(self, hypothesis: Boolean, fact: Boolean) -> bool:
         try:

@@ -21,17 +21,9 @@ if TYPE_CHECKING:
     from derive.kernel.context import Context
 
 
-_CLUES = (
-    sp.Limit,
-    sp.Integral,
-    type(sp.oo),
-    type(-sp.oo),
-    Moment,
-    Joint,
-    sp.binomial,
-    sp.factorial,
-    sp.Piecewise,
-)
+_BROKEN = (*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
+_ENDLESS = (sp.Limit, sp.Integral, type(sp.oo), type(-sp.oo))
+_CLUES = (*_ENDLESS, Moment, Joint, sp.binomial, sp.factorial, sp.Piecewise)
 
 
 def is_analytic(node: sp.Basic) -> bool:
@@ -43,7 +35,7 @@ def is_analytic(node: sp.Basic) -> bool:
 
 
 def has_analytic(*parts: sp.Basic) -> bool:
-    return any(map(is_analytic, walk(*(part for part in parts if mentions(part, _CLUES)))))
+    return any(map(is_analytic, walk(*(part for part in parts if mentions(part, _ENDLESS)))))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -86,13 +78,11 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
         return node  # Its rule resolves the body, knowing where the variable lies.
     if isinstance(node, sp.Sum | sp.Product):
         body, index, ends = binding.opened(node)
+        if not _pending(body):
+            return node
         inside = context.varying(index).extended(*bounds(index, *ends))
         ends = [resolved(end, context) for end in ends]
-        return (
-            binding.fold(type(node), resolved(body, inside), [(index, *ends)])
-            if _pending(body)
-            else node
-        )
+        return binding.fold(type(node), resolved(body, inside), [(index, *ends)])
     if isinstance(node, ForAll):
         inside = context.varying(*node.bound_symbols).assuming(node.guard)
         return ForAll(node.bound_symbols, resolved(node.fact, inside), node.guard)
@@ -100,11 +90,7 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
         # A closed form must hold nearby too. So does a strict inequality between smooth terms.
         variables = binding.differentiated(node)
         strict = (f for f in context.given if isinstance(f, sp.Gt | sp.Lt | sp.Ne))
-        nearby = [
-            f
-            for f in strict
-            if not f.has(*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
-        ]
+        nearby = [fact for fact in strict if not mentions(fact, _BROKEN)]
         context = context.without(*variables).extended(*nearby)
     elif isinstance(node, sp.Subs):
         names = {variable: binding.undeclared(variable) for variable in node.variables}

@@ -286,6 +286,8 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
     elif claim.relation == "->" or _about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
     elif has_analytic(*sides) or own_rule(claim):
+        if _is_comparison(claim) and (quick := hunt(claim, _FIRST_EFFORT * effort)).counterexample:
+            return quick
         found = _search_closed_forms(claim, effort, work)
     if found is None and _is_comparison(claim):
         found = hunt(claim, effort)

@@ -22,16 +22,8 @@ from derive.terms.calculus import Gradient, Hessian
 VARIABLES = (sp.Symbol, sp.MatrixSymbol, sp.IndexedBase)
 DERIVATIVES = (sp.Derivative, Gradient, Hessian)
 Replacements = Mapping[sp.Basic, sp.Basic]
-_GROWING = (
-    sp.gamma,
-    sp.loggamma,
-    sp.polygamma,
-    sp.factorial,
-    sp.binomial,
-    sp.harmonic,
-    sp.rf,
-    sp.ff,
-)
+_GAMMAS = (sp.gamma, sp.loggamma, sp.polygamma)
+_GROWING = (*_GAMMAS, sp.factorial, sp.binomial, sp.harmonic, sp.rf, sp.ff)
 _MAX_BITS, _MAX_FACTORIAL = 10**6, 10**4
 
 
@@ -212,9 +204,7 @@ class Subs(sp.Subs):
     """SymPy's ``Subs``, without the unsafe substitution by which that one builds and compares."""
 
     def __new__(cls, expr: sp.Basic, variables: Any, point: Any) -> Subs:
-        listed = (
-            sp.Tuple(*part) if iterable(part) else sp.Tuple(part) for part in (variables, point)
-        )
+        listed = (sp.Tuple(*(part if iterable(part) else [part])) for part in (variables, point))
         return sp.Expr.__new__(cls, expr, *listed)
 
     @property

@@ -47,9 +47,8 @@ def comparison(a: sp.Basic, relation: str, b: sp.Basic = sp.S.Zero) -> Relationa
 
 def bounds(index: sp.Basic, low: sp.Basic, high: sp.Basic) -> tuple[Relational, Relational]:
     """``index ≥ low`` and ``index ≤ high``."""
-    return comparison(index, ">=", sp.sympify(low, strict=True)), comparison(
-        index, "<=", sp.sympify(high, strict=True)
-    )
+    first, last = (sp.sympify(end, strict=True) for end in (low, high))
+    return comparison(index, ">=", first), comparison(index, "<=", last)
 
 
 def between(index: sp.Basic, low: sp.Basic, high: sp.Basic) -> Boolean:

@@ -22,6 +22,13 @@ def norm(array):
 
 
 TRUE = [
+    claim(
+        "ridge with many outputs",
+        sp.Trace(R.T * X.T * X * R) + b * sp.Trace(R.T * R),
+        ">=",
+        0,
+        pd(X.T * X + b * Im),
+    ),
     claim("a contraction", ps[T], "<=", q**T * ps[0], ps[r + 1] <= q * ps[r]),
     claim("a rising sequence", xs[N], ">=", xs[1], xs[r] <= xs[r + 1]),
     claim("sine over an interval", sp.sin(x), "<", 0, x >= 4, x <= 6),

@@ -65,6 +65,17 @@ def test_a_long_claim_with_a_slip_is_not_proved(make):
     assert not derive.check(lhs, rhs * sp.Rational(101, 100), relation, effort=0.3)
 
 
+def test_a_large_matrix_of_numbers_has_an_inverse_a_determinant_and_a_sign():
+    size = 20
+    second_difference = sp.Matrix(size, size, lambda i, j: {0: 2, 1: -1}.get(abs(i - j), 0))
+    v = sp.MatrixSymbol("v", size, 1)
+    assert derive.check(sp.Determinant(second_difference), size + 1)
+    assert derive.check(sp.Trace(sp.Inverse(second_difference)), sp.Rational(size * (size + 2), 6))
+    assert derive.check(v.T * second_difference * v, 0, ">=")
+    shifted = second_difference - sp.eye(size) / 40
+    assert not derive.check(v.T * shifted * v, 0, ">=", effort=0.2)
+
+
 def test_a_formula_that_doubles_with_each_layer_is_not_searched():
     value = x
     for weight in V[:16]:

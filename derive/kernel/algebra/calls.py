@@ -10,30 +10,24 @@ from typing import TYPE_CHECKING, Any
 import flint
 import sympy as sp
 
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flip
 from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
     NIL,
-    NONNEG,
-    NONZERO,
     ONE,
-    POS,
-    ZERO,
     Atom,
     Box,
     Form,
     Names,
     Number,
-    flip,
     number,
     ratio,
     size_of,
-    spend,
     total,
 )
 from derive.kernel.algebra.leaves import Constant
 from derive.kernel.algebra.powers import enclosure, log, root
 from derive.kernel.algebra.quotients import apart, canonical, raised, reciprocal
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.budget import GaveUp
 from derive.kernel.functions import FUNCTIONS
 from derive.terms import binding
@@ -231,11 +225,8 @@ class Floor(Atom):
 def floor_of(u: Form) -> Form:
     steps = {m: floor(c) for m, c in u.terms.items() if Form({m: 1}).is_integer and floor(c)}
     whole = Form(dict(steps))
-    return (
-        whole
-        if (u - whole).constant is not None
-        else whole + Floor.of(None, canonical(u - whole)).form
-    )
+    rest = u - whole
+    return whole if rest.constant is not None else whole + Floor.of(None, canonical(rest)).form
 
 
 class Call(Atom):

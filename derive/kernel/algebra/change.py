@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from derive.kernel.algebra.forms import Atom, Form, Number, number, product, spend, total
+from derive.kernel.algebra.forms import Atom, Form, Number, number, product, total
 from derive.kernel.algebra.quotients import raised
+from derive.kernel.algebra.workspace import spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope

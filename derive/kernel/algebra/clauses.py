@@ -7,20 +7,11 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
+from derive.kernel.algebra.bits import NEG, NONPOS, ZERO, flip
 from derive.kernel.algebra.change import Change
-from derive.kernel.algebra.forms import (
-    NEG,
-    NONPOS,
-    ZERO,
-    Atom,
-    Form,
-    Undefined,
-    cached_property,
-    flip,
-    ratio,
-    spend,
-)
+from derive.kernel.algebra.forms import Atom, Form, Undefined, cached_property, ratio
 from derive.kernel.algebra.leaves import Variable, is_bound
+from derive.kernel.algebra.workspace import spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope

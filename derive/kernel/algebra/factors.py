@@ -6,19 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import NONZERO
 from derive.kernel.algebra.calls import Call
 from derive.kernel.algebra.change import Change, Direction
-from derive.kernel.algebra.forms import (
-    NIL,
-    NONZERO,
-    ONE,
-    WORKSPACE,
-    Atom,
-    Form,
-    Names,
-    cached_property,
-    term,
-)
+from derive.kernel.algebra.forms import NIL, ONE, Atom, Form, Names, cached_property, term
 from derive.kernel.algebra.kinks import Delta
 from derive.kernel.algebra.leaves import fresh_index, lettered
 from derive.kernel.algebra.matrices import (
@@ -36,6 +27,7 @@ from derive.kernel.algebra.matrices import (
     trace,
 )
 from derive.kernel.algebra.sums import Binder, closed
+from derive.kernel.algebra.workspace import WORKSPACE
 from derive.kernel.budget import GaveUp
 from derive.terms import binding
 from derive.terms.calculus import Gradient, Hessian
@@ -75,6 +67,12 @@ class MatrixVariable(Factor):
 
     def express(self, names: Names) -> sp.Basic:
         return self.symbol
+
+
+def new_vector(rows: Form, scope: Scope) -> Matrix:
+    """A column that no fact mentions."""
+    like = sp.MatrixSymbol("v", rows.express(Names(scope)), 1)
+    return lone(MatrixVariable.named(like, rows, ONE, new=True), scope)
 
 
 class Table(Binder, Factor):
@@ -125,17 +123,14 @@ def tabulate(rows: Form, columns: Form, entries: Entries, scope: Scope) -> Matri
     (i, _, _), (j, _, _) = limits
     result = Matrix(rows, columns)
     for monomial, c in entries(indices[0], indices[1], scope.within(limits)).terms.items():
-        uses = {a: (i in a.inner, j in a.inner) for a, _ in monomial}
-        part = lambda *kinds: {a: e for a, e in monomial if uses[a] in kinds}  # noqa: E731, B023
-        if part((True, True)) or ONE in (rows, columns):
-            matrix = _table(
-                limits, term(1, part((True, True), (True, False), (False, True))), scope
-            )
+        down, across = ({a: e for a, e in monomial if index in a.inner} for index in (i, j))
+        if down.keys() & across.keys() or ONE in (rows, columns):
+            matrix = _table(limits, term(1, down | across), scope)
         else:
-            column = _table([limits[0], (j, NIL, NIL)], term(1, part((True, False))), scope)
-            row = _table([limits[1], (i, NIL, NIL)], term(1, part((False, True))), scope)
+            column = _table([limits[0], (j, NIL, NIL)], term(1, down), scope)
+            row = _table([limits[1], (i, NIL, NIL)], term(1, across), scope)
             matrix = column.dot(row.T, scope)
-        result += matrix * term(c, part((False, False)))
+        result += matrix * term(c, {a: e for a, e in monomial if a not in down | across})
     return result
 
 
@@ -212,11 +207,8 @@ class Field(Call, Factor):
             if place < self.arity and isinstance(arg, Form):
                 result += Field.of(self.data, *self.raised_order(place)).value() * along(arg)
             elif place == self.place and self.columns == ONE:
-                result += (
-                    Field.of(self.data, *self.raised_order(place))
-                    .value()
-                    .dot(along(arg), along.scope)
-                )
+                hessian = Field.of(self.data, *self.raised_order(place)).value()
+                result += hessian.dot(along(arg), along.scope)
             else:
                 raise GaveUp("a derivative of an undefined function would need three indices")
         return result

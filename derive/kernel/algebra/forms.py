@@ -1,9 +1,8 @@
-"""Forms, the atoms that they are made of, and the workspace that holds both for one claim."""
+"""Forms, and the atoms that they are made of."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextvars import ContextVar
 from fractions import Fraction
 from math import gcd, lcm
 from types import MappingProxyType
@@ -11,17 +10,15 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import sympy as sp
 
-from derive.kernel.budget import Budget, GaveUp
+from derive.kernel.algebra.bits import ANY
+from derive.kernel.algebra.workspace import WORKSPACE, spend
+from derive.kernel.budget import GaveUp
 
 if TYPE_CHECKING:
     from flint import arb
 
     from derive.kernel.algebra.change import Change, Direction
     from derive.kernel.algebra.scope import Scope
-
-# What is known of a sign is the set of signs that remain possible, as bits.
-NEG, ZERO, POS = 1, 2, 4
-NONNEG, NONPOS, NONZERO, ANY = POS | ZERO, NEG | ZERO, NEG | POS, NEG | ZERO | POS
 
 Number = int | Fraction
 Monomial = tuple[tuple["Atom", Number], ...]
@@ -45,54 +42,11 @@ class Undefined(GaveUp):
     """A division by zero or the like, with the zero in plain sight."""
 
 
-class Workspace:
-    """The atoms of one claim. They are numbered as they appear, so that runs repeat exactly."""
-
-    def __init__(self, budget: Budget, integers: frozenset[sp.Symbol]) -> None:
-        self.budget = budget
-        self.integers = integers
-        self.atoms: dict[Any, Any] = {}
-        self.shapes: dict[Hashable, int] = {}
-        self.factors: dict[Form, Any] = {}
-        self.variables: dict[sp.Basic, Any] = {}
-        self.obstacle = ""
-        # The rule for limits, which works on SymPy's expressions.
-        self.limit: Callable[[sp.Limit, Scope], sp.Expr | None] = lambda limit, scope: None
-
-
-WORKSPACE: ContextVar[Workspace] = ContextVar("workspace")
-
-
 class Names(NamedTuple):
     """What it takes to write a form in SymPy: the facts, and letters for the bound indices."""
 
     scope: Scope
     letters: Mapping[Any, sp.Basic] = MappingProxyType({})
-
-
-def spend(work: int) -> None:
-    WORKSPACE.get().budget.spend(work)
-
-
-def sign_of(number: Number) -> int:
-    return POS if number > 0 else NEG if number < 0 else ZERO
-
-
-def flip(signs: int) -> int:
-    return signs & ZERO | (NEG if signs & POS else 0) | (POS if signs & NEG else 0)
-
-
-def times(a: int, b: int) -> int:
-    """The possible signs of a product."""
-    return (b if a & POS else 0) | (flip(b) if a & NEG else 0) | (a & ZERO)
-
-
-def plus(a: int, b: int) -> int:
-    """The possible signs of a sum."""
-    if ZERO in (a, b):
-        return b if a == ZERO else a
-    either = (a | b) & NONZERO
-    return ANY if either == NONZERO else either | (a & b & ZERO)
 
 
 class Atom(int):

@@ -5,16 +5,14 @@ from __future__ import annotations
 from itertools import product as choices
 from typing import TYPE_CHECKING
 
+import flint
 import sympy as sp
 
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, plus, times
 from derive.kernel.algebra.change import Change, Direction
 from derive.kernel.algebra.factors import diagonal_of, tabulate
 from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
     NIL,
-    NONNEG,
-    NONZERO,
     ONE,
     Atom,
     Form,
@@ -22,10 +20,9 @@ from derive.kernel.algebra.forms import (
     Undefined,
     cached_property,
     number,
-    plus,
     product,
+    ratio,
     size_of,
-    times,
     total,
 )
 from derive.kernel.algebra.kinks import Delta
@@ -50,12 +47,13 @@ from derive.kernel.algebra.matrices import (
 from derive.kernel.algebra.powers import power
 from derive.kernel.algebra.quotients import canonical, reciprocal
 from derive.kernel.algebra.sums import Product
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.budget import GaveUp
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
 
-_MAX_COFACTORS, _MAX_POWER = 5, 64
+_MAX_COFACTORS, _MAX_RATIONAL, _MAX_POWER = 5, 100, 64
 
 
 class OfSquare(Factor):
@@ -95,9 +93,8 @@ class Inverse(OfSquare):
 
 
 def invertible(matrix: Matrix, scope: Scope) -> bool:
-    return _square(matrix.rows, matrix.columns, scope) and scope.shows(
-        determinant(matrix, scope), NONZERO
-    )
+    square = _square(matrix.rows, matrix.columns, scope)
+    return square and scope.shows(determinant(matrix, scope), NONZERO)
 
 
 def _square(rows: Form, columns: Form, scope: Scope) -> bool:
@@ -118,9 +115,31 @@ def _grid(matrix: Matrix, scope: Scope) -> list[list[Form]] | None:
     return [[entry(matrix, i, j, scope) for j in places] for i in places]
 
 
+def rational(matrix: Matrix) -> flint.fmpq_mat | None:
+    """The matrix, if it is written out in rational numbers."""
+    n = matrix.rows.constant
+    if n is None or matrix.columns != matrix.rows or not 1 < n <= _MAX_RATIONAL:
+        return None
+    if not any(matrix.terms):
+        return None  # A multiple of the identity is simpler as it is.
+    entries = flint.fmpq_mat(int(n), int(n))
+    for word, c in matrix.terms.items():
+        units = [factor.args[0].constant for factor, _ in word if isinstance(factor, Unit)]
+        if c.constant is None or len(units) < len(word) or not set(units) <= set(range(int(n))):
+            return None
+        for place in [tuple(units)] if word else ((k, k) for k in range(int(n))):
+            entries[place] += flint.fmpq(*c.constant.as_integer_ratio())
+    spend(int(n) ** 3)
+    return entries
+
+
 def _cofactor(grid: list[list[Form]], i: int, j: int) -> Form:
     minor = [row[:j] + row[j + 1 :] for row in grid[:i] + grid[i + 1 :]]
     return _expanded(minor) * (-1) ** (i + j)
+
+
+def _number(value: flint.fmpq) -> Form:
+    return number(ratio(int(value.p), int(value.q)))
 
 
 def _expanded(grid: list[list[Form]]) -> Form:
@@ -152,6 +171,8 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
         places = range(len(grid))
         adjugate = from_grid([[_cofactor(grid, j, i) for j in places] for i in places], scope)
         return adjugate * reciprocal(_expanded(grid))
+    if (numbers := rational(matrix)) is not None and numbers.det():
+        return from_grid([[_number(c) for c in row] for row in numbers.inv().tolist()], scope)
     if diagonal := diagonal_of(matrix, scope):
         (index, _, _), value = diagonal
 
@@ -162,18 +183,14 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
         return tabulate(matrix.rows, matrix.rows, entries, scope)
     scale, standard, transposed = _standard(matrix, scope)
     [word, *others] = standard.terms
-    if others or not _square_letters(word, scope):
-        result = lone(Inverse.of(None, standard), scope)
-    elif len(word) != 1:
+    splits = not others and _square_letters(word, scope)
+    if splits and len(word) != 1:
         parts = [inverse(spelled((letter,), scope), scope) for letter in reversed(word)]
         result = chained([identity(matrix.rows), *parts], scope)
+    elif splits and isinstance(word[0][0], Inverse):
+        result = word[0][0].args[0]
     else:
-        factor = word[0][0]
-        result = (
-            factor.args[0]
-            if isinstance(factor, Inverse)
-            else lone(Inverse.of(None, standard), scope)
-        )
+        result = lone(Inverse.of(None, standard), scope)
     return (result.T if transposed else result) * reciprocal(scale)
 
 
@@ -238,6 +255,8 @@ def determinant(matrix: Matrix, scope: Scope) -> Form:
         return NIL
     if grid := _grid(matrix, scope):
         return _expanded(grid)
+    if (entries := rational(matrix)) is not None:
+        return _number(entries.det())
     if diagonal := diagonal_of(matrix, scope):
         return Product.over([diagonal[0]], diagonal[1], scope)
     scale, standard, _ = _standard(matrix, scope)
@@ -277,9 +296,7 @@ def _identity_plus(word: Word, c: Form, scope: Scope) -> Form:
     """``det(I + c·word)``, which is the same for every rotation of the word."""
     turns = [spelled(w, scope) for w in (*rotations(word), *rotations(mirrored(word)))]
     options = [identity(turn.rows) + turn * c for turn in turns]
-    shortest = min(max(map(len, option.terms), default=0) for option in options)
-    if shortest < len(word):
-        return determinant(
-            next(o for o in options if max(map(len, o.terms), default=0) == shortest), scope
-        )
+    for option in options:
+        if all(len(shorter) < len(word) for shorter in option.terms):
+            return determinant(option, scope)
     return Determinant.of(None, min(options, key=lambda option: option.key)).form

@@ -8,15 +8,10 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.kernel.algebra.forms import (
-    NEG,
     NIL,
-    NONNEG,
-    NONPOS,
-    NONZERO,
     ONE,
-    POS,
-    ZERO,
     Atom,
     Form,
     Names,

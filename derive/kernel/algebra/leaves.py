@@ -8,20 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import sympy as sp
 from flint import arb
 
-from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
-    NONNEG,
-    POS,
-    WORKSPACE,
-    ZERO,
-    Atom,
-    Box,
-    Form,
-    Names,
-    cached_property,
-    spend,
-)
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, POS, ZERO
+from derive.kernel.algebra.forms import Atom, Box, Form, Names, cached_property
+from derive.kernel.algebra.workspace import WORKSPACE, spend
 from derive.kernel.budget import GaveUp
 from derive.terms import binding
 

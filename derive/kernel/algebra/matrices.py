@@ -12,25 +12,24 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from derive.kernel.algebra.bits import ANY, NONNEG, POS
 from derive.kernel.algebra.change import Change, Direction
 from derive.kernel.algebra.forms import (
-    ANY,
     NIL,
-    NONNEG,
     ONE,
-    POS,
     Atom,
     Form,
     Names,
+    Number,
     cached_property,
     product,
-    spend,
     total,
 )
 from derive.kernel.algebra.kinks import delta
 from derive.kernel.algebra.leaves import fresh_index
 from derive.kernel.algebra.quotients import vanishes
 from derive.kernel.algebra.sums import Limit, Sum
+from derive.kernel.algebra.workspace import spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
@@ -137,9 +136,13 @@ class Matrix:
         return Matrix(self.rows, self.columns, ((w, c * scalar) for w, c in self.terms.items()))
 
     def dot(self, other: Matrix, scope: Scope) -> Matrix:
+        # Of two matrices that are written out, a column meets only the row of its own number.
+        rows = sp.sift(other.terms.items(), lambda item: _place(item[0][:1], transposed=False))
         terms = []
         for left, a in self.terms.items():
-            for right, b in other.terms.items():
+            column = _place(left[-1:], transposed=True)
+            met = other.terms.items() if column is None else (*rows[column], *rows[None])
+            for right, b in met:
                 scalar, word = _joined(left + right, scope)
                 terms.append((word, a * b * scalar))
         return Matrix(self.rows, other.columns, terms)
@@ -172,6 +175,12 @@ class Matrix:
             for word, c in self.terms.items()
         )
         return reduce(lambda a, b: a + b, parts, sp.ZeroMatrix(rows, columns))
+
+
+def _place(end: Word, transposed: bool) -> Number | None:
+    """The number of the unit column, or unit row, that a word begins or ends with."""
+    fits = end and isinstance(end[0][0], Unit) and end[0][1] == transposed
+    return end[0][0].args[0].constant if fits else None
 
 
 def identity(n: Form) -> Matrix:

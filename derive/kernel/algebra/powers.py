@@ -12,14 +12,9 @@ from typing import TYPE_CHECKING
 import flint
 import sympy as sp
 
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO
 from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
-    NONNEG,
-    NONZERO,
     ONE,
-    POS,
-    ZERO,
     Atom,
     Box,
     Form,
@@ -30,7 +25,6 @@ from derive.kernel.algebra.forms import (
     product,
     ratio,
     size_of,
-    spend,
     term,
     total,
 )
@@ -44,6 +38,7 @@ from derive.kernel.algebra.quotients import (
     raised,
     reciprocal,
 )
+from derive.kernel.algebra.workspace import spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.change import Change, Direction

@@ -11,7 +11,6 @@ import sympy as sp
 
 from derive.kernel.algebra.forms import (
     ONE,
-    WORKSPACE,
     Atom,
     Form,
     Monomial,
@@ -20,11 +19,11 @@ from derive.kernel.algebra.forms import (
     Undefined,
     product,
     ratio,
-    spend,
     term,
     total,
     whole,
 )
+from derive.kernel.algebra.workspace import WORKSPACE, spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.change import Change, Direction
@@ -164,13 +163,9 @@ def reciprocal(form: Form) -> Form:
 
 def raised(form: Form, exponent: int) -> Form:
     """A whole power, positive or not."""
-    return (
-        form
-        if exponent == 1
-        else form**exponent
-        if exponent >= 0
-        else reciprocal(form) ** -exponent
-    )
+    if exponent == 1:
+        return form
+    return form**exponent if exponent >= 0 else reciprocal(form) ** -exponent
 
 
 def canonical(form: Form) -> Form:

@@ -14,26 +14,19 @@ from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.algebra import kinks, reading_matrices
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.kernel.algebra.calls import Call, call, floor_of, special
 from derive.kernel.algebra.change import Direction, substitute
 from derive.kernel.algebra.factors import MatrixVariable, tabulate
 from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
     NIL,
-    NONNEG,
-    NONPOS,
-    NONZERO,
     ONE,
-    POS,
-    ZERO,
     Atom,
     Form,
     Names,
     Undefined,
     number,
     product,
-    spend,
     total,
 )
 from derive.kernel.algebra.leaves import Constant, Entry, fresh, fresh_index, opaque, variable
@@ -41,6 +34,7 @@ from derive.kernel.algebra.matrices import Matrix, entry, lone, unit
 from derive.kernel.algebra.powers import exp, log, power
 from derive.kernel.algebra.quotients import canonical
 from derive.kernel.algebra.sums import Product, Sum
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.budget import GaveUp, obstacles_ignored
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS, definition_of, is_other_branch
 from derive.terms import binding
@@ -292,6 +286,13 @@ def _binomial(n: Form, k: Form, scope: Scope) -> Form | None:
     return _gamma_ratio(n + 1, [k + 1, n - k + 1], scope)
 
 
+def _harmonic(n: Form, order: Form = ONE, *, scope: Scope) -> Form | None:
+    if not n.is_integer or not scope.shows(n, NONNEG):
+        return None
+    limit = fresh_index(), ONE, n
+    return Sum.over([limit], power(limit[0].form, -order, scope.within([limit])), scope)
+
+
 def _heaviside(u: Form, middle: Form, scope: Scope) -> Form:
     return kinks.case(u, [lambda: NIL, lambda: middle, lambda: ONE], scope)
 
@@ -314,11 +315,7 @@ _CALLS: dict[type, Callable[..., Form | None]] = {
     sp.binomial: _binomial,
     sp.RisingFactorial: lambda x, k, scope: _gamma_ratio(x + k, [x], scope),
     sp.FallingFactorial: lambda x, k, scope: _gamma_ratio(x + 1, [x - k + 1], scope),
-    sp.harmonic: lambda n, *order, scope: (
-        None
-        if order or not n.is_integer or not scope.shows(n, NONNEG)
-        else Sum.over([(i := fresh_index(), ONE, n)], power(i.form, -ONE, scope), scope)
-    ),
+    sp.harmonic: _harmonic,
 }
 _BINDERS: list[tuple[Any, Callable[[Reader, Any], Any]]] = [
     (sp.Piecewise, Reader._piecewise),

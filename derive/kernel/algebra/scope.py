@@ -9,10 +9,7 @@ from typing import Any
 import sympy as sp
 
 from derive.kernel.algebra import signs as rules
-from derive.kernel.algebra.change import Change
-from derive.kernel.algebra.clauses import Clause, Literal
-from derive.kernel.algebra.factors import chain_rule
-from derive.kernel.algebra.forms import (
+from derive.kernel.algebra.bits import (
     ANY,
     NEG,
     NONNEG,
@@ -20,17 +17,14 @@ from derive.kernel.algebra.forms import (
     NONZERO,
     POS,
     ZERO,
-    Atom,
-    Form,
-    cached_property,
     flip,
-    product,
     sign_of,
-    spend,
-    term,
     times,
-    total,
 )
+from derive.kernel.algebra.change import Change
+from derive.kernel.algebra.clauses import Clause, Literal
+from derive.kernel.algebra.factors import chain_rule
+from derive.kernel.algebra.forms import Atom, Form, cached_property, product, term, total
 from derive.kernel.algebra.kinks import Absolute, Kink
 from derive.kernel.algebra.leaves import Variable
 from derive.kernel.algebra.matrices import Matrix
@@ -38,6 +32,7 @@ from derive.kernel.algebra.powers import Log
 from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, factor, reciprocal
 from derive.kernel.algebra.reading import Reader
 from derive.kernel.algebra.sums import Limit
+from derive.kernel.algebra.workspace import spend
 
 _MAX_NESTED = 5
 
@@ -218,11 +213,9 @@ class Scope:
         """An atom that the equation ``form = 0`` can be solved for, and its value."""
         options = []
         for atom in form.atoms:
-            line = (
-                None
-                if isinstance(atom, Exponential | Radical | Polynomial)
-                else form.linear_in(atom)
-            )
+            if isinstance(atom, Exponential | Radical | Polynomial | Kink):
+                continue
+            line = form.linear_in(atom)
             if not line or atom.ball({}) is not None or not self.shows(line[0], NONZERO):
                 continue
             value = -line[1] * reciprocal(line[0])
@@ -231,7 +224,7 @@ class Scope:
             recurs = any(other.family == atom.family for other in value.inner)
             if quantified and (plain or recurs):
                 continue
-            if (atom.is_integer() and plain and not value.is_integer) or isinstance(atom, Kink):
+            if atom.is_integer() and plain and not value.is_integer:
                 continue
             rank = line[0].constant is not None, not atom.is_integer(), plain, len(atom.inner)
             options.append(((*rank, atom.shape, atom), atom, value))

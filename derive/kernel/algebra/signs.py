@@ -10,31 +10,32 @@ from typing import TYPE_CHECKING
 
 import flint
 
-from derive.kernel.algebra.clauses import Literal
-from derive.kernel.algebra.factors import diagonal_of
-from derive.kernel.algebra.forms import (
+from derive.kernel.algebra.bits import (
     ANY,
     NEG,
     NONNEG,
     NONZERO,
-    ONE,
     POS,
     ZERO,
+    flip,
+    plus,
+    sign_of,
+    times,
+)
+from derive.kernel.algebra.clauses import Literal
+from derive.kernel.algebra.factors import diagonal_of
+from derive.kernel.algebra.forms import (
+    ONE,
     Atom,
     Form,
     Monomial,
     Number,
-    flip,
-    plus,
     ratio,
-    sign_of,
     size_of,
-    spend,
     term,
-    times,
     total,
 )
-from derive.kernel.algebra.inverses import Inverse, determinant
+from derive.kernel.algebra.inverses import Inverse, determinant, rational
 from derive.kernel.algebra.matrices import Matrix, Word, mirrored, spelled
 from derive.kernel.algebra.powers import Exp, Log, enclosure, exp, log
 from derive.kernel.algebra.quotients import (
@@ -45,6 +46,7 @@ from derive.kernel.algebra.quotients import (
     is_scattered,
     reciprocal,
 )
+from derive.kernel.algebra.workspace import spend
 
 if TYPE_CHECKING:
     from derive.kernel.algebra.scope import Scope
@@ -225,6 +227,13 @@ def definite(matrix: Matrix, scope: Scope) -> int:
 
 
 def _wordwise(matrix: Matrix, scope: Scope) -> int:
+    if matrix and (numbers := rational(matrix)) is not None and numbers == numbers.transpose():
+        # The eigenvalues are real, so by Descartes' rule these coefficients show their signs.
+        for side, signs in ((-1, POS), (1, NEG)):
+            coefficients = (numbers * side).charpoly().coeffs()
+            if min(coefficients) >= 0:
+                return signs if coefficients[0] else signs | ZERO
+        return ANY
     if diagonal := diagonal_of(matrix, scope):
         signs = scope.within(diagonal[:1]).sign(diagonal[1])
         return ANY if signs & NONZERO == NONZERO else signs

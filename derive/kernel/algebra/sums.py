@@ -11,18 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.kernel.algebra.calls import Special
 from derive.kernel.algebra.change import Change, Direction, substitute
 from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
     NIL,
-    NONNEG,
-    NONPOS,
-    NONZERO,
     ONE,
-    POS,
-    ZERO,
     Atom,
     Form,
     Names,
@@ -31,7 +25,6 @@ from derive.kernel.algebra.forms import (
     number,
     product,
     ratio,
-    spend,
     term,
     total,
 )
@@ -39,6 +32,7 @@ from derive.kernel.algebra.kinks import Branch, Delta, Sign, maximum, when
 from derive.kernel.algebra.leaves import Variable, bound_index, fresh_index, is_bound, lettered
 from derive.kernel.algebra.powers import Exp, Log, Parity, exp, log, power
 from derive.kernel.algebra.quotients import Polynomial, Radical, apart, factor, raised, reciprocal
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.budget import GaveUp
 from derive.terms.binding import fold
 

@@ -7,27 +7,17 @@ from typing import Any
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.kernel.algebra.calls import MAX_MULTIPLE, Special, added_angles
 from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.forms import (
-    NEG,
-    NIL,
-    NONNEG,
-    NONPOS,
-    NONZERO,
-    POS,
-    ZERO,
-    Form,
-    ratio,
-    spend,
-    term,
-)
+from derive.kernel.algebra.forms import NIL, Form, ratio, term
 from derive.kernel.algebra.kinks import STATES
 from derive.kernel.algebra.leaves import Variable
 from derive.kernel.algebra.powers import Exp, Root, enclosure, exp, log
 from derive.kernel.algebra.quotients import cleared, factor, reciprocal
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.signs import logarithmic, logarithms, unlogged
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal
 

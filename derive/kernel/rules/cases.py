@@ -5,21 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import combinations
 
+from derive.kernel.algebra.bits import NONNEG, NONZERO, POS, ZERO, flip, sign_of, times
 from derive.kernel.algebra.change import substitute
-from derive.kernel.algebra.forms import (
-    NIL,
-    NONNEG,
-    NONZERO,
-    ONE,
-    POS,
-    ZERO,
-    Atom,
-    Form,
-    flip,
-    ratio,
-    sign_of,
-    times,
-)
+from derive.kernel.algebra.forms import NIL, ONE, Atom, Form, ratio
 from derive.kernel.algebra.kinks import STATES
 from derive.kernel.algebra.leaves import Entry, Variable
 from derive.kernel.algebra.matrices import Factor

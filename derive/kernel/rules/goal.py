@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from derive.kernel.algebra.forms import NONNEG, Atom, Form
+from derive.kernel.algebra.bits import NONNEG
+from derive.kernel.algebra.forms import Atom, Form
 from derive.kernel.algebra.kinks import Case
 from derive.kernel.algebra.leaves import is_bound
 from derive.kernel.algebra.scope import Contradiction, Scope

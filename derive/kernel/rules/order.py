@@ -6,9 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from derive.kernel.algebra.forms import NEG, NONNEG, NONPOS, NONZERO, POS, WORKSPACE, ZERO, flip
+from derive.kernel.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO, flip
 from derive.kernel.algebra.quotients import vanishes
 from derive.kernel.algebra.scope import Contradiction
+from derive.kernel.algebra.workspace import WORKSPACE
 from derive.kernel.budget import obstacles_ignored
 from derive.kernel.rules import calculus, cases, quadratic, ranges, slopes, smt, words
 from derive.kernel.rules.goal import Goal
@@ -21,6 +22,7 @@ RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (words.by_relations, "matrix identities", _EITHER, 1),
     (ranges.by_aligning, "splitting ranges", _EITHER, 1),
     (quadratic.by_completing_the_square, "completing the square", _UNEQUAL, 1),
+    (quadratic.by_definite_hypotheses, "a hypothesis", _UNEQUAL, 1),
     (quadratic.by_change_of_vector, "a change of variable", _UNEQUAL, 2),
     (quadratic.by_eigenvalues, "eigenvalues", _UNEQUAL, 2),
     (words.by_outer_entries, "writing out entries", _EQUAL, 0),
@@ -60,10 +62,9 @@ def prove(goal: Goal) -> bool:
         return True
     if not form or goal.depth < 0 or (goal.depth < 2 and not known & goal.allowed):
         return False
-    turned = goal.allowed in (NEG, NONPOS)
-    goal = replace(
-        goal, form=-form if turned else form, allowed=flip(goal.allowed) if turned else goal.allowed
-    )
+    goal = replace(goal, form=form)
+    if goal.allowed in (NEG, NONPOS):
+        goal = replace(goal, form=-form, allowed=flip(goal.allowed))
     if goal.depth > 0 and is_hopeless(goal):
         return False
     if goal.allowed == NONZERO and any(goal.reduces_to(form, s, cost=0) for s in (POS, NEG)):

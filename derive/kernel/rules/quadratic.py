@@ -6,9 +6,10 @@ from typing import Any
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import POS, ZERO
 from derive.kernel.algebra.change import Direction, substitute
-from derive.kernel.algebra.factors import MatrixVariable, tabulate
-from derive.kernel.algebra.forms import ONE, POS, Form, ratio
+from derive.kernel.algebra.factors import MatrixVariable, new_vector, tabulate
+from derive.kernel.algebra.forms import ONE, Form, ratio
 from derive.kernel.algebra.inverses import Inverse, inverse
 from derive.kernel.algebra.kinks import delta
 from derive.kernel.algebra.leaves import Entry, fresh
@@ -32,10 +33,6 @@ def _vectors(goal: Goal) -> list[MatrixVariable]:
     return [
         v for v in sorted(goal.form.inner) if isinstance(v, MatrixVariable) and v.columns == ONE
     ]
-
-
-def _new_vector(like: MatrixVariable, scope: Scope) -> Matrix:
-    return lone(MatrixVariable.named(like.data[0], like.rows, ONE, new=True), scope)
 
 
 def by_completing_the_square(goal: Goal) -> bool:
@@ -73,6 +70,19 @@ def _projects(matrix: Matrix, scope: Scope) -> bool:
     return not gap and matrix == matrix.T and scope.shows(scale, POS)
 
 
+def by_definite_hypotheses(goal: Goal) -> bool:
+    """If ``M`` is semidefinite, the trace of ``BᵀMB`` is not negative."""
+    scope = goal.scope
+    symbols = (lone(a, scope) for a in sorted(goal.form.inner) if isinstance(a, MatrixVariable))
+    for side in (side for symbol in symbols for side in (symbol, symbol.T)):
+        for matrix, signs in goal.scope.definite_facts:
+            if len(matrix.terms) > 1 and matrix.rows == side.rows and side.columns != ONE:
+                value = trace(chained([side.T, matrix, side], scope), scope)
+                if not value.terms.keys().isdisjoint(goal.form.terms):
+                    scope = scope.given(value, signs | ZERO)
+    return scope is not goal.scope and goal.reduces_to(goal.form, scope=scope, cost=2)
+
+
 def by_change_of_vector(goal: Goal) -> bool:
     """Where ``M⁻¹v`` occurs, write ``v`` as ``Mz``."""
     brackets = (
@@ -83,7 +93,7 @@ def by_change_of_vector(goal: Goal) -> bool:
         compound = isinstance(factor, Inverse) and not factor.undoes(False)
         if compound and isinstance(v, MatrixVariable) and v not in factor.inner:
             matrix = factor.args[0].T if transposed else factor.args[0]
-            image = matrix.dot(_new_vector(v, goal.scope), goal.scope)
+            image = matrix.dot(new_vector(v.rows, goal.scope), goal.scope)
             return goal.reduces_to(substitute(goal.form, {v: image}, goal.scope))
     return False
 
@@ -98,20 +108,18 @@ def by_eigenvalues(goal: Goal) -> bool:
         for atom in goal.form.inner - factors
         if not atom.inner.isdisjoint(factors)
     )
-    if (
-        len(others) != 1
-        or hidden
-        or not (isinstance(others[0], MatrixVariable) and others[0].symmetric)
-    ):
+    matrix = others[0] if len(others) == 1 else None
+    if hidden or not isinstance(matrix, MatrixVariable) or not matrix.symmetric:
         return False
-    [matrix] = others
     signs = scope.definite(lone(matrix, scope))
     eigenvalues = fresh(sp.IndexedBase("lambda"), signs)
 
     def entries(i: Form, j: Form, inside: Scope) -> Form:
         return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form
 
-    turned = {v: _new_vector(v, scope) for v in vectors if not scope.reduce(v.rows - matrix.rows)}
+    turned = {
+        v: new_vector(v.rows, scope) for v in vectors if not scope.reduce(v.rows - matrix.rows)
+    }
     values = turned | {matrix: tabulate(matrix.rows, matrix.rows, entries, scope)}
     form = substitute(goal.form, values, scope.writing_out())
     return goal.reduces_to(form, scope=scope.writing_out()) and goal.cite(Theorem.SPECTRAL)

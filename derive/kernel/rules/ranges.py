@@ -3,33 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import permutations
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import NEG, NONNEG, POS, ZERO
 from derive.kernel.algebra.calls import Special
 from derive.kernel.algebra.change import Change, derivative, substitute
-from derive.kernel.algebra.forms import (
-    NEG,
-    NONNEG,
-    ONE,
-    POS,
-    ZERO,
-    Atom,
-    Form,
-    number,
-    product,
-    ratio,
-    spend,
-    term,
-    total,
-)
+from derive.kernel.algebra.forms import ONE, Atom, Form, number, product, ratio, term, total
 from derive.kernel.algebra.kinks import STATES, delta
 from derive.kernel.algebra.leaves import Entry, Variable, fresh, fresh_index, is_bound
 from derive.kernel.algebra.matrices import Trace
 from derive.kernel.algebra.quotients import cleared, reciprocal
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold, Sum
+from derive.kernel.algebra.workspace import spend
+from derive.kernel.budget import GaveUp
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal, branch, surely_defined
 from derive.kernel.rules.slopes import segments
@@ -138,6 +128,14 @@ def _spreads(span: Range, scope: Scope) -> Iterator[Weights]:
         yield mixture(known)
 
 
+def _no_weights(index: Form, placed: Sequence[Form], scope: Scope) -> Form:
+    raise GaveUp("a term cannot be spread over a range that may be empty")
+
+
+def _on_diagonal(spread: Weights, index: Form, placed: Sequence[Form], scope: Scope) -> Form:
+    return delta(index - placed[0], scope) if placed else spread(index, placed, scope)
+
+
 def _aggregates(form: Form) -> set[Atom]:
     """The sums that stand in a denominator or inside another atom, as softmax's does."""
     below = {atom for monomial in form.terms for atom, e in monomial if e < 0}
@@ -151,17 +149,8 @@ def _termwise(goal: Goal, form: Form, count: int, held: set[Atom], diagonal: boo
         inside = goal.scope.within((index, *span) for index in indices)
         filled = goal.scope.shows(span[1] - span[0], NONNEG)
         tried = []
-        for spread in [*_spreads(span, goal.scope)] or [lambda *_: reciprocal(number(0))]:
-
-            def weights(
-                index: Form, placed: Sequence[Form], scope: Scope, spread: Weights = spread
-            ) -> Form:
-                return (
-                    delta(index - placed[0], scope)
-                    if diagonal and placed
-                    else spread(index, placed, scope)
-                )
-
+        for spread in [*_spreads(span, goal.scope)] or [_no_weights]:
+            weights = partial(_on_diagonal, spread) if diagonal else spread
             body = _summand(form, span, indices, held, weights, inside)
             if body not in tried and (filled or goal.allowed & ZERO):
                 tried.append(body)

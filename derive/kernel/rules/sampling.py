@@ -13,10 +13,11 @@ from typing import Any
 
 from flint import arb, arb_mat, fmpq
 
+from derive.kernel.algebra.bits import ANY, NEG, POS, ZERO
 from derive.kernel.algebra.calls import Call, Floor, Special
 from derive.kernel.algebra.clauses import Clause
 from derive.kernel.algebra.factors import MatrixVariable, Table
-from derive.kernel.algebra.forms import ANY, NEG, POS, ZERO, Atom, Form, spend
+from derive.kernel.algebra.forms import Atom, Form
 from derive.kernel.algebra.inverses import Determinant, Inverse
 from derive.kernel.algebra.kinks import STATES, Kink
 from derive.kernel.algebra.leaves import Constant, Entry, Opaque, Variable
@@ -25,6 +26,7 @@ from derive.kernel.algebra.powers import Exp, Log, Parity, Power
 from derive.kernel.algebra.quotients import Polynomial, Radical
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold, Sum
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.rules.goal import Goal
 
 _DRAWS, _POINTS, _MAX_RANGE = 40, 5, 12

@@ -7,22 +7,10 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from derive.kernel.algebra.bits import NEG, NONNEG, NONZERO, POS, ZERO, flip
 from derive.kernel.algebra.calls import Call, Floor
 from derive.kernel.algebra.change import derivative, substitute
-from derive.kernel.algebra.forms import (
-    NEG,
-    NIL,
-    NONNEG,
-    NONZERO,
-    ONE,
-    POS,
-    WORKSPACE,
-    ZERO,
-    Atom,
-    Form,
-    Names,
-    flip,
-)
+from derive.kernel.algebra.forms import NIL, ONE, Atom, Form, Names
 from derive.kernel.algebra.kinks import Kink
 from derive.kernel.algebra.leaves import Entry, Opaque, Variable, fresh
 from derive.kernel.algebra.matrices import Trace
@@ -31,6 +19,7 @@ from derive.kernel.algebra.quotients import factor, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.signs import logarithmic, unlogged
 from derive.kernel.algebra.sums import Sum
+from derive.kernel.algebra.workspace import WORKSPACE
 from derive.kernel.budget import obstacles_ignored
 from derive.kernel.rules.cases import in_cases
 from derive.kernel.rules.goal import Goal, branch

@@ -8,26 +8,16 @@ from math import lcm
 from operator import mul
 from typing import Any
 
+from derive.kernel.algebra.bits import ANY, NEG, NONNEG, POS, ZERO
 from derive.kernel.algebra.calls import Call, Special
 from derive.kernel.algebra.clauses import Literal
-from derive.kernel.algebra.forms import (
-    ANY,
-    NEG,
-    NIL,
-    NONNEG,
-    POS,
-    ZERO,
-    Atom,
-    Form,
-    Number,
-    size_of,
-    spend,
-)
+from derive.kernel.algebra.forms import NIL, Atom, Form, Number, size_of
 from derive.kernel.algebra.kinks import STATES, Absolute, Kink
 from derive.kernel.algebra.leaves import Entry, Variable
 from derive.kernel.algebra.powers import Exp, Log, enclosure
 from derive.kernel.algebra.quotients import Exponential, Polynomial, Radical, denominator_free
 from derive.kernel.algebra.scope import Scope
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.budget import GaveUp
 from derive.kernel.functions import FUNCTIONS
 from derive.kernel.rules.goal import Goal, surely_defined

@@ -5,20 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from derive.kernel.algebra.bits import NONZERO, ZERO
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.factors import MatrixVariable, Table
-from derive.kernel.algebra.forms import (
-    NONZERO,
-    ONE,
-    ZERO,
-    Atom,
-    Form,
-    Number,
-    product,
-    spend,
-    term,
-    total,
-)
+from derive.kernel.algebra.forms import ONE, Atom, Form, Number, product, term, total
 from derive.kernel.algebra.inverses import Determinant, Inverse, Repeated, inverse, invertible
 from derive.kernel.algebra.matrices import (
     Matrix,
@@ -38,6 +28,7 @@ from derive.kernel.algebra.matrices import (
 from derive.kernel.algebra.quotients import canonical, reciprocal, vanishes
 from derive.kernel.algebra.scope import Scope
 from derive.kernel.algebra.sums import Fold
+from derive.kernel.algebra.workspace import spend
 from derive.kernel.rules.goal import Goal, surely_defined
 
 _MAX_RULES, _MAX_PASSES = 40, 30
