@@ -205,7 +205,7 @@ class Curvature:
             definite = sp.Q.positive_definite(inner.arg)
             return sign < 0 and self.affine(inner.arg) and self.context.holds(definite)
         if isinstance(core, sp.log):
-            return (self._log_convex if sign > 0 else self._mass)(core.args[0])
+            return self._log_convex(inner**sign) or (sign < 0 and self._mass(inner))
         return sign > 0 and core.is_Pow and self._norm_power(core)
 
     def _terms(self, total: sp.Expr) -> list[tuple[Curvature, sp.Expr]]:

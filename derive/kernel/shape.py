@@ -9,18 +9,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 
 from derive.kernel.context import Context
+from derive.kernel.functions import DEFINITIONS, FUNCTIONS
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
 from derive.terms.logic import comparison
 
-_STEPS = (sp.floor, sp.ceiling, sp.frac, sp.Mod, sp.KroneckerDelta, sp.atan2, sp.acot, sp.arg)
-_ENDLESS = (sp.Integral, sp.Limit, sp.Derivative, sp.Subs)
-_MOST_CUTS = 6
+# These are continuous in their arguments wherever they are defined. A sum is finite here.
+_CONTINUOUS = (*FUNCTIONS, AppliedUndef, sp.Abs, sp.Max, sp.Min, sp.Add, sp.Mul, sp.Sum, sp.Product)
+_CONTINUOUS += (sp.Trace, sp.Determinant, sp.Transpose, sp.Inverse, sp.Pow)
 
 
 def derivative(expr: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
@@ -45,13 +47,14 @@ def evident_sign(context: Context, expr: sp.Expr, *relations: str) -> str:
 
 
 def signed(
-    expr: sp.Expr, t: sp.Symbol, order: int, relation: str, context: Context, cuts: int = 0
+    expr: sp.Expr, t: sp.Symbol, order: int, relation: str, context: Context, cuts: tuple = ()
 ) -> bool:
     """Whether ``expr`` is continuous, and rises (``order`` 1) or is convex (``order`` 2).
 
-    It does so strictly if ``relation`` is ``>``, and weakly if it is ``>=``.
+    It does so strictly if ``relation`` is ``>``, and weakly if it is ``>=``. The interval is cut
+    at each join in turn, and ``cuts`` are those made so far.
     """
-    cut = next(_joins(expr, t, context), None) if cuts < _MOST_CUTS else None
+    cut = next((point for point in _joins(expr, t, context) if point not in cuts), None)
     if cut is None:
         inside = _interior(t, context) if _continuous(expr, t, context) else context
         if not surely(inside, derivative(expr, t, order), relation, sp.S.Zero):
@@ -66,7 +69,7 @@ def signed(
         half = context.assuming(up_to(t, cut, evaluate=False))
         if not defined(half, piece) or not join.equal(piece, expr):
             return False
-        if not signed(piece, t, order, relation, half, cuts + 1):
+        if not signed(piece, t, order, relation, half, (*cuts, cut)):
             return False
         pieces.append(derivative(piece, t))
     return order == 1 or len(pieces) < 2 or surely(join, pieces[0], "<=", pieces[1])
@@ -91,17 +94,13 @@ def _joins(expr: sp.Expr, t: sp.Symbol, context: Context) -> Iterator[sp.Expr]:
 
 def _continuous(expr: sp.Expr, t: sp.Symbol, context: Context) -> bool:
     """Whether ``expr`` is built only from what is continuous wherever it is defined."""
-    for node in walk(expr):
-        if t not in free_variables(node):
-            continue
-        if isinstance(node, (sp.sign, sp.Heaviside, sp.Piecewise, *_STEPS, *_ENDLESS)):
-            return False
-        if isinstance(node, sp.Sum | sp.Product) and node.has(sp.oo, -sp.oo):
-            return False
-        varying_power = node.is_Pow and t in free_variables(node.exp)
-        if varying_power and not context.compare(node.base, ">", sp.S.Zero):
-            return False
-    return True
+    if expr == t or t not in free_variables(expr):
+        return True
+    if type(expr) in DEFINITIONS:
+        return _continuous(DEFINITIONS[type(expr)](*expr.args), t, context)
+    if expr.is_Pow and t in free_variables(expr.exp) and not context.compare(expr.base, ">", 0):
+        return False
+    return isinstance(expr, _CONTINUOUS) and all(_continuous(arg, t, context) for arg in expr.args)
 
 
 def _interior(t: sp.Symbol, context: Context) -> Context:

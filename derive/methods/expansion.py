@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.derivation import Derivation
+from derive.methods.conditions import off_the_joins
 from derive.methods.differentiation import Problem
-from derive.methods.differentiation.problem import Line
+from derive.methods.differentiation.problem import Line, derivative
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.differentiation.trees import is_matrix
 from derive.methods.gradient import checked
 from derive.terms.binding import DERIVATIVES, substitute
-from derive.terms.calculus import LittleO
+from derive.terms.calculus import KINKS, LittleO
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,22 @@ class Expansion:
     def expanded(self) -> Derivation:
         """The derivation, with the objective's expansion as its next line."""
         order, word = (1, "first") if self.curvature is None else (2, "second")
-        line = self.derivation.then(self.after(self.moves), f"The model of {word} order")
+        case = self._smooth_terms()
+        line = self.derivation.then(self.after(self.moves), f"The model of {word} order", case=case)
         model = self.value + self.change(self.step)
         return line.approx(model, LittleO(self.moves, order), "Taylor's theorem, for a short step")
+
+    def _smooth_terms(self) -> list[Boolean]:
+        """That no term of a sum is at a join: the kernel cannot take cases for each of them."""
+        formula, wrt = self.derivation.unfold(self.value), self.problem.wrt
+        sums = formula.atoms(sp.Sum, ElementwiseApplyFunction)
+        if not any(total.has(*KINKS) for total in sums):
+            return []
+        twice = sp.Tuple(
+            *(derivative(formula, v, v) for v in wrt if not is_matrix(v) or v.cols == 1)
+        )
+        needed = off_the_joins(self.derivation, twice).requires
+        return [fact for fact in needed if fact not in self.derivation.requires]
 
 
 def dot(a: sp.Expr, b: sp.Expr) -> sp.Expr:

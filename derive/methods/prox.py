@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.methods.conditions import assuming
 from derive.methods.differentiation import differentiate
+from derive.methods.differentiation.joins import value_at
 from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.tidy import tidy
@@ -66,37 +67,34 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
         mapped = Plan(land.expr, land.variables[0], slot, [*land.facts, *facts])
     except NoMap as reason:
         raise ValueError(f"the proximal map of {text(cost)}: {reason}") from None
-    objective = sp.Function(names.unused("FJ"), real=True)(x)
-    start = Derivation(given=tuple(facts)).define({objective: cost + (x - slot) ** 2 / 2})
-    derivation, best = assuming(start, *mapped.needs), ArgMin(objective, x, domain)
     # Left of 0 the test is strict, so that a tie goes to the winner that is nearer to 0.
-    before = (
-        comparison(slot, "<" if mapped.layout.number(t) < 0 else "<=", t) for t in mapped.thresholds
+    strict = (mapped.layout.number(threshold) < 0 for threshold in mapped.thresholds)
+    ends = [
+        comparison(slot, "<" if s else "<=", t)
+        for s, t in zip(strict, mapped.thresholds, strict=True)
+    ]
+    formula = cases(
+        *zip((winner.point for winner in mapped.winners), [*ends, sp.true], strict=True)
     )
-    ends = [sp.false, *before, sp.true]
-    for winner, (passed, reached) in zip(mapped.winners, pairwise(ends), strict=True):
+    objective, answer = (sp.Function(names.unused(n), real=True) for n in ("FJ", ["prox"]))
+    where = {objective(x): cost + (x - slot) ** 2 / 2, answer(slot): formula}
+    derivation = assuming(Derivation(given=tuple(facts)).define(where), *mapped.needs)
+    windows = pairwise([sp.false, *ends, sp.true])
+    for winner, (passed, reached) in zip(mapped.winners, windows, strict=True):
         if winner.between is not None:
             piece = substitute(winner.penalty, {land.variables[0]: x}) + (x - slot) ** 2 / 2
-            inside = [
-                a < b
-                for a, b in pairwise([winner.between[0], x, winner.between[1]])
-                if not (a.is_infinite or b.is_infinite)
-            ]
-            slope = derivation.then(derivative(objective, x), case=inside)
+            sides = pairwise([winner.between[0], x, winner.between[1]])
+            inside = [a < b for a, b in sides if not (a.is_infinite or b.is_infinite)]
+            slope = derivation.then(derivative(objective(x), x), case=inside)
             derivation = slope.eq(differentiate(piece, x), "the slope on one smooth piece")
         window = [~passed, reached]
         if mapped.jumps:
-            value = derivation.then(objective.func(winner.point), case=window)
+            value = derivation.then(objective(winner.point), case=window)
             derivation = value.eq(tidy(winner.value), "the cost of this candidate")
-        if len(mapped.winners) > 1:
-            note = "the slope is 0 there" if winner.between else "moving either way costs more"
-            derivation = derivation.then(winner.point, case=window).step("in", best, note)
-    points = (winner.point for winner in mapped.winners)
-    result = substitute(cases(*zip(points, ends[1:], strict=True)), {slot: target})
-    if slot != target:
-        best = substitute(derivation.unfold(best), {slot: target})
-    whole = derivation.then(result, "Together" if len(mapped.winners) > 1 else "").step("in", best)
-    return whole.conclude(cases(*result.args) if result.is_Piecewise else result)
+        note = "the slope is 0 there" if winner.between else "moving either way costs more"
+        line = derivation.then(answer(slot), case=window).eq(winner.point)
+        derivation = line.step("in", ArgMin(objective(x), x, domain), note)
+    return derivation.conclude(value_at(formula, slot, target))
 
 
 def _on_the_reals(node: sp.Basic) -> sp.Basic:

@@ -10,8 +10,6 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.context import Context
 from derive.search.bounded import bounded
 from derive.terms.binding import free_variables, rebuild
 from derive.terms.calculus import KINKS
@@ -111,7 +109,7 @@ def _solved(
         return
     solve = partial(sp.solve, plain, unknowns, dict=True, simplify=False, check=check)
     back = {dummy: total for total, dummy in sums.items()}
-    for root in bounded(solve, Case(Context())) or ():
+    for root in bounded(solve) or ():
         values = sp.Tuple(*root.values())
         usable = not values.has(sp.I, sp.RootOf) and sp.count_ops(values) <= _LONGEST
         if usable and len(root) == len(unknowns):

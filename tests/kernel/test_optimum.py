@@ -14,6 +14,7 @@ unit = [x >= 0, x <= 1]
 simplex = [ForAll(i, p[i] > 0, (i >= 1) & (i <= N)), sp.Eq(sp.Sum(p[i], (i, 1, N)), 1)]
 log_likelihood = sp.Sum(counts[i] * sp.log(p[i]), (i, 1, N))
 shares = sp.Lambda(i, counts[i] / sp.Sum(counts[i], (i, 1, N)))
+signs = sp.Trace((x * sp.OneMatrix(2, 2)).applyfunc(sp.Lambda(t, sp.sign(t))))
 positive = [ForAll(t, f(t) > 0)]
 
 TRUE = [
@@ -47,6 +48,9 @@ FALSE = [
     (ArgMin((x**2 - 1) ** 2, x), "==", only(1), []),
     (ArgMin(sp.Max(x, 0), x), "==", only(0), []),
     (ArgMin((x + y) ** 2, [x, y]), "==", only(sp.Tuple(0, 0)), []),
+    # A jump at the end of an interval, inside an entrywise map.
+    (0, "in", ArgMin(x - signs, x, x >= 0), []),
+    (signs, "is", Convex(x), [x >= 0]),
     # One alternative of a domain holds where the other is undefined.
     (1, "in", ArgMin(x, x, (sp.log(x) >= 0) | sp.Eq(x, -1)), []),
     (x**3, "is", Convex(x), [(sp.sqrt(x) >= 0) | (x < 0)]),

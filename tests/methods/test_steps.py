@@ -158,3 +158,10 @@ def test_a_step_is_proved_when_each_sample_has_its_own_kink():
     step = derive.gradient_step(sp.Sum(abs(data[i] - b), (i, 1, N)), b, 1)
     assert step
     assert numeric.lambdify([data, b], step.result)([1, 2, 9], 3) == -1
+
+
+def test_a_step_is_proved_when_each_sample_has_a_smooth_join():
+    data = sp.IndexedBase("y")
+    step = derive.gradient_step(sp.Sum(sp.Max(0, data[i] - b) ** 2, (i, 1, N)), b, 1)
+    assert step
+    assert numeric.lambdify([data, b], step.result)([1, 3, 9], 3) == 12
