@@ -1,9 +1,9 @@
-"""Measure ``derive check`` on folders of real notes, and how its time grows with their length.
+"""Measure ``derive check`` on folders of real notes.
 
-    python benchmarks/notes.py [FOLDER ...] [--every N]
+    python benchmarks/notes.py FOLDER ... [--every N]
 
 Each refutation is listed, so that it can be examined: only a reader can tell a slip from a false
-alarm. With no folder, the growth is measured instead.
+alarm.
 """
 
 from __future__ import annotations
@@ -13,30 +13,17 @@ import statistics
 import time
 from pathlib import Path
 
-from sympy.core.cache import clear_cache
-
-from derive.notes import Report, check_latex, check_notes
-
-# Each copy has numbers of its own, so that no cache can answer for it.
-SECTION = r"""
-## Model {n}
-
-Let $X \in \mathbb{{R}}^{{m \times d}}$, $y \in \mathbb{{R}}^m$ and $w \in \mathbb{{R}}^d$.
-The loss is
-$$L(w) = \|Xw - y\|^2 + {n} \|w\|^2,$$
-and so
-$$\nabla_w L = 2X^\top (Xw - y) + 2 \cdot {n} w = 2 (X^\top X + {n} I) w - 2 X^\top y.$$
-With $s(z) = 1 / (1 + e^{{-{n} z}})$ we have $s'(z) = {n} s(z) (1 - s(z))$.
-"""
+from derive.notes import SUFFIXES, Report, check_notes
 
 
-def timed(run, *arguments) -> tuple[Report, float]:
+def timed(path: Path) -> tuple[Report, float]:
     start = time.process_time()
-    return run(*arguments), time.process_time() - start
+    return check_notes(path), time.process_time() - start
 
 
 def corpus(folder: Path, every: int) -> list[str]:
-    runs = [timed(check_notes, path) for path in sorted(folder.rglob("*.md"))[::every]]
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    runs = [timed(path) for path in paths[::every]]
     steps = [step for report, _ in runs for step in report.steps]
     count = {
         key: sum(report.formulas[key] for report, _ in runs)
@@ -57,25 +44,11 @@ def corpus(folder: Path, every: int) -> list[str]:
     return [repr(step) for step in refuted]
 
 
-def growth() -> None:
-    print("| Sections | Steps | CPU seconds | Per section |\n|---|---|---|---|")
-    check_latex(SECTION.format(n=1))
-    first = 2
-    for sections in (10, 100):
-        text = "".join(SECTION.format(n=n) for n in range(first, first + sections))
-        first += sections
-        clear_cache()
-        report, spent = timed(check_latex, text)
-        print(f"| {sections} | {len(report.steps)} | {spent:.1f} | {spent / sections:.3f} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take every Nth file only")
     args = parser.parse_args()
-    if not args.folders:
-        return growth()
     print(
         "| Notes | Display formulas | Read | Formulas that state something | Claims | Decided | "
         "Refuted | Median chapter, CPU s | Slowest |\n|---|---|---|---|---|---|---|---|---|"

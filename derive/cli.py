@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -51,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A sign that the terminal lacks is spelt out by name: a "?" would hide what it was.
         sys.stdout.reconfigure(errors="namereplace")
+    # Nearly all that SymPy builds stays in its caches, so looking for garbage often is wasted.
+    gc.set_threshold(50_000)
     args = _parser().parse_args(arguments)
     try:
         code = args.run(args)

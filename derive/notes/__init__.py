@@ -7,7 +7,8 @@ They load on first use, so that the command starts quickly.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from derive.notes.finding import Finding, Report
@@ -30,11 +31,12 @@ def check_latex(text: str) -> Report:
     """
     from derive.notes.reader import read
     from derive.notes.syntax.document import read_text
+    from derive.notes.syntax.macros import Macros
 
     if not isinstance(text, str):
         raise TypeError(f"check_latex takes a string, not {type(text).__name__}")
     report = Report(files=1)
-    read("<text>", read_text(text), report)
+    read("<text>", read_text(text), report, Macros())
     return report
 
 
@@ -42,7 +44,8 @@ def check_notes(*paths: str | os.PathLike[str], progress: bool = False) -> Repor
     """Check files, and the Markdown, notebook and .tex files under folders.
 
     Args:
-        paths: Files or folders. A file with another suffix is read as Markdown.
+        paths: Files or folders. A file with another suffix is read as Markdown. The .tex files
+            share their macros.
         progress: Show a progress bar, if standard error is a terminal.
 
     Returns:
@@ -53,6 +56,7 @@ def check_notes(*paths: str | os.PathLike[str], progress: bool = False) -> Repor
 
     from derive.notes.reader import read
     from derive.notes.syntax.document import read_file
+    from derive.notes.syntax.macros import Macros, agreed
 
     report, files = Report(), []
     for path in map(Path, paths):
@@ -60,15 +64,26 @@ def check_notes(*paths: str | os.PathLike[str], progress: bool = False) -> Repor
         if not found:
             report.errors.append(f"{path}: the folder holds no {', '.join(SUFFIXES)} file")
         files += found
+    # The files of a LaTeX project share one preamble.
+    project = {path for path in files if path.suffix.lower() == ".tex"}
+    shared = agreed(_sources(project)) if len(project) > 1 else {}
     for path in tqdm(
         dict.fromkeys(files), unit="file", leave=False, delay=1, disable=None if progress else True
     ):
         try:
-            read(str(path), read_file(path), report)
+            read(str(path), read_file(path), report, Macros(shared if path in project else {}))
             report.files += 1
         except UnusableInput as error:
             report.errors.append(str(error))
     return report
+
+
+def _sources(files: Iterable[Path]) -> Iterator[str]:
+    from derive.notes.syntax.document import read_file
+
+    for path in files:
+        with suppress(UnusableInput):  # it is reported when the file is checked
+            yield from (formula.source for formula in read_file(path))
 
 
 def _notes_under(folder: Path) -> Iterator[Path]:

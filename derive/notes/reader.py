@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import sympy as sp
@@ -27,12 +28,14 @@ from derive.render.formula import text
 from derive.verdict import Counterexample, Status
 
 _MAX_SOURCE = 300
+_SIZE = re.compile(r"\bsize[₀-₉]")
 _STATES_SOMETHING = re.compile(r"[=<>≤≥≈]|\\(?:[lg]eq?|approx|in\b|newcommand|def\b)")
 
 
-def read(file: str, formulas: Sequence[Formula], report: Report) -> None:
+def read(file: str, formulas: Sequence[Formula], report: Report, macros: Macros) -> None:
     """Add the findings of one document to ``report``."""
-    for formula, findings in zip(formulas, _Reader(file, formulas).findings(), strict=True):
+    found = _Reader(file, formulas, macros).findings()
+    for formula, findings in zip(formulas, found, strict=True):
         kind = "display" if formula.display else "inline"
         report.steps += findings
         report.formulas[kind] += bool(findings)
@@ -63,13 +66,12 @@ def _sets_scene(statement: Statement) -> bool:
 
 
 class _Reader:
-    def __init__(self, file: str, formulas: Sequence[Formula]) -> None:
+    def __init__(self, file: str, formulas: Sequence[Formula], macros: Macros) -> None:
         self.file, self.formulas = file, formulas
         self.cues = list(prose.cues(formulas))
         self.scope = Scope()
         self.last_side: Node | Unread = Unread("it continues no earlier formula")
         self.found: list[list[Finding]] = [[] for _ in formulas]
-        macros = Macros()
         self.parsed = [self._parse(at, macros) for at in range(len(formulas))]
 
     def _parse(self, at: int, macros: Macros) -> list[Statement]:
@@ -195,7 +197,7 @@ class _Reader:
             verdict.reason,
             using=tuple(map(str, sorted({said.line for said in used}))),
             # That an unstated size is at least 1 goes without saying.
-            conditions=tuple(said for said in map(text, verdict.conditions) if "size" not in said),
+            conditions=tuple(filterfalse(_SIZE.search, map(text, verdict.conditions))),
             hint=verdict.hint,
             **_witness(verdict.counterexample),
         )

@@ -41,6 +41,7 @@ def verdicts(report):
         "| cell | $F$ |",
         "!!! note\n\n    $$F$$",
         "```math\nF\n```",
+        "````{prf:theorem} Squares\n```{math}\nF\n```\n````",
     ],
 )
 def test_every_usual_delimiter_is_maths(form):
@@ -120,6 +121,23 @@ def test_tex_has_comments_verbatim_and_macros(tmp_path):
     ]
     (tmp_path / "a.tex").write_text("\n".join(lines))
     assert verdicts(check_notes(tmp_path)) == [(7, "definition"), (8, "refuted")]
+
+
+def test_the_options_of_a_directive_are_no_part_of_its_formula():
+    assert verdicts(check_latex("$x$\n\n```{math}\n:label: sum\n1 + 1 = 2\n```")) == [(5, "proved")]
+
+
+def test_double_dollars_within_a_line_are_inline_where_single_ones_are_not_used():
+    text = "Take $$x$$ as given.\n\n$$x = 1$$\n"
+    assert [formula.display for formula in read_text(text)] == [False, True]
+    assert [formula.display for formula in read_text(text + "$y$")] == [True, True, False]
+
+
+def test_tex_files_share_the_macros_that_they_agree_on(tmp_path):
+    (tmp_path / "a.tex").write_text("$\\two + 1 = 3$\n$\\one + 1 = 2$")
+    (tmp_path / "b.tex").write_text("\\newcommand{\\two}{2}\n\\newcommand{\\one}{1}")
+    (tmp_path / "c.tex").write_text("\\newcommand{\\one}{\\mathbf{1}}")
+    assert verdicts(check_notes(tmp_path)) == [(1, "proved"), (2, "unread")]
 
 
 def test_latex_without_delimiters_is_pointed_out(tmp_path):

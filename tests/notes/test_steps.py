@@ -39,6 +39,12 @@ SLIPS = {
     "a name spelt out": r"If $u = e^t + 1$, the ratio is $1 - 1/u = 1 / (1 + e^{«-t¦t»})$.",
     "a stray letter": r"$$\frac{\partial}{\partial w} (w a - b)^2 = 2 (w a - «b¦c») a$$",
     "stacked binomials": r"$$\left(\begin{array}{c} n \\ 2 \end{array}\right) = \frac{n (n «-¦+» 1)}{2}$$",
+    "a near miss with an unknown function": r"$$\log \prod_{i=1}^n q(t_i) = «\sum¦\prod»_{i=1}^n \log q(t_i)$$",
+    "a term too many": r"For a random $Z$, $$\mathrm{Var}(2Z + c) = 4 \mathrm{Var}(Z) «¦+ c^2»$$",
+    "a count left out": r"Assume $\sum_{k=1}^K c_k = M$. Then $$\sum_{k=1}^K \frac{c_k + a}{M + «K¦» a} = 1$$",
+    "symbols that should cancel": r"Let $t = \frac{«b - u¦u - a»}{b - a}$. $$t a + (1 - t) b = u$$",
+    "a worked example": r"Take $a = 4$ and $c = -1$. The output is $$3a + c = «11¦13»$$",
+    "a transpose among inferred shapes": r"$$\nabla_M \mathrm{tr}(M C) = C«^T¦»$$",
     "a value": r"$$\cosh^2 t - \sinh^2 t = «1¦2»$$",
 }
 
@@ -82,6 +88,30 @@ NO_SLIPS = {
     "a tangent plane": r"Let $f(\mathbf{x}) = \|\mathbf{x}\|^2$. Taylor gives $$f(\mathbf{x}) = f(\mathbf{a}) + \nabla f(\mathbf{a})^T (\mathbf{x} - \mathbf{a})$$",
     "a ratio": r"$8:4:2 = 4:2:1$",
     "the size of a set": r"$$|\mathcal{S}| = 2$$",
+    "a property given pages ago": r"$$G = M Q^T Q M^T = M M^T$$",
+    "a value given in words": r"With no offset, $$s = \sum_i a_i t_i + c = \sum_i a_i t_i$$",
+    "a convention given later": r"$$g = c_0 + \sum_{j=1}^m c_j h_j(t) = \sum_{j=0}^m c_j h_j(t)$$",
+    "a mean given in words": r"Let $u_i = t_i + 1$. So $$\sum_{i=1}^n (u_i - m) = 0$$",
+    "a known mean": r"Here $\mu_Z = c$. Thus $$v = \mathrm{Var}(Z) = E[Z^2] - \mu_Z^2 = c^2 + 1 - c^2$$",
+    "a quadratic form": r"$$\frac{\partial \mathbf{v}^T \mathbf{M} \mathbf{v}}{\partial \mathbf{v}} = 2 \mathbf{M} \mathbf{v}$$",
+    "a second loss": r"Let $r = t - a$. One loss is $$L(t) = r^2$$ The robust one is $$L(t) = |r|$$",
+    "a second mean": r"A die has $E[X] = 3.5$. A coin has $E[X] = 0 + 1/2$.",
+    "other numbers put in": r"Take $m = 4$: $1/m = 0.25$. With eight, $\frac{2}{m} = \frac{2}{8}$.",
+    "a function on its support": r"$$f(t) = 1, \quad t \in [0, 1]$$ So $$\int_{-\infty}^{\infty} t^2 f(t) dt = \int_0^1 t^2 dt$$",
+    "one unknown of a system": r"Solving $$a_1 + 2 a_2 = 7$$ we get $$a_1 = 3$$",
+    "rounded factors": r"$$3.0 \times 0.13 = 0.40$$",
+    "a percentage": r"That is $3/4 = 75$%.",
+    "the imaginary unit": r"$$\left(\frac{e^{it}}{i}\right)^2 = -e^{2it}$$",
+    "repeated application": r"Let $g(t) = 2t$. Then $g^n(t) = 2^n t$.",
+    "rows that are cases": r"$$\begin{aligned} |t| &= t \text{ if } t > 0 \\ &= -t \text{ if } t < 0 \end{aligned}$$",
+    "a row that starts anew": r"$$\begin{aligned} & a + b = b + a \\ & -c - d =& -d - c \end{aligned}$$",
+    "a logarithm of a product": r"$$\log \frac{1}{c} \exp(t) = t - \log c$$",
+    "orders of growth": r"$$\mathcal{O}(3 n) = \mathcal{O}(n)$$",
+    "identities of two sizes": r"Let $I \in \mathbb{R}^{n \times n}$ and $M \in \mathbb{R}^{m \times n}$. $$M I = M = I M$$",
+    "a shape that keeps changing": r"$M \in \mathbb{R}^{m \times n}$, $v \in \mathbb{R}^n$. Or $v \in \mathbb{R}^k$."
+    + 6 * "\n"
+    + r"Then $u = M v$.",
+    "a minor": r"$$\partial_{t} \sum_{i=1}^n t \, M_{\backslash i} = M_{\backslash i}$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 
@@ -142,6 +172,17 @@ def test_a_definition_whose_shapes_cannot_fit_is_refuted():
 def test_links_between_optima_are_checked():
     note = r"\arg\min_t -\sum_i \log q_t(x_i) = \arg\max_t \prod_i q_t(x_i)"
     assert claims(note) == ["proved"]
+
+
+def test_a_definition_that_leads_back_to_itself_is_not_unfolded():
+    report = check_latex(r"$$r_i = t_i - c$$ $$c = \sum_i r_i^2$$ $$\partial_c r_i^2 = -2 r_i$$")
+    assert [step.reason for step in report.steps][1] == "an update rule"
+    assert report.steps[2].status == "proved"
+
+
+def test_a_condition_on_a_name_with_size_in_it_is_shown():
+    (step,) = check_latex(r"\frac{\text{size} \cdot a}{\text{size}} = a").steps
+    assert step.conditions == ("size ≠ 0",)
 
 
 def test_only_text_is_taken():

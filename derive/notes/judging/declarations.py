@@ -132,11 +132,9 @@ def describe(
 
 
 def _says_more(statements: list[Statement]) -> bool:
-    return (
-        not _subjects(statements)
-        or (statements[0].relations[:1] and statements[0].relations[0].text != "∈")
-        or False
-    )
+    if not _subjects(statements):
+        return True
+    return any(sign.text != "∈" for sign in statements[0].relations[:1])
 
 
 def _subjects(statements: list[Statement]) -> list[Label]:

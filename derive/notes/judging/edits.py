@@ -17,13 +17,10 @@ _ONE, _TWO = number(1), number(2)
 def edited(sides: Sequence[Node], *, arrays: bool, letters: bool) -> Iterator[tuple[Node, Node]]:
     """The two sides with one change to one of them, the commonest kinds of slip first.
 
-    No change takes a symbol out. That would also mend a right step whose author knows the symbol
-    to be 0, 1 or the identity.
-
     Args:
         sides: The trees of a step.
         arrays: Include the changes that only matter to vectors and matrices.
-        letters: Include a letter of the step put in, or put for another. These are many.
+        letters: Include a letter of the step put in, left out once, or put for another.
     """
     nodes = list(dict.fromkeys(node for side in sides for node in side.walk()))
     tops = [node.args[1] for node in nodes if node.kind == "sup" and node.core.text == "Σ"]
@@ -31,6 +28,7 @@ def edited(sides: Sequence[Node], *, arrays: bool, letters: bool) -> Iterator[tu
     edits: list[Edit] = [_signs, _numbers, _marks, partial(_scaled, _TWO), partial(_raised, _TWO)]
     if arrays:
         edits += [partial(_raised, name("⊤")), _commuted, partial(_raised, _sum(("-", _ONE)))]
+    edits += [_dropped] * letters
     for factor in dict.fromkeys([*(top for top in tops if top in names), *names * letters]):
         edits.append(partial(_scaled, factor))
     edits += [partial(_renamed, new) for new in names * letters]
@@ -80,13 +78,15 @@ def _numbers(node: Node) -> Iterator[Node]:
 
 
 def _marks(node: Node) -> Iterator[Node]:
-    """A power, transpose or prime too many, a prime too few, or a fraction upside down."""
+    """A power, transpose or prime too many, a prime too few, a fraction upside down, Σ for Π."""
     if node.kind in ("sup", "postfix") and node.core.kind != "operator":
         yield node.args[0]
     if node[:2] == ("postfix", "'"):
         yield Node("postfix", "'", (node,))
     if node[:2] == ("fraction", "frac"):
         yield node._replace(args=node.args[::-1])
+    if node.kind == "operator" and node.text in ("Σ", "Π"):
+        yield node._replace(text="Σ" if node.text == "Π" else "Π")
 
 
 def _scaled(factor: Node, node: Node) -> Iterator[Node]:
@@ -100,6 +100,11 @@ def _raised(script: Node, node: Node) -> Iterator[Node]:
     for at, part in enumerate(node.args if node.kind in ("term", "signed", "fraction") else ()):
         if part.core.kind in ("name", "bracket") and part.kind != "sup":
             yield _with(node, at, Node("sup", "", (part, script)))
+
+
+def _dropped(node: Node) -> Iterator[Node]:
+    if node.kind in ("sum", "term") and len(node.args) > 1:
+        yield from (_with(node, at) for at, arg in enumerate(node.args) if arg.kind != "sign")
 
 
 def _commuted(node: Node) -> Iterator[Node]:

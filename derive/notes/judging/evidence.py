@@ -43,7 +43,8 @@ def shows_slip(trial: Trial, reading: Reading, link: Link) -> bool:
         return stands_alone(trial.scope, reading, link) or is_near_miss(trial, reading, link)
     if reading.only_left and reading.only_right:
         return _is_one_letter_off(trial, reading, link)
-    usable = link.derived or all(fact.assumed for fact in reading.equations)
+    here = trial.scope.section
+    usable = all(f.assumed or (link.derived and f.section == here) for f in reading.equations)
     return usable and _could_cancel(reading) and is_near_miss(trial, reading, link)
 
 
@@ -155,10 +156,11 @@ def is_near_miss(trial: Trial, reading: Reading, link: Link) -> bool:
 
 def _reread(trial: Trial, reading: Reading, left: Node, right: Node) -> Reading | None:
     other = reread(trial.scope, reading, left, trial.sign, right)
-    if other is None or other.trace.doubts or not other.one_sided <= reading.one_sided:
+    if other is None or other.trace.opaque:
         return None
-    kept = free_variables(other.lhs) | free_variables(other.rhs)
-    return other if kept or reading.one_sided else None
+    # Losing a symbol would also mend a right step whose author knows it to be 0, 1 or the identity.
+    before, after = ({base for base, _ in r.left | r.right} for r in (reading, other))
+    return other if before == after else None
 
 
 def _is_one_letter_off(trial: Trial, reading: Reading, link: Link) -> bool:

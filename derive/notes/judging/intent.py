@@ -21,6 +21,8 @@ from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.probability import Moment
 
 _OPERATIONS = (*DERIVATIVES, sp.Integral, sp.Limit, sp.Subs, Moment)
+# Nobody rounds a smaller fraction to a whole number.
+_COARSE = 20
 
 
 def claimed(trial: Trial, link: Link) -> Reading | None:
@@ -38,13 +40,9 @@ def claimed(trial: Trial, link: Link) -> Reading | None:
 
 def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     mood, step = link.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
-    rounded = decimals(*trial.sides)
+    rounded = bool(decimals(*trial.sides))
     if reading.is_numeric:
-        if rounded and reading.lhs.is_Matrix:
-            return False  # its entries may be rounded
-        if not reading.lhs.is_Matrix and reading.rhs == 100 * reading.lhs:
-            return False  # the per cent sign may stand outside the formula
-        return not (reading.trace.unfolded and link.stipulated)
+        return not (reading.trace.unfolded and link.stipulated) and not _is_loose(reading, rounded)
     worked = reading.lhs.has(*_OPERATIONS)
     if link.stipulated:
         # In "set ∂L/∂w = … = 0" the first link is worked out, and so is a slope at a given point.
@@ -61,11 +59,21 @@ def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     numbers = reading.left and reading.right and not reading.lhs.is_Matrix
     if numbers and (reading.lhs / reading.rhs).is_Number:
         return True  # 18x = 19x is nobody's equation
-    if all(map(_is_plain, trial.sides)) and not reading.trace.unfolded:
+    if all(_is_plain(side.bare) for side in trial.sides) and not reading.trace.unfolded:
         return False  # nothing has been worked out, as in x² = 2x + 3
     set_out = link.display or link.chained or mood is Mood.FOLLOWS
     several = len(reading.left | reading.right) > 1 or bool(reading.trace.unfolded)
     return set_out or several or is_near_miss(trial, reading, link)
+
+
+def _is_loose(reading: Reading, rounded: bool) -> bool:
+    """Whether two different numbers may be one quantity, rounded or with a per cent sign after."""
+    left, right = reading.lhs, reading.rhs
+    if left.is_Matrix:
+        return rounded
+    whole = right.is_Integer and (abs(right) > _COARSE if left.is_Rational else left.is_algebraic)
+    near = whole and holds(ask(sp.Abs(left - right, evaluate=False), "≤", sp.S.Half))
+    return bool(near) or right == 100 * left
 
 
 def _is_plain(side: Node) -> bool:

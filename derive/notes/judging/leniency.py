@@ -113,9 +113,11 @@ def _symmetry(
         yield Leniency(
             "its matrices are symmetric", [sp.Q.symmetric(v) for v in square], usual=True
         )
-    # A matrix that the note never introduced comes from a context that was not read.
-    if strangers := [v for v in square if v in reading.trace.undeclared]:
-        yield Leniency(f"{strangers[0]} is symmetric", [sp.Q.symmetric(v) for v in strangers])
+    # A lone matrix that is never introduced nor transposed is, as a rule, that of a quadratic form.
+    matrices = [v for v in free if isinstance(v, sp.MatrixSymbol) and 1 not in v.shape]
+    for lone in set(square) & reading.trace.undeclared if len(matrices) == 1 else ():
+        if not sp.Tuple(reading.lhs, reading.rhs).has(sp.Transpose(lone)):
+            yield Leniency(f"{lone} is symmetric", [sp.Q.symmetric(lone)])
 
 
 def _letter(variable: sp.Basic) -> str:

@@ -9,7 +9,7 @@ from derive.notes.judging.declarations import declare_listed
 from derive.notes.judging.evidence import is_near_miss, stands_alone
 from derive.notes.judging.link import Link
 from derive.notes.judging.trial import Outcome, Ruling, Trial, holds
-from derive.notes.meaning.calls import MOMENTS, USUAL, usual_name
+from derive.notes.meaning.functions import MOMENTS, USUAL, usual_name
 from derive.notes.meaning.readings import Reading
 from derive.notes.meaning.scope import PROBABILITIES, Definition, Head, Scope, bases_in
 from derive.notes.syntax.labels import Label, label_of, labels_in

@@ -83,9 +83,15 @@ def ask(
             if glance.status is Status.REFUTED or (blind and not proves(lhs, rhs, relation, facts)):
                 return glance
         verdict = decide(claim, _EFFORT)
-        # A few points settle a smooth identity, but not a bound, a kink or an expectation.
-        rough = not simple or relation != "==" or sp.Tuple(lhs, rhs).has(*KINKS)
-        return decide(claim, _CLOSER) if rough and verdict.status is Status.TESTED else verdict
+        if verdict.status is not Status.TESTED:
+            return verdict
+        # A few points settle a smooth identity, but not a bound, an expectation or a kink. Nor
+        # do they under an equation, whose first solutions tend to be trivial.
+        if not simple or relation != "==":
+            return decide(claim, _CLOSER)
+        rough = sp.Tuple(lhs, rhs).has(*KINKS) or any(fact.has(sp.Eq) for fact in facts)
+        closer = hunt(claim, _CLOSER) if rough else verdict
+        return closer if closer.status is Status.REFUTED else verdict
     except (TypeError, ValueError) as error:
         return Verdict(Status.UNKNOWN, str(error).split(". ")[0])
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.notes.limits import Senseless, Unsupported
-from derive.notes.meaning import calls, conditions, derivatives, symbols
+from derive.notes.meaning import conditions, derivatives, functions, symbols
 from derive.notes.meaning.arrays import is_array
-from derive.notes.meaning.structure import bound_by
+from derive.notes.meaning.factors import bound_by
 from derive.notes.syntax.labels import INDEX_LETTERS, Label, label_of
 from derive.notes.syntax.tree import Node, show
 from derive.notes.syntax.vocabulary import is_bold
@@ -42,7 +42,7 @@ def application(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
         return derivatives.nabla(m, operator, operand)
     if text == "lim":
         return _limit(m, operator.script("sub"), operand)
-    return calls.standard(m, operator, operand)
+    return functions.standard(m, operator, operand)
 
 
 def _variable(node: Node) -> Label:

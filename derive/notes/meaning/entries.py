@@ -112,7 +112,8 @@ def _position(m: Meaning, array: sp.MatrixExpr, axis: int, index: sp.Expr) -> sp
         if low == 0:
             m.trace.doubts.append("the entries of a vector may count from 0")
         elif not free_variables(high) & set(m.trace.ranges):
-            m.arrays.fits(size, high)
+            renamed = not m.arrays.fits(size, high) and m.knows("old shape")
+            m.trace.doubts += [f"the size {size} may have been renamed {high}"] * renamed
     elif not free_variables(index) & set(m.trace.ranges):
         m.trace.given += [sp.Ge(index, 1), sp.Le(index, size)]
     return index - 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -11,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.notes.limits import TooBig, Unsupported
 from derive.notes.meaning import conditions
+from derive.notes.meaning.functions import normal_density
 from derive.notes.meaning.scope import Fact
 from derive.notes.meaning.values import Meaning
 from derive.notes.syntax.labels import INDEX_LETTERS, Label
@@ -154,8 +156,9 @@ def _unknowns(expr: sp.Basic) -> set[sp.Basic]:
 
 
 def _converted(m: Meaning, fact: Fact) -> Boolean | None:
-    doubts, needs, unfolded = m.trace.doubts, dict(m.trace.needs), dict(m.trace.unfolded)
-    m.trace.doubts, asked, opaque = [], dict(m.choices.met), m.trace.opaque
+    # Reading a fact must leave no mark on the step's own trace.
+    outer, asked = m.trace, dict(m.choices.met)
+    m.trace = replace(outer, doubts=[], needs={}, unfolded={})
     try:
         left, right = (m.structure.resolve(side) for side in (fact.left, fact.right))
         if fact.relation == "∼":
@@ -168,16 +171,10 @@ def _converted(m: Meaning, fact: Fact) -> Boolean | None:
     except (Unsupported, TypeError, ValueError) as error:
         found, problem = None, str(error)
     finally:
-        m.trace.doubts, m.trace.needs, m.trace.unfolded, m.choices.met = (
-            doubts,
-            needs,
-            unfolded,
-            asked,
-        )
-    m.trace.opaque = opaque
+        m.trace, m.choices.met = outer, asked
     current = fact.section == m.scope.section and fact.relation in "=∼"
     if problem and current and (fact.relation == "∼" or fact.bases - {"𝐈", "I"} <= m.bases):
-        doubts.append(f"it may rest on line {fact.line}, where {problem}")
+        m.trace.doubts.append(f"it may rest on line {fact.line}, where {problem}")
     if problem or found is None or found in (sp.true, sp.false):
         return None
     indices = {
@@ -198,10 +195,10 @@ def _distributed(m: Meaning, left: Node, right: Node) -> Boolean:
     values = [m.value(item) for item in right.args[1].args[0].items] if law else []
     match law[:4], values:
         case ("n" | "norm", [mean, variance]):
-            z = sp.Symbol("outcome")
-            density = sp.exp(-((z - mean) ** 2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance)
             if isinstance(variable, sp.Symbol):
-                return sp.And(Distributed(variable, Law(density, z)), sp.Gt(variance, 0))
+                z = sp.Symbol("outcome")
+                normal = Law(normal_density(z, mean, variance), z)
+                return sp.And(Distributed(variable, normal), sp.Gt(variance, 0))
         case ("bern" | "ber", [mean]):
             variance = mean * (1 - mean)
         case ("bin" | "bino", [trials, chance]):

@@ -13,9 +13,9 @@ from derive.notes.limits import MAX_NODES, MAX_READINGS, Senseless, TooBig, Unsu
 from derive.notes.meaning import binders, hypotheses, unfolding
 from derive.notes.meaning.arrays import Again, Misfit, is_array, is_listed
 from derive.notes.meaning.choices import Choices, every_reading
+from derive.notes.meaning.factors import EXTREMES
 from derive.notes.meaning.misreadings import misreadings
 from derive.notes.meaning.scope import Fact, Scope
-from derive.notes.meaning.structure import OPTIMA
 from derive.notes.meaning.values import Atom, Meaning, Trace
 from derive.notes.syntax.labels import label_of
 from derive.notes.syntax.tree import Node, show
@@ -214,7 +214,7 @@ def _with_stated_moments(
 
 def _same_optimum(first: Node, second: Node) -> bool:
     alike = first.kind == second.kind == "apply" and first.args[0] == second.args[0]
-    return alike and first.args[0].core.text in OPTIMA[:4] and bool(first.args[0].scripts)
+    return alike and first.args[0].core.text in EXTREMES and bool(first.args[0].scripts)
 
 
 def _side(m: Meaning, tree: Node) -> sp.Basic:

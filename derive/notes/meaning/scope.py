@@ -17,6 +17,8 @@ FUNCTION_LETTERS = "fghpqFGHJLPQRVlℓφϕσψΦΓ"
 PROBABILITIES = ("P", "p", "ℙ", "q")
 # A reader keeps only so much in mind, and this keeps the work for each step bounded.
 _REMEMBERED = 12
+# A name that is declared more lines than this after its definition is being used anew.
+_NEARBY = 10
 
 
 class Line(NamedTuple):
@@ -166,6 +168,7 @@ class Scope:
     """The state of a document at one formula.
 
     Attributes:
+        reshaped: The names that have been declared with different shapes.
         traits: Properties that the prose gives to a symbol, such as "symmetric".
         premises: The last equations of this section, the latest first.
         moment: Where the current sentence began, as far as passing definitions go.
@@ -176,6 +179,7 @@ class Scope:
     definitions: dict[str, deque[Definition]] = field(default_factory=lambda: defaultdict(_recent))
     facts: dict[str, deque[Fact]] = field(default_factory=lambda: defaultdict(_recent))
     shapes: dict[Label | Kind, Shape] = field(default_factory=dict)
+    reshaped: set[str] = field(default_factory=set)
     functions: set[str] = field(default_factory=set)
     traits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     topics: set[str] = field(default_factory=set)
@@ -238,13 +242,16 @@ class Scope:
         return sorted(kept, key=lambda fact: fact.line, reverse=True)
 
     def declare(self, label: Label, shape: Shape) -> None:
+        if (before := self.shape_of(label)) and before.dimensions != shape.dimensions:
+            self.reshaped.add(label.base)
         self.shapes[label] = shape
         if any(offset(index) for index in label.positions) and (
             label.samples or any(index.names() & INDEX_LETTERS for index in label.indices)
         ):
             self.shapes[label.kind] = shape
         for old in self.definitions_of(label.base):
-            if old.section != self.section and old.head.label == label:
+            apart = old.section != self.section or shape.line.overall - old.line.overall > _NEARBY
+            if apart and old.head.label == label:
                 self.forget(old.head)
 
     def shape_of(self, label: Label) -> Shape | None:

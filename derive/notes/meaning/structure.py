@@ -8,89 +8,27 @@ from itertools import pairwise
 from derive.notes.limits import Senseless, Unsupported
 from derive.notes.meaning.choices import Choices
 from derive.notes.meaning.ellipses import spanned
+from derive.notes.meaning.factors import (
+    BIG,
+    LOGS,
+    OPTIMA,
+    Factors,
+    binds,
+    factors_of,
+    is_bracket,
+    is_derivative,
+    is_differential,
+    is_prefix,
+    mentions,
+)
 from derive.notes.meaning.scope import FUNCTION_LETTERS, Scope
 from derive.notes.syntax.labels import TRANSPOSES, Label, label_of, labels_in, peel
 from derive.notes.syntax.tree import Node, name
 from derive.notes.syntax.vocabulary import is_bold, is_letter, plain
 
-BIG = ("Σ", "Π", "⋃", "⋂")
-OPTIMA = ("max", "min", "sup", "inf", "argmax", "argmin")
 INDICATORS = ("𝟙", "𝟏", "𝕀")
 _TAKE_SQUARE = ("E", "𝔼", "𝐄", "P", "ℙ", "𝕍", "I", *INDICATORS)
 _TIMES = ("·", "×", "*")
-Factors = list[Node]
-
-
-def factors_of(node: Node) -> Factors:
-    return list(node.args) if node.kind == "term" else [node]
-
-
-def bound_by(operator: Node) -> list[Node]:
-    """The variables under an operator: i in Σ_{i=1}, both in min_{w,b}."""
-    below = operator.script("sub")
-    found = []
-    for item in below.items if below else ():
-        sides = item.args[::2] if item.kind == "relation" else [item]
-        middle = sides[1:-1] if len(sides) > 2 else sides[:1]
-        found += [part for side in middle for part in _listed(side) if part.core.kind == "name"]
-    return list(dict.fromkeys(found))
-
-
-def _listed(node: Node) -> list[Node]:
-    return (node.args[0] if node.kind == "bracket" else node).items
-
-
-def _joined(kind: str, parts: Sequence[Node], text: str = "") -> Node:
-    return parts[0] if len(parts) == 1 else Node(kind, text, tuple(parts))
-
-
-def _rescripted(node: Node, scripts: list[Node]) -> Node:
-    for script in scripts:
-        node = script._replace(args=(node, *script.args[1:]))
-    return node
-
-
-def _is_differential(node: Node) -> bool:
-    return node.core.text in ("∂", "d") and node.script("sub") is None
-
-
-def _is_derivative(node: Node) -> bool:
-    if node.kind != "fraction" or node.text != "frac":
-        return False
-    above, below = map(factors_of, node.args)
-    return _is_differential(above[0]) and _is_differential(below[0]) and len(below) > 1
-
-
-def _is_prefix(node: Node) -> bool:
-    """Whether a factor is an operator that acts on what follows it."""
-    if _is_derivative(node):
-        return len(factors_of(node.args[0])) == 1
-    return node.core.kind == "operator"
-
-
-def _is_bracket(node: Node) -> bool:
-    return node.core.kind == "bracket" and node.core.text in ("()", "[]", "⦃⦄")
-
-
-def _mentions(node: Node, names: set[str]) -> bool:
-    """Whether any of ``names`` is free in ``node``."""
-    if node.kind != "term":
-        return node.text in names or any(_mentions(arg, names) for arg in node.args)
-    for factor in node.args:
-        if factor.core.text in (*BIG, *OPTIMA) and factor.core.kind == "operator":
-            own = {variable.core.text for variable in bound_by(factor)}
-            if _mentions(factor, names - own):
-                return True
-            names = names - own
-        elif _mentions(factor, names):
-            return True
-    return False
-
-
-def _binds(operator: Node) -> set[str]:
-    variables = bound_by(operator) if operator.core.kind == "operator" else []
-    inside = [v.script("sub") or v.core if operator.core.text in BIG else v.core for v in variables]
-    return {text for part in inside for text in part.names()}
 
 
 class Structure:
@@ -109,7 +47,7 @@ class Structure:
             self.uncalled.update(labels_in(tree))
             return
         for part, following in pairwise([*tree.args, Node("")]):
-            if not (tree.kind == "term" and part.core.kind == "name" and _is_bracket(following)):
+            if not (tree.kind == "term" and part.core.kind == "name" and is_bracket(following)):
                 self.notice(part)
 
     def resolve(self, node: Node) -> Node:
@@ -118,7 +56,7 @@ class Structure:
             return self._sum(node.args)
         if node.kind == "term":
             return self._term(list(node.args))
-        if _is_derivative(node):
+        if is_derivative(node):
             return self._term([node])
         if node.kind in ("sub", "at"):
             return node._replace(args=(self.resolve(node.args[0]), node.args[1]))
@@ -158,28 +96,28 @@ class Structure:
 
     def _absorbed(self, operator: Node, own: Factors, later: list[Node]) -> int:
         """How many later terms an operator takes in: Σ_i a_i + b_i runs on to b_i."""
-        if not _is_prefix(operator) or not later:
+        if not is_prefix(operator) or not later:
             return 0
         if operator.core.text == "∫":
-            closed = [any(map(_is_differential, factors_of(term.args[0]))) for term in later]
+            closed = [any(map(is_differential, factors_of(term.args[0]))) for term in later]
             return (
-                closed.index(True) + 1 if any(closed) and not any(map(_is_differential, own)) else 0
+                closed.index(True) + 1 if any(closed) and not any(map(is_differential, own)) else 0
             )
         if operator.core.text in ("argmax", "argmin"):
             return len(later)
-        names, count = _binds(operator), 0 if own else 1
-        if _is_derivative(operator):
+        names, count = binds(operator), 0 if own else 1
+        if is_derivative(operator):
             names = operator.args[1].names() - {"d"}
-        if _is_derivative(operator) or operator.core.text in ("∇", "∂"):
-            others = any(_is_prefix(n) or _is_derivative(n) for t in later for n in t.walk())
-            if others or not own or _is_bracket(own[0]) or self.choices.whether(operator, True):
+        if is_derivative(operator) or operator.core.text in ("∇", "∂"):
+            others = any(is_prefix(n) or is_derivative(n) for t in later for n in t.walk())
+            if others or not own or is_bracket(own[0]) or self.choices.whether(operator, True):
                 return count
         elif operator.core.text not in (*BIG, *OPTIMA, "lim"):
             return count
         for at, term in enumerate(later, 1):
             if operator.core.text == "lim" and any(n.text == "lim" for n in term.walk()):
                 break
-            count = at if _mentions(term, names) else count
+            count = at if mentions(term, names) else count
         return count
 
     def _term(self, factors: Factors) -> Node:
@@ -222,7 +160,7 @@ class Structure:
         """The length of the run of units that no sign and no further operator interrupts."""
         end = self._first(factors)
         while (
-            end < len(factors) and not _is_prefix(factors[end]) and not _is_derivative(factors[end])
+            end < len(factors) and not is_prefix(factors[end]) and not is_derivative(factors[end])
         ):
             if factors[end].kind == "sign" and not through_signs:
                 break
@@ -244,20 +182,20 @@ class Structure:
             unit, rest = self._unit(rest)
             return Node("sum", "", (Node("signed", first.text, (unit,)),)), rest
         slash = next((at for at, factor in enumerate(factors[:-2]) if factor.text == "/"), 0)
-        if slash and _is_differential(first) and factors[slash + 1].core == first.core:
+        if slash and is_differential(first) and factors[slash + 1].core == first.core:
             halves = (
                 _joined("term", factors[:slash]),
                 _joined("term", factors[slash + 1 : slash + 3]),
             )
             first, rest = Node("fraction", "frac", halves), factors[slash + 3 :]
-        if _is_derivative(first):
+        if is_derivative(first):
             return self._leibniz(first, rest)
         if first.core.kind == "operator":
             if not rest:
                 raise Senseless(f"{first.core.text} has nothing to act on")
             return self._operator(first, rest)
         if first.core.kind == "name" and rest:
-            if _is_bracket(rest[0]) and self._is_call(first, rest[0].core):
+            if is_bracket(rest[0]) and self._is_call(first, rest[0].core):
                 call = Node("call", "", (first, self.resolve(rest[0].core)))
                 return self._scripted(call, rest[0]), rest[1:]
             if first.core.text == "𝔼" or (first.core.text == "E" and "∼" in _signs(first)):
@@ -287,7 +225,7 @@ class Structure:
         inside = Structure(self.scope, self.choices, [inner]).uncalled
         if label in inside and not worded:
             return False
-        if worded or self.scope.is_function(text) or text in ("𝔼", "Γ", *INDICATORS):
+        if worded or self.scope.is_function(text) or text in ("𝔼", "Γ", "𝒪", "O", *INDICATORS):
             return not (worded and self.scope.is_variable(label))
         usual = plain(text)[0] in FUNCTION_LETTERS + "E" and not is_bold(text)
         if self.scope.is_variable(label) or (variable and (operations or text not in "fgLJ")):
@@ -300,32 +238,30 @@ class Structure:
             return self._integral(operator, rest)
         if text in ("∇", "∂"):
             return self._nabla(operator, rest)
-        listed = _is_bracket(rest[0]) and rest[0].core.args[0].is_list
+        listed = is_bracket(rest[0]) and rest[0].core.args[0].is_list
         if text in BIG:
-            end = self._reach(rest, _binds(operator))
+            end = self._reach(rest, binds(operator))
             end = self.choices.among((operator, *rest), [end, len(rest)] if text == "Π" else [end])
         elif text == "lim" or (text in OPTIMA and not listed):
             end = len(rest)
-        elif _is_bracket(rest[0]):
-            outer = rest[0].scripts and self.choices.whether((text, rest[0]), text not in _LOGS)
+        elif is_bracket(rest[0]):
+            outer = rest[0].scripts and self.choices.whether((text, rest[0]), text not in LOGS)
             if outer:
                 return self._scripted(
                     _applied(operator, self.resolve(rest[0].core)), rest[0]
                 ), rest[1:]
-            more = (
-                text in _LOGS and rest[1:] and (rest[0].scripts or rest[1].core.kind == "bracket")
-            )
+            more = text in LOGS and rest[1:] and (rest[0].scripts or rest[1].core.kind == "bracket")
             end = self.choices.among((text, *rest), [1, self._run(rest)] if more else [1])
         else:
             ends = [self._run(rest), self._first(rest), self._run(rest, through_signs=True)]
-            ends += [len(rest)] if text in _LOGS else []
+            ends += [len(rest)] if text in LOGS else []
             end = self.choices.among((text, *rest), ends)
         return _applied(self.resolve(operator), self._term(rest[:end])), rest[end:]
 
     def _reach(self, factors: Factors, names: set[str]) -> int:
         """The length of ``factors`` without the last units, if those are free of the index."""
         end = 0
-        while end < len(factors) and _mentions(Node("term", "", (*factors[end:],)), names):
+        while end < len(factors) and mentions(Node("term", "", (*factors[end:],)), names):
             end += factors[end].kind == "sign"
             if factors[end - 1].text == "/":
                 return len(factors)
@@ -348,15 +284,15 @@ class Structure:
         """How many factors a derivative acts on."""
         if not rest:
             raise Senseless("a derivative has nothing to act on")
-        whole = next((at for at, f in enumerate(rest) if at and _is_derivative(f)), len(rest))
+        whole = next((at for at, f in enumerate(rest) if at and is_derivative(f)), len(rest))
         whole -= rest[whole - 1].kind == "sign"
         first = self._first(rest)
-        closed = _is_bracket(rest[first - 1]) and not rest[first - 1].scripts
+        closed = is_bracket(rest[first - 1]) and not rest[first - 1].scripts
         return self.choices.among((operator, *rest), [whole, first] if closed else [whole])
 
     def _nabla(self, operator: Node, rest: Factors) -> tuple[Node, Factors]:
         head = label_of(rest[0])
-        called = len(rest) > 1 and _is_bracket(rest[1])
+        called = len(rest) > 1 and is_bracket(rest[1])
         function = head and (called or plain(head.base)[0] in FUNCTION_LETTERS)
         if operator.script("sub") and not (function and (not called or rest[1].scripts)):
             end = self._operand(operator, rest)
@@ -380,7 +316,7 @@ class Structure:
         (_, *above), below = map(factors_of, fraction.args)
         variables: list[Node] = []
         for mark, variable in pairwise(below):
-            if _is_differential(mark) and not _is_differential(variable):
+            if is_differential(mark) and not is_differential(variable):
                 order = mark.script("sup")
                 if (
                     variable.kind == "sup"
@@ -392,7 +328,7 @@ class Structure:
                     int(order.text) if order and order.text in tuple("2345") else 1
                 )
         order = factors_of(fraction.args[0])[0].script("sup") or Node("number", "1")
-        if len(below) != 2 * sum(map(_is_differential, below)) or order.text != str(len(variables)):
+        if len(below) != 2 * sum(map(is_differential, below)) or order.text != str(len(variables)):
             raise Unsupported("the order or the variable of a derivative is not plain")
         point = rest[0].args[0].items if rest and rest[0].text == "()" else []
         if not above:
@@ -403,9 +339,6 @@ class Structure:
         else:
             body = self._term(above)
         return Node("derivative", "", (body, *variables)), rest
-
-
-_LOGS = ("log", "ln", "lg")
 
 
 def _is_point(node: Node) -> bool:
@@ -422,3 +355,13 @@ def _grouped(node: Node) -> Node:
 
 def _applied(operator: Node, operand: Node) -> Node:
     return Node("apply", "", (operator, operand))
+
+
+def _joined(kind: str, parts: Sequence[Node], text: str = "") -> Node:
+    return parts[0] if len(parts) == 1 else Node(kind, text, tuple(parts))
+
+
+def _rescripted(node: Node, scripts: list[Node]) -> Node:
+    for script in scripts:
+        node = script._replace(args=(node, *script.args[1:]))
+    return node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
 SQUARE_TRAITS = {"symmetric", "positive definite", "semidefinite", "invertible", "diagonal"}
 # Capitals that are counts or objectives far more often than matrices.
 _CAPITAL_NUMBERS = "NKLTJEFΔ"
-# Sizes are renamed freely, so a shape from further back than this cannot show a misfit.
-_SHAPE_LINES = 15
+# Sizes are renamed freely, so a shape from further back than this cannot show a misfit. A name
+# that has had another shape before lapses sooner.
+_SHAPE_LINES, _RESHAPED_LINES = 15, 4
 
 
 def split(m: Meaning, node: Node) -> tuple[Label, list[Node]]:
@@ -101,8 +103,7 @@ def _constant(m: Meaning, label: Label) -> sp.Basic | None:
     if "identity" in m.scope.traits.get(base, ()) or (
         letter == "I" and len(sized) < 2 and (is_bold(base) or m.arrays.matrices_about or declared)
     ):
-        stated = [m.count(size) for size in declared.dimensions] if declared else []
-        return sp.Identity(next(iter(stated + sized), None) or m.arrays.size())
+        return sp.Identity(sized[0] if sized else m.arrays.size())  # each I has a size of its own
     if letter == "0":
         return sp.S.Zero
     if letter == "1" and len(sized) < 2:
@@ -135,6 +136,8 @@ def variable(m: Meaning, label: Label) -> sp.Basic:
     """A symbol that stands for nothing else."""
     if " " in label.base or plain(label.base).startswith("const"):
         m.trace.doubts.append(f"“{label.base}” is a description, not a quantity")
+    if re.search(r"[_^].*[^\w_^,'].*\b[ijk]\b", label.base):
+        m.trace.doubts.append(f"the index in {label.base} is not read")
     family = is_family(m, label)
     indices = [m.count(index) for index in label.positions] if family else []
     for position, index in enumerate(indices):
@@ -185,7 +188,8 @@ def _declared(m: Meaning, label: Label, declared: Shape) -> list[sp.Basic]:
     ]
     # A shape given for H^(l) need not be that of H^(0).
     general = label not in m.scope.shapes and any(not i.names() for i in label.positions)
-    far = m.scope.moment.overall - declared.line.overall > _SHAPE_LINES
+    kept = _RESHAPED_LINES if label.base in m.scope.reshaped else _SHAPE_LINES
+    far = m.scope.moment.overall - declared.line.overall > kept
     if shape and (general or far or declared.section != m.scope.section):
         m.learnt.add(("old shape",))
     if shape and not is_bold(label.base):

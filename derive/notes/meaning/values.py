@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,15 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.notes.limits import MAX_NODES, Senseless, TooBig, Unsupported
-from derive.notes.meaning import binders, calls, conditions, derivatives, entries, symbols
+from derive.notes.meaning import (
+    binders,
+    calls,
+    conditions,
+    derivatives,
+    entries,
+    functions,
+    symbols,
+)
 from derive.notes.meaning.arrays import Again, Arrays, is_array
 from derive.notes.meaning.choices import Choices
 from derive.notes.meaning.numbers import exponential, raised, small
@@ -179,6 +188,8 @@ class Meaning:
             return symbols.value(self, node)
         match kind:
             case "number":
+                if re.match(r"0\d", text):
+                    self.trace.doubts.append(f"{text} may not be a decimal number")
                 return sp.Rational(text)
             case "sum":
                 return self.arrays.add([self.value(term) for term in args])
@@ -283,7 +294,7 @@ class Meaning:
             return self.operate(self.value(core), scripts)
         inner = core.args[0]
         if core.text == "‖‖":
-            norm = calls.norm(self, self.value(inner), node.script("sub"))
+            norm = functions.norm(self, self.value(inner), node.script("sub"))
             return self.operate(norm, [script for script in scripts if script.kind != "sub"])
         if core.text == "[]" and (limits := binders.between(self, node)) is not None:
             return limits
@@ -293,7 +304,7 @@ class Meaning:
         if kind == "⟨⟩" and len(inner.items) == 2:
             return self.arrays.inner(*map(self.value, inner.items))
         if kind == "||":
-            return calls.magnitude(self, inner, label_of(inner))
+            return functions.magnitude(self, inner, label_of(inner))
         if kind in ("⌊⌋", "⌈⌉"):
             return self.arrays.entrywise(
                 sp.floor if kind == "⌊⌋" else sp.ceiling, self.value(inner)
@@ -321,4 +332,4 @@ class Meaning:
             return self._fraction("binom", *matrix)
         if matrix.shape == (1, 1):
             return matrix[0]
-        return calls.determinant(self, matrix) if kind == "vmatrix" else matrix
+        return functions.determinant(self, matrix) if kind == "vmatrix" else matrix

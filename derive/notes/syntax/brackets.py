@@ -36,6 +36,8 @@ def paired(tokens: list[Token]) -> list[Token]:
         elif token.kind in CLOSERS:
             if not opened or OPENERS.index(opened.pop().kind) != CLOSERS.index(token.kind):
                 raise Unread(f"the brackets do not balance at {_shown(token)}")
+        elif token.kind == "AMP" and inner.text in ("|", "‖") and _in_table(opened):
+            raise Unread("a bar stands in a cell of a table")
         elif opened:
             done += _within(token, inner, done[-1], tokens[at : at + 1])
             continue
@@ -43,6 +45,10 @@ def paired(tokens: list[Token]) -> list[Token]:
     if opened:
         raise Unread(f"{_shown(opened[-1])} never closes")
     return done
+
+
+def _in_table(opened: list[Token]) -> bool:
+    return any(token.kind == "BEGIN" for token in opened)
 
 
 def _shown(token: Token) -> str:

@@ -35,6 +35,9 @@ _LOOSE_LATEX = re.compile(
     r"\\(?:frac|sum|prod|int|partial|nabla|sqrt|theta|approx|mathbf)(?![a-z])"
 )
 _OPTION = re.compile(r"^\s*:\w+:.*")  # of a MyST directive
+# MyST puts boxes of prose in fences, as it does code.
+_PROSE = re.compile(r"\{(?:prf:\w+|admonition|note|tip|hint|important|warning|exercise|solution)\}")
+_MAX_BOXES = 3  # one within another
 _MATHS_SIGN = re.compile(r"[\\^_=<>]")
 
 
@@ -97,6 +100,7 @@ def read_text(text: str) -> list[Formula]:
     """The formulas of a Markdown string. One without delimiters is a single formula."""
     if len(text) > MAX_TEXT:
         raise UnusableInput(f"the text is over the limit of {MAX_TEXT:,} characters")
+    text = re.sub(r"\r\n?", "\n", text)
     delimited = re.search(r"(?<!\\)(?:\$|\\[(\[])", re.sub(r"\\text\w*\{[^{}]*\}", "", text))
     return _Scanner(text if delimited else f"$${text}$$").formulas()
 
@@ -120,7 +124,7 @@ def _markdown() -> MarkdownIt:
     return parser.use(dollarmath_plugin, allow_blank_lines=False)
 
 
-def _without_code(text: str) -> tuple[str, list[int]]:
+def _without_code(text: str, depth: int = 0) -> tuple[str, list[int]]:
     """Markdown with its code and quote marks blanked, and the lines of its headings."""
     lines, headings = text.split("\n"), []
     for token in _markdown().parse(text):
@@ -132,6 +136,9 @@ def _without_code(text: str) -> tuple[str, list[int]]:
         elif token.type == "fence" and token.info.strip() in ("math", "{math}"):
             lines[first:last] = [_OPTION.sub("", line) for line in lines[first:last]]
             lines[first] = lines[last - 1] = "$$"
+        elif token.type == "fence" and _PROSE.match(token.info.strip()) and depth < _MAX_BOXES:
+            inner, _ = _without_code("\n".join(lines[first + 1 : last - 1]), depth + 1)
+            lines[first:last] = ["", *inner.split("\n"), ""][: last - first]
         elif token.type in ("fence", "code_block", "front_matter"):
             indented_maths = re.match(r"\s*(\$\$|\\\[|\\begin|\\end|&)", token.content)
             if token.type != "code_block" or not indented_maths:
@@ -154,6 +161,7 @@ class _Scanner:
         self.paragraph_ends = [match.start() for match in _BLANK_LINE.finditer(self.text)]
         self.paragraph_ends.append(len(self.text))
         self.absent: set[str] = set()
+        self.single_dollars = False
 
     def formulas(self) -> list[Formula]:
         found: list[Formula] = []
@@ -170,10 +178,9 @@ class _Scanner:
             prose = ""
         if found:
             found[-1].after = prose
-        # Where nothing else marks inline maths, as in kramdown, $$ within a line does.
-        doubled = all(formula.display for formula in found if not formula.problem)
+        # Where no single $ marks inline maths, as in kramdown, $$ within a line does.
         for formula in found:
-            if doubled and _within_line(formula):
+            if not self.single_dollars and _within_line(formula):
                 formula.display = False
             formula.section = first_section + bisect_left(self.headings, formula.line + 1)
         self.section += len(self.headings)
@@ -256,6 +263,7 @@ class _Scanner:
             return None, finish  # Markdown's escaped square brackets
         elif opener.startswith("\\\\"):
             source = re.sub(r"\\\\(?=[\\{}|])\\?", lambda m: m[0][1:], source)
+        self.single_dollars |= opener == "$"
         return Formula(source.strip("`"), self._line(start), display), finish
 
     def _is_price(self, between: str, finish: int) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from derive.notes.limits import MAX_NESTING, MAX_TOKENS, Unread
@@ -97,11 +99,24 @@ def split(source: str, line: int) -> tuple[Piece, ...]:
     return tuple(groups[0])
 
 
+def agreed(sources: Iterable[str]) -> dict[str, Macro]:
+    """The macros that these formulas define, less any that they define in two ways."""
+    found: dict[str, set[Macro]] = {}
+    for source in sources:
+        if source.startswith(_DEFINING):
+            macros = Macros()
+            with suppress(Unread):
+                macros.expand(split(source, 0))
+            for name, macro in macros.known.items():
+                found.setdefault(name, set()).add(macro)
+    return {name: versions.pop() for name, versions in found.items() if len(versions) == 1}
+
+
 class Macros:
     """The macros that a document has defined so far."""
 
-    def __init__(self) -> None:
-        self.known: dict[str, Macro] = {}
+    def __init__(self, known: Mapping[str, Macro] | None = None) -> None:
+        self.known = dict(known or {})
         self.left = 0
 
     def expand(self, pieces: tuple[Piece, ...]) -> tuple[Piece, ...]:
