@@ -78,8 +78,10 @@ class FactPrinter(MatrixPrinter):
         return pieces
 
     def _print_And(self, fact: sp.And) -> Piece:
-        parts = sorted(fact.args, key=lambda part: self.piece(part).text)
-        return self._joined(" and ", self.chained(parts, Level.RELATION), Level.AND)
+        pieces = {part: self.piece(part) for part in fact.args}
+        with self.showing(pieces):
+            linked = self.chained(sorted(pieces, key=lambda p: pieces[p].text), Level.RELATION)
+        return self._joined(" and ", linked, Level.AND)
 
     def _print_Or(self, fact: sp.Or) -> Piece:
         pieces = sorted((self.piece(part, Level.RELATION) for part in fact.args), key=str)

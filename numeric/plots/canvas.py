@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +31,18 @@ DASHES = ("-", "--", "-.", ":")
 # Black is the ink, which the site replaces with the page's text colour.
 INK = "black"
 SAMPLES = 801
+# About so many characters fit across a figure, and a line's sample takes the room of so many.
+_ACROSS, _SAMPLE = 58, 7
 MAX_INTEGERS = 100_000
+# The pad is the room for the ticks and the label of the horizontal axis.
+_LEGEND: dict[str, Any] = {
+    "bbox_to_anchor": (0.5, 0),
+    "borderaxespad": 3.6,
+    "frameon": False,
+    "columnspacing": 1.0,
+    "handlelength": 1.7,
+    "handletextpad": 0.5,
+}
 
 
 def axes(ax: Axes | None, across: str, up: str = "", height: float = 3.4) -> Axes:
@@ -62,18 +74,20 @@ def _new_axes(height: float) -> Axes:
 def finish(ax: Axes, title: str) -> Figure:
     """Add the title and the legend, which goes under the axes so that it hides nothing."""
     ax.set_title(title, parse_math=False)
-    labels = ax.get_legend_handles_labels()[1]
+    # The axes may be in a subfigure, whose own figure is the whole.
+    figure: Any = ax.figure.figure
+    handles, labels = ax.get_legend_handles_labels()
     if labels:
-        # About 58 characters fit across a figure, and a line's sample takes the room of 7.
-        rows = math.ceil(len(labels) / max(1, 58 // (max(map(len, labels)) + 7)))
-        look = {"frameon": False, "columnspacing": 1.0, "handlelength": 1.7, "handletextpad": 0.5}
+        labels = [fill(label, _ACROSS - _SAMPLE) for label in labels]
+        rows = math.ceil(len(labels) / max(1, _ACROSS // (max(map(len, labels)) + _SAMPLE)))
         columns = math.ceil(len(labels) / rows)
-        legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.19), ncols=columns, **look)
+        legend = ax.legend(handles, labels, loc="upper center", ncols=columns, **_LEGEND)
         for label in legend.get_texts():
             label.set_parse_math(False)
-    # The axes may be in a subfigure, whose own figure is the whole.
-    figure: Any = ax.figure
-    return figure.figure
+        # A long legend would squeeze the axes to nothing.
+        if (lines := rows + "".join(labels).count("\n")) > 3:
+            figure.set_figheight(max(figure.get_figheight(), 2.9 + 0.22 * lines))
+    return figure
 
 
 def style(place: int) -> dict[str, Any]:

@@ -111,8 +111,8 @@ def rows_near_kinks(formula: Formula, seed: int) -> Iterator[Row]:
     source, kinks = _seeded(formula, seed), dict.fromkeys(kinks_in(sp.Tuple(*formula.parts)))
     # A draw lands on its aim about half the time, and |r| = δ has two solutions.
     for _, distance, kink in islice(product(range(6), DISTANCES, kinks), MAX_NEAR_KINKS):
-        row = source.row(Style.GENERIC, ORDINARY_SIZE, (replace(kink, b=kink.b + distance),))
-        yield from [row] * (row is not None)
+        if row := source.row(Style.GENERIC, ORDINARY_SIZE, (replace(kink, b=kink.b + distance),)):
+            yield row
 
 
 def rows_in_tails(formula: Formula, ordinary: Sequence[Row], largest: float) -> Iterator[Row]:
@@ -127,8 +127,8 @@ def rows_in_tails(formula: Formula, ordinary: Sequence[Row], largest: float) -> 
         inside = all(fmpq(*float(x).as_integer_ratio()) in domain for x in moved.flat)
         if inside and abs(moved).max() <= largest and not domain.choices:
             start = formula.point([*row[:k], moved, *row[k + 1 :]])
-            found = source.row(Style.GENERIC, ORDINARY_SIZE, start=start)
-            yield from [found] * (found is not None)
+            if found := source.row(Style.GENERIC, ORDINARY_SIZE, start=start):
+                yield found
 
 
 def larger_rows(formula: Formula, seed: int, max_size: int | None) -> Iterator[Row]:

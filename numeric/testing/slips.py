@@ -90,7 +90,9 @@ def _sizes(formula: Formula, samples: Sequence[Comparison]) -> str | None:
     """Values of one size at which the function always fails, and outside which it never does."""
     points = [(formula.point(sample.row), sample.failed) for sample in samples]
     for size in formula.layout.sizes:
-        wrong, right = ({p.get(size) for p, failed in points if failed == side} for side in (1, 0))
+        wrong, right = (
+            {p.get(size, 1) for p, failed in points if failed == side} for side in (1, 0)
+        )
         # Most slips vanish at size 1.
         if right - {1} and wrong.isdisjoint(right):
             listed = " or ".join(map(str, sorted(wrong)))

@@ -52,6 +52,13 @@ def test_a_label_is_never_read_as_maths(tmp_path):
     assert r"\nosuch" in (tmp_path / "plot.svg").read_text()
 
 
+def test_a_long_legend_leaves_room_for_the_axes():
+    figure = plots.curves({f"line {n} " * 12: x + n for n in range(12)}, x, 0, 1)
+    figure.draw_without_rendering()
+    assert figure.axes[0].bbox.height > 150
+    assert figure.bbox.containsy(figure.axes[0].get_legend().get_window_extent().y0)
+
+
 def test_a_chord_joins_two_points_of_the_graph():
     chord = lines(plots.chord(x**3, x, -2, 2, between=(1, -2)))["chord"]
     np.testing.assert_allclose(chord, [[-2, 1], [-8, 1]])
