@@ -45,6 +45,8 @@ SLIPS = {
     "symbols that should cancel": r"Let $t = \frac{«b - u¦u - a»}{b - a}$. $$t a + (1 - t) b = u$$",
     "a worked example": r"Take $a = 4$ and $c = -1$. The output is $$3a + c = «11¦13»$$",
     "a transpose among inferred shapes": r"$$\nabla_M \mathrm{tr}(M C) = C«^T¦»$$",
+    "degrees": r"$$\cos 60 + \sin 90 = «3/2¦2»$$",
+    "deltas for a derivative": r"$$\frac{\delta (a t)^2}{\delta t} = 2 a«^2¦» t$$",
     "a value": r"$$\cosh^2 t - \sinh^2 t = «1¦2»$$",
 }
 
@@ -112,6 +114,9 @@ NO_SLIPS = {
     + 6 * "\n"
     + r"Then $u = M v$.",
     "a minor": r"$$\partial_{t} \sum_{i=1}^n t \, M_{\backslash i} = M_{\backslash i}$$",
+    "values that are only mentioned": r"It is flat up to $s = 1.0$, and peaks near $s \approx 0.6$.",
+    "an example left behind": r"$$M = \begin{bmatrix} 1 \\ 0 \end{bmatrix}$$ Square ones have $$\det MC = \det CM$$",
+    "a condition under two sums": r"$$\left(\sum_{j=1}^n t_j\right)^2 = \sum_{j=1}^n t_j^2 + \mathop{\sum_{j=1}^n \sum_{k=1}^n}_{j \ne k} t_j t_k$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 

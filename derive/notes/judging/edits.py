@@ -34,16 +34,12 @@ def edited(sides: Sequence[Node], *, arrays: bool, letters: bool) -> Iterator[tu
     edits += [partial(_renamed, new) for new in names * letters]
     left, right = sides
     for edit in edits:
-        yield from ((left, new) for new in _anywhere(edit, _as_sum(right)))
-        yield from ((new, right) for new in _anywhere(edit, _as_sum(left)))
+        yield from ((left, new) for new in _anywhere(edit, right.as_sum))
+        yield from ((new, right) for new in _anywhere(edit, left.as_sum))
 
 
 def _sum(*terms: tuple[str, Node]) -> Node:
     return Node("sum", "", tuple(Node("signed", sign, (term,)) for sign, term in terms))
-
-
-def _as_sum(side: Node) -> Node:
-    return side if side.kind == "sum" else _sum(("+", side))
 
 
 def _with(node: Node, at: int, *new: Node) -> Node:

@@ -20,6 +20,7 @@ from derive.notes.judging.trial import Trial, ask, holds
 from derive.notes.meaning.hypotheses import parameters
 from derive.notes.meaning.readings import Reading, reread
 from derive.notes.meaning.scope import Definition, Scope
+from derive.notes.syntax.labels import label_of
 from derive.notes.syntax.prose import Mood
 from derive.notes.syntax.tree import Node
 from derive.terms.binding import DERIVATIVES, free_variables, substitute, undeclared
@@ -37,7 +38,7 @@ def shows_slip(trial: Trial, reading: Reading, link: Link) -> bool:
     """Whether failing under ``reading`` would show the step to be wrong."""
     if reading.is_numeric:
         # Some small change gives almost any small number, so a near miss shows nothing here.
-        worked = not reading.trace.unfolded or link.right.is_result
+        worked = not reading.trace.unfolded or (link.right.is_result and not label_of(link.left))
         return worked and not guessed(trial.scope, reading, link)
     if _is_balanced(trial, reading, link):
         return stands_alone(trial.scope, reading, link) or is_near_miss(trial, reading, link)
@@ -69,8 +70,8 @@ def guessed(scope: Scope, reading: Reading, link: Link) -> Definition | None:
     for known in reading.trace.unfolded:
         variable = known.head.arguments is None
         if known.is_example:
-            # One value of a function is a line of a table, whose other lines are not known.
-            partial = not variable and not reading.is_numeric
+            # Beside unknowns, an example may have been left behind, or be one line of a table.
+            partial = not reading.is_numeric
             gone = partial or link.line.overall - known.line.overall > _EXAMPLE_LINES
         else:
             gone = variable and known.section != scope.section
@@ -147,7 +148,9 @@ def is_near_miss(trial: Trial, reading: Reading, link: Link) -> bool:
     # The more changes are tried, the likelier one is to work by chance.
     letters = not reading.one_sided and not guessed(trial.scope, reading, link)
     for left, right in islice(edited(trial.sides, arrays=arrays, letters=letters), allowed):
-        if (other := _reread(trial, reading, left, right)) is not None:
+        other = _reread(trial, reading, left, right)
+        # AB = BA is one change from AB = AB, but outside a chain it states a property.
+        if other is not None and (link.later or left.as_sum != right.as_sum):
             verdict = trial.afresh(other)
             if verdict.status is not Status.REFUTED:
                 return holds(verdict)  # if one is undecided, so would the rest be

@@ -135,7 +135,8 @@ def define(scope: Scope, head: Head, link: Link) -> Ruling:
     rival = any(
         (old.head, old.section) == (head, scope.section) for old in scope.definitions_of(label.base)
     )
-    tentative = link.qualified or (rival and not link.display and not link.cues.varies)
+    laid_down = link.display or link.cues.varies or link.cues.mood is Mood.ASSUMES
+    tentative = link.qualified or (not laid_down and (rival or not link.right.names()))
     if not passing:
         scope.forget(head)
     if variable and declare_listed(scope, label, link.right):

@@ -34,7 +34,9 @@ class _Range:
 
 def application(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
     """The value of an operator on its operand."""
-    text = operator.core.text
+    text, kinds = operator.core.text, [script.kind for script in operator.scripts]
+    if max(kinds.count("sub"), kinds.count("sup")) > 1:
+        raise Unsupported(f"the second script on {text} is not checked")
     if text in ("Σ", "Π"):
         ranges, filters = _ranges(m, operator)
         return _total(m, sp.Sum if text == "Σ" else sp.Product, ranges, filters, operand)

@@ -31,7 +31,7 @@ def _listed(node: Node) -> list[Node]:
 
 
 def is_differential(node: Node) -> bool:
-    return node.core.text in ("∂", "d") and node.script("sub") is None
+    return node.core.text in ("∂", "d", "δ") and node.script("sub") is None
 
 
 def is_derivative(node: Node) -> bool:

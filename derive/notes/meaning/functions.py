@@ -39,6 +39,7 @@ _STANDARD: dict[str, Callable[[sp.Expr], sp.Expr]] = {
     "arcsin": sp.asin, "arccos": sp.acos, "arctan": sp.atan, "artanh": sp.atanh, "erf": sp.erf,
     "sqrt": sp.sqrt, "abs": sp.Abs, "sign": sp.sign,
 }  # fmt: skip
+_CIRCULAR = ("sin", "cos", "tan", "cot", "sec", "csc")
 # Names that have a usual meaning, which a note's own definition overrides. Each has its number of
 # arguments, and the topic that the prose must raise before that meaning can refute a step.
 USUAL: dict[str, tuple[Callable[..., sp.Expr], int, str]] = {
@@ -77,6 +78,9 @@ def standard(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
     elif text in LOGS:
         result = _logarithm(m, text, below, values[0])
     elif text in _STANDARD:
+        angle = text in _CIRCULAR and values[0].is_Integer and values[0] > 2 * sp.pi
+        if angle and m.choices.whether("degrees", True):
+            values[0] *= sp.pi / 180
         result = m.arrays.entrywise(lambda v: _STANDARD[text](small(v)), values[0])
     elif text in ("tr", "det", "diag"):
         if not is_array(values[0]) and not values[0].has(sp.MatrixSymbol, sp.Sum):

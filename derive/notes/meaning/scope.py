@@ -72,7 +72,7 @@ class Definition:
 
     Attributes:
         passing: Whether it holds for the moment only, as in "when x = 0".
-        tentative: Whether it holds under a condition, or is one of several cases in the prose.
+        tentative: Whether it holds under a condition, or is a value that the prose only mentions.
     """
 
     head: Head

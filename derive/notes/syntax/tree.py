@@ -54,6 +54,10 @@ class Node(NamedTuple):
         return self.args[0].bare if grouping and not self.args[0].is_list else self
 
     @property
+    def as_sum(self) -> Node:
+        return self if self.kind == "sum" else Node("sum", "", (Node("signed", "+", (self,)),))
+
+    @property
     def is_list(self) -> bool:
         return self.kind in ("listing", "given")
 
