@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.render.algebra import nodes
@@ -14,6 +15,7 @@ from derive.render.facts import RELATIONS, FactPrinter
 from derive.render.notation import Piece, Text
 from derive.terms.between import Between
 from derive.terms.binding import free_variables
+from derive.terms.optimum import Optimum
 from derive.terms.probability import Law
 
 if TYPE_CHECKING:
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 
 # A formula, in the parts between which a line may break.
 Formula = tuple[str, ...]
-_SIGNS = ("positive", "nonnegative", "negative", "nonpositive", "nonzero")
+# What a symbol may be declared to be, the narrowest first.
+_SIGNS = ("zero", "positive", "negative", "nonnegative", "nonpositive", "nonzero")
+_NUMBERS = ("prime", "composite", "even", "odd", "integer", "irrational", "rational", "noninteger")
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,14 @@ def _remarks(**items: Iterable[Formula | str]) -> list[Remark]:
     return [Remark(label, found) for label, found in listed.items() if found]
 
 
+def _kind(value: sp.Basic) -> str:
+    """What a variable, or the value of a function, is declared to be, other than real."""
+    if value.is_Matrix:
+        return ""
+    found = (next((w for w in ws if getattr(value, f"is_{w}")), "") for ws in (_SIGNS, _NUMBERS))
+    return " ".join(filter(None, found))
+
+
 class _Writer(FactPrinter):
     def formula(self, expr: Any) -> Formula:
         return tuple(self.terms(expr))
@@ -122,24 +134,21 @@ class _Writer(FactPrinter):
     def declared(self, claims: Iterable[Claim | None]) -> list[Formula]:
         """The hypotheses that the symbols carry in their own assumptions."""
         sides = [side for claim in claims if claim for side in (claim.lhs, claim.rhs)]
-        entries = (p for p in nodes(sides) if isinstance(p, sp.Indexed | MatrixElement))
+        parts = nodes(sides)
+        entries = (p for p in parts if isinstance(p, sp.Indexed | MatrixElement))
         indices = {index for entry in entries for index in entry.args[1:]}
-        variables = {v for side in sides for v in free_variables(side)} - indices
-        variables |= {
-            v for p in nodes(sides) if isinstance(p, sp.Set) for v in getattr(p, "variables", ())
-        }
-        groups: dict[str, list[sp.Basic]] = {}
-        for variable in sorted(variables, key=lambda v: self.piece(v).text):
-            known = variable.assumptions0
-            sign = next((word for word in _SIGNS if known.get(word)), "")
-            if kind := f"{sign} {'integer' * bool(known.get('integer'))}".strip():
-                groups.setdefault(kind, []).append(variable)
-        found: list[Formula] = []
+        variables = {v for side in sides for v in free_variables(side)}
+        variables |= {v for p in parts if isinstance(p, Optimum) for v in p.variables}
+        # That an index is an integer goes without saying.
+        variables -= {index for index in indices if _kind(index) == "integer"}
+        named = {(self.piece(v).text, _kind(v)) for v in variables}
+        named |= {(self.head(p).text, _kind(p)) for p in parts if isinstance(p, AppliedUndef)}
+        groups = sp.sift(sorted(pair for pair in named if pair[1]), lambda pair: pair[1])
+        words, found = self.notation.words, []
         for kind, members in groups.items():
             plural = "s" * (kind.endswith("integer") and len(members) > 1)
-            names = self.notation.words(", ").join(self.piece(member).text for member in members)
-            found.append((names + self.notation.words(f" {kind}{plural}"),))
-        return found
+            found.append(words(", ").join(name for name, _ in members) + words(f" {kind}{plural}"))
+        return [(line,) for line in found]
 
     def witness(self, witness: Counterexample | None) -> list[Remark]:
         if witness is None:

@@ -54,6 +54,13 @@ def test_a_derivation_shows_hypotheses_names_notes_and_its_first_break(show):
     assert shown.index("oneslip") < shown.index("firstbreak") < shown.index("another")
 
 
+def test_whatever_is_declared_and_may_matter_is_shown_as_given():
+    n, k = sp.Symbol("n", even=True), sp.Symbol("k", integer=True, positive=True)
+    f, p = sp.Function("f", positive=True), sp.IndexedBase("p", nonnegative=True)
+    shown = repr(derive.check(k * f(x) * (2 + sp.cos(n)) + p[k], 0, ">"))
+    assert "given: f positive, k positive integer, n even, p nonnegative" in shown
+
+
 def test_an_approximation_shows_its_order_and_its_theorem(show):
     f = sp.Function("f")
     chain = derive.chain(f(x + y)).approx(f(x) + y * f(x).diff(x), derive.LittleO(y, 1))
