@@ -1,13 +1,18 @@
-"""The gradient of the mean squared error: `numeric.lambdify` against hand-written NumPy.
+"""``numeric.lambdify`` against hand-written NumPy, ``sympy.lambdify`` and JAX.
 
-Each time is the best of several interleaved runs. The last column is ours over theirs.
+The first table is the gradient of the mean squared error; its last column is ours over theirs.
+The second is entrywise formulas in two symbols. SymPy's time is the better of those with and
+without ``cse``, and JAX runs SymPy's code under ``jit``, in float64. Neither bounds its errors.
+Each time is the best of several runs, after warming up.
 """
 
 from __future__ import annotations
 
 import timeit
+from collections.abc import Callable
 from functools import partial
 
+import jax
 import numpy as np
 import sympy as sp
 
@@ -15,6 +20,8 @@ import derive
 import numeric
 from numeric.codegen import Lambdified
 
+jax.config.update("jax_enable_x64", True)
+ROWS = (None, 100, 1_000_000)
 SHAPES = ((1_000, 20), (100_000, 50))
 
 
@@ -37,7 +44,49 @@ def in_matrix_form() -> Lambdified:
     return numeric.lambdify([X, y, w, b], derive.gradient(residual.T * residual / N, w))
 
 
-def main() -> None:
+def formulas(x: sp.Symbol, y: sp.Symbol) -> dict[str, sp.Expr]:
+    def mixture(count: int) -> sp.Expr:
+        return sp.log(sum(sp.exp(-((x - k) ** 2) / y) / (k + 1) for k in range(count)))
+
+    return {
+        "quadratic": 3 * x**2 + 2 * x * y - y + 1,
+        "damped wave": sp.exp(-x / 2) * sp.cos(5 * x + y),
+        "GELU slope": sp.diff(x * (1 + sp.tanh(y * (x + x**3 / 22))) / 2, x),
+        "gamma log-density": (9 * y - 1) * sp.log(x) - 2 * x - sp.loggamma(9 * y),
+        "mixture of 5": mixture(5),
+        "mixture of 50": mixture(50),
+        "Fourier sum of 50": sum(sp.sin(k * x + y) / k for k in range(1, 51)),
+    }
+
+
+def microseconds(function: Callable, data: list) -> float:
+    timer = timeit.Timer(lambda: function(*data))
+    number = 1 if np.size(data[0]) > 1000 else 100
+    return min(timer.repeat(5, number)) / number * 1e6
+
+
+def entrywise() -> None:
+    print("| formula | rows | lambdify, µs | SymPy | JAX | speed-up on the faster |")
+    print("|---|--:|--:|--:|--:|--:|")
+    random, symbols = np.random.default_rng(0), sp.symbols("x y")
+    for name, formula in formulas(*symbols).items():
+        ours, plain = numeric.lambdify(symbols, formula), sp.lambdify(symbols, formula)
+        shared = sp.lambdify(symbols, formula, cse=True)
+        jitted = jax.jit(sp.lambdify(symbols, formula, [{"loggamma": jax.lax.lgamma}, "jax"]))
+        for rows in ROWS:
+            data = [random.uniform(0.1, 3, rows) for _ in symbols]
+            np.testing.assert_allclose(ours(*data), plain(*data), rtol=1e-9, atol=1e-12)
+            times = (
+                microseconds(ours, data),
+                min(microseconds(plain, data), microseconds(shared, data)),
+                microseconds(lambda *a, f=jitted: f(*a).block_until_ready(), jax.device_put(data)),
+            )
+            cells = " | ".join(f"{time:,.1f}" for time in times)
+            size = f"{rows:,}" if rows else "a number"
+            print(f"| {name} | {size} | {cells} | {min(times[1:]) / times[0]:.1f}× |", flush=True)
+
+
+def sums() -> None:
     print("| form | rows × columns | lambdify, µs | hand-written, µs | ratio |")
     print("|---|--:|--:|--:|--:|")
     random = np.random.default_rng(0)
@@ -56,4 +105,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    sums()
+    print()
+    entrywise()

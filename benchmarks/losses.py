@@ -23,11 +23,14 @@ from numeric.compiled.threads import worker_count
 jax.config.update("jax_enable_x64", True)
 SIZES = (1_000, 1_000_000, 10_000_000)
 FIRST_RESULT = """
-import time, sympy as sp
+import time, numpy as np, sympy as sp
 start = time.perf_counter()
 import numeric
 z, y = sp.symbols("z y")
-numeric.Loss({formula}, z, y)([0.5, -2.0], [1, 0])
+loss = numeric.Loss({formula}, z, y)
+loss([0.5, -2.0], [1, 0])
+print(time.perf_counter() - start)
+loss(np.linspace(-40, 40, 1_000_000), 1)
 print(time.perf_counter() - start)
 """
 
@@ -111,11 +114,11 @@ def main() -> None:
             cells = [f"{seconds / rows * 1e9:.1f}" for seconds in times.values()] + ["–"]
             ratio = min(list(times.values())[1:]) / times["ours"]
             print(f"| {name} | {rows:,} | {' | '.join(cells[:3])} | {ratio:.1f}× |", flush=True)
-    print("\n| loss | from formula to first result, in a new process |\n|---|--:|")
+    print("\n| loss | first result, in a new process | first million rows |\n|---|--:|--:|")
     for name, (formula, *_) in cases.items():
         script = "from sympy import exp, log" + FIRST_RESULT.format(formula=formula)
-        seconds = float(subprocess.check_output([sys.executable, "-c", script]))
-        print(f"| {name} | {seconds:.2f} s |")
+        small, large = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
+        print(f"| {name} | {small:.2f} s | {large:.2f} s |")
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ class Objective:
       ``4 + log(s/4)``.
 
     The gradient is the true one, unless the residuals are so large that the library would make no
-    leaf with the ``h`` that they need. Then ``g`` and ``h`` are scaled up together, which leaves
-    every step as it was.
+    leaf with the ``h`` that they need. Then ``g`` and ``h`` are scaled up together. That leaves
+    ``−Σg / Σh`` as it was, and weakens the library's penalties on leaves by the same factor.
     """
 
     def __init__(self, loss: Loss) -> None:

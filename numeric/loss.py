@@ -231,11 +231,11 @@ class _Derived:
     def __init__(
         self, expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple[Boolean, ...]
     ) -> None:
-        if not isinstance(expr, sp.Expr) or expr.has(sp.Indexed, sp.MatrixExpr, ExprWithLimits):
+        value = evaluated(expr, given)
+        if not isinstance(value, sp.Expr) or value.has(sp.Indexed, sp.MatrixExpr, ExprWithLimits):
             raise ValueError(
                 "the loss must be a scalar formula for one row, without sums or arrays"
             )
-        value = evaluated(expr, given)
         if z == y or z not in free_variables(value):
             raise ValueError(f"the loss must depend on the prediction {z}, a symbol apart from {y}")
         self.parameters = tuple(sorted(free_variables(value) - {z, y}, key=str))
@@ -246,7 +246,9 @@ class _Derived:
         gradient = _derivative(value, z, given)
         self.formulas = value, gradient, _derivative(gradient, z, given)
         self.function = entrywise(self.symbols, self.formulas, z)
-        self._smooth = not any(kink.has(z) for kink in value.atoms(*KINKS))
+        # In real symbols, SymPy also shows the kink in sqrt(z²).
+        kinks = self.function.exprs[0].atoms(*KINKS)
+        self._smooth = not any(kink.has(self.function.symbols[0]) for kink in kinks)
         self.quadratic = self._smooth and not self.formulas[2].has(z)
         self.restricted = bool(given) or any(map(y.assumptions0.get, _ASSUMPTIONS))
 

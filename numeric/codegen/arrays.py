@@ -47,8 +47,8 @@ def running_exponentials(exponents: Any, weights: Any) -> tuple[Any, Any]:
     """The running sums of ``weights·exp(exponents)``, as ``p`` and ``s`` in ``exp(p)·s``."""
     exponents = np.insert(np.where(weights == 0, -np.inf, exponents), 0, -np.inf, -1)
     peaks = np.maximum.accumulate(exponents, -1)
-    top, weights = peak(exponents, -1)[..., None], np.insert(weights, 0, 0, -1)
-    peaks = np.where(np.isfinite(peaks), peaks, top)
+    top = peak(np.where(np.isfinite(peaks), peaks, -np.inf), -1)[..., None]
+    peaks, weights = np.where(np.isfinite(peaks), peaks, top), np.insert(weights, 0, 0, -1)
     if (top - peaks <= _SAFE_SPREAD).all():
         return np.broadcast_to(top, peaks.shape), np.cumsum(weights * np.exp(exponents - top), -1)
     # Each turn doubles the number of terms in every sum.

@@ -13,14 +13,16 @@ from numeric.codegen.values import Axes, Values, transcendental
 from numeric.program.functions import held
 from numeric.stable.trees import replaced
 
+_ORDERS = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
+
 
 def masked(expr: sp.Expr, condition: sp.Basic, otherwise: sp.Expr = sp.S.Zero) -> sp.Expr:
     pieces = (expr, condition), (otherwise, True)
     return expr if condition is sp.true else sp.Piecewise(*pieces, evaluate=False)
 
 
-def between(index: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Basic:
-    return sp.And(sp.Le(low, index), sp.Le(index, high))
+def _is_masked(expr: sp.Expr) -> bool:
+    return expr.is_Piecewise and expr.args[1:] == ((0, sp.true),)
 
 
 class Contractions:
@@ -62,7 +64,9 @@ class Contractions:
             rest = sp.Mul(*factors[:position], *factors[position + 1 :])
             if (chosen := self._chosen(factor, axes)) is not None:
                 return self._at(rest, *chosen, axes)
-            if self._distributes(factor, axes, alone=rest.is_number):
+            if len(axes) == 1 and (partial := self._partial(factor, rest, *axes)) is not None:
+                return partial
+            if self._distributes(factor, rest, axes):
                 return sp.Add(*(self.total(term * rest, axes) for term in factor.args))
         inside = [f for f in factors if set(self._values.axes(f)) & set(axes)]
         if any(f.has(sp.exp) for f in inside):
@@ -71,17 +75,42 @@ class Contractions:
         outside = sp.Mul(*(f for f in factors if f not in inside))
         used = self._values.axes(sp.Tuple(*inside))
         for axis in axes:
+            low, high = self._values.ranges[axis]
+            if (
+                not (high - low + 1).is_Atom
+                and not outside.is_polynomial()
+                and not self._scaled(outside)
+            ):
+                # A sum without terms is 0, even where they would be undefined.
+                outside = masked(outside, sp.Le(low, high))
             if axis not in used:
                 outside *= self._values.whole(self._values.length(axis))
         axes = tuple(axis for axis in axes if axis in used)
         exponent, weight = self._exponential(sp.Mul(*inside))
-        # A term that is divided by a sum of exponentials already has its scale.
-        divided = any(exponent.coeff(peak).is_negative for peak in self._values.peaks)
-        if exponent != 0 and len(axes) == 1 and not divided:
+        if exponent != 0 and len(axes) == 1:
             return outside * self._shifted(exponent, weight, axes[0])
         return outside * self._contract(self._operands(inside), axes)
 
-    def running(self, term: sp.Expr, axis: sp.Symbol, count: sp.Expr, backwards: bool) -> sp.Expr:
+    def _partial(self, factor: sp.Expr, rest: sp.Expr, axis: sp.Symbol) -> sp.Expr | None:
+        """The sum as a running total, if ``factor`` cuts it off at an index that no term has."""
+        if not (_is_masked(factor) and isinstance(factor.args[0].cond, _ORDERS)):
+            return None
+        values, (term, condition) = self._values, factor.args[0].args
+        gap, factors = condition.gts - condition.lts, sp.Mul.make_args(term * rest)
+        inside = [f for f in factors if axis in values.axes(f)]
+        slope, moving = gap.coeff(axis), set(values.axes(gap - gap.coeff(axis) * axis))
+        if slope not in (1, -1) or moving & {axis, *values.axes(sp.Tuple(*inside))}:
+            return None
+        # The gap is widest at one end of the axis, and shrinks by 1 with each term from there.
+        widest = gap.xreplace({axis: values.ranges[axis][int(slope == 1)]})
+        count = sp.floor(widest) + 1 if "=" in condition.rel_op else sp.ceiling(widest)
+        count = sp.Max(count, 0, evaluate=False)
+        count = sp.Min(count, values.whole(values.length(axis)), evaluate=False)
+        total = self._running(sp.Mul(*inside), axis, count, backwards=slope == 1)
+        outside = sp.Mul(*(f for f in factors if f not in inside))
+        return total if outside == 1 else masked(outside * total, sp.Gt(count, 0, evaluate=False))
+
+    def _running(self, term: sp.Expr, axis: sp.Symbol, count: sp.Expr, backwards: bool) -> sp.Expr:
         """The sum of the first ``count`` terms along ``axis``, or of the last."""
         values, (exponent, weight) = self._values, self._exponential(term)
         others = tuple(other for other in values.axes(term) if other != axis)
@@ -108,7 +137,7 @@ class Contractions:
             e, w = sp.S.Zero, factor
             if isinstance(factor, sp.exp):
                 e, w = factor.exp, sp.S.One
-            elif factor.is_Piecewise and factor.args[1:] == ((0, sp.true),):
+            elif _is_masked(factor):
                 (e, w), condition = self._exponential(factor.args[0].expr), factor.args[0].cond
                 e, w = (
                     (masked(e, condition, -sp.oo), masked(w, condition)) if e != 0 else (e, factor)
@@ -136,16 +165,18 @@ class Contractions:
         span = self._values.span(index)
         inside = span is not None and at_least(span[1], low) and at_least(high, span[2])
         body = replaced(body, {v: self.read(v, {axis: index}) for v in self._values.within(body)})
-        body = body if inside else masked(body, between(index, low, high))
+        body = body if inside else masked(body, sp.Le(low, index) & sp.Le(index, high))
         return self.total(body, tuple(other for other in axes if other != axis))
 
-    def _distributes(self, factor: sp.Expr, axes: Axes, alone: bool) -> bool:
+    def _distributes(self, factor: sp.Expr, rest: sp.Expr, axes: Axes) -> bool:
         """Whether summing the terms of ``factor`` apart avoids an array that no term needs."""
         if not factor.is_Add:
             return False
         parts = [part for term in factor.args for part in sp.Mul.make_args(term)]
         if any(self._chosen(part, axes) for part in parts):
-            return True
+            # In Σ (1 − δ)·exp, the term that is left out may be all but the whole of the sum.
+            omits = any(isinstance(1 - s * factor, sp.KroneckerDelta) for s in (1, -1))
+            return not (omits and self._exponential(rest)[0] != 0)
         # Each has a peak of its own. A difference stays whole, since it may cancel.
         if all(
             self._exponential(t)[0] != 0 and not t.could_extract_minus_sign() for t in factor.args
@@ -154,13 +185,14 @@ class Contractions:
         rank = len(self._values.axes(factor))
         widest = [part for part in parts if len(self._values.axes(part)) == rank]
         return (rank > 2 and not widest) or (
-            rank > 1 and alone and not any(map(transcendental, widest))
+            rank > 1 and rest.is_number and not any(map(transcendental, widest))
         )
 
     def _shifted(self, exponent: sp.Expr, weight: sp.Expr, axis: sp.Symbol) -> sp.Expr:
         """``Σ weight·exp(exponent)`` as ``exp(peak)`` times a sum that cannot overflow."""
         values = self._values
-        if weight != 1 and set(values.axes(weight)) <= set(values.axes(exponent)):
+        narrow = set(values.axes(weight)) <= set(values.axes(exponent))
+        if weight != 1 and (narrow or weight.has(sp.KroneckerDelta, sp.Heaviside, sp.Piecewise)):
             # A term that is weighted out must not set the scale.
             exponent = masked(exponent, sp.Ne(weight, 0, evaluate=False), -sp.oo)
         exponents = values.computed(exponent)

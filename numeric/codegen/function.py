@@ -19,7 +19,7 @@ from numeric.codegen.layout import Layout
 from numeric.codegen.prepare import evaluated, result_of
 from numeric.codegen.signature import Signature
 from numeric.codegen.sizes import inferable
-from numeric.program.listing import identifiers
+from numeric.program.listing import identifiers, readable
 from numeric.stable.entrywise import Entrywise, entrywise
 from numeric.stable.report import Accuracy, measure
 from numeric.stable.trees import replaced
@@ -45,7 +45,7 @@ def lambdify(
         expr: A formula, a matrix or a ``Derivation``, or a list, tuple or dict of them.
             Unevaluated derivatives are derived.
         modules: Accepted as in SymPy, if it names only NumPy and SciPy.
-        given: Hypotheses for deriving the derivatives.
+        given: Hypotheses for deriving derivatives and closed forms. Calls must keep to them.
         stable: Whether to guard against overflow and cancellation. If not, the formula is computed
             as it is written.
         cse: Accepted as in SymPy. A part that is repeated is always computed once.
@@ -63,8 +63,8 @@ class Lambdified:
     """A formula as a function of numbers and arrays. Call it by position or by name."""
 
     def __init__(self, args: Any, expr: Any, given: tuple[Boolean, ...], stable: bool) -> None:
-        self._recipe = args, expr, given, stable
         self._signature = Signature(args)
+        self._recipe = self._signature.listed, expr, given, stable
         self._given = given
         variables = self._signature.variables
         self._names = dict(zip(variables, identifiers(self._signature.names), strict=True))
@@ -109,7 +109,9 @@ class Lambdified:
         if isinstance(self._function, Entrywise):
             return self._function.source("formula", list(self._names.values()))
         code = self._function.code(frozenset())
-        return "\n\n".join([code.source, *(part.source(name) for name, part in code.parts.items())])
+        return "\n\n".join(
+            [readable(code.source), *(part.source(name) for name, part in code.parts.items())]
+        )
 
     def accuracy(self) -> Accuracy:
         """The measured error of each entrywise formula in the code, and of it as written."""

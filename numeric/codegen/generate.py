@@ -10,6 +10,7 @@ import sympy as sp
 from derive.terms.binding import free_variables
 from numeric.codegen import arrays
 from numeric.codegen.layout import Array, Layout
+from numeric.codegen.scaling import scaled_kinds
 from numeric.codegen.translation import Scope, Translation
 from numeric.codegen.values import Values
 from numeric.program.listing import define, identifiers
@@ -63,9 +64,8 @@ class Generated:
         scope = Scope({**symbols, **size_values})
         held = {a: name for a, name in names.items() if isinstance(a, Array)}
         formula = sp.Tuple(*(result.expr for result in results))
-        translation = Translation(
-            values, layout, held, size_values, stable and _divides_sums(formula)
-        )
+        scales = scaled_kinds(formula) if stable else set()
+        translation = Translation(values, layout, held, size_values, scales)
         returned = []
         for result in results:
             if isinstance(result.expr, sp.MatrixExpr):
@@ -85,12 +85,3 @@ class Generated:
             name: part for part, name in values.parts.items() if f"{name}(" in self.source
         }
         self.run = define(self.source, {"arrays": arrays, **self.parts})
-
-
-def _divides_sums(formula: sp.Basic) -> bool:
-    """Whether a sum of exponentials may be in a log or a denominator, where its scale cancels."""
-    below = (node.args[0] for node in formula.atoms(sp.log, sp.Pow, sp.MatPow, sp.HadamardPower))
-    mapped = (node.expr for node in formula.atoms(sp.MatrixExpr) if hasattr(node, "function"))
-    return any(
-        part.has(sp.exp) and part.has(sp.Sum, sp.MatMul, sp.Trace) for part in (*below, *mapped)
-    )

@@ -166,16 +166,15 @@ class Layout:
         self, dimension: Dimension, uses: list[_Use], own: list[_Use], default: int
     ) -> bool:
         """Fill in a dimension, and say whether a sum or a declaration fixed its origin."""
-        origins, summed = [], False
+        origins, starts = [], []
         for use in [use for use in uses if not use.guarded] or uses:
             over = [limit for limit in use.limits if use.index.has(limit[0])]
             index = over[-1][0] if use.guarded and over else use.index
             if (ends := reach(index, use.limits)) is None or index.has(sp.Indexed, MatrixElement):
                 continue
-            summed |= bool(over)
-            origins += [
-                int(low) for low in (ends[0], *(limit[1] for limit in over)) if low.is_Integer
-            ]
+            lows = [int(low) for low in (ends[0], *(limit[1] for limit in over)) if low.is_Integer]
+            origins += lows
+            starts += [1, *lows] if over else []
             if self._static(ends[1]):
                 if over and not any(at_least(end, ends[1]) for end in dimension.ends):
                     dimension.ends = [end for end in dimension.ends if not at_least(ends[1], end)]
@@ -183,7 +182,12 @@ class Layout:
                 elif not over and use in own:
                     dimension.entries.append(ends[1])
         if uses and isinstance(uses[0].array, sp.IndexedBase):
-            dimension.origin = min([1 if summed else default, *origins])
+            dimension.origin = min([1 if starts else default, *origins])
+            if dimension.origin < min([0, *starts]):
+                raise ValueError(
+                    f"the formula reads {uses[0].array} at index {dimension.origin}, but indices "
+                    "do not count from the end: write the last one with a size, such as N"
+                )
             dimension.ends = [
                 max(
                     [end, *(e for e in dimension.entries if at_least(e, end))],
@@ -191,7 +195,7 @@ class Layout:
                 )
                 for end in dimension.ends
             ]
-            return summed or dimension.origin < default
+            return bool(starts) or dimension.origin < default
         dimension.entries += dimension.ends
         dimension.ends = []
         return True

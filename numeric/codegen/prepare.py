@@ -9,8 +9,10 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import Boolean
 
 import derive
+from derive.methods.closed import closed_form
 from derive.terms.binding import DERIVATIVES, MatrixSubs, mentions, rebuild, substitute
 from derive.terms.calculus import Gradient, Hessian
+from numeric.codegen.contraction import masked
 
 
 def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
@@ -38,10 +40,9 @@ def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
     expr = rebuild(expr, [evaluated(arg, given) for arg in expr.args])
     endless = isinstance(expr, sp.Sum | sp.Product) and sp.Tuple(*expr.limits).has(sp.oo, -sp.oo)
     if endless or isinstance(expr, sp.Integral | sp.Limit):
-        closed = expr.doit()
-        if closed.has(type(expr)) or not derive.check(expr, closed, given=given):
-            raise ValueError(f"{expr} has no closed form that could be proved, so it has no code")
-        return closed
+        # The kernel works the value out itself, and says where that converges.
+        derivation, value, _ = closed_form(derive.chain(expr, given=given), expr)
+        return masked(value, sp.And(*derivation.requires), sp.nan)
     return expr
 
 

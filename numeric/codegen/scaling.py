@@ -1,4 +1,4 @@
-"""Cancel the scale ``exp(peak)`` that was taken out of a sum of exponentials."""
+"""Which sums have the scale ``exp(peak)`` taken out of them, and how it then cancels."""
 
 from __future__ import annotations
 
@@ -9,6 +9,23 @@ from sympy.codegen.cfunctions import log1p
 
 from derive.terms.binding import rebuild
 from numeric.program.functions import held
+
+
+def scaled_kinds(formula: sp.Basic) -> set[type]:
+    """The kinds of term to compute from their logs, of ``exp``, ``Pow`` and ``Product``.
+
+    They are those of the sums that may be in a log or a denominator, where a scale cancels.
+    """
+    below = (node.args[0] for node in formula.atoms(sp.log, sp.Pow, sp.MatPow, sp.HadamardPower))
+    mapped = (node.expr for node in formula.atoms(sp.MatrixExpr) if hasattr(node, "function"))
+    parts = sp.Tuple(*(p for p in (*below, *mapped) if p.has(sp.Sum, sp.MatMul, sp.Trace)))
+    factors = (f for total in parts.atoms(sp.Sum) for f in sp.Mul.make_args(total.function))
+    return {type(f) for f in (*filter(unbounded, factors), *parts.atoms(sp.exp))}
+
+
+def unbounded(factor: sp.Basic) -> bool:
+    """Whether it is a product or a power that has any number of factors."""
+    return isinstance(factor, sp.Product) or (factor.is_Pow and not factor.exp.is_number)
 
 
 def rescaled(

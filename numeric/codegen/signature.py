@@ -22,16 +22,17 @@ class Signature:
     """The arguments of ``lambdify``.
 
     Attributes:
+        listed: The arguments, as they were given.
         variables: The arguments, flattened.
         names: Their names.
         stand_ins: The symbol that takes the place of each argument that is not a variable.
     """
 
     def __init__(self, args: Any) -> None:
-        self._listed = (
+        self.listed = (
             list(args) if isinstance(args, (*_LISTS, Mapping, type({}.keys()))) else [args]
         )
-        flat = [a.label if isinstance(a, sp.Idx) else a for a in _flatten(self._listed)]
+        flat = [a.label if isinstance(a, sp.Idx) else a for a in _flatten(self.listed)]
         for argument, count in Counter(flat).items():
             if not isinstance(argument, VARIABLES + _NAMED_PARTS):
                 raise TypeError(
@@ -44,21 +45,21 @@ class Signature:
         }
         self.variables = [self.stand_ins.get(argument, argument) for argument in flat]
         self.names = [variable.name for variable in self.variables]
-        self._nested = any(isinstance(item, _LISTS) for item in self._listed)
-        self._keywords = [getattr(item, "name", None) or str(item) for item in self._listed]
+        self._nested = any(isinstance(item, _LISTS) for item in self.listed)
+        self._keywords = [getattr(item, "name", None) or str(item) for item in self.listed]
 
     def bind(self, values: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
         """The value of each variable."""
-        if named or len(values) != len(self._listed):
+        if named or len(values) != len(self.listed):
             rest = self._keywords[len(values) :]
-            if len(values) > len(self._listed) or sorted(rest) != sorted(named):
+            if len(values) > len(self.listed) or sorted(rest) != sorted(named):
                 raise TypeError(
                     f"the function takes the arguments ({', '.join(self._keywords)}): got "
                     f"{len(values)} by position"
                     + (f" and {', '.join(named)} by name" if named else "")
                 )
             values = [*values, *(named[name] for name in rest)]
-        return list(_unpack(self._listed, values)) if self._nested else values
+        return list(_unpack(self.listed, values)) if self._nested else values
 
 
 def _flatten(listed: Any) -> Iterator[Any]:

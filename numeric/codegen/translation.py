@@ -17,8 +17,9 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import rebuild
 from derive.terms.extremes import Largest, Median, Smallest
-from numeric.codegen.contraction import Contractions, between, masked
+from numeric.codegen.contraction import Contractions, masked
 from numeric.codegen.layout import Layout, reach
+from numeric.codegen.scaling import unbounded
 from numeric.codegen.values import Values
 from numeric.stable.trees import replaced
 
@@ -48,6 +49,7 @@ class Translation:
     Args:
         arrays: The parameter that holds each array. A matrix has no axis of declared length 1.
         sizes: The value of each size.
+        scaled: The kinds of term that are computed from their logs.
     """
 
     def __init__(
@@ -56,13 +58,17 @@ class Translation:
         layout: Layout,
         arrays: Mapping[sp.Basic, str],
         sizes: Mapping[sp.Basic, sp.Symbol],
-        shifting: bool,
+        scaled: set[type],
     ) -> None:
         self._values, self._layout, self._arrays, self._sizes = values, layout, arrays, sizes
         self._size_of = {value: size for size, value in sizes.items()}
-        self._sums = Contractions(values, shifting)
+        self._sums, self._scaled = Contractions(values, bool(scaled)), scaled
 
     def scalar(self, expr: sp.Basic, scope: Scope) -> sp.Basic:
+        root = expr.is_Pow and not expr.exp.is_Integer and expr.base.has(sp.Determinant, sp.Product)
+        if root or (type(expr) in self._scaled and unbounded(expr)):
+            size, sign = self._logarithm(expr, scope)
+            return sp.exp(size) * sign
         match expr:
             case sp.Symbol():
                 return scope.symbols[expr]
@@ -90,9 +96,6 @@ class Translation:
             case sp.log() if expr.has(sp.Determinant, sp.Product):
                 size, sign = self._logarithm(expr.args[0], scope)
                 return size + sp.log(sign)
-            case sp.Pow() if not expr.exp.is_Integer and expr.base.has(sp.Determinant, sp.Product):
-                size, sign = self._logarithm(expr, scope)
-                return sp.exp(size) * sign
             case sp.Piecewise():
                 scope = replace(scope, guarded=True)
             case sp.Mul() if any(isinstance(factor, sp.KroneckerDelta) for factor in expr.args):
@@ -148,12 +151,12 @@ class Translation:
             index, inside = (axis if values.static(low) else low + axis), sp.true
         else:
             axis = index = values.axis(self._extreme(low, 0), self._extreme(high, 1))
-            inside, scope = between(axis, low, high), replace(scope, guarded=True)
+            ends = {low: sp.Le(low, axis), high: sp.Le(axis, high)}
+            inside = sp.And(*(within for end, within in ends.items() if not values.static(end)))
+            scope = replace(scope, guarded=True)
         term = self._reduction(kind, body, limits[:-1], scope.binding({variable: index}))
-        if kind is sp.Sum and inside is not sp.true:
-            return self._partial_sum(term, axis, low, high)
         if kind is sp.Sum:
-            return self._sums.total(term, (axis,))
+            return self._sums.total(masked(term, inside), (axis,))
         return self._fold(kind, masked(term, inside, _REDUCTIONS[kind][1]), axis)
 
     def _fold(self, kind: type, term: sp.Expr, axis: sp.Symbol) -> sp.Expr:
@@ -174,18 +177,6 @@ class Translation:
             return ends[side]
         extreme = ("minimum", "maximum")[side]
         return values.whole(f"arrays.limit({values[values.computed(limit)].code}, numpy.{extreme})")
-
-    def _partial_sum(self, term: sp.Expr, axis: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr:
-        """A sum with moving limits: a running total if one of them is fixed, and else masked."""
-        values = self._values
-        moving = set(values.axes(sp.Tuple(low, high)))
-        inside = sp.Mul(*(f for f in sp.Mul.make_args(term) if axis in values.axes(f)))
-        if moving & set(values.axes(inside)) or not (values.static(low) or values.static(high)):
-            return self._sums.total(masked(term, between(axis, low, high)), (axis,))
-        outside = sp.Mul(*(f for f in sp.Mul.make_args(term) if axis not in values.axes(f)))
-        count = sp.Max(high - low + 1, 0, evaluate=False)
-        total = self._sums.running(inside, axis, count, backwards=not values.static(low))
-        return total if outside == 1 else masked(outside * total, sp.Le(low, high))
 
     def _logarithm(self, expr: sp.Expr, scope: Scope) -> tuple[sp.Expr, sp.Expr]:
         """``log|expr|`` and the sign of ``expr``, without forming a determinant or product."""
@@ -210,12 +201,10 @@ class Translation:
                 return self._logarithm(expr.args[0], scope)[0], sp.S.One
             case sp.exp():
                 return self.scalar(expr.exp, scope), sp.S.One
-            case sp.Pow() if expr.exp.is_number or expr.base.has(sp.Determinant, sp.Product):
-                (size, sign), power = (
-                    self._logarithm(expr.base, scope),
-                    self.scalar(expr.exp, scope),
-                )
-                return size * power, masked(sign**power, sp.Ne(sign, 0, evaluate=False))
+            case sp.Pow():
+                size, sign = self._logarithm(expr.base, scope)
+                power = self.scalar(expr.exp, scope)
+                return masked(size * power, sp.Ne(power, 0)), sp.Pow(sign, power)
         value = self.scalar(expr, scope)
         return sp.log(sp.Abs(value)), sp.sign(value)
 
@@ -241,7 +230,7 @@ class Translation:
                 )
                 return sp.KroneckerDelta(i, j) * self.entry(vector, i, sp.S.Zero, scope)
             case DiagonalMatrix():
-                return sp.KroneckerDelta(i, j) * self.entry(matrix.arg, i, i, scope)
+                return sp.KroneckerDelta(i, j) * self.entry(matrix.arg, i, j, scope)
             case DiagonalOf():
                 return self.entry(matrix.arg, i, i, scope)
             case ElementwiseApplyFunction():

@@ -122,6 +122,6 @@ def numpy_source(name: str, roots: Sequence[Node], inputs: Sequence[str]) -> str
     return listing.function(name, inputs, f"({', '.join(listing.compute(roots, inputs))},)")
 
 
-def rows_of(inputs: Sequence[Any], rows: slice | np.ndarray) -> list[Any]:
+def rows_of(inputs: Sequence[Any], rows: Any) -> list[Any]:
     """Some rows of the inputs. A scalar stands for all of its rows."""
     return [values[rows] if values.ndim else values for values in inputs]

@@ -1,4 +1,4 @@
-"""NumPy source code: written line by line, then tidied and run."""
+"""NumPy source code: written line by line, then run or shown."""
 
 from __future__ import annotations
 
@@ -106,8 +106,12 @@ class Listing:
                     spelled[variable] = f"t{len(lines)}"
                     lines.append(f"{spelled[variable]} = {full}")
         body = "\n ".join([*lines, f"return {spell(result)}"])
-        # Parsing and printing drops the brackets that are not needed.
-        return ast.unparse(ast.parse(f"def {name}({', '.join(parameters)}):\n {body}"))
+        return f"def {name}({', '.join(parameters)}):\n {body}"
+
+
+def readable(source: str) -> str:
+    """``source`` without the brackets that it does not need."""
+    return ast.unparse(ast.parse(source))
 
 
 def define(source: str, names: Mapping[str, Any] | None = None) -> Callable[..., Any]:

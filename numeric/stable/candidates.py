@@ -34,18 +34,17 @@ def candidates(
         expr = _in_exponentials(expr)
     except Unwieldy:
         return
-    by_label = {label: partial(_by_label, expr, principal, label, Style()) for label in labels}
-    likely = [by_label.pop(label) for label in labels if labels[label]]
-    yield _made([partial(_by_sign, expr, principal, Style()), *likely])
+    by_sign, by_label = partial(_by_sign, expr, principal), partial(_by_label, expr, principal)
+    likely = [partial(by_label, y, Style()) for y in labels if labels[y]]
+    yield _made([partial(by_sign, Style()), *likely])
     if expr.has(sp.erf, sp.erfc):
-        yield _made([partial(_by_sign, expr, principal, Style(tails=True))])
-    batch: list[Callable[[], sp.Expr]] = [partial(_by_sign, expr, principal, Style(centred=True))]
-    if expr.has(sp.log):
-        batch.append(partial(_by_sign, expr, principal, Style(whole_logs=True)))
-    yield _made([*batch, *by_label.values(), *_relative(expr, principal)])
+        yield _made([partial(by_sign, Style(tails=True))])
+    batch: list[Callable[[], sp.Expr]] = [partial(by_sign, Style(centred=True))]
+    batch += [partial(by_sign, Style(whole_logs=True))] * expr.has(sp.log)
+    batch += [partial(by_label, y, Style()) for y in labels if not labels[y]]
+    yield _made([*batch, *_relative(expr, principal)])
     series = Style(series=True, whole_logs=True)
-    batch = [partial(_by_label, expr, principal, label, series) for label in labels]
-    yield _made([partial(_by_sign, expr, principal, series), *batch])
+    yield _made([partial(by_sign, series), *(partial(by_label, y, series) for y in labels)])
 
 
 def _made(recipes: list[Callable[[], sp.Expr]]) -> list[sp.Expr]:

@@ -19,10 +19,12 @@ import sympy as sp
 from numeric.compiled.threads import BUILDING, in_threads
 from numeric.program.cascade import Cascade, numpy_source, rows_of
 from numeric.program.graph import Graph
+from numeric.program.listing import readable
 from numeric.stable.inputs import FLOAT, common_shape, numbers
 from numeric.stable.plan import choose_forms
 from numeric.stable.precise import Precise
 from numeric.stable.rational import LONGEST
+from numeric.stable.samples import Point
 from numeric.stable.trees import deepest, length, replaced
 
 # NumPy takes about as long as the compiler over this many rows, if a call counts as some more.
@@ -74,7 +76,8 @@ class Entrywise:
         self.every = tuple(range(len(exprs)))
         self.graph = Graph(symbols)
         self._conditions = {k for k in self.every if self.graph.lower(exprs[k]).is_condition}
-        self._patience, self._work, self._planned = _ROWS_TO_REWRITE, 0, False
+        self._work, self._planned = 0, False
+        self._missed: list[Point] = []
         self._adopt([[expr] for expr in exprs])
 
     def _adopt(self, forms: list[list[sp.Basic]]) -> None:
@@ -86,7 +89,8 @@ class Entrywise:
         """For each formula, the equal forms that are tried, in order. The first call finds them."""
         with BUILDING:
             if not self._planned:
-                forms = choose_forms(self.symbols, self.exprs, self.principals)
+                met = [p for p in self._missed[::3] if all(map(math.isfinite, p.values()))]
+                forms = choose_forms(self.symbols, self.exprs, self.principals, met)
                 if forms != self._forms:
                     self._adopt(forms)
                 self._planned = True
@@ -97,13 +101,14 @@ class Entrywise:
     ) -> str:
         """NumPy source for each round of forms, without the code that bounds their errors."""
         graph, names = self.graph, inputs or [symbol.name for symbol in self.symbols]
-        functions = [numpy_source(name, [graph.lower(forms[0]) for forms in self.forms()], names)]
+        first = [graph.lower(forms[0]) for forms in self.forms()]
+        functions = [readable(numpy_source(name, first, names))]
         for k, forms in enumerate(self.forms()):
             label = labels[k] if labels else f"result{k}"
             for turn, form in enumerate(forms[1:], 2):
                 code = numpy_source(f"{name}_{label}_form{turn}", [graph.lower(form)], names)
                 functions.append(
-                    f"# For rows where the error bound of the form before fails.\n{code}"
+                    f"# For rows where the error bound of the form before fails.\n{readable(code)}"
                 )
         return "\n\n".join(functions)
 
@@ -169,8 +174,10 @@ class Entrywise:
                 message = f"{unsure} values are NaN, because no precision could settle them"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             return
-        self._patience -= int(np.isnan(outputs).sum())
-        if self._patience > 0:
+        for row in np.flatnonzero(np.isnan(outputs).any(axis=0))[:_ROWS_TO_REWRITE]:
+            point = map(float, rows_of(inputs, row))
+            self._missed.append(dict(zip(self.symbols, point, strict=True)))
+        if len(self._missed) < _ROWS_TO_REWRITE:
             self._precise.settle(wanted, inputs, outputs)
         # A form may have a value where its formula has none, and it must do so from the first call.
         if np.isnan(outputs).any():

@@ -19,7 +19,7 @@ from numeric.stable.errors import relative_errors
 from numeric.stable.precise import out_of_range
 from numeric.stable.proof import proved_equal
 from numeric.stable.rational import LONGEST
-from numeric.stable.samples import Samples
+from numeric.stable.samples import Point, Samples
 from numeric.stable.trees import length
 
 _MOST_FORMS = 4
@@ -51,9 +51,16 @@ class _Trial:
 
 
 def choose_forms(
-    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principals: Sequence[sp.Symbol | None]
+    symbols: Sequence[sp.Symbol],
+    exprs: Sequence[sp.Basic],
+    principals: Sequence[sp.Symbol | None],
+    met: Sequence[Point] = (),
 ) -> list[list[sp.Basic]]:
-    """For each formula, a few forms that are proved equal to it and together accurate widely."""
+    """For each formula, a few forms that are proved equal to it and together accurate widely.
+
+    Args:
+        met: Points at which the formulas as written have failed.
+    """
     forms, spent = [[expr] for expr in exprs], 0
     if max(map(length, exprs)) > LONGEST:
         return forms
@@ -64,7 +71,7 @@ def choose_forms(
     for principal, group in groups.items():
         together = sp.Tuple(*(exprs[k] for k in group))
         used = tuple(s for s in symbols if s == principal or s in free_variables(together))
-        planner = _Planner(used, together, principal, spent)
+        planner = _Planner(used, Samples(together, used, principal, met), principal, spent)
         for k in group:
             if planner.spent < _TOTAL_WORK:
                 forms[k] = planner.forms(exprs[k])
@@ -76,10 +83,9 @@ class _Planner:
     """The choice for formulas that have one principal symbol, after ``spent`` units of work."""
 
     def __init__(
-        self, symbols: tuple[sp.Symbol, ...], exprs: sp.Tuple, principal: sp.Symbol, spent: int
+        self, symbols: tuple[sp.Symbol, ...], samples: Samples, principal: sp.Symbol, spent: int
     ) -> None:
-        self._symbols, self._principal = symbols, principal
-        self._samples = Samples(exprs, symbols, principal)
+        self._symbols, self._samples, self._principal = symbols, samples, principal
         self._graph = Graph(symbols)
         self._bounds, self._quick = Bounds(self._graph), Bounds(self._graph, quick=True)
         # What the first forms of earlier formulas compute is free for later ones.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
 import sympy as sp
 
+Point = Mapping[sp.Symbol, float]
 _RARE = 0.002
 # Sizes of the principal variable, with how often real data is about that size.
 _SIZES = {
@@ -24,13 +25,22 @@ _MOST_LABELS = 2
 class Samples:
     """The points for a formula.
 
+    Args:
+        met: Further points, at which a caller's data has failed.
+
     Attributes:
         labels: The symbols that may be 0/1 labels, and whether each is likely to be.
         columns: The values of each symbol.
         weights: How much each point counts.
     """
 
-    def __init__(self, expr: sp.Basic, symbols: Sequence[sp.Symbol], principal: sp.Symbol) -> None:
+    def __init__(
+        self,
+        expr: sp.Basic,
+        symbols: Sequence[sp.Symbol],
+        principal: sp.Symbol,
+        met: Sequence[Point] = (),
+    ) -> None:
         others = [symbol for symbol in symbols if symbol != principal]
         self.labels = _labels(expr, others)
         small, large = (dict(zip(others, cycle(pool))) for pool in (_SMALL, _LARGE))
@@ -41,7 +51,8 @@ class Samples:
         ):
             settings += [({**usual, label: y}, share) for usual in usuals for y in (0.0, 1.0)]
         sizes = {0.0: _RARE, **_SIZES, **{-size: weight for size, weight in _SIZES.items()}}
-        points = [
+        points: list[tuple[Point, float]] = [(point, _RARE) for point in met]
+        points += [
             ({**setting, principal: z}, share * weight)
             for setting, share in settings
             for z, weight in sizes.items()

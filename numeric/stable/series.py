@@ -14,7 +14,7 @@ from numeric.program.graph import Graph
 from numeric.program.listing import interpret
 
 _ORDER = 14
-_SHORT_SUM = 3
+_SHORT_SUM, _MOST_VARIABLES = 3, 6
 # The last terms must be this small beside the first, so that those left out are below rounding.
 _TRUNCATION = sp.Rational(1, 10**17)
 # A value this small at 0, for unremarkable values of the parameters, is taken for a root.
@@ -31,10 +31,15 @@ def near_zero(
     """
     # A parameter makes the coefficients long, so it is allowed only alone, and in a short sum.
     parameters = len(expr.free_symbols - principal.free_symbols)
-    if parameters > (len(expr.args) <= _SHORT_SUM) or expr.has(sp.Max, sp.Min, sp.Piecewise):
+    present = [variable for variable in variables if expr.has(variable)]
+    if (
+        len(present) > _MOST_VARIABLES
+        or parameters > (len(expr.args) <= _SHORT_SUM)
+        or expr.has(sp.Max, sp.Min, sp.Piecewise)
+    ):
         return held(otherwise)
-    for variable in variables:
-        function = expr.xreplace({variable: _x}) if expr.has(variable) else expr
+    for variable in present:
+        function = expr.xreplace({variable: _x})
         if (
             function.has(_x)
             and not function.has(principal)

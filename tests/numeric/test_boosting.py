@@ -25,14 +25,14 @@ targets = 10 + signal + random.normal(0, 0.5, 500)
 ROUNDS = 60
 
 
-def lightgbm_native(objective, target, weight=None):
+def lightgbm_native(objective, target, weight=None, rounds=ROUNDS):
     settings = {
         "objective": objective,
         "boost_from_average": False,
         "verbose": -1,
         "num_threads": 1,
     }
-    booster = lightgbm.train(settings, lightgbm.Dataset(X, target, weight=weight), ROUNDS)
+    booster = lightgbm.train(settings, lightgbm.Dataset(X, target, weight=weight), rounds)
     return booster.predict(X, raw_score=True)
 
 
@@ -42,11 +42,11 @@ def lightgbm_estimator(objective, target, weight=None):
     return model.booster_.predict(X, raw_score=True)
 
 
-def xgboost_native(objective, target, weight=None):
+def xgboost_native(objective, target, weight=None, rounds=ROUNDS):
     data, builtin = xgboost.DMatrix(X, target, weight=weight), isinstance(objective, str)
     settings = {"objective": objective, "base_score": 0.5} if builtin else {"base_score": 0}
     custom = None if builtin else objective
-    booster = xgboost.train({**settings, "nthread": 1}, data, ROUNDS, obj=custom)
+    booster = xgboost.train({**settings, "nthread": 1}, data, rounds, obj=custom)
     return booster.predict(data, output_margin=True)
 
 
@@ -80,11 +80,11 @@ def test_a_robust_loss_trains_at_any_scale(train, formula, scale):
 
 
 @pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
-def test_a_residual_loss_trains_even_if_it_is_least_beside_the_target(train):
+def test_a_residual_loss_finds_its_quantile_even_if_it_is_least_beside_the_target(train):
     smooth_pinball = Loss(sp.log(1 + sp.exp(r)) - 0.8 * r, z, y)
-    scores = train(smooth_pinball.objective, 100 * targets) / 100
-    assert np.abs(scores - targets).mean() < 1
-    assert 0.6 < (targets <= scores).mean() < 0.88
+    scores = train(smooth_pinball.objective, 100 * targets, rounds=200) / 100
+    assert np.abs(scores - targets).mean() < 0.8
+    assert abs((targets <= scores).mean() - 0.8) < 0.03
 
 
 @pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])

@@ -109,6 +109,7 @@ def test_solvers_are_told_the_kind_of_loss():
     squared, student = Loss(r**2, z, y), Loss(log(1 + r**2), z, y)
     losses = pinball, huber, squared, student
     assert [loss.kinked for loss in losses] == [True, False, False, False]
+    assert Loss(sqrt(r**2), z, y).kinked
     assert [loss.quadratic for loss in losses] == [False, False, True, False]
     assert [loss.convex for loss in losses] == [True, True, True, False]
 

@@ -106,6 +106,11 @@ def test_derivatives_and_closed_forms_are_worked_out():
     assert_array_equal(lambdify([x, y], derive.Gradient(x * x * y, [x, y]))(1, 3), [[6], [1]])
 
 
+def test_a_closed_form_is_nan_where_it_diverges():
+    assert_array_equal(lambdify(x, sp.Integral(y**-2, (y, x, 1)))([-1, 0.5]), [np.nan, 1])
+    assert_array_equal(lambdify(x, sp.Sum(x**i, (i, 0, sp.oo)))([0.5, 2]), [2, np.nan])
+
+
 def test_the_second_derivative_of_huber_has_no_delta():
     huber = sp.Piecewise((x**2 / 2, abs(x) <= 1), (abs(x) - sp.S.Half, True))
     real = sp.Symbol("x", real=True)
@@ -128,3 +133,4 @@ def test_a_result_shares_no_memory():
 def test_a_function_pickles():
     f = lambdify([X], sp.log(sp.Sum(sp.exp(X[i]), (i, 1, N))))
     assert pickle.loads(pickle.dumps(f))([800, 0]) == 800
+    assert pickle.loads(pickle.dumps(lambdify({x: 0}.keys(), 2 * x, cse=True)))(4) == 8

@@ -32,6 +32,8 @@ FORMULAS = {
     "reversed": ([Y], Sum(i * Y[N + 1 - i], (i, 1, N))),
     "window": ([Y], Sum(Sum(Y[j], (j, i - 1, i)) ** 2, (i, 2, N))),
     "guarded": ([Y], Sum(Y[i] * Piecewise((Y[i - 1], i > 1), (2, True)), (i, 1, N))),
+    "cut below": ([Y, b], Sum(Y[j] * Piecewise((j, j > b), (0, True)), (j, 1, N))),
+    "cut above": ([Y], Sum(Piecewise((Y[i] * Y[j], j < i - 1), (0, True)), (j, 1, N), (i, 1, N))),
     "delta": ([Y], Sum(KroneckerDelta(i, j + 1) * Y[i] * Y[j] ** 2, (i, 1, N), (j, 1, N))),
     "constant term": ([Y], Sum(Y[i] + 1, (i, 1, N), (j, 1, 3))),
     "product": ([Y], Product(1 + Y[i] ** 2, (i, 1, N))),
@@ -124,6 +126,7 @@ def test_an_inverse_is_a_solve_and_a_log_determinant_does_not_overflow():
         ([A, v], A.T * sp.DiagMatrix(v) * A),
         ([A, v], A.T * sp.DiagMatrix(v).inv() * v),
         ([X, Y], Sum(X[i, k] * Sum(Y[j], (j, 1, i)), (i, 1, N))),
+        ([X, Y], sp.Derivative(Sum(X[i, 1] * log(Sum(exp(Y[j]), (j, i, N))), (i, 1, N)), Y[k])),
     ],
 )
 def test_no_array_is_as_large_as_rows_squared(args, expr):
@@ -189,3 +192,32 @@ def test_a_root_of_a_product_or_determinant_does_not_underflow():
 def test_a_missing_value_has_no_sign():
     for step in (sp.sign, sp.Heaviside):
         assert np.isnan(lambdify([Y], Sum(step(Y[i]), (i, 1, N)))([1, np.nan]))
+
+
+def test_a_term_that_is_left_out_does_not_swamp_the_others():
+    others = log(Sum((1 - KroneckerDelta(j, k)) * exp(Z[j]), (j, 1, m)))
+    assert_allclose(lambdify([Z], others)([900, 1]), [1, 900], rtol=1e-14)
+
+
+def test_powers_and_products_in_a_normalising_sum_do_not_underflow():
+    sharpened = Y[k] ** b / Sum(Y[j] ** b, (j, 1, m))
+    assert_allclose(lambdify([Y, b], sharpened)([0, 1e-3, 2e-3], 200), [0, 2.0**-200, 1], 1e-12)
+    assert_array_equal(lambdify([Y, b], sharpened)([0, -1], [0, 3]), [[0.5, 0], [0.5, 1]])
+    mixture = log(Sum(W[j] * Product(X[j, i], (i, 1, N)), (j, 1, m)))
+    assert_allclose(
+        lambdify([W, X], mixture)([1, 2], np.full((2, 900), 0.1)), np.log(3) - 900 * np.log(10)
+    )
+
+
+def test_an_empty_sum_is_zero_even_if_its_terms_are_undefined():
+    assert lambdify([Y], Sum(Y[i] / (N - 1), (i, 2, N)))([5]) == 0
+
+
+def test_a_diagonal_matrix_may_be_rectangular():
+    assert_array_equal(lambdify([A], sp.DiagonalMatrix(A))(np.ones((3, 2))), np.eye(3, 2))
+
+
+def test_a_negative_index_does_not_count_from_the_end():
+    with pytest.raises(ValueError, match="do not count from the end"):
+        lambdify([Y], Y[0] - Y[-1])
+    assert lambdify([Y], Y[-1] + Sum(Y[i], (i, -1, 1)))([1, 10, 100]) == 112

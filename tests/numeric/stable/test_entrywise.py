@@ -247,3 +247,9 @@ def test_a_formula_with_shared_parts_costs_what_its_graph_does():
         first, second = sp.sin(first + second), sp.cos(first - second / 2)
         numbers = np.array([np.sin(numbers.sum()), np.cos(numbers[0] - numbers[1] / 2)])
     assert_allclose(lambdify([u, v], first)(0.5, 2), numbers[0], rtol=1e-13)
+
+
+def test_forms_are_chosen_for_the_rows_that_failed(monkeypatch):
+    function, small = lambdify([x, y, z], sp.exp(z) / (1 + y) - x), np.geomspace(1e-12, 1e-4, 50)
+    monkeypatch.setattr(precise.Precise, "settle", None)
+    assert_allclose(function(1, small, 0), -small / (1 + small), rtol=1e-14)
