@@ -12,8 +12,9 @@ from numeric.testing.formula import Formula, Row
 
 # The default tolerance is this power of the result's machine epsilon: in float64, 1e-9.
 POWER = 0.575
-# A stable solver errs by a modest multiple of epsilon times the condition number.
-SOLVER_GROWTH = 100
+# Stable code errs by a modest multiple of epsilon, times the condition number.
+GROWTH = 100
+USUAL_CONDITION = 100
 SIGN_PATTERNS = 2
 MAX_NUDGED_ALONE = 8
 # A result that is this much smaller at one size than at another is made of terms that cancel.
@@ -73,14 +74,14 @@ class Tolerance:
 
     def is_fair(self, row: Row, precision: np.finfo) -> bool:
         """Whether no input is so small that its powers vanish, and no matrix nearly singular."""
-        solvable = self.formula.condition(row) * precision.eps * SOLVER_GROWTH < 1
+        solvable = self.formula.condition(row) * precision.eps * GROWTH < 1
         return bool(solvable and magnitudes(row)[0] ** 4 > float(precision.tiny))
 
     def _allowances(self, row: Row, part: int, want: np.ndarray, precision: np.finfo) -> Iterator:
         epsilon = float(precision.eps)
         rtol = epsilon**POWER if self.rtol is None else self.rtol
         yield rtol * abs(want) + float(precision.tiny) / epsilon + (self.atol or 0)
-        yield SOLVER_GROWTH * epsilon * self.formula.condition(row) * size_of(want)
+        yield GROWTH * epsilon * self.formula.condition(row) * size_of(want)
         if self.atol is None:
             yield rtol * size_of(want)
         for nudged in self._nudged(row, max(rtol, epsilon)):
@@ -90,20 +91,20 @@ class Tolerance:
             # Rounding at the result's usual size: 1 − σ(40) may come out as 0.
             for usual in self._usual(row):
                 yield rtol * size_of(self.formula.known(usual, part))
-            yield rtol * self._cancelled(row, part)
+            terms, vanishes = self._terms(row, part)
+            yield terms * (rtol if vanishes else 0 if want.any() else GROWTH * epsilon)
 
-    def _cancelled(self, row: Row, part: int) -> float:
-        """A bound on the terms of a result that all but vanishes at this shape, and else 0.
+    def _terms(self, row: Row, part: int) -> tuple[float, bool]:
+        """A bound on the terms of a result, and whether they cancel throughout this shape.
 
         The gradient of a cosine is 0 for vectors of one entry, however that entry moves, while
         code finds it as the difference of two terms that grow as the entry shrinks.
         """
         sizes = self._sizes_by_axis[part]
         usual = max(sizes.values(), default=0)
-        if all(sizes.get(axis, np.inf) > CANCELLED * usual for axis in _axes(row)):
-            return 0
+        vanishes = any(sizes.get(axis, np.inf) <= CANCELLED * usual for axis in _axes(row))
         least, greatest = magnitudes(row)
-        return (usual or 1) * greatest / least
+        return (usual or 1) * greatest / least, vanishes
 
     @cached_property
     def _sizes_by_axis(self) -> list[dict[tuple[int, int], float]]:
@@ -150,8 +151,11 @@ class Tolerance:
                 for k in chosen:
                     # Alone, a zero stays: it may be switching off a term that is huge.
                     small = (abs(row[k]) < 0.01) & ((row[k] != 0) | (chosen is movable))
-                    moved[k] = np.where(small, size, np.clip(row[k], -1, 1) * size)
-                yield moved
+                    # Equal entries are a special point, at which many gradients vanish.
+                    sizes = size * 0.9**k * np.linspace(1, 0.5, row[k].size).reshape(row[k].shape)
+                    moved[k] = np.where(small, 1, np.clip(row[k], -1, 1)) * sizes
+                if self.formula.condition(moved) < USUAL_CONDITION:
+                    yield moved
 
 
 def size_of(values: np.ndarray) -> float:

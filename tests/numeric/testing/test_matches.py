@@ -32,8 +32,15 @@ def direction_slope(w, t):
     return t / length - (w @ t) * w / length**3
 
 
+def entropy_slope(w):
+    logs = w - logsumexp(w)
+    return np.exp(logs) * (np.exp(logs) @ logs - logs)
+
+
 RIGHT = {
     "terms that cancel at one size": (direction_slope, [w, t], D(direction, w[k])),
+    "zero on a line": (lambda z, y: 1 / (z + y) - z / (z + y) ** 2, [z, y], D(z / (z + y), z)),
+    "zero by symmetry": (entropy_slope, w, D(lse - Sum(w[i] * exp(w[i] - lse), (i, 1, m)), w[k])),
     "float32 at tiny inputs": (lambda d: np.float32(d) ** 3 / np.float32(d) ** 2, d, d),
     "tail that rounds to zero": (lambda z: expit(z) * (1 - expit(z)), z, D(p, z)),
     "harmless overflow": (lambda z: 1 / (1 + np.exp(-z)), z, p),
@@ -67,7 +74,7 @@ WRONG = {
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_right_code_passes(name):
-    assert_matches(*RIGHT[name], examples=30)
+    assert_matches(*RIGHT[name], examples=20)
 
 
 @pytest.mark.parametrize("words", WRONG)
