@@ -1,9 +1,9 @@
 """``numeric.fit`` against the fastest of scikit-learn, glum, statsmodels and skglm.
 
-    python benchmarks/fitting.py                        # a representative table
-    python benchmarks/fitting.py --all                  # every problem at every size
-    python benchmarks/fitting.py logistic 100000x20     # the cells whose names hold every word
-    python benchmarks/fitting.py --verbose lasso 200x5  # with each peer's time
+    python -m benchmarks.fitting                        # usual cells, then benchmarks.solvers
+    python -m benchmarks.fitting --all                  # every problem at every size
+    python -m benchmarks.fitting logistic 100000x20     # the cells whose names hold every word
+    python -m benchmarks.fitting --verbose lasso 200x5  # with each peer's time
 
 ``fit`` runs at its defaults. Each peer runs at the loosest tolerance at which its objective is
 within 1e-8 (relative) of the best known, and in the memory order that it prefers. Times are the
@@ -28,26 +28,14 @@ import glum
 import numpy as np
 import skglm
 import statsmodels.api as sm
-import sympy as sp
 from sklearn import linear_model as sk
 
 import numeric
+from benchmarks import solvers
+from benchmarks.equal_accuracy import ACCURACY, LOSSES, REFERENCE, TOLERANCES, timed
 
-z, y = sp.symbols("z y", real=True)
-LOSSES = {
-    "normal": numeric.Loss((z - y) ** 2 / 2, z, y),
-    "binomial": numeric.Loss(sp.log(1 + sp.exp(z)) - y * z, z, y),
-    "poisson": numeric.Loss(sp.exp(z) - y * z, z, y),
-}
-# The objective is judged by formulas that owe nothing to the code under test.
-REFERENCE = {
-    "normal": lambda z, y: (z - y) ** 2 / 2,
-    "binomial": lambda z, y: np.logaddexp(0, z) - y * z,
-    "poisson": lambda z, y: np.exp(z) - y * z,
-}
 SIZES = [(200, 5), (100_000, 20), (1_000_000, 20), (100_000, 200)]
-TOLERANCES = [10.0**-k for k in range(2, 13)]
-ACCURACY, SKIP = 1e-8, 3
+SKIP = 3
 Peer = Callable[[float], np.ndarray]
 
 
@@ -152,16 +140,6 @@ def peers(
     yield "glum", estimator(glum.GeneralizedLinearRegressor, **options), True
 
 
-def timed(run: Callable[[], np.ndarray], budget: float = 0) -> tuple[float, np.ndarray]:
-    """The least time of as many runs as fit in the budget: at least one, or three with a budget."""
-    times: list[float] = []
-    while len(times) < (3 if budget else 1) or sum(times) < budget:
-        begun = time.perf_counter()
-        result = run()
-        times.append(time.perf_counter() - begun)
-    return min(times), result
-
-
 def measure(problem: Problem, n: int, p: int, slow: set[str]) -> tuple[float, dict[str, float]]:
     """The time of ``fit``, and of each peer: its finished fit, or the first that was too slow."""
     X, y = make_data(problem, n, p)
@@ -232,6 +210,9 @@ def main() -> None:
     for name, dropped in slow.items():
         if dropped:
             print(f"- {name}: not run on the largest designs: {', '.join(sorted(dropped))}")
+    if not arguments.words:
+        print()
+        solvers.main([])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import numpy as np
 from derive.evaluator import NoValue
 from numeric.curves.curve import Curve
 from numeric.curves.extended import extended_step
-from numeric.solvers.curvature import Curvature
+from numeric.solvers.curvature import BENIGN, Curvature
 from numeric.solvers.guarded import confirmable
 from numeric.solvers.outcome import EPSILON, Array
 
@@ -23,7 +23,6 @@ _STEPS = 30
 # 10 µs an entry of the Jacobian, so past _FEW entries only a greater error is worth it. A linear
 # model needs one such step, and another model several.
 _FEW, _ERROR_IF_LINEAR, _ERROR_IF_FEW, _ERROR_IF_MANY = 20_000, 2e-14, 1e-12, 1e-10
-_BENIGN = 1e5  # a variance inflation at which the normal equations keep eleven digits
 
 
 class Linearisation:
@@ -40,7 +39,7 @@ class Linearisation:
         gram, self.squares = self.jacobian @ self.jacobian.T, self.residuals.dot(self.residuals)
         self.defined = bool(np.isfinite(gram.trace() + self.squares))
         normal = Curvature(gram)
-        if normal.inflation < _BENIGN:
+        if normal.inflation < BENIGN:
             self.root, self.undetermined = normal.root, np.zeros(len(point), bool)
             self._basis = None
             return

@@ -127,7 +127,7 @@ def fit_path(
                 kept = frozenset(np.flatnonzero(fits[-1].coef).tolist() if fits else ())
                 ending, method = subsets.best(value, kept), subsets.method
             else:
-                ending, method = solver.solve(now["l2"], now["l1"], start), "Newton"
+                ending, method = solver.along(now["l2"], now["l1"], start), "Newton"
             start = ending.point if ending.status else None
             ending.announce(f"fit_path at {penalty} = {value:g}")
             member = replace(problem, l2=now["l2"], l1=now["l1"])

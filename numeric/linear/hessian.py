@@ -8,7 +8,6 @@ would save passes. Where it is singular or has misled, a multiple of the Gram ma
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,14 +15,11 @@ import numpy as np
 from numeric.linear.blocks import BROAD, Precision, moved_rows, softened_rows
 from numeric.linear.problem import Expansion, Problem
 from numeric.linear.rows import Rows
-from numeric.solvers.curvature import Curvature
+from numeric.solvers.curvature import BENIGN, Curvature
 from numeric.solvers.outcome import Array
 
 # Below this many entries a pass costs its calls, not its arithmetic, so every Hessian is exact.
 _CHEAP = 20_000
-# On a broad design, single precision nearly halves the cost of a Hessian. It errs by under a
-# hundredth in any direction while the variance inflation is below this.
-_SINGLE_INFLATION = 1e5
 # A row that runs away moves by about the width of the loss's bend, which is 1 under the usual links
 # and may be less. A row that moves by this share of that is standing.
 _STANDING = 1e-3
@@ -52,12 +48,10 @@ class WorkingHessian:
         self._source: Rows | None = None
         self.damping = self._least = 0.0
         self._double = False
-        self._origin: Expansion | None = None
-        self._factors: tuple[Array, float, Curvature] | None = None
         self.constant, self.concave, self.metric = False, concave, metric
 
     def precision(self, problem: Problem) -> Precision:
-        """In which to form it."""
+        """In which to form it. On a broad design, single precision nearly halves the cost."""
         rows = problem.rows
         small = rows.width < BROAD or rows.entries < 10 * _CHEAP
         return np.float64 if small or self._double else np.float32
@@ -79,23 +73,11 @@ class WorkingHessian:
     def renewed(self, problem: Problem, point: Array) -> Expansion:
         return self.take(problem, problem.expand(point, self.precision(problem)))
 
-    def origin(self, problem: Problem, point: Array) -> Expansion:
-        """The exact expansion of a quadratic loss alone, about the first point asked for."""
-        if self._origin is None:
-            self._double = True
-            self._origin = self.renewed(replace(problem, l2=0.0, l1=0.0), point)
-        return self._origin
-
-    def _undamped(self, problem: Problem) -> Curvature:
-        known = self._factors
-        if known is None or known[0] is not self.matrix or known[1] != problem.l2:
-            known = self._factors = self.matrix, problem.l2, Curvature(problem.ridged(self.matrix))
-        return known[2]
-
     def factored(self, problem: Problem, here: Expansion) -> Curvature | None:
         """With the L2 penalty and any damping; ``None`` if only an exact one will do."""
-        model = None if self.damping else self._undamped(problem)
-        benign = model is not None and model.regular and model.inflation < _SINGLE_INFLATION
+        matrix = problem.ridged(self.matrix)
+        model = None if self.damping else Curvature(matrix)
+        benign = model is not None and model.inflation < BENIGN
         if not benign and self.precision(problem) is np.float32:
             self._double = self._source is problem.rows
             return None
@@ -108,7 +90,7 @@ class WorkingHessian:
                 raise IllConditioned
             usual = here.curvature or math.sqrt(here.squares) / problem.rows.spread() or 1.0
             self.damping = self._least = _LEAST_DAMPING * usual
-        return Curvature(problem.ridged(self.matrix) + self.damping * self._gram(problem))
+        return Curvature(matrix + self.damping * self._gram(problem))
 
     def _gram(self, problem: Problem) -> Array:
         if self.metric is None:

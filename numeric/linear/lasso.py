@@ -42,10 +42,18 @@ def lasso_step(
         if solved and not signs[entrants].any():
             break
         solved = _advance(hessian, slope, current, signs, free, step, l1)
-        slope = gradient + hessian.dot(current - point)
+        slope = gradient + sparse_product(hessian, current - point)
     else:
         return None
     return current - point
+
+
+def sparse_product(symmetric: Array, vector: Array) -> Array:
+    """A product that reads only the rows that it needs, if they are few."""
+    (used,) = vector.nonzero()
+    if 4 * len(used) > len(vector):
+        return symmetric.dot(vector)
+    return vector[used].dot(symmetric.take(used, 0))
 
 
 def _on_face(

@@ -12,12 +12,11 @@ from numeric.linear.blocks import BROAD
 from numeric.linear.hessian import KEPT, WorkingHessian
 from numeric.linear.lasso import lasso_step
 from numeric.linear.problem import Expansion, Problem
-from numeric.solvers.curvature import Curvature
+from numeric.solvers.curvature import BENIGN, Curvature
 from numeric.solvers.line_search import backtrack
-from numeric.solvers.outcome import Array, Ending, Status
+from numeric.solvers.outcome import MINIMUM, Array, Ending, Status
 from numeric.solvers.progress import Progress
 
-_MINIMUM = "the gradient vanishes and the curvature is positive"
 # By how much a direction's curvature must have faded for separation to be looked for: at the end,
 # and on the way, where only a separation of all the rows can be seen.
 _SOFT, _VERY_SOFT = 30, 1e9
@@ -55,7 +54,7 @@ class Newton:
             step = self._step(model, here)
             if step is None:
                 return self._end(here, Status.STALLED, "the nonzero coefficients did not settle")
-            if hessian.constant and (ending := self._in_one_step(here, model, step, here.value)):
+            if hessian.constant and (ending := self._in_one_step(here, model, step)):
                 return ending
             decrement = -problem.slope(here.point, here, step)
             dispersion, floor, noise = problem.scales(
@@ -101,20 +100,6 @@ class Newton:
         reason = f"{limit} steps were not enough"
         return self._failed(here, here.point - start, Status.STEP_LIMIT, reason)
 
-    def without_a_pass(self, start: Array) -> Ending | None:
-        """The minimum of a quadratic loss under new penalties, if its known expansion gives it."""
-        problem, hessian = self._problem, self._hessian
-        origin = hessian.origin(problem, start)
-        move = start - origin.point
-        change = origin.hessian.dot(move)
-        loss = origin.value + float((origin.gradient + change / 2).dot(move))
-        value, gradient = problem.penalised(start, loss, origin.gradient + change)
-        here = origin._replace(point=start, value=value, gradient=gradient)
-        model = hessian.factored(problem, here)
-        if model is None or (step := self._step(model, here)) is None:
-            return None
-        return self._in_one_step(here, model, step, origin.value)
-
     def _step(self, model: Curvature, here: Expansion) -> Array | None:
         problem = self._problem
         if not problem.l1:
@@ -122,24 +107,19 @@ class Newton:
         matrix = model.matrix if model.falling is None else model.definite()
         return lasso_step(matrix, here.gradient, here.point, problem.l1, problem.rows.width)
 
-    def _in_one_step(
-        self, here: Expansion, model: Curvature, step: Array, measured: float
-    ) -> Ending | None:
-        """The minimum of a quadratic loss, if neither the step nor its value loses digits.
-
-        That value is reckoned from one that was ``measured`` on the rows.
-        """
+    def _in_one_step(self, here: Expansion, model: Curvature, step: Array) -> Ending | None:
+        """The minimum of a quadratic loss, if neither the step nor its value loses digits."""
         problem, hessian = self._problem, self._hessian
         if hessian.damping or hessian.precision(problem) is np.float32:
             return None
-        if not model.inflation < 1e5:
+        if not model.inflation < BENIGN:
             return None
         decrement = -problem.slope(here.point, here, step)
         bend = float(step.dot(model.matrix).dot(step)) if problem.l1 else decrement
         value = here.value - decrement + bend / 2
-        if not abs(value) >= 1e-4 * (measured - value):
+        if not abs(value) >= 1e-4 * (here.value - value):
             return None
-        return Ending(here.point + step, value, Status.CONVERGED, _MINIMUM, self._steps + 1)
+        return Ending(here.point + step, value, Status.CONVERGED, MINIMUM, self._steps + 1)
 
     def _lands(
         self, here: Expansion, model: Curvature, decrement: float, previous: float, goal: float
@@ -159,7 +139,7 @@ class Newton:
     ) -> Ending | Expansion:
         """Judge a point at which the model promises nothing more, or say where to look again."""
         problem, hessian = self._problem, self._hessian
-        reason = "a local minimum of a loss that is not convex" if hessian.concave else _MINIMUM
+        reason = "a local minimum of a loss that is not convex" if hessian.concave else MINIMUM
         value = here.value - decrement / 2
         ending = Ending(here.point + step, value, Status.CONVERGED, reason, self._steps + 1)
         if self._rough:

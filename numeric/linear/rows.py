@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
 from operator import add
@@ -29,7 +29,7 @@ _TINY = 1 << 13
 
 @dataclass(eq=False)
 class Rows:
-    """A design in memory, with its targets and weights. It is never written to or copied whole.
+    """A design in memory, with its targets and weights. It is never written to.
 
     Attributes:
         mass: The sum of the weights.
@@ -46,6 +46,7 @@ class Rows:
     columns: Any = None
     centre: Array | None = None
     transform: Array | None = None
+    _kept: dict[tuple[int, int], Block] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -59,6 +60,10 @@ class Rows:
     def entries(self) -> int:
         """How many numbers a pass reads."""
         return self.X.size
+
+    @property
+    def sparse(self) -> bool:
+        return hasattr(self.X, "nnz")
 
     def select(self, columns: Any) -> Self:
         """The same rows with only some of the original columns."""
@@ -95,7 +100,7 @@ class Rows:
             return visit(self._only)
         count = self._block_count()
         if count == 1 and self.entries < _BLOCK_ENTRIES // 16:
-            return visit(self._block(self.X, self.y, self.weights))
+            return visit(self._part(slice(None)))
         if once and self._in_place and self.width > LONGEST_SWEPT and len(self) <= _BLOCK_ROWS:
             # Products with so few rows are too short for our threads to pay, but not for BLAS's.
             with _blas().limit(limits=worker_count()):
@@ -112,8 +117,13 @@ class Rows:
         return _combined(in_threads(partial(self._over, visit, combine), parts), combine)
 
     def threads(self) -> AbstractContextManager[Any]:
-        """Holds BLAS to one thread while the blocks are on ours."""
-        return nullcontext() if self.entries <= _BLOCK_ENTRIES else _blas().limit(limits=1)
+        """Holds BLAS to one thread while the blocks are on ours, and keeps them only that long."""
+        if self.entries <= _BLOCK_ENTRIES and not self.sparse:
+            return nullcontext()
+        stack = ExitStack()
+        stack.callback(self._kept.clear)
+        stack.enter_context(_blas().limit(limits=1))
+        return stack
 
     @cached_property
     def _only(self) -> Block | None:
@@ -142,10 +152,17 @@ class Rows:
         return max(by_size, -(-rows // _BLOCK_ROWS))
 
     def _over(self, visit: Visitor, combine: Combiner, slices: list[slice]) -> Sums:
-        X, y, weights = self.X, self.y, self.weights
-        blocks = (self._block(X[s], y[s], None if weights is None else weights[s]) for s in slices)
         with np.errstate(all="ignore"):
-            return _combined(map(visit, blocks), combine)
+            return _combined((visit(self._part(rows)) for rows in slices), combine)
+
+    def _part(self, rows: slice) -> Block:
+        if (key := (rows.start, rows.stop)) in self._kept:
+            return self._kept[key]
+        weights = None if self.weights is None else self.weights[rows]
+        block = self._block(self.X[rows], self.y[rows], weights)
+        if self.sparse and self.transform is None:
+            self._kept[key] = block  # Slicing a sparse matrix takes longer than a product with it.
+        return block
 
     def _block(self, X: Any, y: Array, weights: Array | None) -> Block:
         if self.columns is not None:

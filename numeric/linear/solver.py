@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
@@ -14,10 +15,13 @@ from numeric.linear.conditioning import check_entries, conditioned
 from numeric.linear.easing import stretched, with_rounded_kinks
 from numeric.linear.hessian import IllConditioned, WorkingHessian
 from numeric.linear.newton import Newton
+from numeric.linear.orthant import orthant_newton
 from numeric.linear.problem import Problem
+from numeric.linear.quadratic import Quadratic
+from numeric.linear.row_space import RowSpace
 from numeric.linear.starts import constant_start, sampled_start
 from numeric.linear.thresholds import proximal_map
-from numeric.linear.wide import ConjugateNewton, RowSpace
+from numeric.linear.wide import ConjugateNewton
 from numeric.loss import Loss
 from numeric.solvers.outcome import EPSILON, Array, Ending, Status
 from numeric.solvers.progress import Progress
@@ -26,7 +30,8 @@ from numeric.solvers.smoothing import vanish
 MAX_HESSIAN = 6000  # columns; a Hessian and its factors then take about 1 GB
 # For speed: beyond these, a working set of columns or conjugate gradients beat the full Hessian.
 _WIDE_LASSO = 400
-_WIDE_RIDGE = 1500
+_WIDE_RIDGE, _WIDE_SPARSE = 1500, 200
+_WIDE_PATH = 3000  # the same for a lasso, if one Hessian serves a whole path
 _PATIENCE = 60  # steps; a loss that Newton's method suits needs far fewer
 _DECIDED = (Status.CONVERGED, Status.UNBOUNDED)
 
@@ -50,23 +55,30 @@ class Solver:
         # The problem on the user's columns, and in the coordinates that Newton's method needed.
         self._problem = self._working = problem
         self._hessian = WorkingHessian()
+        self._quadratic: Quadratic | None = None
         self._reduced: tuple[RowSpace, Solver] | None = None
+
+    @property
+    def _most_for_a_hessian(self) -> int:
+        return _WIDE_SPARSE if self._problem.rows.sparse else _WIDE_RIDGE
 
     @cached_property
     def _conjugate(self) -> ConjugateNewton:
         """Conjugate gradients, until they have cost what a direct method would."""
         rows = self._problem.rows
-        side = min(len(rows), rows.width)
-        direct = side <= MAX_HESSIAN and (side == rows.width or RowSpace.suits(rows))
-        products = side / 2 * len(rows) * rows.width / max(rows.entries, 200_000)
-        return ConjugateNewton(1 + products if direct else math.inf, self._progress)
+        if RowSpace.suits(rows) and len(rows) <= MAX_HESSIAN:
+            work = len(rows) ** 2 * rows.width / 2
+        elif rows.width <= MAX_HESSIAN:
+            work = rows.entries**2 / len(rows) * (5 if rows.sparse else 0.5) + rows.width**3 / 5
+        else:
+            work = math.inf
+        # The work is in entries of a product, which takes as long as 200,000 however few it has.
+        return ConjugateNewton(1 + work / max(rows.entries, 200_000), self._progress)
 
     def solve(self, l2: float, l1: float, start: Array | None = None) -> Ending:
         """The minimum, from ``start`` if one is known to be near."""
         if self._reduced and l2 and not l1:
-            space, solver = self._reduced
-            ending = solver.solve(l2, l1, None if start is None else space.locate(start))
-            return ending._replace(point=space.coefficients(ending.point))
+            return self._in_row_space(Solver.solve, l2, start)
         if (l2, l1) != (self._problem.l2, self._problem.l1):
             self._problem = replace(self._problem, l2=l2, l1=l1)
             if self._working.basis is None and bool(l1) == bool(self._working.l1):
@@ -77,10 +89,7 @@ class Solver:
         try:
             ending = self._kinked(start) if problem.loss.kinked else self._unkinked(start)
         except _FewRows:
-            check_entries(problem.rows)
-            space = RowSpace(problem)
-            self._reduced = space, Solver(space.problem, self._progress)
-            return self.solve(l2, l1, start)
+            return self._in_row_space(Solver.solve, l2, start)
         if start is None and ending.status is Status.DIVERGED and not ending.steps:
             raise ValueError(
                 "the loss or its slope is not finite at any constant prediction that was tried: "
@@ -90,6 +99,33 @@ class Solver:
         if start is None and doubt and not problem.quadratic and 0 < problem.size <= _WIDE_RIDGE:
             return self._or_from_least_squares(ending)
         return ending
+
+    def along(self, l2: float, l1: float, start: Array | None) -> Ending:
+        """As ``solve``, for one of a path of penalties."""
+        problem, rows = self._problem, self._problem.rows
+        if (
+            problem.quadratic
+            and l2
+            and not l1
+            and RowSpace.suits(rows)
+            and len(rows) <= _WIDE_RIDGE
+        ):
+            return self._in_row_space(Solver.along, l2, start)
+        if problem.quadratic and 0 < rows.width <= (_WIDE_PATH if l1 else _WIDE_RIDGE):
+            first = np.zeros(problem.size) if start is None else start
+            self._quadratic = self._quadratic or Quadratic(problem, first)
+            if ending := self._quadratic.minimum(replace(problem, l2=l2, l1=l1), first):
+                return ending
+        return self.solve(l2, l1, start)
+
+    def _in_row_space(self, solve: Callable[..., Ending], l2: float, start: Array | None) -> Ending:
+        if self._reduced is None:
+            check_entries(self._problem.rows)
+            space = RowSpace(self._problem)
+            self._reduced = space, Solver(space.problem, self._progress)
+        space, solver = self._reduced
+        ending = solve(solver, l2, 0.0, None if start is None else space.locate(start))
+        return ending._replace(point=space.coefficients(ending.point))
 
     def _or_from_least_squares(self, ending: Ending) -> Ending:
         """A robust loss is flat far from the data, and has local minima there."""
@@ -150,12 +186,9 @@ class Solver:
         if not problem.size:
             return Ending(np.zeros(0), problem.expand(np.zeros(0)).value, Status.CONVERGED, "")
         first = constant_start(problem) if start is None else start
-        # Along a path, one Hessian of a quadratic loss serves every strength.
-        again = start is not None and problem.quadratic
-        whole = again and rows.width < min(len(rows), _WIDE_RIDGE)
-        if problem.l1 and rows.width > _WIDE_LASSO and rows.columns is None and not whole:
+        if problem.l1 and rows.width > _WIDE_LASSO and rows.columns is None:
             return self._working_sets(problem, first)
-        wide = rows.width > _WIDE_RIDGE or rows.width > max(300, 2 * len(rows))
+        wide = rows.width > min(self._most_for_a_hessian, max(300, 2 * len(rows)))
         if wide and problem.l2 and not problem.l1:
             if self._conjugate.budget > 0:
                 ending = self._conjugate.run(problem, first)
@@ -184,11 +217,7 @@ class Solver:
         point = problem.locate(start)
         if cold:
             point = sampled_start(problem, hessian, point, self._progress)
-        newton = Newton(problem, hessian)
-        known = not cold and problem.quadratic and hessian.matrix.size
-        ending = (known and newton.without_a_pass(point)) or newton.run(
-            point, self._progress, limit
-        )
+        ending = Newton(problem, hessian).run(point, self._progress, limit)
         if ending.status is Status.DIVERGED:
             check_entries(self._problem.rows)
         if problem.conditioned:
@@ -196,10 +225,13 @@ class Solver:
         return ending
 
     def _working_sets(self, problem: Problem, point: Array) -> Ending:
-        """Fit the columns that matter, and add those that the proximal map would move off zero."""
+        """Fit the columns that matter, and add those that the proximal map would move off zero.
+
+        Once they are too many for a Hessian, conjugate gradients are tried on a smooth loss.
+        """
         rows, steps = problem.rows, 0
         chosen = point[: rows.width] != 0
-        ending = None
+        ending, untried = None, problem.kernel is self._problem.kernel
         while True:
             here = problem.expand(point)
             if not np.isfinite(here.gradient).all():
@@ -210,6 +242,10 @@ class Solver:
                 return ending._replace(point=point, steps=steps)
             room = min(np.count_nonzero(pull), max(64, np.count_nonzero(point)))
             chosen[np.argsort(-pull)[:room]] = True
+            if untried and np.count_nonzero(chosen) > self._most_for_a_hessian and not here.concave:
+                ending, untried = orthant_newton(problem, point, self._progress), False
+                if ending.status or np.count_nonzero(ending.point) > MAX_HESSIAN:
+                    return ending
             kept = np.append(chosen, [True] * rows.intercept).astype(bool)
             part = replace(problem, rows=rows.select(np.flatnonzero(chosen)))
             ending = Solver(part, self._progress)._smooth(part.kernel, point[kept])

@@ -13,6 +13,7 @@ from numeric.solvers.outcome import Array
 
 # A Cholesky inverse loses as many digits as the variance inflation has: this leaves eight.
 _MAX_INFLATION = 1e8
+BENIGN = 1e5  # an inflation that leaves eleven digits, and two in single precision
 # With a unit diagonal, an eigenvalue below this is rounding error.
 _FLAT = 1e-13
 # The curvature that a step assumes along a flat direction. It keeps the gradient's rounding error

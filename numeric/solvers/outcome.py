@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 EPSILON = float(np.finfo(float).eps)
+MINIMUM = "the gradient vanishes and the curvature is positive"
 HUGE = 1e100  # an objective that grows or falls by this factor has no bound
 
 

@@ -70,6 +70,25 @@ def test_more_columns_than_rows_meet_the_optimality_conditions(kind, penalties, 
     assert violation(fit(loss, X, ys, **penalties), slope, X, ys) < 1e-7
 
 
+@pytest.mark.parametrize("kind", ["squared", "logistic"])
+@pytest.mark.parametrize("penalties", [{"l2": 1e-3}, {"l1": 2e-4}, {"l1": 2e-4, "l2": 1e-3}])
+def test_a_sparse_design_with_many_columns_in_use_meets_the_optimality_conditions(kind, penalties):
+    loss, slope = SLOPES[kind]
+    X = sparse.csr_array(sparse.random(1500, 500, 0.02, random_state=0))
+    signal = X @ np.cos(np.arange(500)) + np.random.default_rng(0).logistic(size=1500)
+    ys = signal if kind == "squared" else signal > 0
+    result = fit(loss, X, ys, **penalties)
+    assert np.count_nonzero(result.coef) > 250
+    assert violation(result, slope, X, ys) < 1e-9
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_a_path_on_more_columns_than_rows_meets_the_optimality_conditions(penalty):
+    X, ys = sample("squared", 30, 500)
+    for member in fit_path(SQUARED, X, ys, penalty=penalty, count=8).fits:
+        assert violation(member, SLOPES["squared"][1], X, ys) < 1e-7
+
+
 def test_whole_weights_are_repeated_rows():
     X, ys = sample("poisson")
     counts = np.arange(len(ys)) % 3
