@@ -7,6 +7,6 @@ Importing a module of rules registers the meaning of its nodes.
 from derive.evaluator import algebra, derivatives, integrals, limits, linear, logic, quantifiers  # noqa: F401
 from derive.evaluator.matrices import Matrix
 from derive.evaluator.point import evaluate
-from derive.evaluator.scalars import NoValue, Undecided, Undefined, Unsupported
+from derive.evaluator.scalars import NoValue, OutOfReach, Undecided, Undefined, Unsupported
 
-__all__ = ["Matrix", "NoValue", "Undecided", "Undefined", "Unsupported", "evaluate"]
+__all__ = ["Matrix", "NoValue", "OutOfReach", "Undecided", "Undefined", "Unsupported", "evaluate"]

@@ -18,7 +18,6 @@ from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import (
     ONE,
     ZERO,
-    Exhausted,
     Scalar,
     Undecided,
     Undefined,
@@ -117,8 +116,6 @@ def _two_sided(
 
     try:
         value, right = side(ONE)
-    except (Exhausted, Unsupported):
-        raise
     except Undecided:
         if step.singular:
             # Either of these may show that the derivative is certainly undefined.

@@ -24,8 +24,6 @@ from derive.evaluator.scalars import (
     HALF,
     ONE,
     ZERO,
-    Exhausted,
-    NoValue,
     Scalar,
     Undecided,
     Undefined,
@@ -124,9 +122,7 @@ def _parts(f: Term, unbounded: bool, scope: Scope) -> list[partial]:
 def _is_regular(f: Term, end: fmpq) -> bool:
     try:
         return size(f(arb(end, 2.0**-40), 1)).is_finite()
-    except (Exhausted, Unsupported):
-        raise
-    except NoValue:
+    except (Undecided, Undefined):
         return False
 
 
@@ -198,8 +194,6 @@ def _panel(f: Term, low: fmpq, high: fmpq, depth: int) -> _Panel:
         if size(remainder) < error and not step.singular:
             samples = (plain(f(low + width * x, 1)) * weight for x, weight in _gauss(ctx.prec))
             value, error = sum(samples, ZERO) * width + remainder, size(remainder)
-    except (Exhausted, Unsupported):
-        raise
     except Undecided:
         pass
     # Among parts with no bound the narrowest goes first, which finds a singular point quickly.

@@ -15,7 +15,6 @@ from derive.evaluator.germs import Far
 from derive.evaluator.logic import differences, has_sign
 from derive.evaluator.scalars import (
     ONE,
-    Exhausted,
     Infinite,
     Scalar,
     TooClose,
@@ -145,8 +144,6 @@ def _along(node: sp.Limit, term: Term, integer: bool, phase: fmpq | None = None)
             germ = far.germ(term(far.x, far.cost))
             if germ.part(1).terms:
                 raise Infinite(sign(germ), node)
-        except (Exhausted, Unsupported):
-            raise
         except Undecided as doubt:
             if terms < tries[-1]:
                 continue

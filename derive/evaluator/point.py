@@ -14,7 +14,7 @@ from flint import arb, ctx, fmpq
 from derive.evaluator.arrays import Array
 from derive.evaluator.exact import Exact, closed_forms, plain
 from derive.evaluator.matrices import Matrix, as_matrix
-from derive.evaluator.scalars import TooClose, Undecided
+from derive.evaluator.scalars import OutOfReach, TooClose, Undecided
 from derive.evaluator.scope import WORK, Run, Scope, Value
 from derive.terms.claim import term
 
@@ -47,6 +47,7 @@ def evaluate(
     Raises:
         Undefined: ``expr`` certainly has no real value there.
         Undecided: The evaluator cannot tell; the message says why.
+        OutOfReach: It lacks a rule, or the work that it would take.
     """
     expr = term(expr)
     run = Run(work, estimates, accuracy=bits)
@@ -59,7 +60,7 @@ def evaluate(
             if multiple == PRECISIONS[-1] and best is None:
                 raise
             continue
-        except Undecided:
+        except (Undecided, OutOfReach):
             if best is None:
                 raise
             break

@@ -18,9 +18,8 @@ from derive.evaluator.arrays import Array
 from derive.evaluator.logic import NUMBER_FACTS, Truth, every
 from derive.evaluator.ranges import End, Range, cover
 from derive.evaluator.scalars import (
-    Exhausted,
     Infinite,
-    NoValue,
+    OutOfReach,
     Scalar,
     Undecided,
     Undefined,
@@ -72,9 +71,7 @@ def region(variable: sp.Basic) -> Range:
 def _attempt(statement: sp.Basic, scope: Scope) -> Truth:
     try:
         return scope.value(statement)
-    except (Exhausted, Unsupported):
-        raise
-    except NoValue:
+    except (Undecided, Undefined):
         return None
 
 
@@ -212,7 +209,7 @@ def nowhere_defined(term: sp.Basic, given: Sequence[sp.Basic], scope: Scope) -> 
             if not any(_attempt(fact, inner) is False for fact in usable):
                 inner.value(term)
                 return False
-        except (Undecided, Infinite):
+        except (Undecided, OutOfReach, Infinite):
             return None
         except Undefined:
             pass

@@ -41,18 +41,22 @@ class Infinite(Undefined):
 
 
 class Undecided(NoValue):
-    """The evaluator cannot tell whether there is a value, or what it is."""
+    """This way of evaluating cannot tell whether there is a value, or what it is."""
 
 
 class TooClose(Undecided):
     """Two balls overlap. More precision, or exact constants, may tell them apart."""
 
 
-class Unsupported(Undecided):
+class OutOfReach(NoValue):
+    """The evaluator cannot tell, and no other way of going about it would help."""
+
+
+class Unsupported(OutOfReach):
     """The evaluator has no rule for a node."""
 
 
-class Exhausted(Undecided):
+class Exhausted(OutOfReach):
     """The work budget is spent."""
 
 

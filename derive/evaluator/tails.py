@@ -12,13 +12,11 @@ from derive.evaluator.growth import Growth
 from derive.evaluator.scalars import (
     HALF,
     ONE,
-    Exhausted,
     Infinite,
     Scalar,
     TooClose,
     Undecided,
     Undefined,
-    Unsupported,
     is_zero,
     sign,
     signs,
@@ -67,8 +65,6 @@ def narrowest(bounds: Iterable[Callable[[], tuple[arb, int]]], tolerance: arb) -
     for bound in bounds:
         try:
             found.append(bound())
-        except (Exhausted, Unsupported):
-            raise
         except Undecided as failure:
             failures.append(failure)
             continue
@@ -125,8 +121,6 @@ def bounded_or_guessed(
     scope.run.approximate = True
     try:
         return bound()
-    except (Exhausted, Unsupported):
-        raise
     except Undecided:
         if not scope.run.estimates:
             raise

@@ -297,7 +297,7 @@ class Hunt:
         if strict and outcome.holds is None and not outcome.estimated and self.exact_looks:
             # Closed forms can show that the sides are equal.
             self.exact_looks -= 1
-            with closed_forms(), suppress(Undecided):
+            with closed_forms(), suppress(Undecided, Exhausted):
                 return self.points.examine(point)
         return outcome
 

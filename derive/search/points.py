@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq
 
-from derive.evaluator import Matrix, NoValue, Unsupported
+from derive.evaluator import Matrix, NoValue, OutOfReach, Undecided, Undefined
 from derive.evaluator.arrays import Array
 from derive.evaluator.exact import closed_forms, keeping_closed_forms, plain
 from derive.evaluator.linear import shape_of
@@ -18,7 +18,7 @@ from derive.evaluator.logic import Truth, compare, differences, extended_value
 from derive.evaluator.matrices import as_matrix
 from derive.evaluator.point import without_forms
 from derive.evaluator.quantifiers import admits
-from derive.evaluator.scalars import Exhausted, Infinite, Scalar, TooClose
+from derive.evaluator.scalars import Infinite, Scalar, TooClose
 from derive.evaluator.scope import Run, Scope, Value
 from derive.search.draws import DRAW_WORK, Draws, Style
 from derive.search.moves import Point, frozen, places, read
@@ -213,15 +213,11 @@ def find_point(claim: Claim) -> bool:
     """Whether a point was found at which the hypotheses hold and both sides are defined."""
     run = Run(FIND_WORK, accuracy=0)
     styles = Style.PLAIN, Style.SHORT, Style.GENERIC, Style.PLAIN, Style.MIXED
-    with ctx.workprec(PRECISION), suppress(Exhausted, Unsupported):
+    with ctx.workprec(PRECISION), suppress(OutOfReach):
         points = Points.of(claim, run)
         for trial in range(FIND_TRIALS if points.space.domains else 1):
-            try:
+            with suppress(Undecided, Undefined):
                 point = points.draw(styles[trial % len(styles)], 1 + min(3, (trial + 2) // 3))
                 if point is not None and points.examine(point) and points.is_valid(point):
                     return True
-            except (Exhausted, Unsupported):
-                raise
-            except NoValue:
-                continue
     return False

@@ -71,6 +71,9 @@ def followed(claim: Claim) -> Claim | None:
     endless = {base: r for base, r in system.items() if r.low is None}
     if not system or not _is_ordered(system, False) or not _is_ordered(endless, True):
         return None
+    # Nothing can be confirmed of every entry of a sequence that is worked out one by one.
+    if any(isinstance(f, ForAll) and not free_variables(f).isdisjoint(system) for f in others):
+        return None
     start = min((r.low + r.shift for r in system.values() if r.low is not None), default=1)
     steps = [
         sp.Tuple(

@@ -11,10 +11,11 @@ import sympy as sp
 from flint import arb, fmpq
 from sympy.core.relational import Relational
 
-from derive.evaluator import NoValue, Unsupported
+from derive.evaluator import NoValue
 from derive.evaluator.arrays import Array
-from derive.evaluator.exact import Exact, closed_forms
+from derive.evaluator.exact import Exact, closed_form, closed_forms
 from derive.evaluator.functions import power
+from derive.evaluator.linear import shape_of
 from derive.evaluator.logic import Truth, compare, differences
 from derive.evaluator.quantifiers import FAR, admits, instances
 from derive.evaluator.roots import Root, is_solved
@@ -22,9 +23,9 @@ from derive.evaluator.scalars import (
     HALF,
     ONE,
     ZERO,
-    Exhausted,
     Scalar,
     TooClose,
+    Undecided,
     Undefined,
     is_zero,
     reciprocal,
@@ -44,6 +45,7 @@ from derive.search.moves import (
     rounded,
     watched,
 )
+from derive.search.space import property_of
 from derive.terms.binding import mentions
 from derive.terms.logic import ForAll
 
@@ -71,9 +73,7 @@ def truth(fact: sp.Basic, point: Point, run: Run) -> Truth:
                 return True
         with closed_forms():
             return Scope(point, run).value(fact)
-    except (Exhausted, Unsupported):
-        raise
-    except NoValue:
+    except (Undecided, Undefined):
         return None
 
 
@@ -112,7 +112,7 @@ class Repair:
         if isinstance(fact, sp.Implies):
             return self.meet_all(fact.args[1:], point, bound)
         if not isinstance(fact, ForAll):
-            return None
+            return self._shape(fact, point, bound)
         with suppress(NoValue):
             start = point
             for case in instances(fact, Scope({**point, **bound}, self.run)) or ():
@@ -123,6 +123,17 @@ class Repair:
                         return None
                     point = moved
             return None if point is start else point
+        return None
+
+    def _shape(self, fact: sp.Basic, point: Point, bound: Bindings) -> Point | None:
+        """Give a matrix expression a property, by equating it to a matrix that is built so."""
+        name, matrix = property_of(fact)
+        if name is None or not matrix.is_Matrix or matrix.is_symbol:
+            return None
+        with suppress(Undecided, Undefined):
+            shape = shape_of(matrix, Scope({**point, **bound}, self.run))
+            built = self.draws.matrix(shape, {name}, Style.SHORT).map(closed_form)
+            return self.reach(matrix, sp.ImmutableMatrix(built.rows), "==", point, bound)
         return None
 
     def _bracket(self, fact: Relational, point: Point) -> Point | None:
@@ -195,9 +206,7 @@ class Repair:
                     inside = (self._admitted(moved, place) for g in groups for place in g)
                     if all(inside) and self._exactly(gaps, moved, relation):
                         return moved
-            except Exhausted:
-                raise
-            except NoValue:
+            except (Undecided, Undefined):
                 continue
         return None
 
@@ -314,9 +323,7 @@ def _secant(gap: Callable[[Scalar], Scalar]) -> arb | None:
     for _ in range(SECANT_STEPS):
         try:
             g1 = midpoint(gap(t1))
-        except Exhausted:
-            raise
-        except NoValue:
+        except (Undecided, Undefined):
             t1 = ((t0 + t1) / 2).mid()
             continue
         step = (g1 * (t1 - t0) / (g0 - g1)).mid()

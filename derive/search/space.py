@@ -196,12 +196,18 @@ class Space:
             domain.choices = list(filter(meets, candidates))
 
 
+def property_of(fact: Boolean) -> tuple[str | None, sp.Basic]:
+    """The name of the property that ``fact`` gives to one term, and that term."""
+    if isinstance(fact, sp.AppliedPredicate) and len(fact.arguments) == 1:
+        return str(fact.function.name), fact.arguments[0]
+    return ("semidefinite", fact.args[0]) if isinstance(fact, Semidefinite) else (None, fact)
+
+
 def _property(fact: Boolean, matrix: sp.MatrixSymbol) -> str | None:
     """The name of what ``fact`` says of ``matrix``, unless a general matrix may meet it."""
-    if isinstance(fact, sp.AppliedPredicate) and fact.arguments == (matrix,):
-        return str(fact.function.name)
-    if isinstance(fact, Semidefinite) and fact.args == (matrix,):
-        return "semidefinite"
+    name, subject = property_of(fact)
+    if subject == matrix:
+        return name
     if not isinstance(fact, sp.Eq):
         return None if isinstance(fact, Relational) else "constrained"
     if set(fact.args) == {matrix, matrix.T}:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -17,13 +18,12 @@ from derive.kernel.context import Context
 from derive.kernel.questions import instantiated
 from derive.kernel.shape import defined
 from derive.search.bounded import bounded
+from derive.search.candidates import switches
 from derive.terms.binding import free_variables, mentions, substitute
-from derive.terms.calculus import KINKS
-from derive.terms.claim import Claim, walk
+from derive.terms.claim import Claim
 from derive.terms.logic import ForAll, comparison
 from derive.verdict import Counterexample, Status, Verdict
 
-_OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "=="}
 _MAX_SYMBOLS, _MAX_POINTS = 3, 8
 _OTHER_VALUES = (sp.S.One, sp.S.Half)
 
@@ -35,9 +35,9 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
     plain = all(symbol.is_Symbol and symbol not in claim.integers for symbol in symbols)
     if not plain or len(symbols) > _MAX_SYMBOLS or mentions(whole, sp.core.function.AppliedUndef):
         return None
-    for _, point in zip(range(_MAX_POINTS), _points(claim, symbols, context), strict=False):
+    for point in islice(_points(claim, symbols, context), _MAX_POINTS):
         left, right, *facts = (substitute(part, point) for part in whole)
-        failure = comparison(left, _OPPOSITE[claim.relation], right)
+        failure = comparison(left, claim.relation, right).negated
         if confirms(context, (*facts, failure)):
             witness = Counterexample(point, context.normal(left), context.normal(right))
             return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
@@ -58,15 +58,11 @@ def confirms(context: Context, facts: Iterable[Boolean]) -> bool:
 
 def _points(claim: Claim, symbols: list[sp.Symbol], context: Context) -> Iterator[dict]:
     gap = claim.lhs - claim.rhs
-    switches = [
-        node.args[0] for node in walk(gap) if isinstance(node, KINKS) and not node.is_Piecewise
-    ]
-    switches += [node.lhs - node.rhs for node in walk(gap) if node.is_Relational]
     for x in symbols:
         for other in _OTHER_VALUES[: len(symbols)]:
             rest = {symbol: other for symbol in symbols if symbol != x}
             slopes = [sp.Derivative(gap, x)] if claim.relation in ("<", ">", "!=") else []
-            for equation in (*switches, *slopes):
+            for equation in (*dict.fromkeys(switches(gap, x)), *slopes):
                 if x in free_variables(equation):
                     roots = bounded(partial(_roots, equation, x, rest), Case(context)) or []
                     points = ({**rest, x: root} for root in roots)

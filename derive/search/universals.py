@@ -29,7 +29,7 @@ from derive.search.hunt import SHRINK_EFFORT, hunt
 from derive.search.ties import confirms
 from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
 from derive.terms.claim import Claim, hypotheses, integers, walk
-from derive.terms.logic import ForAll
+from derive.terms.logic import ForAll, comparison
 from derive.verdict import Counterexample, Status, Verdict
 
 Formulas = dict[sp.Expr, sp.Expr]  # From a call with dummy arguments to a formula in those.
@@ -49,26 +49,27 @@ ODE_KINDS = (
 def refute(claim: Claim, context: Context) -> Verdict | None:
     """A refutation of a comparison. ``context`` must assume nothing."""
     universal = [fact for fact in claim.given if _is_universal(fact)]
-    calls = _calls(universal)
-    nodes = walk(claim.lhs, claim.rhs, *claim.given)
-    varied = (v for node in nodes if isinstance(node, DERIVATIVES) for v in differentiated(node))
-    if not universal or calls is None or any(isinstance(v, AppliedUndef) for v in varied):
+    if not universal or (calls := _calls(claim, universal)) is None:
         return None
     plain = [fact for fact in claim.given if fact not in universal]
-    for formulas in _families(universal, calls, context) if calls else [{}]:
+    for family in _families(universal, calls, context) if calls else [{}]:
+        # A function stays as it is under a derivative or a sum in a symbol that its formula has.
+        shared = free_variables(sp.Tuple(*family.values())) & free_variables(sp.Tuple(*universal))
+        if not all(isinstance(v, sp.Symbol) for v in shared):
+            continue
+        copies = {v: sp.Dummy(v.name, **v.assumptions0) for v in sorted(shared, key=str)}
+        formulas = {call: substitute(formula, copies) for call, formula in family.items()}
         lhs, rhs, *facts = (unfold(part, formulas) for part in (claim.lhs, claim.rhs, *plain))
-        instance = replace(claim, lhs=lhs, rhs=rhs, given=(*facts, *_fitting(formulas)))
+        facts += [comparison(copy, "==", v) for v, copy in copies.items()]
+        instance = replace(claim, lhs=lhs, rhs=rhs, given=(*facts, *_fitting(formulas, context)))
         found = _witness(instance, [unfold(fact, formulas) for fact in universal], context)
         if found is not None:
-            point = {v: x for v, x in found.items() if v not in _parameters(formulas, claim)}
+            parameters = free_variables(sp.Tuple(*formulas.values()))
+            point = {v: x for v, x in found.items() if v not in parameters}
             point |= {call.func: _shown(call, formula, found) for call, formula in formulas.items()}
             witness = replace(found, point=point)
             return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
     return None
-
-
-def _parameters(formulas: Formulas, claim: Claim) -> frozenset[sp.Basic]:
-    return free_variables(sp.Tuple(*formulas.values())) - free_variables(sp.Tuple(*claim.given))
 
 
 def _shown(call: sp.Expr, formula: sp.Expr, witness: Counterexample) -> sp.Lambda:
@@ -83,13 +84,17 @@ def _is_universal(fact: Boolean) -> bool:
     return all(free_variables(entry).isdisjoint(fact.bound_symbols) for entry in entries)
 
 
-def _calls(facts: Sequence[ForAll]) -> list[sp.Expr] | None:
-    """Each undefined function at dummy arguments, unless one takes more than a few scalars."""
-    found = sorted({node for node in walk(*facts) if isinstance(node, AppliedUndef)}, key=str)
-    arities = {call.func: len(call.args) for call in found}
-    if any(len(c.args) > 3 or any(arg.is_Matrix for arg in c.args) for c in found):
+def _calls(claim: Claim, facts: Sequence[ForAll]) -> list[sp.Expr] | None:
+    """The facts' functions at dummy arguments, if a formula in a few scalars can stand for each."""
+    nodes = list(walk(claim.lhs, claim.rhs, *claim.given))
+    varied = (v for node in nodes if isinstance(node, DERIVATIVES) for v in differentiated(node))
+    functions = {node.func for node in walk(*facts) if isinstance(node, AppliedUndef)}
+    found = [node for node in nodes if node.func in functions]
+    arities = sorted({(call.func, len(call.args)) for call in found}, key=str)
+    scalar = all(len(c.args) <= 3 and not any(arg.is_Matrix for arg in c.args) for c in found)
+    if not scalar or len(arities) > len(functions) or any(v.func in functions for v in varied):
         return None
-    return [f(*(sp.Dummy(name, real=True) for name in "uvw"[:n])) for f, n in arities.items()]
+    return [f(*(sp.Dummy(name, real=True) for name in "uvw"[:n])) for f, n in arities]
 
 
 def _parameter() -> sp.Dummy:
@@ -149,10 +154,13 @@ def _integrated(gap: sp.Expr, call: sp.Expr) -> list[sp.Expr]:
     return []
 
 
-def _fitting(formulas: Formulas) -> Iterator[Boolean]:
+def _fitting(formulas: Formulas, context: Context) -> Iterator[Boolean]:
     """That each formula is smooth everywhere, and is what its function is declared to be."""
     for call, formula in formulas.items():
-        yield from (ForAll(call.args, sp.Q.real(sp.Derivative(formula, u))) for u in call.args)
+        slopes = (sp.Derivative(formula, u) for u in call.args)
+        yield from (
+            ForAll(call.args, sp.Q.real(slope)) for slope in slopes if context.domain(slope)
+        )
         yield from (ForAll(call.args, getattr(sp.Q, name)(formula)) for name in declared(call))
 
 

@@ -13,7 +13,7 @@ import flint
 import numpy as np
 import sympy as sp
 
-from derive.evaluator import Undecided, Undefined, evaluate
+from derive.evaluator import NoValue, Undefined, evaluate
 from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 from numeric.compiled.threads import BUILDING
@@ -51,7 +51,7 @@ def true_value(
             except Undefined:
                 if form is forms[0]:
                     return math.nan
-            except Undecided:
+            except NoValue:
                 continue
             else:
                 if not math.isnan(rounded := _rounded(flint.arb(value))):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import Integral, Limit, Product, Rational, Sum, exp, factorial, log, oo, pi, sin, sqrt
 
-from derive.evaluator import Undecided, Undefined, evaluate
+from derive.evaluator import NoValue, OutOfReach, Undecided, Undefined, evaluate
 from derive.evaluator.germs import Far
 from derive.evaluator.ranges import End, Range
 from derive.evaluator.scope import Run, Scope
@@ -86,7 +86,7 @@ def test_what_diverges_is_undefined(term):
 )
 @pytest.mark.parametrize("estimates", [False, True])
 def test_what_has_no_limit_gets_no_value(term, estimates):
-    with pytest.raises((Undecided, Undefined)):
+    with pytest.raises(NoValue):
         evaluate(term, bits=8, estimates=estimates, work=200_000)
 
 
@@ -104,7 +104,7 @@ def test_what_has_no_limit_gets_no_value(term, estimates):
     ids=str,
 )
 def test_what_may_have_a_limit_is_not_called_undefined(term):
-    with suppress(Undecided):
+    with suppress(Undecided, OutOfReach):
         evaluate(term, bits=8)
 
 

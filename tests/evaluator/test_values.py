@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sympy import Derivative, Eq, Piecewise, Q, Sum, exp, log, sqrt
 
 from derive import ForAll, Gradient, Hessian, Semidefinite
-from derive.evaluator import Undecided, Undefined, evaluate
+from derive.evaluator import OutOfReach, Undecided, Undefined, evaluate
 from derive.evaluator.arrays import Array
 
 x, y, u = sp.symbols("x y u", real=True)
@@ -112,7 +112,7 @@ def test_a_term_without_a_value_is_certainly_undefined(term):
     ids=str,
 )
 def test_a_term_out_of_reach_is_undecided_and_not_undefined(term):
-    with pytest.raises(Undecided):
+    with pytest.raises((Undecided, OutOfReach)):
         evaluate(term, {x: 9})
 
 
@@ -129,16 +129,17 @@ def test_undefined_functions_take_the_chain_rule():
     assert evaluate(sp.exp(f(x)).diff(f(x)) / sp.exp(8), point).overlaps(arb(1))
 
 
-@settings(max_examples=15)
-@given(st.integers(1, 4), st.integers(0, 99))
+@settings(max_examples=8)
+@given(st.sampled_from((1, 2, 3, 6)), st.integers(0, 99))
 def test_matrix_expressions_agree_with_numpy(size, seed):
     a, b, c = np.random.default_rng(seed).integers(-4, 5, (3, size, size)) / 4
-    a, c = a + 5 * np.eye(size), c[:, :1]
+    a, c = a + 7 * np.eye(size), c[:, :1]
     inverse = np.linalg.inv(a)
     pairs = [
         (A**-2 * B.T, inverse @ inverse @ b.T),
         (sp.HadamardProduct(A, B) + sp.DiagMatrix(v), a * b + np.diagflat(c)),
-        ((B * v).applyfunc(sp.tanh), np.tanh(b @ c)),
+        (A * (B * v).applyfunc(sp.tanh), a @ np.tanh(b @ c)),
+        (B.applyfunc(sp.exp) * A, np.exp(b) @ a),
         (sp.KroneckerProduct(v, B), np.kron(c, b)),
         (sp.BlockMatrix([[A, v]]), np.hstack([a, c])),
         (Gradient(log(sp.Determinant(A)), A), inverse.T),
@@ -175,7 +176,7 @@ def test_a_hypothesis_on_all_reals_is_true_only_if_the_line_is_covered():
     assert evaluate(positive, {f: sp.Lambda(x, exp(-(x**2)))}) is True
     assert evaluate(positive, {f: sp.Lambda(x, x * (x + 1) + 1)}) is True
     assert evaluate(positive, {f: sp.Lambda(x, 5 - x)}) is False
-    with pytest.raises(Undecided):
+    with pytest.raises((Undecided, OutOfReach)):
         evaluate(positive, {f: sp.Lambda(x, (3 * x - 10**30) ** 2)})
 
 

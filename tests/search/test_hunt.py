@@ -5,7 +5,7 @@ import sympy as sp
 from sympy import Derivative as D
 from sympy import Eq, Integral, Limit, Piecewise, Q, Rational, Sum, Trace, exp, log, oo, sqrt
 
-from derive import ForAll, Semidefinite, Status
+from derive import ForAll, Gradient, Semidefinite, Status
 from derive.evaluator import evaluate
 from derive.search.hunt import hunt
 from derive.search.points import find_point
@@ -21,6 +21,8 @@ A, B, X = sp.MatrixSymbol("A", n, n), sp.MatrixSymbol("B", n, n), sp.MatrixSymbo
 w, z = sp.MatrixSymbol("w", m, 1), sp.MatrixSymbol("z", n, 1)
 sigmoid = 1 / (1 + exp(-x))
 step = f(x - D(f(x), x) / L) - f(x)
+many = sp.symbols("v:30", real=True)
+squares = sum(value**2 for value in many)
 tiny = Rational(1, 10**12)
 
 
@@ -36,6 +38,7 @@ def indicator(condition):
 PAIRS = {
     "thin dip": ((x - Rational(17, 13)) ** 2 + (y - 3 * x) ** 2, ">=", 0, tiny),
     "dip at an irrational": (exp(x) - 3 * x, ">=", 3 - 3 * log(3), 3 - 3 * log(3) + tiny),
+    "crossing": (log(sum(map(exp, many)) / 30), "<=", sum(many) / 30 + squares, squares),
     "narrow window": (indicator((x > 37) & (x < Rational(37001, 1000))), "<=", 1, 0),
     "one size": (indicator(Eq(N, 77)), "<=", 1, 0),
     "large size": (total(abs(u[i])), "<=", sqrt(N * total(u[i] ** 2)), 6 * sqrt(total(u[i] ** 2))),
@@ -55,6 +58,10 @@ PAIRS = {
     "orthonormal": (Trace(X * X.T), "==", m, n, Eq(X.T * X, sp.Identity(m))),
     "normal equations": (z.T * X * w, "==", w.T * X.T * X * w, z.T * z, Eq(X.T * X * w, X.T * z)),
     "semidefinite": (Trace(A * B), ">=", 0, Trace(A), Semidefinite(A), Q.positive_definite(B)),
+    "ordered": (
+        *(0, "<=", Trace(A * A - B * B), Trace(z.T * (A * A - B * B) * z)),
+        *(Q.positive_definite(B), Semidefinite(A - B)),
+    ),
     "stationary": (D(f(x) ** 2, x, 2), "==", 2 * f(x) * D(f(x), x, 2), 0, Eq(D(f(x), x), 0)),
     "smooth": (
         *(step, "<=", -(D(f(x), x) ** 2) / (2 * L), -(D(f(x), x) ** 2) / L),
@@ -119,6 +126,16 @@ def test_a_witness_meets_the_hypotheses_and_shows_enough_digits():
     witness = hunt(state(log(1 + exp(x)), x * x * y / 7, "==", given)).counterexample
     assert all(evaluate(fact, witness) for fact in given)
     assert witness.lhs > witness.rhs
+
+
+def test_a_large_gradient_is_refuted_at_one_entry_and_never_at_a_kink():
+    W, column = sp.MatrixSymbol("W", 40, 40), sp.MatrixSymbol("column", 40, 1)
+    slope = Gradient(Trace(column.T * W.T * W * column), W)
+    assert "in entry" in hunt(state(slope, W * column * column.T)).reason
+    xs = sp.symbols("x:50", real=True)
+    kinked = Gradient(sum(xs[1:]) + abs(xs[0]), xs)
+    slopes = sp.ImmutableMatrix([sp.sign(xs[0]), *[sp.sign(xs[0]) ** 2] * 49])
+    assert hunt(state(kinked, slopes), 0.3).status is Status.TESTED
 
 
 def test_a_suggestion_is_tried_and_judged():

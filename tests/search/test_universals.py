@@ -34,6 +34,7 @@ TRUE = {
         0,
         ForAll(u, c * sp.log(sp.log(sp.log(u**2 + 99))) <= 10**6 * c**2),
     ),
+    "a function that stays put": (D(a * f(x), a), "==", f(x), decay),
     "a solution that blows up": (f(x), "==", 0, ForAll(u, Eq(D(f(u), u), f(u) ** 2))),
     "a hole": (c, ">", 0, ForAll(u, 1 / (sp.Max(c, 0) + (u**3 + u - 5) ** 2) >= 0)),
 }

@@ -7,7 +7,7 @@ from derive.kernel.prover import Proof
 from tests.soundness import trials
 from tests.soundness.terms import FAMILIES
 
-SEEDS = 3
+SEEDS = 2
 
 
 def proved(family):

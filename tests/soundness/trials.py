@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 from derive.kernel.budget import GaveUp
 from derive.kernel.prover import prove
 from derive.kernel.resolution import resolved
-from derive.search import laws
+from derive.search import laws, universals
 from derive.search.check import context_of
 from derive.search.hunt import hunt
 from derive.terms.binding import substitute
@@ -144,8 +144,12 @@ def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
         return None
     needed = proof.conditions if proof.narrowed else ()
     narrowed = replace(claim, given=(*claim.given, *needed))
-    chance = any(isinstance(fact, Declaration) for fact in claim.given)
-    return laws.refute(narrowed, effort / 8) if chance else hunt(narrowed, effort)
+    if any(isinstance(fact, Declaration) for fact in claim.given):
+        return laws.refute(narrowed, effort / 8)
+    with suppress(GaveUp):
+        if (found := universals.refute(narrowed, context_of(state(0, 0)))) is not None:
+            return found
+    return hunt(narrowed, effort)
 
 
 def trials(seed: int) -> Iterator[Trial | None]:
