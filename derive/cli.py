@@ -27,7 +27,8 @@ def _show(args: argparse.Namespace) -> int:
     except UnknownEntry as error:
         print(f"derive: {error}", file=sys.stderr)
         return 2
-    print(derivation.latex() if args.latex else derivation)
+    typeset = args.latex or args.paragraphs
+    print(derivation.latex(paragraphs=args.paragraphs) if typeset else derivation)
     return 0 if derivation else 1
 
 
@@ -40,6 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     show = commands.add_parser("show", help="derive one of them, and print its checked steps")
     show.add_argument("name", metavar="NAME", help="a name from `derive list`")
     show.add_argument("--latex", action="store_true", help="print LaTeX in place of text")
+    show.add_argument(
+        "--paragraphs", action="store_true", help="print LaTeX that can break across pages"
+    )
     show.set_defaults(run=_show)
     check = commands.add_parser("check", help="find the wrong steps in your own notes")
     command.add_arguments(check)

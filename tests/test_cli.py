@@ -34,6 +34,8 @@ def test_show_prints_the_steps_as_text_or_latex(capsys):
     assert "✓ proved" in capsys.readouterr().out
     assert main(["show", "gradient-descent", "--latex"]) == 0
     assert "<mtable" in mathml(capsys.readouterr().out)
+    assert main(["show", "gradient-descent", "--paragraphs"]) == 0
+    assert derive.catalogue["gradient-descent"].latex(paragraphs=True) in capsys.readouterr().out
 
 
 def test_a_wrong_name_gets_the_near_ones(capsys):

@@ -47,6 +47,7 @@ SLIPS = {
     "a transpose among inferred shapes": r"$$\nabla_M \mathrm{tr}(M C) = C«^T¦»$$",
     "degrees": r"$$\cos 60 + \sin 90 = «3/2¦2»$$",
     "deltas for a derivative": r"$$\frac{\delta (a t)^2}{\delta t} = 2 a«^2¦» t$$",
+    "a power of ten after e": r"$$\frac{4.5e6}{1e-3} = «4.5e9¦5.5e9»$$",
     "a value": r"$$\cosh^2 t - \sinh^2 t = «1¦2»$$",
 }
 
@@ -117,6 +118,9 @@ NO_SLIPS = {
     "values that are only mentioned": r"It is flat up to $s = 1.0$, and peaks near $s \approx 0.6$.",
     "an example left behind": r"$$M = \begin{bmatrix} 1 \\ 0 \end{bmatrix}$$ Square ones have $$\det MC = \det CM$$",
     "a condition under two sums": r"$$\left(\sum_{j=1}^n t_j\right)^2 = \sum_{j=1}^n t_j^2 + \mathop{\sum_{j=1}^n \sum_{k=1}^n}_{j \ne k} t_j t_k$$",
+    "a change of units": r"$$2 \times 1.5 = 180$$ minutes.",
+    "a law quoted in a sentence": r"Let $M \in \mathbb{R}^{m \times n}$. A symmetric matrix has $M^T = M$.",
+    "a loose remark": r"It cancels, as $\sum_i e^{t_i + c} = e^c \sum e^t$.",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 

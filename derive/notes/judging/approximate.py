@@ -25,7 +25,7 @@ _MAX_ORDER = 8
 
 def decimals(*trees: Node) -> list[Node]:
     found = (node for tree in trees for node in tree.walk() if node.kind == "number")
-    return [node for node in dict.fromkeys(found) if "." in node.text]
+    return [node for node in dict.fromkeys(found) if not node.text.isdecimal()]
 
 
 def rounded(trial: Trial) -> Outcome | None:
@@ -74,7 +74,7 @@ def _rounded(trial: Trial, reading: Reading, *, loose: bool) -> Outcome:
         numbers = [node for node in side.walk() if node.kind == "number"]
         result = numbers[:1] if side.is_result and not _is_ratio(side) else []
         if trial.sign == "=" and "%" not in reading.text:
-            result = [literal for literal in result if "." in literal.text or len(numbers) > 1]
+            result = [literal for literal in result if decimals(literal) or len(numbers) > 1]
         for literal in result or filter(_is_rounded, decimals(side)):
             shift = _shift(trial, reading, literal, whole=trial.sign == "≈" and bool(result))
             value = reading.rhs if side is trial.sides[1] else reading.lhs

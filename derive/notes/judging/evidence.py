@@ -30,23 +30,34 @@ from derive.verdict import Status
 
 # Symbols in all the changed steps that are tried, and the most steps.
 _EDITED_SYMBOLS, _MAX_EDITS = 6000, 150
-# Lines for which the numbers of a worked example stay in mind.
-_EXAMPLE_LINES = 15
+# Lines for which the numbers of a worked example stay in mind, and those only mentioned.
+_EXAMPLE_LINES, _MENTION_LINES = 15, 2
+_DECIMAL_PLACE = 11  # a factor of ten, and some rounding
 
 
 def shows_slip(trial: Trial, reading: Reading, link: Link) -> bool:
     """Whether failing under ``reading`` would show the step to be wrong."""
     if reading.is_numeric:
-        # Some small change gives almost any small number, so a near miss shows nothing here.
         worked = not reading.trace.unfolded or (link.right.is_result and not label_of(link.left))
-        return worked and not guessed(trial.scope, reading, link)
-    if _is_balanced(trial, reading, link):
+        if not worked or guessed(trial.scope, reading, link):
+            return False
+        return _are_comparable_numbers(reading) or is_near_miss(trial, reading, link)
+    if _is_balanced(reading, link):
         return stands_alone(trial.scope, reading, link) or is_near_miss(trial, reading, link)
     if reading.only_left and reading.only_right:
         return _is_one_letter_off(trial, reading, link)
     here = trial.scope.section
     usable = all(f.assumed or (link.derived and f.section == here) for f in reading.equations)
     return usable and _could_cancel(reading) and is_near_miss(trial, reading, link)
+
+
+def _are_comparable_numbers(reading: Reading) -> bool:
+    """Whether the sides are within a decimal place. Notation or units put them further apart."""
+    if reading.lhs.is_Matrix or 0 in (reading.lhs, reading.rhs):
+        return True
+    left, right = (sp.Abs(side, evaluate=False) for side in (reading.lhs, reading.rhs))
+    apart = (ask(one, ">", _DECIMAL_PLACE * other) for one, other in ((left, right), (right, left)))
+    return not any(map(holds, apart))
 
 
 def stands_alone(scope: Scope, reading: Reading, link: Link) -> bool:
@@ -68,19 +79,17 @@ def stands_alone(scope: Scope, reading: Reading, link: Link) -> bool:
 def guessed(scope: Scope, reading: Reading, link: Link) -> Definition | None:
     """A definition that the reading uses, and that its author may not have had in mind."""
     for known in reading.trace.unfolded:
-        variable = known.head.arguments is None
         if known.is_example:
             # Beside unknowns, an example may have been left behind, or be one line of a table.
-            partial = not reading.is_numeric
-            gone = partial or link.line.overall - known.line.overall > _EXAMPLE_LINES
-        else:
-            gone = variable and known.section != scope.section
-        if gone or known.tentative:
+            kept = _MENTION_LINES if known.tentative else _EXAMPLE_LINES
+            if not reading.is_numeric or link.line.overall - known.line.overall > kept:
+                return known
+        elif known.tentative or (known.head.arguments is None and known.section != scope.section):
             return known
     return None
 
 
-def _is_balanced(trial: Trial, reading: Reading, link: Link) -> bool:
+def _is_balanced(reading: Reading, link: Link) -> bool:
     """Whether each unknown that one side lacks is accounted for.
 
     Any other may have a value or a property that the step makes use of.

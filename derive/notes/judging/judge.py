@@ -56,7 +56,7 @@ def _approximation(scope: Scope, link: Link) -> Outcome:
     if reading is None or outcome.verdict.status is not Status.REFUTED:
         return outcome
     if guessed(scope, reading, link) or (reading.is_numeric and not claimed(trial, link)):
-        return _not_an_identity(scope, reading, link)
+        return _not_an_identity(trial, reading, link)
     return outcome
 
 
@@ -99,7 +99,7 @@ def _claim(scope: Scope, link: Link) -> Ruling:
     close = approximate.rounded(trial)
     if close and close.verdict.status is not Status.REFUTED:
         return close
-    if outcome := (None if close else trial.confirmation()) or trial.misfit:
+    if outcome := (None if close else trial.confirmation()) or trial.misfit(link):
         if outcome.premises and link.sign == "=":
             equations.remember(scope, link)
         return outcome
@@ -118,7 +118,7 @@ def _claim(scope: Scope, link: Link) -> Ruling:
     role = equations.assume(scope, link)
     constant = not first.left or not first.right
     return outcome or (
-        role if link.stipulated or constant else _not_an_identity(scope, first, link)
+        role if link.stipulated or constant else _not_an_identity(trial, first, link)
     )
 
 
@@ -127,7 +127,7 @@ def _bounds_one_by_another(reading: Reading, link: Link) -> bool:
     return bool(reading.left and unrelated and not reading.equations)
 
 
-def _not_an_identity(scope: Scope, reading: Reading, link: Link) -> Outcome:
+def _not_an_identity(trial: Trial, reading: Reading, link: Link) -> Outcome:
     alone = sorted(reading.one_sided)
     if link.cues.denies:
         cause = "the prose does not assert it"
@@ -137,8 +137,8 @@ def _not_an_identity(scope: Scope, reading: Reading, link: Link) -> Outcome:
         cause = "the two optima are of different unknowns"
     elif alone:
         cause = f"only one side has {', '.join(alone[:4])}, so it is not taken as an identity"
-    elif known := guessed(scope, reading, link):
+    elif known := guessed(trial.scope, reading, link):
         cause = f"the definition on line {known.line} may not be the one that is meant"
     else:
-        cause = "it was not shown to hold in general, and may be a condition or an equation"
-    return undecided(cause, reading)
+        cause = "it may be an equation, or rest on something that was not read"
+    return undecided("it fails as read, but " * trial.has_failed(reading) + cause, reading)

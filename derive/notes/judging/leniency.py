@@ -17,7 +17,7 @@ from derive.terms.binding import fold, free_variables
 from derive.terms.logic import ForAll
 from derive.terms.probability import Random
 
-KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
+_KINKS = (sp.Abs, sp.Max, sp.Min, sp.sign, sp.Piecewise)
 _SIGNED = "xyzuvwθ"
 _COUNTS = "nNmkKij"
 _SYMMETRIC = "ΣΛΩHSK"
@@ -57,13 +57,13 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
     calls = sorted(step.atoms(AppliedUndef), key=str)
     chances = [p for p in calls if _letter(p) in _CHANCES and free_variables(p) <= set(free)]
     rooted = any(not power.exp.is_Integer for power in step.atoms(sp.Pow))
-    if sign != "=" or rooted or step.has(*KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
-        signed = _SIGNED if step.has(*KINKS) else ""
+    if sign != "=" or rooted or step.has(*_KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
+        signed = _SIGNED if step.has(*_KINKS) else ""
         positive = [each(v, sp.Gt, 0) for v in numbers if _letter(v) not in signed]
         whole = [sp.Q.integer(v) for v in numbers if str(v) in tuple(_COUNTS)]
         if positive:
             yield Leniency("its variables are positive", positive + whole, usual=True)
-        if positive and (sign != "=" or step.has(sp.oo, *KINKS)):
+        if positive and (sign != "=" or step.has(sp.oo, *_KINKS)):
             small = [
                 each(v, sp.Lt, 1)
                 for v in numbers

@@ -118,7 +118,7 @@ def named_last(scope: Scope, link: Link) -> Ruling | None:
     if is_defined(scope, Head(label)) or moments or label.base in used | link.left.names():
         return None
     trial = Trial(scope, link.left, "=", link.right)
-    if outcome := trial.confirmation() or trial.misfit:
+    if outcome := trial.confirmation() or trial.misfit(link):
         return outcome
     if trial.readings and not trial.readings[0].only_right:
         return None
@@ -142,11 +142,9 @@ def define(scope: Scope, head: Head, link: Link) -> Ruling:
     if variable and declare_listed(scope, label, link.right):
         return "a declaration"
     shapes = [scope.shape_of(other) for other in labels_in(link.right)]
-    if any(shape and shape.dimensions for shape in shapes):
-        # In one case of several, a name may take another shape than it was declared with.
-        held = variable and scope.shape_of(label) and (link.display or not link.cues.varies)
-        left = link.left if held else link.right
-        if misfit := Trial(scope, left, "=", link.right).misfit:
+    if link.display and any(shape and shape.dimensions for shape in shapes):
+        left = link.left if variable and scope.shape_of(label) else link.right
+        if misfit := Trial(scope, left, "=", link.right).misfit(link):
             return misfit
     solved = equations.solution(scope, head, link) if variable else None
     if variable and scope.leads_to(link.right, label):

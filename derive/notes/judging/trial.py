@@ -10,7 +10,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.resolution import has_analytic
-from derive.notes.judging.leniency import KINKS, lenient
+from derive.notes.judging.leniency import lenient
+from derive.notes.judging.link import Link
 from derive.notes.limits import TooBig, Unsupported
 from derive.notes.meaning.arrays import Misfit
 from derive.notes.meaning.readings import Reading, readings
@@ -85,13 +86,11 @@ def ask(
         verdict = decide(claim, _EFFORT)
         if verdict.status is not Status.TESTED:
             return verdict
-        # A few points settle a smooth identity, but not a bound, an expectation or a kink. Nor
-        # do they under an equation, whose first solutions tend to be trivial.
+        # The first few points tend to be trivial, and a bound may need a longer search for a proof.
         if not simple or relation != "==":
             return decide(claim, _CLOSER)
-        rough = sp.Tuple(lhs, rhs).has(*KINKS) or any(fact.has(sp.Eq) for fact in facts)
-        closer = hunt(claim, _CLOSER) if rough else verdict
-        return closer if closer.status is Status.REFUTED else verdict
+        closer = hunt(claim, _CLOSER)
+        return verdict if closer.status is Status.UNKNOWN else closer
     except (TypeError, ValueError) as error:
         return Verdict(Status.UNKNOWN, str(error).split(". ")[0])
 
@@ -148,13 +147,19 @@ class Trial:
         """The verdict, given every equation that the note has stated about the variables."""
         return self.verdict(reading, [*reading.equations.values(), *extra])
 
+    def has_failed(self, reading: Reading) -> bool:
+        """Whether the reading has already been refuted in context."""
+        known = self.verdicts.get((*_claim(reading), *reading.equations.values()))
+        return known is not None and known.status is Status.REFUTED
+
     def afresh(self, other: Reading) -> Verdict:
         """The verdict in context on a changed step, which does not count against this one."""
         return ask(other.lhs, self.sign, other.rhs, [*other.given, *other.equations.values()])
 
-    @property
-    def misfit(self) -> Outcome | None:
+    def misfit(self, link: Link) -> Outcome | None:
         """A refutation, if declared shapes leave the step no meaning."""
+        if not link.display:
+            return None  # a law that is quoted in a sentence borrows whatever letters are at hand
         starred = any(node[:2] == ("sign", "*") for side in self.sides for node in side.walk())
         if next(self.each(), None) is None and isinstance(self.errors[0], Misfit) and not starred:
             return Outcome(Verdict(Status.REFUTED, f"the shapes do not fit: {self.errors[0]}"))
@@ -206,9 +211,8 @@ class Trial:
     def refutation(self, claimed: Reading) -> Outcome:
         """Refuted, if the step fails however it is read; else unknown, with the cause."""
         if claimed.trace.doubts:
-            known = self.verdicts.get((*_claim(claimed), *claimed.equations.values()))
-            failed = known is not None and known.status is Status.REFUTED
-            return undecided("it fails as read, but " * failed + claimed.trace.doubts[0], claimed)
+            failed = "it fails as read, but " * self.has_failed(claimed)
+            return undecided(failed + claimed.trace.doubts[0], claimed)
         for error in self.errors:
             if isinstance(error, TooBig):
                 return undecided(str(error), claimed)

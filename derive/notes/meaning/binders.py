@@ -39,6 +39,8 @@ def application(m: Meaning, operator: Node, operand: Node) -> sp.Basic:
         raise Unsupported(f"the second script on {text} is not checked")
     if text in ("Σ", "Π"):
         ranges, filters = _ranges(m, operator)
+        if not operator.scripts and ranges[0].variable.base not in operand.names():
+            m.trace.doubts.append("the sum does not say what it runs over")
         return _total(m, sp.Sum if text == "Σ" else sp.Product, ranges, filters, operand)
     if text in ("∇", "∂"):
         return derivatives.nabla(m, operator, operand)

@@ -14,7 +14,11 @@ from derive.notes.syntax.macros import Piece, Stream, spelled
 
 _MARK_KINDS = {"SIGN", "MUL", "REL", "STOP", "BAR", "MID"}
 _TAKE_ONE = {*words.FONTS, *words.TEXTS, *words.ACCENTS, r"\sqrt"} - words.FONT_SWITCHES
-_NUMBER = re.compile(r"\d{1,3}(?:⸴\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+")
+# 2e3 is a number, and so is 1e-3; but 2e-1 may well be 2e − 1.
+_NUMBER = re.compile(
+    r"(?:\d+(?:\.\d+)?e|(?:1|\d+\.\d+)e-)\d{1,3}(?![\d.])"
+    r"|\d{1,3}(?:⸴\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+"
+)
 _NEGATED = {"=": "≠", "∈": "∉"}
 
 
@@ -144,7 +148,8 @@ class _Lexer:
         characters = [first.text]
         for piece in reversed(self.stream.rest):
             comma = piece.text == "{" and spelled(piece.inner) == ","
-            if not (comma or piece.text.isalnum() or piece.text == "."):
+            minus = piece.text == "-" and characters[-1] == "e"
+            if not (comma or piece.text.isalnum() or piece.text == "." or minus):
                 break
             characters.append("⸴" if comma else piece.text)
             if len(characters) > MAX_DIGITS:
