@@ -52,7 +52,7 @@ class Run:
         accuracy: The bits to which one of those should be found.
         approximate: Whether one was met, so that more precision would not narrow the result.
         estimated: Whether one was estimated. Such a value is evidence, and never a refutation.
-        followed: The entries that were worked out from a recurrence, under their array and index.
+        followed: The entries that were worked out from a recurrence, under their array and indices.
     """
 
     work: float = WORK
@@ -60,7 +60,7 @@ class Run:
     accuracy: int = 40
     approximate: bool = False
     estimated: bool = False
-    followed: dict[tuple[sp.IndexedBase, int], Scalar] = field(default_factory=dict)
+    followed: dict[tuple[sp.IndexedBase, tuple[int, ...]], Scalar] = field(default_factory=dict)
 
 
 class Scope:

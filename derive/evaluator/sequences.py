@@ -14,7 +14,7 @@ class Following(sp.Expr):
     """The first argument, with the later entries of some arrays worked out from earlier ones.
 
     Each other argument is ``(x, step, shift, first, earliest)``. From the index ``first`` on,
-    ``x[t + shift]`` is ``step(t)``. Before that ``x`` is as the point has it, except that the
+    ``x[t + shift, …]`` is ``step(t, …)``. Before that ``x`` is as the point has it, except that the
     entries below ``earliest`` are not known.
     """
 
@@ -33,16 +33,18 @@ def _following(node: Following, scope: Scope) -> Value:
 def _sequence(recurrence: sp.Tuple, start: Value, scope: Scope) -> Array:
     base, step = recurrence[0], scope.value(recurrence[1])
     shift, first, earliest = map(int, recurrence[2:])
-    later: list[Scalar] = []
+    columns: dict[Position, list[Scalar]] = {}
 
     def entry(position: Position) -> Scalar:
-        if len(position) != 1 or not earliest <= position[0] < scope.run.work / scope.weight:
+        time, column = position[0], position[1:]
+        if not earliest <= time < scope.run.work / scope.weight:
             raise Undecided("an entry is too far from the start of its recurrence")
-        if position[0] < first:
-            return start(scope, index(position[0])) if callable(start) else start[position]
-        while (place := first + len(later)) <= position[0]:
-            later.append(bounded(step(scope, index(place - shift))))
-            scope.run.followed[base, place] = later[-1]
-        return later[position[0] - first]
+        if time < first:
+            return start(scope, *map(index, position)) if callable(start) else start[position]
+        later = columns.setdefault(column, [])
+        while (place := first + len(later)) <= time:
+            later.append(bounded(step(scope, *map(index, (place - shift, *column)))))
+            scope.run.followed[base, (place, *column)] = later[-1]
+        return later[time - first]
 
     return Array({}, fill=entry)

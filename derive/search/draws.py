@@ -128,6 +128,12 @@ class Draws:
             {}, rest, lambda _: usual if self.chance(share) else self.within(domain, style)
         )
 
+    def sequence(self, domain: Domain, style: Style, last: int) -> Array:
+        """Entries up to the index ``last``, and one value for all the others."""
+        array = self.array(domain, style)
+        rest = self.within(domain, style) if self.chance(0.5) else array.rest
+        return Array({(k,): array[k,] for k in range(last + 1)}, rest)
+
     def matrix(self, shape: tuple[int, int], stated: set[str], style: Style) -> Matrix:
         """A matrix that is built to have the ``stated`` properties, as far as they are known."""
         kind = next((kind for kind in _STRICTEST_FIRST if kind in stated), None)

@@ -100,11 +100,7 @@ class Points:
             return None
         point |= draws.reals(style)
         point |= {v: draws.array(space.domains[v], style) for v in space.arrays}
-        for v in filter(space.endless.__contains__, space.arrays):
-            first = {(k,): draws.within(space.domains[v], style) for k in range(largest + 1)}
-            point[v] = Array(
-                first, draws.within(space.domains[v], style) if draws.chance(0.5) else point[v].rest
-            )
+        point |= {v: draws.sequence(space.domains[v], style, largest) for v in space.endless}
         scope = Scope(point, self.run)
         point |= {v: self._matrix(v, style, scope) for v in space.matrices}
         for function, call in space.calls.items():

@@ -6,6 +6,7 @@ first entries extend to a whole solution, and the claim reads its entries from t
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -36,6 +37,8 @@ class Recurrence:
     """``entry = value`` at every ``index`` from ``low`` on, or at every integer.
 
     Attributes:
+        entry: Its first index is ``index`` plus a number. Any others are symbols that take every
+            value, and each entry that moves with ``index`` has them too.
         sides: Those of the hypothesis as it was stated.
     """
 
@@ -65,7 +68,8 @@ def followed(claim: Claim) -> Claim | None:
     system: dict[sp.IndexedBase, Recurrence] = {}
     others = []
     for fact in claim.given:
-        found = _recurrence(fact)
+        indices = fact.bound_symbols if isinstance(fact, ForAll) else ()
+        found = next(filter(None, (_recurrence(fact, index) for index in indices)), None)
         if found is None or system.setdefault(found.entry.base, found) is not found:
             others.append(fact)
     endless = {base: r for base, r in system.items() if r.low is None}
@@ -78,7 +82,7 @@ def followed(claim: Claim) -> Claim | None:
     steps = [
         sp.Tuple(
             base,
-            function_of([r.index], r.value),
+            function_of([r.index, *r.entry.indices[1:]], r.value),
             r.shift,
             *((start, start - r.order) if r.low is None else (r.low + r.shift, NO_EARLIEST)),
         )
@@ -96,21 +100,22 @@ def followed(claim: Claim) -> Claim | None:
     return replace(claim, lhs=following(claim.lhs), rhs=following(claim.rhs), given=given)
 
 
-def _moving(expr: sp.Basic, index: sp.Symbol) -> list[sp.Indexed]:
-    return sorted((e for e in expr.atoms(sp.Indexed) if index in free_variables(e)), key=str)
+def _moving(expr: sp.Basic, *indices: sp.Symbol) -> list[sp.Indexed]:
+    return sorted((e for e in expr.atoms(sp.Indexed) if free_variables(e) & {*indices}), key=str)
 
 
-def _recurrence(fact: Boolean) -> Recurrence | None:
-    """A recurrence that implies ``fact``."""
-    if not isinstance(fact, ForAll) or len(fact.bound_symbols) != 1:
-        return None
-    (index,), relation = fact.bound_symbols, fact.fact
+def _recurrence(fact: ForAll, index: sp.Symbol) -> Recurrence | None:
+    """A recurrence in ``index`` that implies ``fact``."""
+    relation = fact.fact
     if not isinstance(relation, Relational) or relation.rel_op == "!=":
         return None
     if mentions(relation, (ExprWithLimits, sp.Limit, sp.Lambda, sp.MatrixExpr)):
         return None
     entries = _moving(relation, index)
-    if not all(len(e.indices) == 1 and (e.indices[0] - index).is_Integer for e in entries):
+    column = entries[0].indices[1:] if entries else ()
+    if Counter([index, *column]) != Counter(fact.bound_symbols):
+        return None
+    if not all(e.indices[1:] == column and (e.indices[0] - index).is_Integer for e in entries):
         return None
     repeated = [e.base for e in entries if sum(other.base == e.base for other in entries) > 1]
     alone = [side.base for side in relation.args if side in entries]
@@ -123,7 +128,7 @@ def _recurrence(fact: Boolean) -> Recurrence | None:
     strict = "=" not in relation.rel_op
     if strict or not (isinstance(relation, sp.Eq) or declared(base)):
         sign = {"positive" if strict else "nonnegative": True}
-        gap -= sp.IndexedBase(Slack("slack"), **sign)[index]
+        gap -= sp.IndexedBase(Slack("slack"), **sign)[index, *column]
     rest, slope = _as_line(gap, entry)
     if slope is None:
         return None
@@ -183,18 +188,23 @@ def _is_ordered(system: dict[sp.IndexedBase, Recurrence], backward: bool) -> boo
 def _extensible(recurrence: Recurrence) -> Iterator[Boolean]:
     """That a step can be taken from any entries; and one back, if there is no first."""
     index, base = recurrence.index, recurrence.entry.base
-    entries = _moving(sp.Tuple(recurrence.sides, recurrence.value), index)
+    column = recurrence.entry.indices[1:]
+    entries = _moving(sp.Tuple(recurrence.sides, recurrence.value), index, *column)
     anything = {e: sp.Dummy(**e.base.assumptions0 | {"real": True}) for e in entries}
     time = sp.Dummy(real=True, nonnegative=None if recurrence.low is None else True)
+    places = {other: sp.Dummy(real=True) for other in column}
     value, *sides = (
-        substitute(part.xreplace(anything), {index: time + (recurrence.low or 0)})
+        substitute(part.xreplace(anything), places | {index: time + (recurrence.low or 0)})
         for part in (recurrence.value, *recurrence.sides)
     )
     facts = [sp.Q.real(side) for side in sides]
     facts += [getattr(sp.Q, name)(value) for name in ("real", *declared(base))]
     if recurrence.low is None and recurrence.order:
-        oldest = anything[base[index + recurrence.shift - recurrence.order]]
+        oldest = anything[base[index + recurrence.shift - recurrence.order, *column]]
         slope = sp.Abs(sp.Derivative(value, oldest), evaluate=False)
         facts.append(sp.false if declared(base) else comparison(slope, ">=", LEAST_SLOPE))
     for fact in facts:
-        yield ForAll([v for v in (*anything.values(), time) if v in free_variables(fact)], fact)
+        yield ForAll(
+            [v for v in (*anything.values(), *places.values(), time) if v in free_variables(fact)],
+            fact,
+        )

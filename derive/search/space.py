@@ -105,9 +105,8 @@ class Space:
         self.calls = {n.func: n for n in self.nodes if isinstance(n, AppliedUndef)}
         self.given = (*claim.given, *self._declarations())
         self.quantified = any(isinstance(node, ForAll) for node in self.nodes)
-        self.endless = {
-            v for node in self.nodes if _is_endless(node) for v in free_variables(node)
-        } & {*self.arrays}
+        endless = {base for node in self.nodes for base in _read_endlessly(node)}
+        self.endless = [v for v in self.arrays if v in endless]
         self.domains = {v: self._domain(v) for v in (*symbols, *self.arrays)}
         self.domains |= {v: Domain((), False) for v in (*self.matrices, *self.calls)}
         self.counting = [f for f in self.given if self.involved(f) <= set(self.integers)]
@@ -217,9 +216,14 @@ def _property(fact: Boolean, matrix: sp.MatrixSymbol) -> str | None:
     return "orthogonal" if is_identity and grams & set(fact.args) else "constrained"
 
 
-def _is_endless(node: sp.Basic) -> bool:
-    repeated = isinstance(node, sp.Sum | sp.Product) and any(end[2] is sp.oo for end in node.limits)
-    return repeated or (isinstance(node, sp.Limit) and bool(node.args[1].is_integer))
+def _read_endlessly(node: sp.Basic) -> Iterator[sp.IndexedBase]:
+    """The sequences whose index ``node`` takes to infinity."""
+    running = {node.args[1]} if isinstance(node, sp.Limit) else set()
+    if isinstance(node, sp.Sum | sp.Product):
+        running = {index for index, _, high in node.limits if high is sp.oo}
+    for entry in node.atoms(sp.Indexed) if running else ():
+        if entry.rank == 1 and running & free_variables(entry):
+            yield entry.base
 
 
 def _serial(variable: sp.Basic) -> int:

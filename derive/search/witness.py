@@ -158,7 +158,7 @@ def _entries(points: Points, base: sp.IndexedBase, array: Array, view: Array) ->
     entries = array.entries if base in points.space.endless else entries | view.entries
     shown = {place: _coordinate(x) for place, x in entries.items() if max(place) < FAR // 2}
     later = points.run.followed.items()
-    shown |= {(place,): _number(x, 2 * DIGITS) for (owner, place), x in later if owner == base}
+    shown |= {place: _number(x, 2 * DIGITS) for (owner, place), x in later if owner == base}
     others = {base[sp.Symbol("…")]: closed_form(array.rest)} if base in points.space.endless else {}
     return {base[place]: shown[place] for place in sorted(shown)} | others
 

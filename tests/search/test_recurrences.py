@@ -37,6 +37,10 @@ PAIRS = {
         *((w[1] - w[0]) * Derivative(f(w[0]), w[0]), "<=", 0, -1),
         Eq(w[s + 1], w[s] - a * Derivative(f(w[s]), w[s])),
     ),
+    "each weight": (
+        *(w[T, k], "==", p[k] ** T * w[0, k], p[k] * w[0, k]),
+        Eq(w[s + 1, i], p[i] * w[s, i]),
+    ),
     "rising": (w[T] - w[0], ">", 0, T * (w[1] - w[0]) / 2, w[t + 1] > w[t]),
 }
 # Each is true only because no other first entries extend to a whole solution.
@@ -56,6 +60,7 @@ UNEXTENDABLE = {
     ),
     "two rules": (w[0], "==", 0, Eq(w[s + 1], 2 * w[s]), Eq(w[s + 1], 3 * w[s])),
     "a bound": (w[0], "<=", 0, Eq(w[s + 1], 2 * w[s]), w[k] < 10**9),
+    "one fixed column": (w[0, 0], "==", 0, Eq(w[t + 1, i], i * w[t, i])),
     "a delay": (w[0], "==", 0, Eq(w[t + 1], w[t] - g[t + 1]), Eq(g[t + 1], w[t])),
 }
 

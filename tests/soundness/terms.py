@@ -3,6 +3,7 @@
 from random import Random as Generator
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import at, substitute
 from derive.terms.calculus import Gradient, Hessian
@@ -24,14 +25,25 @@ X, q, r = sp.MatrixSymbol("X", n, m), sp.MatrixSymbol("q", n, 1), sp.MatrixSymbo
 HALF, ONE = sp.S.Half, sp.S.One
 NUMBERS = [sp.S(value) for value in (0, 1, 1, 2, 2, 3, -1, -1, -2)] + [HALF, -HALF, 3 * HALF]
 SMOOTH = (sp.exp, sp.exp, sp.log, sp.log, sp.sqrt, sp.sin, sp.cos, sp.tanh, sp.cosh, sp.atan, f, g)
-SPECIAL = (sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.digamma, sp.factorial, sp.asinh, sp.tan)
+SPECIAL = (
+    sp.erf,
+    sp.erfc,
+    sp.gamma,
+    sp.loggamma,
+    sp.digamma,
+    sp.factorial,
+    sp.asinh,
+    sp.tan,
+    sp.LambertW,
+)
 KINKS = (sp.Abs, sp.Abs, sp.sign, sp.Heaviside, sp.floor)
 RELATIONS = (sp.Lt, sp.Le, sp.Gt, sp.Ge, sp.Lt, sp.Ge, sp.Eq, sp.Ne)
 PARTIAL = (sp.log, sp.sqrt, sp.asin, lambda z: 1 / z, lambda z: z**y, lambda z: z**-N)
 FAMILIES = (
     *("scalars", "kinks", "sums", "derivatives", "entries", "matrices", "analysis"),
-    *("binders", "logic", "sequences", "functions", "moments"),
+    *("binders", "logic", "sequences", "functions", "moments", "tables"),
 )
+LINEAR = ("matrices", "tables")
 INDEXED = ("sums", "entries", "sequences")
 
 
@@ -61,7 +73,7 @@ class Terms:
             wrt = self.pick((u[k], u[k], u[1], u[N], u[k + 1], p[k], W[k, l], W[k, k], x))
             again = [self.pick((wrt, u[l]))] if self.chance(0.2) else []
             return sp.Derivative(self.repeated(2, ()), wrt, *again)
-        if self.family == "matrices":
+        if self.family in LINEAR:
             return self.linear(depth)
         if self.family == "analysis":
             return self.analytic()
@@ -82,7 +94,7 @@ class Terms:
             one, other = self.index(indices), self.index(indices)
             entries = u[one], u[one], v[one], p[one], W[one, other]
             return self.pick((*entries, *entries, one, sp.KroneckerDelta(one, other), N))
-        if self.family == "matrices" and self.chance(0.4):
+        if self.family in LINEAR and self.chance(0.4):
             return self.form(1)
         return self.pick(NUMBERS if self.chance(0.25) else self.reals)
 
@@ -131,7 +143,29 @@ class Terms:
             return at(node, [variable], [self.pick((sp.S.Zero, ONE, self.scalar(1)))])
         return node * self.leaf(()) if self.chance(0.2) else node
 
+    def table(self, rows, columns, depth):
+        """Slices, blocks and matrices given by a rule, of which few are square."""
+        source = self.matrix(self.pick((n, m)), self.pick((n, m, ONE)), depth - 1)
+        down, across = self.pick((0, 0, 1)), self.pick((0, 0, 0, 1))
+        deltas = sp.KroneckerDelta(i, j + across), sp.KroneckerDelta(i, j) * u[i]
+        entries = (MatrixElement(source, *place) for place in ((i + down, j), (j, i), (i, 0)))
+        triangle = sp.Piecewise((1, i <= j), (0, True))
+        rule = self.pick((*deltas, *entries, triangle, u[i] * v[j], i + j))
+        tall = sp.BlockMatrix([[self.matrix(size, columns, depth - 1)] for size in (n, m)])
+        wide = sp.BlockMatrix([[self.matrix(rows, size, 0) for size in (n, m)]])
+        made = (
+            lambda: sp.FunctionMatrix(rows, columns, sp.Lambda((i, j), rule)),
+            lambda: sp.MatrixSlice(source, (down, down + rows), (across, across + columns)),
+            lambda: wide * tall,
+            lambda: sp.MatrixSlice(tall, (down, down + rows), (0, columns)),
+            lambda: sp.DiagonalOf(self.matrix(rows, rows, depth - 1)) * sp.OneMatrix(1, columns),
+            lambda: sp.HadamardPower(self.matrix(rows, columns, depth - 1), 2),
+        )
+        return self.pick(made + made[:2])()
+
     def matrix(self, rows, columns, depth):
+        if self.family == "tables" and depth > 0 and self.chance(0.45):
+            return self.table(rows, columns, depth)
         if depth <= 0:
             named = [z for y in (A, B, X, q, r) for z in (y, y.T) if z.shape == (rows, columns)]
             if self.chance(0.12) or not named:
@@ -161,9 +195,7 @@ class Terms:
         size = self.pick((n, n, n, m, ONE))
         square = self.matrix(size, size, depth)
         if self.chance(0.12):
-            return sp.matrices.expressions.matexpr.MatrixElement(
-                square, *self.pick([(0, 0), (k, 0)])
-            )
+            return MatrixElement(square, *self.pick([(0, 0), (k, 0)]))
         determinant = sp.Determinant(square)
         return self.pick((sp.Trace(square),) * 3 + (determinant, sp.log(determinant)))
 
@@ -291,7 +323,7 @@ class Terms:
             return self.recurrence()
         if self.family == "functions" and self.chance(0.8):
             return self.law()
-        if self.family == "matrices" and self.chance(0.85):
+        if self.family in LINEAR and self.chance(0.85):
             square = self.pick((A, A, B))
             stated = sp.Q.symmetric, sp.Q.positive_definite, sp.Q.invertible, sp.Q.orthogonal
             equations = (
