@@ -10,9 +10,10 @@ from itertools import product
 import sympy as sp
 
 from derive.kernel.context import Context
-from derive.kernel.convexity import Curvature, convex_domain, implied, requiring, survey
+from derive.kernel.convexity import convex_domain, requiring, survey
+from derive.kernel.curvature import Curvature
 from derive.kernel.functions import FUNCTIONS
-from derive.kernel.shape import defined, evident_sign, signed, surely
+from derive.kernel.shape import defined, evident_sign, implied, signed, surely
 from derive.kernel.theorems import Theorem
 from derive.terms.binding import free_variables
 from derive.terms.calculus import KINKS

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from derive.kernel.context import Context
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS
@@ -21,8 +22,8 @@ from derive.terms.claim import walk
 from derive.terms.logic import comparison
 
 # These are continuous in their arguments wherever they are defined. A sum is finite here.
-_CONTINUOUS = (*FUNCTIONS, AppliedUndef, sp.Abs, sp.Max, sp.Min, sp.Add, sp.Mul, sp.Sum, sp.Product)
-_CONTINUOUS += (sp.Trace, sp.Determinant, sp.Transpose, sp.Inverse, sp.Pow)
+_CONTINUOUS = (sp.Add, sp.Mul, sp.Pow, sp.Abs, sp.Max, sp.Min, sp.Sum, sp.Product, AppliedUndef)
+_MATRIX_OPERATIONS = (sp.Trace, sp.Determinant, sp.Transpose, sp.Inverse)
 
 
 def derivative(expr: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
@@ -32,6 +33,11 @@ def derivative(expr: sp.Expr, variable: sp.Symbol, order: int = 1) -> sp.Expr:
 def defined(context: Context, *parts: sp.Basic) -> bool:
     """Whether each part has a value wherever the hypotheses hold."""
     return all(map(context.holds, context.domain(sp.Tuple(*parts))))
+
+
+def implied(fact: Boolean, context: Context) -> bool:
+    """Whether ``fact`` is defined and true wherever the hypotheses hold."""
+    return defined(context, fact) and context.holds(fact)
 
 
 def surely(context: Context, a: sp.Expr, relation: str, b: sp.Expr) -> bool:
@@ -100,7 +106,8 @@ def _continuous(expr: sp.Expr, t: sp.Symbol, context: Context) -> bool:
         return _continuous(DEFINITIONS[type(expr)](*expr.args), t, context)
     if expr.is_Pow and t in free_variables(expr.exp) and not context.compare(expr.base, ">", 0):
         return False
-    return isinstance(expr, _CONTINUOUS) and all(_continuous(arg, t, context) for arg in expr.args)
+    known = type(expr) in FUNCTIONS or isinstance(expr, (*_CONTINUOUS, *_MATRIX_OPERATIONS))
+    return known and all(_continuous(arg, t, context) for arg in expr.args)
 
 
 def _interior(t: sp.Symbol, context: Context) -> Context:

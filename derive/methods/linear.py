@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.exceptions import NonInvertibleMatrixError
 
 from derive.derivation import Derivation
 from derive.methods.conditions import follows, possible
@@ -25,8 +28,10 @@ def solution(matrix: sp.Expr, target: sp.Expr, names: Names) -> sp.Expr:
         determinant, adjugate = _cramer(matrix)
         determinant, above = tidy(determinant, names), adjugate * target.as_explicit()
         return sp.ImmutableMatrix([solution(determinant, entry, names) for entry in above])
-    if isinstance(matrix, sp.MatrixBase) and not free_variables(matrix) and matrix.det() != 0:
-        return (matrix.inv() * target).applyfunc(lambda entry: tidy(entry, names))
+    if isinstance(matrix, sp.MatrixBase) and not free_variables(matrix):
+        with suppress(NonInvertibleMatrixError):
+            return (matrix.inv() * target).applyfunc(lambda entry: tidy(entry, names))
+        matrix = sp.S.Zero
     if isinstance(matrix, sp.Piecewise):
         # There is no solution on a branch where the coefficient is 0.
         *earlier, (last, _) = (branch for branch in matrix.args if branch.expr != 0)
@@ -102,4 +107,6 @@ def scaled(scalar: sp.Expr, value: sp.Expr) -> sp.Expr:
     """The tidy multiple of a scalar or a matrix."""
     if isinstance(value, sp.MatrixBase):
         return (value * scalar).applyfunc(tidy)
-    return Algebra().collected(times(scalar, value)) if is_matrix(value) else tidy(scalar * value)
+    if is_matrix(value):
+        return Algebra().collected(times(scalar, value))
+    return tidy(Algebra().scalar(scalar * value))

@@ -59,7 +59,7 @@ def minimizer(
     """
     problem = pose(expr, wrt, given, where)
     if any(isinstance(v, ENTRIES) or (is_matrix(v) and problem.several) for v in problem.wrt):
-        raise TypeError("wrt must be symbols or one MatrixSymbol, not entries of an array")
+        raise TypeError("wrt must be a symbol, a list of symbols, or one whole MatrixSymbol")
     stars = [problem.names.like(variable, f"{variable.name}_star") for variable in problem.wrt]
     tried = []
     for start, point in (_in_matrix if is_matrix(problem.wrt[0]) else _in_scalars)(problem, stars):
@@ -97,12 +97,9 @@ def _in_scalars(problem: Problem, stars: list[sp.Expr]) -> Iterator[Proposal]:
     """The stationary points, then the kinks and edges, and then a choice between them by cases."""
     formula, names = _separated(problem), problem.names
     facts = [names.unfold(fact) for fact in problem.given]
-    facts += [
-        comparison(v, ">" if v.is_positive else ">=") for v in problem.wrt if v.is_nonnegative
-    ]
-    facts += [
-        comparison(v, "<" if v.is_negative else "<=") for v in problem.wrt if v.is_nonpositive
-    ]
+    for v in problem.wrt:
+        if side := ">" if v.is_nonnegative else "<" if v.is_nonpositive else "":
+            facts.append(comparison(v, side if v.is_nonzero else f"{side}="))
     plain = Derivation(given=problem.given).define(names.used_by([problem.expr]))
     found, constraints = [], list(filter(names.varies, facts))
     if not switches(formula, *problem.wrt):
@@ -135,9 +132,7 @@ def _by_cases(layout: Layout) -> sp.Expr | None:
     branches = []
     for (low, high), piece in layout.pieces.items():
         slope = piece.diff(layout.x)
-        reached = (
-            end for end in (low, high) if end in layout.joins and layout.formula(end) is not None
-        )
+        reached = (e for e in (low, high) if not e.is_infinite and layout.formula(e) is not None)
         rising = {end: positive(tidy(value_at(slope, layout.x, end))) for end in reached}
         branches += [(low, rising[low])] if low in rising else []
         branches += [(tidy(r), rising.get(high, sp.true)) for r in roots_of(slope, layout.x)[:1]]
@@ -170,7 +165,7 @@ def _points(problem: Problem, formula: sp.Expr, facts: list[Boolean]) -> list[sp
         return value if value.is_comparable else sp.oo
 
     found = sorted(candidates(formula, problem.wrt, facts), key=height)
-    points = (problem.together(point) for point in found)
+    points = (problem.together([tidy(value) for value in point]) for point in found)
     return [p for p in points if sp.false not in _facts_at(problem, facts, p)][:_MOST_JUDGED]
 
 
@@ -212,10 +207,9 @@ def _judged(
     member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
     # The kernel shows a minimum to be the only one by the Hessian, which a matrix does not have.
-    wide = is_matrix(member) and member.cols != 1
-    found = (
-        None if wide else derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
-    )
+    found = None
+    if not is_matrix(member) or member.cols == 1:
+        found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
     if not found:
         found = derivation.then(member).step("in", best, "no other point is lower")
     return found.conclude(problem.plain(point))

@@ -15,7 +15,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.methods.differentiation.joins import roots
+from derive.methods.differentiation.joins import roots, value_at
 from derive.methods.differentiation.trees import parts, replaced
 from derive.search.candidates import branches, pieces, switches
 from derive.terms.binding import free_variables
@@ -66,13 +66,16 @@ class Layout:
         return formula if math.isfinite(self.number(formula.xreplace(values))) else None
 
     def needs(self) -> list[Boolean]:
-        """That the denominators have the signs, and the joins the order, of the sample."""
+        """That denominators, the order of the joins and the turn at each are as in the sample."""
         below = (n.base for n in parts(self.expr) if n.is_Pow and n.exp.is_negative)
         constant = [base for base in below if self.x not in free_variables(base)]
-        return [
-            *self.signs(constant, ""),
-            *self.signs((b - a for a, b in pairwise(self.joins)), "="),
-        ]
+        gaps = [b - a for a, b in pairwise(self.joins)]
+        neighbours = pairwise(self.pieces.items())
+        turns = (
+            value_at((b - a).diff(self.x), self.x, ends[1]) for (ends, a), (_, b) in neighbours
+        )
+        finite = [turn for turn in turns if math.isfinite(self.number(turn))]
+        return [*self.signs(constant, ""), *self.signs([*gaps, *finite], "=")]
 
     def signs(self, values: Iterable[sp.Expr], weakly: str) -> Iterator[Boolean]:
         """That each factor of the values has its sign at the sample; or is 0, given ``=``."""

@@ -11,7 +11,7 @@ from derive.derivation import Derivation
 from derive.methods.conditions import assuming
 from derive.methods.differentiation import pose
 from derive.methods.differentiation.problem import derivative
-from derive.methods.differentiation.trees import cases, is_matrix, rewritten
+from derive.methods.differentiation.trees import is_matrix, knowing
 from derive.methods.expansion import Expansion, dot, expand
 from derive.methods.linear import bend, positive, scaled, solution
 from derive.terms.binding import free_variables
@@ -117,13 +117,7 @@ def _curved_piece(slope: sp.Expr, curvature: sp.Expr) -> tuple[list[Boolean], sp
         return [], both
     *passed, (_, own) = branches[: curved[0] + 1]
     truth = {**{condition: sp.false for _, condition in passed}, own: sp.true}
-
-    def chosen(node: sp.Basic) -> sp.Basic:
-        if not isinstance(node, sp.Piecewise):
-            return node
-        return cases(*((value, truth.get(condition, condition)) for value, condition in node.args))
-
-    return [c if holds else ~c for c, holds in truth.items()], rewritten(both, chosen)
+    return [c if holds else ~c for c, holds in truth.items()], knowing(both, truth)
 
 
 def _vertex(model: Expansion, h: sp.Expr, point: sp.Expr, sign: int) -> Derivation:

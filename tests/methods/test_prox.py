@@ -23,6 +23,7 @@ PENALTIES = {
     "exponential": lam * sp.exp(x),
     "entropy": lam * x * sp.log(x),
     "reverse huber": sp.Piecewise((sp.Abs(x), sp.Abs(x) <= d), ((x**2 + d**2) / (2 * d), True)),
+    "repelling": -lam * sp.Abs(x),
     "truncated": sp.Min(x**2, 1),
 }
 GRID = np.arange(-8000, 8001) / 1000

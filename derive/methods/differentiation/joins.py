@@ -89,8 +89,11 @@ def _chosen(node: sp.Basic) -> sp.Basic:
 
 def mended(function: sp.Expr, slope: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     """``slope``, with a branch of its own at each join where ``function`` has another slope."""
-    found = switches(function, variable)
-    if len(found) == 1 and not function.has(sp.Eq, sp.Ne, sp.sign, sp.Heaviside):
+    kinks = {n for n in parts(function) if isinstance(n, KINKS) and variable in free_variables(n)}
+    # Where one unbroken kink leaves the function smooth, all its pieces give the same slope.
+    lone = len(kinks) == 1 and isinstance(next(iter(kinks)), sp.Abs | sp.Max | sp.Min)
+    broken = function.has(sp.Eq, sp.Ne, sp.sign, sp.Heaviside)
+    if lone or (len(switches(function, variable)) <= 1 and not broken):
         return slope
     patches = []
     for point, switch in joins(function, variable).items():

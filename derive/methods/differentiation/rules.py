@@ -34,7 +34,6 @@ from derive.methods.differentiation.trees import (
     summed,
 )
 from derive.render.formula import text
-from derive.search.candidates import switches
 from derive.terms.binding import at, fold, peeled, substitute
 from derive.terms.calculus import KINKS
 
@@ -212,7 +211,7 @@ class Rules:
         if isinstance(call, sp.log) and one == 1 and isinstance(rest, sp.exp):
             inner = self._chain("the derivative of log(1 + eᵘ) is σ(u)", rest.exp)
             return self.names.sigmoid()(rest.exp) * inner
-        stand_ins = [sp.Dummy(real=True) if self.varies(a) else a for a in call.args]
+        stand_ins = [_stand_in(n) if self.varies(a) else a for n, a in enumerate(call.args)]
         back = dict(zip(stand_ins, call.args, strict=True))
         result = sp.S.Zero
         for position, arg in enumerate(call.args):
@@ -327,7 +326,8 @@ class Rules:
 
 
 @lru_cache(maxsize=1024)
-def _stand_in(carrier: sp.Expr) -> sp.Dummy:
+def _stand_in(key: object) -> sp.Dummy:
+    """One dummy for each key, so that what is built from it is found in SymPy's cache."""
     return sp.Dummy(real=True)
 
 
@@ -375,8 +375,7 @@ class _Pieces(Rules):
 
 def kinked_slope(function: sp.Expr, variable: sp.Symbol) -> sp.Expr:
     """The derivative of a function with kinks, right wherever the function has one."""
-    slope = _Pieces.slope(function, variable)
-    return mended(function, slope, variable) if switches(function, variable) else slope
+    return mended(function, _Pieces.slope(function, variable), variable)
 
 
 def entrywise_slope(matrix: ElementwiseApplyFunction, names: Names) -> sp.MatrixExpr:

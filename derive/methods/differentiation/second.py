@@ -11,7 +11,7 @@ from derive.methods.differentiation.matrices import MatrixRules
 from derive.methods.differentiation.primitives import NoRule
 from derive.methods.differentiation.problem import Line, Problem, derivative
 from derive.methods.differentiation.trees import is_matrix
-from derive.terms.binding import substitute
+from derive.terms.binding import substitute, whole_variable
 from derive.terms.calculus import Hessian
 
 # In more variables than this, nobody reads the working for each entry.
@@ -36,15 +36,11 @@ def second_derivatives(problem: Problem) -> tuple[Problem, list[list[Line]], sp.
         pairs = [(problem.wrt[0], other)]
     entries = {}
     for a, b in pairs:
-        (start, _), *lines = problem.of(first[a][-1][0]).lines(b)
-        opening = [(derivative(problem.named, a, b), ""), (start, "the first derivative, above")]
-        # A first derivative that does not vary with the second variable needs no working.
-        constant = len(lines) == 1 and lines[0][0] == 0
-        runs.append(
-            [opening[0], (sp.S.Zero, "the first derivative is constant in it")]
-            if constant
-            else [*opening, *lines]
-        )
+        slope, lines = first[a][-1][0], [(sp.S.Zero, "the first derivative is constant in it")]
+        if whole_variable(b) in problem.names.free(slope):
+            (start, _), *working = problem.of(slope).lines(b)
+            lines = [(start, "the first derivative, above"), *working]
+        runs.append([(derivative(problem.named, a, b), ""), *lines])
         entries[a, b] = entries[b, a] = runs[-1][-1][0]
     if not problem.several:
         return problem, runs, entries[pairs[0]]

@@ -10,6 +10,7 @@ from derive.methods.differentiation.names import Names
 from derive.methods.differentiation.rational import other_forms
 from derive.methods.differentiation.trees import (
     cases,
+    knowing,
     merged_powers,
     parts,
     replaced,
@@ -64,16 +65,10 @@ def _inside(expr: sp.Expr) -> sp.Expr:
 def _branches(pieces: sp.Piecewise) -> sp.Expr:
     """Tidy each branch, knowing that its condition holds and the earlier ones do not."""
     known: dict[sp.Basic, sp.Basic] = {}
-
-    def decided(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, sp.Piecewise):
-            return cases(*((value, known.get(c, c)) for value, c in node.args))
-        return node
-
     branches = []
     for value, condition in pieces.args:
         known[condition] = sp.true
-        branches.append(_tidy(value if value.has(sp.Sum) else rewritten(value, decided)))
+        branches.append(_tidy(value if value.has(sp.Sum) else knowing(value, known)))
         known[condition] = sp.false
     first, *others = conditions = [condition for _, condition in pieces.args]
     if isinstance(first, sp.Gt) and others == [sp.true] and branches[1] == 0:

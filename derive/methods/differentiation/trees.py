@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -90,6 +90,17 @@ def _decided(node: sp.Basic) -> sp.Basic:
     if isinstance(node, Relational) and (gap := node.lhs - node.rhs).is_comparable:
         return node.func(gap, 0)
     return node
+
+
+def knowing(expr: sp.Basic, truth: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """``expr`` where the conditions in ``truth`` have the values that it gives them."""
+
+    def rule(node: sp.Basic) -> sp.Basic:
+        if not isinstance(node, sp.Piecewise):
+            return node
+        return cases(*((value, truth.get(condition, condition)) for value, condition in node.args))
+
+    return rewritten(expr, rule)
 
 
 def merged_powers(product: sp.Basic) -> sp.Basic:
