@@ -114,16 +114,24 @@ class _Trial:
         self.ordinary = tolerance.ordinary
         self.verdicts: dict[tuple, bool] = {}
         self.shrinks = 0
-        ways = callers(func, formula)
+        self.caller = self._best(callers(func, formula))
+
+    def _best(self, ways: Sequence[Caller]) -> Caller:
+        """The way that gives right results, or any results, or else the most telling error."""
         # The largest arrays tell a vector from a column, and a product from a broadcast.
         first = sorted(self.ordinary, key=lambda row: -sum(a.size for a in row))[:TRIED_FIRST]
-        working = []
+        ranks = []
         for way in ways if first else ():
-            with suppress(Exception):
-                working.append((any(sample.failed for sample in self._samples(first, way)), way))
-                if not working[-1][0] or way.stacked:
-                    break
-        self.caller = min(working, key=lambda pair: pair[0], default=(True, ways[0]))[1]
+            try:
+                if not any(sample.failed for sample in self._samples(first, way)) or way.stacked:
+                    return way
+                ranks.append(0)
+            except Exception as error:
+                # These two mostly say that the arrays are another library's.
+                ranks.append(
+                    1 + isinstance(error, TypeError) + 2 * isinstance(error, AttributeError)
+                )
+        return ways[ranks.index(min(ranks))] if ranks else ways[0]
 
     def _samples(self, tried: Sequence[Row], caller: Caller) -> list[Comparison]:
         pairs = zip(tried, caller(tried), strict=True)

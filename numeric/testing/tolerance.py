@@ -15,7 +15,10 @@ POWER = 0.575
 # Stable code errs by a modest multiple of epsilon, times the condition number.
 GROWTH = 100
 USUAL_CONDITION = 100
-SIGN_PATTERNS = 2
+EXACT = np.arange(-8, 9) / 2
+# A change of this many times its cause is taken for a jump.
+STEEPEST = 1000
+DIRECTIONS = 2
 MAX_NUDGED_ALONE = 8
 # A result that is this much smaller at one size than at another is made of terms that cancel.
 CANCELLED = 0.01
@@ -84,8 +87,13 @@ class Tolerance:
         yield GROWTH * epsilon * self.formula.condition(row) * size_of(want)
         if self.atol is None:
             yield rtol * size_of(want)
-        for nudged in self._nudged(row, max(rtol, epsilon)):
+        step = max(rtol, epsilon)
+        # On small whole numbers and halves, code settles a tie exactly, so a jump is no excuse.
+        exact = self.formula.space.kinks and all(np.isin(array, EXACT).all() for array in row)
+        jump = STEEPEST * step * (1 + size_of(want)) if exact else np.inf
+        for nudged in self._nudged(row, step):
             change = abs(self.formula.known(nudged, part) - want)
+            change = np.where(change > jump, 0, change)
             yield size_of(change) if self.atol is None else change
         if self.atol is None:
             # Rounding at the result's usual size: 1 − σ(40) may come out as 0.
@@ -127,7 +135,7 @@ class Tolerance:
         """The row with each number, or each of many at once, changed by a relative ``step``."""
         movable, random = self._movable(row), np.random.default_rng(0)
         if sum(row[k].size for k in movable) > MAX_NUDGED_ALONE:
-            for _ in range(SIGN_PATTERNS):
+            for _ in range(DIRECTIONS):
                 steps = {k: random.uniform(-2 * step, 2 * step, row[k].shape) for k in movable}
                 # In both directions, so that a kink within reach is crossed.
                 for side in (1, -1):

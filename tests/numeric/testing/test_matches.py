@@ -68,6 +68,7 @@ WRONG = {
     "other entries": (lambda z: z + (z - z[0]) / 10, z, z),
     "fails where m is 33": (lambda w: w[:32].sum(), w, Sum(w[j], (j, 1, m))),
     "a few digits": (lambda z: z + 3.14159 * z**2, z, z + sp.pi * z**2),
+    "only at the kink z = 2": (lambda z: z > 2, z, sp.Piecewise((1, z >= 2), (0, True))),
     "returned shape": (lambda K: K.sum(), K, K * sp.OneMatrix(m, 1)),
 }
 
