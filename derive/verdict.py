@@ -35,8 +35,10 @@ class Counterexample(Displayed, Mapping[sp.Basic, sp.Basic]):
     """A point at which a claim fails, and the values of its sides there.
 
     It maps a symbol or an entry ``x[1]`` to an exact number, a matrix symbol to a matrix, and an
-    undefined function to a ``Lambda``. A side is exact where it can be, and else a ``Float`` with
-    enough digits to tell it from the other; it is ``None`` if it has no value.
+    undefined function to a ``Lambda``. A value with no closed form, such as the root of a
+    hypothesis, is shown as a ``Float``, and the key ``x[…]`` gives all the entries that are not
+    listed. A side is exact where it can be, and else a ``Float`` with enough digits to tell it from
+    the other; it is ``None`` if it has no value.
     """
 
     point: Mapping[sp.Basic, sp.Basic]

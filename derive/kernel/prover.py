@@ -4,9 +4,12 @@ What is trusted for a proof is this package, ``derive.terms``, python-flint, z3,
 simplification that SymPy does as it builds an expression. In reading order:
 
 - ``functions.py`` and ``theorems.py``: what is taken as given.
-- ``algebra/``: the normal form, in which most identities are simply equal.
+- ``algebra/``: the normal form, in which most identities are simply equal. Begin with ``forms.py``,
+  ``reading.py`` and ``scope.py``; each other file holds one kind of atom.
+- ``context.py``, ``hypotheses.py`` and ``questions.py``: from statements to facts and goals.
 - ``domain.py`` and ``joins.py``: where a claim is defined.
-- ``rules/``: what to do with a goal that the normal form does not settle.
+- ``rules/``: what to do with a goal that the normal form does not settle. Each rule stands alone,
+  and ``sampling.py`` need not be trusted.
 - ``analysis/``, ``probability/``, ``optimum.py``, ``convexity.py``: statements of other kinds,
   which they reduce to questions for a ``Context``.
 """
@@ -79,12 +82,14 @@ def _prove(claim: Claim, context: Context, depth: int) -> Proof | None:
             return None
     elif claim.relation in COMPARISONS:
         statement = comparison(claim.lhs, claim.relation, claim.rhs)
+        finite = not any(side in (sp.oo, -sp.oo) for side in statement.args)
         fact, inside, conditions = context.prepared(statement, helpful=True)
         if not inside.establishes(fact, depth):
             moments = claim.relation != "==" and depth == DEPTH and mentions(statement, Moment)
-            finite = not any(side.is_infinite for side in statement.args)
             if not (moments and finite and probability.bounded(claim, inside)):
                 return None
+        if claim.relation != "==" and not finite and context.ledger.of_kind(Boolean):
+            return None  # To assume what makes it converge would be to assume the claim.
         unsolved = [node for node in _outermost(fact) if node not in walk(*claim.given)]
         defining = [*(condition.fact for condition in conditions), *map(sp.Q.finite, unsolved)]
         narrowed = bool(unsolved) or any(c.need is not Need.EXACT for c in conditions)

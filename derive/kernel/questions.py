@@ -10,6 +10,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.kernel.algebra.bits import NONNEG, NONZERO, POS, ZERO
+from derive.kernel.algebra.blocks import quartered
 from derive.kernel.algebra.factors import new_vector
 from derive.kernel.algebra.forms import ONE, Form, number
 from derive.kernel.algebra.inverses import determinant
@@ -81,6 +82,8 @@ class Question:
 
     def zero(self, matrix: Matrix) -> bool:
         matrix = self.scope.reduce(matrix)
+        if quarters := quartered(matrix, self.scope):
+            return all(self.zero(block) for row in quarters[1] for block in row)
         versions = dict.fromkeys((multiplied_through(matrix, self.scope), matrix))
         return not matrix or any(map(self._zero_entries, versions))
 

@@ -20,7 +20,8 @@ class Theorem(Enum):
     CAUCHY_SCHWARZ = ("the Cauchy–Schwarz inequality", "(Σ aᵢbᵢ)² ≤ Σ aᵢ² · Σ bᵢ².")
     SPECTRAL = (
         "the spectral theorem",
-        "A symmetric matrix is diagonal in some orthonormal basis.",
+        "A symmetric matrix is diagonal in some basis that is orthonormal, for any given inner "
+        "product.",
     )
     JENSEN = (
         "Jensen's inequality",

@@ -29,7 +29,26 @@ variance = total((xs[j] - mean(xs)) ** 2, j) / N
 logit = sp.Lambda(t, sigmoid(t))
 simplex = Eq(total(ps[i]), 1)
 
+blocks = sp.BlockMatrix([[A, X], [Z.T, R]])
+schur = R - Z.T * A.I * X
+bordered = sp.BlockMatrix([[A, u], [v.T, sp.Identity(1) * a]])
 TRUE = [
+    claim(
+        "Schur determinant", sp.Determinant(blocks), "==", sp.Determinant(A) * sp.Determinant(schur)
+    ),
+    claim(
+        "bordered determinant",
+        sp.Determinant(bordered),
+        "==",
+        sp.Determinant(A) * (a - sp.Trace(v.T * A.I * u)),
+    ),
+    claim(
+        "corner of a block inverse",
+        sp.MatrixSlice(sp.Inverse(blocks), (n, n + m), (n, n + m)),
+        "==",
+        schur.I,
+    ),
+    claim("halving rounds up", sp.floor((n - 1) / 2) + 1, "==", sp.ceiling(n / 2)),
     claim("Lambert's equation", sp.LambertW(x) * sp.exp(sp.LambertW(x)), "==", x),
     claim("slope of W", sp.Derivative(sp.LambertW(a), a), "==", 1 / (a + a / sp.LambertW(a))),
     claim("tanh from sigmoid", sp.tanh(x), "==", 2 * sigmoid(2 * x) - 1),

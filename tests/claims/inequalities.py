@@ -23,6 +23,15 @@ def norm(array):
 
 TRUE = [
     claim(
+        "Gaussian divergence",
+        sp.Trace(S.I * P) + sp.log(sp.Determinant(S)),
+        ">=",
+        n + sp.log(sp.Determinant(P)),
+        pd(P),
+        pd(S),
+    ),
+    claim("floors add up to less", sp.floor(x) + sp.floor(y), "<=", sp.floor(x + y)),
+    claim(
         "ridge with many outputs",
         sp.Trace(R.T * X.T * X * R) + b * sp.Trace(R.T * R),
         ">=",

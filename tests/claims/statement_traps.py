@@ -125,6 +125,7 @@ CLAIMS = [
     claim("cvx loglog", -log(x**2), "is", Convex(x)),
     claim("cvx pnorm", (abs(x) ** half + abs(y) ** half) ** 2, "is", Convex((x, y))),
     claim("the lower branch of W", sp.LambertW(x, -1), ">=", -1),
+    claim("a variance may be infinite", I(x**2 / (1 + x**2) ** a, (x, -oo, oo)), "<", oo, a > 1),
     claim("a series may diverge", Sum(xs[k] ** 2, (k, 1, oo)), "<", oo),
     claim("a moment may be infinite", E(X_**2), "<", oo, Random(X_)),
     claim("cvx lse neg", log(exp(x) - exp(y)), "is", Convex((x, y))),

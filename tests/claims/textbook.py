@@ -462,6 +462,6 @@ CLAIMS = [
 ]
 
 # True, but past the kernel's rules: these are only tested.
-BEYOND = {"asin atan", "popoviciu", "floor"}
+BEYOND = {"asin atan", "popoviciu"}
 TRUE = [case for case in CLAIMS if case.name not in BEYOND]
 TESTED = [case for case in CLAIMS if case.name in BEYOND]

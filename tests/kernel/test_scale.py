@@ -37,6 +37,15 @@ def factors():
     return sp.log(sp.prod(1 + v**2 for v in V)), "==", sum(sp.log(1 + v**2) for v in V)
 
 
+def curvature():
+    total = sum(v**2 * sigmoid(v * x) * sigmoid(-v * x) for v in V)
+    return total / sp.Derivative(sum(sp.log(1 + sp.exp(v * x)) for v in V), x, 2), "==", sp.S.One
+
+
+def power():
+    return sp.Derivative((x + sum(V)) ** 50, x), "==", 50 * (x + sum(V)) ** 49
+
+
 def kinks():
     clipped = sum(sp.Max(-d, sp.Min(d, x - v)) for v in V[:4])
     return sp.Derivative(sum(huber(x - v) for v in V[:4]), x), "==", clipped
@@ -50,7 +59,7 @@ def triangle():
     return sum(map(abs, V[:7])), ">=", abs(sum(V[:7]))
 
 
-CLAIMS = [layers, matrix_layers, fractions, factors, kinks, tangents, triangle]
+CLAIMS = [layers, matrix_layers, fractions, factors, curvature, power, kinks, tangents, triangle]
 
 
 @pytest.mark.parametrize("make", CLAIMS)

@@ -9,6 +9,7 @@ import flint
 import sympy as sp
 
 from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, plus, times
+from derive.kernel.algebra.blocks import assembled, quartered
 from derive.kernel.algebra.change import Change, Direction
 from derive.kernel.algebra.factors import diagonal_of, tabulate
 from derive.kernel.algebra.forms import (
@@ -153,6 +154,24 @@ def from_grid(grid: list[list[Form]], scope: Scope) -> Matrix:
     return Matrix(rows, columns, (item for part in parts for item in part.terms.items()))
 
 
+def _schur(
+    matrix: Matrix, scope: Scope, regular: bool = False
+) -> tuple[list[Matrix], Matrix, Matrix, Matrix, Matrix] | None:
+    """The embeddings, ``A``, ``A⁻¹B``, ``CA⁻¹`` and ``D − CA⁻¹B``, for an invertible corner ``A``.
+
+    If the matrix is ``regular`` and triangular, then so is each corner.
+    """
+    if (quarters := quartered(matrix, scope)) is None:
+        return None
+    parts, ((a, b), (c, d)) = quarters
+    for order, first, across, down, last in ((parts, a, b, c, d), (parts[::-1], d, c, b, a)):
+        if (regular and not (b and c)) or (first and invertible(first, scope)):
+            undone = inverse(first, scope)
+            right = undone.dot(across, scope)
+            return order, first, right, down.dot(undone, scope), last - down.dot(right, scope)
+    return None
+
+
 def _standard(matrix: Matrix, scope: Scope) -> tuple[Form, Matrix, bool]:
     """The matrix as a scale, times a standard matrix, perhaps transposed."""
     options = []
@@ -173,6 +192,12 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
         return adjugate * reciprocal(_expanded(grid))
     if (numbers := rational(matrix)) is not None and numbers.det():
         return from_grid([[_number(c) for c in row] for row in numbers.inv().tolist()], scope)
+    if split := _schur(matrix, scope, regular=True):
+        parts, first, across, down, complement = split
+        last = inverse(complement, scope)
+        right, below = across.dot(last, scope) * -ONE, last.dot(down, scope) * -ONE
+        corner = inverse(first, scope) - across.dot(below, scope)
+        return assembled([[corner, right], [below, last]], parts, parts, scope)
     if diagonal := diagonal_of(matrix, scope):
         (index, _, _), value = diagonal
 
@@ -257,6 +282,10 @@ def determinant(matrix: Matrix, scope: Scope) -> Form:
         return _expanded(grid)
     if (entries := rational(matrix)) is not None:
         return _number(entries.det())
+    if (quarters := quartered(matrix, scope)) and not all((quarters[1][0][1], quarters[1][1][0])):
+        return product(determinant(quarters[1][k][k], scope) for k in range(2))
+    if split := _schur(matrix, scope):
+        return determinant(split[1], scope) * determinant(split[-1], scope)
     if diagonal := diagonal_of(matrix, scope):
         return Product.over([diagonal[0]], diagonal[1], scope)
     scale, standard, _ = _standard(matrix, scope)

@@ -41,6 +41,7 @@ class Factor(Atom):
     rows: Form
     columns: Form
     symmetric = False
+    first_column: Form | None = None  # Which one, if it is adjacent columns of an identity.
 
     def entry(self, i: Form, j: Form, scope: Scope) -> Form | None:
         """One entry, if it is known in other terms."""
@@ -224,7 +225,9 @@ def _joined(word: Word, scope: Scope) -> tuple[Form, Word]:
     kept: list[Letter] = []
     scalar = ONE
     for letter in word:
-        if kept and _cancel(kept[-1], letter):
+        if kept and (met := _meeting(kept[-1], letter, scope)) is not None:
+            if not met:
+                return NIL, ()
             kept.pop()
             continue
         kept.append(letter)
@@ -236,8 +239,18 @@ def _joined(word: Word, scope: Scope) -> tuple[Form, Word]:
     return scalar, tuple(kept)
 
 
-def _cancel(a: Letter, b: Letter) -> bool:
-    return a[0].undoes(a[1]) == b or b[0].undoes(b[1]) == a
+def _meeting(a: Letter, b: Letter, scope: Scope) -> Form | None:
+    """The multiple of an identity that two letters make, if it is plain: 1 or 0."""
+    (left, turned), (right, flipped) = a, b
+    if left.undoes(turned) == b or right.undoes(flipped) == a:
+        return ONE
+    if left.first_column is None or right.first_column is None or not turned or flipped:
+        return None
+    if left.columns == right.columns == ONE:
+        return None  # Two unit vectors make a delta.
+    gap = right.first_column - left.first_column
+    apart = scope.shows(gap - left.columns, NONNEG) or scope.shows(-gap - right.columns, NONNEG)
+    return ONE if left == right else NIL if apart else None
 
 
 class Unit(Factor):
@@ -248,6 +261,10 @@ class Unit(Factor):
     @property
     def rows(self) -> Form:  # type: ignore[override]
         return self.data
+
+    @property
+    def first_column(self) -> Form:  # type: ignore[override]
+        return self.args[0]
 
     def own_slots(self) -> Iterable[tuple[Hashable, Form]]:
         return [("row", self.args[0])]
@@ -376,8 +393,10 @@ def _trace_word(word: Word, scope: Scope) -> Form:
     for turned in rotations(word):
         if size(turned[0])[0] == ONE:
             return spelled(turned, scope).terms.get((), NIL)
-    if len(word) > 1 and _cancel(word[-1], word[0]):
-        return _trace_word(word[1:-1], scope) if word[2:] else scope.reduce(size(word[0])[0])
+    if word[1:] and (met := _meeting(word[-1], word[0], scope)) is not None:
+        if not met:
+            return NIL
+        return _trace_word(word[1:-1], scope) if word[2:] else scope.reduce(size(word[0])[1])
     if scope.explicit:
         limit = span(size(word[0])[0], scope)
         inside, i = scope.within([limit]), limit[0].form

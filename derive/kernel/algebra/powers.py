@@ -6,7 +6,7 @@ The logarithm here is ``log|u|``, which turns any product into a sum with no tho
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import floor
+from math import comb, floor
 from typing import TYPE_CHECKING
 
 import flint
@@ -43,6 +43,8 @@ from derive.kernel.algebra.workspace import spend
 if TYPE_CHECKING:
     from derive.kernel.algebra.change import Change, Direction
     from derive.kernel.algebra.scope import Scope
+
+_MAX_TERMS = 20_000  # A power that would have more is not multiplied out.
 
 
 class Exp(Exponential):
@@ -112,7 +114,10 @@ class Root(Radical):
 
 
 class Power(Atom):
-    """``u ** g``, while ``u`` may be 0 or of either sign. It is 0 where ``u = 0`` and ``g < 0``."""
+    """``u ** g``, if it is too long to multiply out, or ``u`` may be 0 or of either sign.
+
+    It is 0 where ``u = 0`` and ``g < 0``.
+    """
 
     settled = False
 
@@ -208,6 +213,8 @@ def power(base: Form, exponent: Form, scope: Scope) -> Form:
 def root(base: Form, exponent: Number, scope: Scope) -> Form:
     """A rational power. For a fraction the base is not negative, so it equals its size."""
     if exponent.denominator == 1:
+        if exponent > 1 and comb(int(exponent) + len(base.terms) - 1, int(exponent)) > _MAX_TERMS:
+            return Power.of(None, base, number(exponent)).form
         return raised(base, int(exponent))
     content, powers = factor(base)
     if not content:

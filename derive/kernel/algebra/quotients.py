@@ -17,6 +17,7 @@ from derive.kernel.algebra.forms import (
     Names,
     Number,
     Undefined,
+    cached_property,
     product,
     ratio,
     term,
@@ -38,6 +39,11 @@ class Polynomial(Atom):
     """A factor with several terms. In a form it stands only in denominators."""
 
     ceiling = 1
+
+    @cached_property
+    def has_denominators(self) -> bool:
+        """Whether it is a long sum of fractions, which was left as it stood."""
+        return any(exponent < 0 for monomial in self.args[0].terms for _, exponent in monomial)
 
     def base(self) -> Form:
         return self.args[0]
@@ -89,6 +95,10 @@ def vanishes(form: Form) -> bool:
     """Whether the form is 0 once its terms are over one denominator."""
     if len(form.terms) < 2:
         return not form
+    for atom in form.atoms:
+        if isinstance(atom, Polynomial) and atom.has_denominators:
+            split = form.powers_of(atom)
+            return vanishes(total(c * atom.base() ** int(e - min(split)) for e, c in split.items()))
     return not (apart(form) if is_scattered(form) else cleared(form)[1])
 
 
@@ -103,7 +113,7 @@ def factor(form: Form) -> tuple[Number, Powers]:
     """A rational number and powers of atoms, whose product is the form."""
     known = WORKSPACE.get().factors
     if form not in known:
-        common, rest = cleared(form)
+        common, rest = ({}, apart(form)) if is_scattered(form) else cleared(form)
         content, powers = _factor_polynomial(rest)
         for atom, exponent in common.items():
             powers[atom] = powers.get(atom, 0) + exponent
@@ -123,7 +133,7 @@ def _factor_polynomial(form: Form) -> tuple[Number, Powers]:
         for powers, c in ((dict(monomial), c) for monomial, c in form.terms.items())
     }
     degree = max(map(sum, rows))
-    if degree == 1 or degree > _MAX_DEGREE or len(rows) > _MAX_TERMS:
+    if degree == 1 or degree > _MAX_DEGREE or len(rows) > _MAX_TERMS or min(map(min, rows)) < 0:
         return content, {Polynomial.of(None, form): 1}
     spend(100 + len(rows) * (len(units) + degree))
     ring = flint.fmpz_mpoly_ctx.get(("x", len(units)), "lex")
@@ -194,7 +204,7 @@ def apart(form: Form) -> Form:
 def _divide(monomial: Monomial) -> Form | None:
     """One step of long division by a denominator, from its top term or from its bottom one."""
     powers = dict(monomial)
-    polynomials = [atom for atom in powers if isinstance(atom, Polynomial)]
+    polynomials = [a for a in powers if isinstance(a, Polynomial) and not a.has_denominators]
     pivots = {p: max(p.base().atoms, key=lambda atom: (atom.shape, atom)) for p in polynomials}
     for denominator, pivot in pivots.items():
         split = denominator.base().powers_of(pivot)

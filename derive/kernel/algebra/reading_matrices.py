@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from itertools import product as choices
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from derive.kernel.algebra.blocks import assembled, embeddings
 from derive.kernel.algebra.change import substitute
 from derive.kernel.algebra.factors import MatrixVariable, tabulate
 from derive.kernel.algebra.forms import NIL, ONE, Form, product
@@ -154,22 +154,14 @@ def _entry(reader: Reader, expr: Any, parts: list[Matrix], i: Form, j: Form) -> 
 
 
 def _blocks(reader: Reader, expr: sp.BlockMatrix) -> Matrix:
-    """Each block, moved to its place by shifted identities."""
-    scope, size = reader.scope, dimensions(reader, expr)
-
-    def placed(length: Form, before: Sequence[sp.Expr], own: Form) -> Matrix:
-        offset = reader.scalar(sp.Add(*before))
-        return tabulate(length, own, lambda i, j, inside: delta(i - j - offset, inside), scope)
-
-    result = Matrix(*size)
-    for (r, c), part in (
-        (place, as_matrix(reader(expr.blocks[place])))
-        for place in choices(*map(range, expr.blockshape))
-    ):
-        down = placed(size[0], expr.rowblocksizes[:r], part.rows)
-        across = placed(size[1], expr.colblocksizes[:c], part.columns)
-        result += chained([down, part, across.T], scope)
-    return result
+    scope = reader.scope
+    grid = [[as_matrix(reader(block)) for block in row] for row in expr.blocks.tolist()]
+    down = embeddings([row[0].rows for row in grid], scope)
+    across = embeddings([block.columns for block in grid[0]], scope)
+    for left, row in zip(down, grid, strict=True):
+        for right, block in zip(across, row, strict=True):
+            same_shape([Matrix(left.columns, right.columns), block], scope)
+    return assembled(grid, down, across, scope)
 
 
 def derivative(reader: Reader, expr: sp.Derivative) -> Matrix:

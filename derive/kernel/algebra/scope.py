@@ -94,13 +94,10 @@ class Scope:
     @cached_property
     def mentioned(self) -> frozenset[Atom]:
         """The atoms of which the facts say anything."""
-        literals = (
-            *self.facts,
-            *self.definite_facts,
-            *(x for c in self.clauses for x in c.literals),
-        )
-        parts = (*self.solutions, *self.solutions.values(), *self.relations)
-        return frozenset().union(*(part.inner for part in (*parts, *(x[0] for x in literals))))
+        signed: list[tuple[Any, int]] = [*self.facts, *self.definite_facts]
+        signed += [literal for clause in self.clauses for literal in clause.literals]
+        parts = [*self.solutions, *self.solutions.values(), *self.relations]
+        return frozenset().union(*(part.inner for part in parts + [part for part, _ in signed]))
 
     @cached_property
     def reduce(self) -> Change:

@@ -43,7 +43,6 @@ from derive.kernel.algebra.quotients import (
     canonical,
     cleared,
     factor,
-    is_scattered,
     reciprocal,
 )
 from derive.kernel.algebra.workspace import spend
@@ -154,7 +153,7 @@ def _cancelling(
 
 
 def _by_factors(form: Form, scope: Scope) -> int:
-    if len(form.terms) < 2 or is_scattered(form):
+    if len(form.terms) < 2:
         return ANY
     content, powers = factor(form)
     if any(atom.base() == form.primitive[1] for atom in powers):

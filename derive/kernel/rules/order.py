@@ -25,6 +25,7 @@ RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (quadratic.by_definite_hypotheses, "a hypothesis", _UNEQUAL, 1),
     (quadratic.by_change_of_vector, "a change of variable", _UNEQUAL, 2),
     (quadratic.by_eigenvalues, "eigenvalues", _UNEQUAL, 2),
+    (quadratic.by_common_basis, "eigenvalues", _UNEQUAL, 2),
     (words.by_outer_entries, "writing out entries", _EQUAL, 0),
     (words.by_entries, "writing out entries", _EITHER, 0),
     (cases.by_separating, "one variable at a time", _EITHER, 1),

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import Any
 
 import sympy as sp
 
-from derive.kernel.algebra.bits import POS, ZERO
+from derive.kernel.algebra.bits import NONZERO, POS, ZERO
 from derive.kernel.algebra.change import Direction, substitute
 from derive.kernel.algebra.factors import MatrixVariable, new_vector, tabulate
 from derive.kernel.algebra.forms import ONE, Form, ratio
-from derive.kernel.algebra.inverses import Inverse, inverse
+from derive.kernel.algebra.inverses import Inverse, determinant, inverse
 from derive.kernel.algebra.kinks import delta
 from derive.kernel.algebra.leaves import Entry, fresh
 from derive.kernel.algebra.matrices import (
@@ -98,6 +99,34 @@ def by_change_of_vector(goal: Goal) -> bool:
     return False
 
 
+def _spectrum(matrix: MatrixVariable, scope: Scope) -> Matrix:
+    """A new diagonal matrix, which is as definite as this one."""
+    eigenvalues = fresh(sp.IndexedBase("lambda"), scope.definite(lone(matrix, scope)))
+
+    def entries(i: Form, j: Form, inside: Scope) -> Form:
+        return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form
+
+    return tabulate(matrix.rows, matrix.rows, entries, scope)
+
+
+def by_common_basis(goal: Goal) -> bool:
+    """Two symmetric matrices, the first positive definite, are ``BBᵀ`` and ``BΛBᵀ``."""
+    scope = goal.scope
+    pair = [a for a in sorted(goal.form.inner) if isinstance(a, MatrixVariable) and a.symmetric]
+    for first, second in permutations(pair) if len(pair) == 2 else ():
+        if first.rows == second.rows and scope.definite(lone(first, scope)) == POS:
+            new = MatrixVariable.named(first.symbol, first.rows, first.rows, new=True)
+            basis = lone(new, scope)
+            scope = scope.assuming(determinant(basis, scope), NONZERO)
+            values = {
+                first: basis.dot(basis.T, scope),
+                second: chained([basis, _spectrum(second, scope), basis.T], scope),
+            }
+            form = substitute(goal.form, values, scope)
+            return goal.reduces_to(form, scope=scope) and goal.cite(Theorem.SPECTRAL)
+    return False
+
+
 def by_eigenvalues(goal: Goal) -> bool:
     """A goal in one symmetric matrix and some vectors is the same in the matrix's eigenbasis."""
     scope, vectors = goal.scope, _vectors(goal)
@@ -111,15 +140,9 @@ def by_eigenvalues(goal: Goal) -> bool:
     matrix = others[0] if len(others) == 1 else None
     if hidden or not isinstance(matrix, MatrixVariable) or not matrix.symmetric:
         return False
-    signs = scope.definite(lone(matrix, scope))
-    eigenvalues = fresh(sp.IndexedBase("lambda"), signs)
-
-    def entries(i: Form, j: Form, inside: Scope) -> Form:
-        return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form
-
     turned = {
         v: new_vector(v.rows, scope) for v in vectors if not scope.reduce(v.rows - matrix.rows)
     }
-    values = turned | {matrix: tabulate(matrix.rows, matrix.rows, entries, scope)}
+    values = turned | {matrix: _spectrum(matrix, scope)}
     form = substitute(goal.form, values, scope.writing_out())
     return goal.reduces_to(form, scope=scope.writing_out()) and goal.cite(Theorem.SPECTRAL)

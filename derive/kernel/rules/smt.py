@@ -9,9 +9,9 @@ from operator import mul
 from typing import Any
 
 from derive.kernel.algebra.bits import ANY, NEG, NONNEG, POS, ZERO
-from derive.kernel.algebra.calls import Call, Special
+from derive.kernel.algebra.calls import Call, Floor, Special
 from derive.kernel.algebra.clauses import Literal
-from derive.kernel.algebra.forms import NIL, Atom, Form, Number, size_of
+from derive.kernel.algebra.forms import NIL, Atom, Form, Number, ratio, size_of
 from derive.kernel.algebra.kinks import STATES, Absolute, Kink
 from derive.kernel.algebra.leaves import Entry, Variable
 from derive.kernel.algebra.powers import Exp, Log, enclosure
@@ -30,15 +30,16 @@ _MILLISECONDS = 4_000
 
 
 class Problem:
-    """The facts of a scope, and more, in z3's terms. Integers are relaxed to reals.
+    """The facts of a scope, and more, in z3's terms. Integers are relaxed to reals,
+    unless the problem is ``linear``.
 
     Of the ``forms``, only the ``certain`` ones are known to have values.
     """
 
-    def __init__(self, scope: Scope, forms: list[Form], certain: list[Form]) -> None:
+    def __init__(self, scope: Scope, forms: list[Form], certain: list[Form], linear: bool) -> None:
         import z3
 
-        self.z3, self.scope = z3, scope
+        self.z3, self.scope, self.linear = z3, scope, linear
         self.context = z3.Context()
         self.known: list[Any] = []
         self.unknowns: dict[Atom, Any] = {}
@@ -63,7 +64,8 @@ class Problem:
         )
 
     def literal(self, form: Form, signs: int) -> Any:
-        above, below = denominator_free(form)
+        # Whole coefficients let z3 round a bound on integers.
+        above, below = denominator_free(form * ratio(1, size_of(form.primitive[0])))
         plain = self.scope.shows(below, NONNEG)
         return self.has(
             self.value(above) if plain else self.value(above) * self.value(below), signs
@@ -93,7 +95,13 @@ class Problem:
             u, (below, at, above) = self.value(atom.args[0]), map(self.value, atom.branches())
             self.unknowns[atom] = self.z3.If(u < 0, below, self.z3.If(u > 0, above, at))
             return self.unknowns[atom]
-        x = self.unknowns[atom] = self.z3.Real(f"x{len(self.unknowns)}_{int(atom)}", self.context)
+        name, whole = f"x{len(self.unknowns)}_{int(atom)}", self.linear and atom.is_integer()
+        x = (
+            self.z3.ToReal(self.z3.Int(name, self.context))
+            if whole
+            else self.z3.Real(name, self.context)
+        )
+        self.unknowns[atom] = x
         if isinstance(atom, Radical):
             base = self.value(atom.base())
             self.known += [x >= 0, self.z3.Implies(base >= 0, self.power(atom, 1) == base)]
@@ -148,9 +156,9 @@ def by_arithmetic(goal: Goal) -> bool:
 
 
 def _is_linear(form: Form) -> bool:
-    """Whether it is linear in variables, entries and the sizes of such forms."""
-    parts = (form, *(atom.args[0] for atom in form.inner if isinstance(atom, Absolute)))
-    plain = all(isinstance(atom, Variable | Entry | Absolute) for atom in form.inner)
+    """Whether it is linear in variables, entries and the sizes and floors of such forms."""
+    parts = (form, *(atom.args[0] for atom in form.inner if isinstance(atom, Absolute | Floor)))
+    plain = all(isinstance(atom, Variable | Entry | Absolute | Floor) for atom in form.inner)
     return plain and all(not m or (not m[1:] and m[0][1] == 1) for p in parts for m in p.terms)
 
 
@@ -176,12 +184,18 @@ def _unsolvable(scope: Scope, target: Form = NIL, signs: int = ZERO) -> bool:
     if sum(len(f.terms) for f in forms) > room * _MAX_TERMS or len(linked) > room * _MAX_ATOMS:
         return False
     spend(40_000)
-    problem = Problem(scope, forms, [target, *(only[0][0] for only in chosen if len(only) == 1)])
+    problem = Problem(
+        scope, forms, [target, *(only[0][0] for only in chosen if len(only) == 1)], linear
+    )
     z3 = problem.z3
     stated = [z3.Or(*(problem.literal(*literal) for literal in clause)) for clause in chosen]
     stated.append(problem.literal(target, signs))
     problem.relate()
-    solver = z3.Tactic("smt" if linear else "qfnra-nlsat", problem.context).solver()
+    solver = (
+        z3.Solver(ctx=problem.context)
+        if linear
+        else z3.Tactic("qfnra-nlsat", problem.context).solver()
+    )
     solver.set(rlimit=room * _STEPS, timeout=_MILLISECONDS)
     solver.add(*stated, *problem.known)
     answer = solver.check()
