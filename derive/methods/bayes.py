@@ -92,8 +92,8 @@ def posterior(
     found = None if logarithm is None else recognise(logarithm, span, model.names)
     if found is None:
         result = substitute(product / over(sp.Integral, product, span), model.extremes)
-        return start.conclude(result)
-    return _conjugate(start, model, statistics, span, *found)
+        return model.finish(start.conclude(result))
+    return model.finish(_conjugate(start, model, statistics, span, *found))
 
 
 def _span(model: Model, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -117,7 +117,7 @@ def _conjugate(
     values: dict[sp.Symbol, sp.Expr],
     remainder: sp.Expr,
 ) -> Posterior:
-    parameter, constant = span[0], sp.Symbol(model.names.take("C K"), positive=True)
+    parameter, constant = span[0], model.names.real("C K")
     kernel, mass, mean = family.kernel, family.mass, family.mean
     start = start.define(
         {
@@ -130,25 +130,24 @@ def _conjugate(
     for need in family.needs:
         start = secured(start, need, "The new parameters")
     # The integrals hold for any values of the two parameters that meet the needs.
-    density, evidence = kernel / mass, sp.Symbol(model.names.take("Z Y"), positive=True)
+    density, evidence = kernel / mass, model.names.real("Z Y")
     names = {evidence: constant * mass}
     inside = [
         *([parameter > span[1]] * span[1].is_finite),
         *([parameter < span[2]] * span[2].is_finite),
     ]
     lemma = (
-        replace(start, given=family.needs, requires=(), where=names)
+        replace(start, given=(*family.needs, constant > 0), requires=(), where=names)
         .then(over(sp.Integral, constant * kernel, span), "Bayes' rule")
         .eq(constant * mass, f"the {family.name} integral")
         .eq(evidence, "this is the evidence")
         .then(constant * kernel / evidence, case=inside)
-        .eq(density, f"{constant} cancels, and leaves a {family.name} density")
+        .eq(density, f"{constant} cancels, and leaves the {family.name} density")
         .then(over(sp.Integral, sp.powsimp(parameter * kernel) / mass, span), "The posterior mean")
         .eq(mean, f"the {family.name} integral again")
     )
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
-    start = replace(start.define(names), steps=lemma.steps, _line=lemma._line).eq(
-        explicit, "in terms of the data"
-    )
+    start = replace(start.define(names), steps=lemma.steps, _line=lemma._line)
+    start = start.eq(explicit, "in terms of the data")
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
     return replace(start.conclude(density), family=family.name, parameters=named, mean=start.result)

@@ -48,7 +48,7 @@ def limit(
     node = sp.Limit(term(expr, "expr"), var, term(to, "to"), side)
     derivation, value, case = closed_form(chain(node, given=given), node)
     with suppress(GaveUp, Split):
-        if explained := _by_leading_terms(derivation, node, case).eq(value, "take the limit"):
+        if explained := _in_steps(derivation, node, value, case):
             return explained
     return derivation.eq(value, "take the limit")
 
@@ -61,55 +61,70 @@ def _outer(node: sp.Limit) -> tuple[bool, sp.Expr]:
     return False, body
 
 
-def _leading_terms(node: sp.Limit, case: Case) -> dict[sp.Expr, tuple[sp.Expr, sp.Rational]]:
-    """Each factor that tends to 0 or ∞ like a power, and is not one, with its leading term."""
-    _, x, point, side = node.args
-    sign = -1 if str(side) == "-" else 1
-    found = {}
-    for factor in sp.Mul.make_args(_outer(node)[1]):
-        base, power = factor.as_base_exp()
-        if x not in free_variables(base) or not power.is_Integer or base == x - point:
-            continue
+def _approximations(node: sp.Limit, case: Case) -> dict[sp.Expr, tuple[sp.Expr, sp.Rational]]:
+    """Parts of the body that simpler ones may replace, each with the order of its error.
 
-        lead, order = refining(partial(_first_term, base), {x: point + sign * T}, case)
-        if isinstance(order, int | Fraction) and order != 0:
-            distance = sign * (x - point)
-            found[base] = (sp.factor(lead) * distance**order, sp.Rational(order))
+    A factor that tends to 0 or ∞ gives way to its leading term. Where no factor does, each term
+    of a sum gives way to those of its own terms that do not tend to 0.
+    """
+    _, x, point, side = node.args
+    sign, body, found = -1 if str(side) == "-" else 1, _outer(node)[1], {}
+
+    def expanded(part: sp.Expr, leading: bool) -> list[tuple[sp.Expr, Exponent]]:
+        return refining(partial(_first_terms, part, leading), {x: point + sign * T}, case)
+
+    def written(terms: list[tuple[sp.Expr, Exponent]]) -> sp.Expr:
+        return sp.Add(*(sp.factor(c) * (sign * (x - point)) ** order for c, order in terms))
+
+    for factor in sp.Mul.make_args(body):
+        base, power = factor.as_base_exp()
+        if x in free_variables(base) and power.is_Integer and base != x - point:
+            ((_, order),) = terms = expanded(base, True)
+            if isinstance(order, int | Fraction) and order != 0:
+                found[base] = written(terms), sp.Rational(order)
+    for part in body.args if body.is_Add and not found else ():
+        terms = expanded(part, False)
+        if all(isinstance(order, int | Fraction) for _, order in terms) and written(terms) != part:
+            found[part] = written(terms), sp.S.Zero
     return found
 
 
-def _first_term(expr: sp.Expr, series: Expansion) -> tuple[sp.Expr, Exponent]:
-    for order, coefficient in series.of(expr).terms:
-        if not series.case.context.equal(lead := series.value(coefficient), 0):
-            return lead, order
-    raise Imprecise
+def _first_terms(expr: sp.Expr, leading: bool, series: Expansion) -> list[tuple[sp.Expr, Exponent]]:
+    """The leading term, or else all that do not tend to 0."""
+    found = series.of(expr)
+    terms = [(series.value(coefficient), order) for order, coefficient in found.terms]
+    terms = [term for term in terms if not series.case.context.equal(term[0], 0)]
+    if not (terms if leading else found.error > 0):
+        raise Imprecise
+    return terms[:1] if leading else [(c, order) for c, order in terms if not order > 0]
 
 
-def _by_leading_terms(derivation: Derivation, original: sp.Limit, case: Case) -> Derivation:
+def _in_steps(derivation: Derivation, original: sp.Limit, value: sp.Expr, case: Case) -> Derivation:
+    """The steps to the value, or a derivation without any if no part is simpler near the point."""
     node, (body, var, point, _) = original, original.args
     if point in INFINITIES:
         h = fresh(sp.Symbol("h", positive=True), [node, *derivation.given])
         node = sp.Limit(substitute(body, {var: sp.sign(point) / h}), h, 0, "+")
-    leading = _leading_terms(node, case)
-    if not leading:
+    if not (parts := _approximations(node, case)):
         return derivation
     (raised, body), (_, x, at, side) = _outer(node), node.args
     near = {"+": [x > at], "-": [x < at]}.get(str(side), [])
-    for base, (lead, order) in leading.items():
-        derivation = derivation.then(base, "" if derivation.steps else "Leading terms", case=near)
-        derivation = derivation.approx(lead, LittleO(x, order, at), "expand")
+    for part, (simpler, order) in parts.items():
+        derivation = derivation.then(part, "" if derivation.steps else "Leading terms", case=near)
+        derivation = derivation.approx(simpler, LittleO(x, order, at), "expand")
     derivation = derivation.then(original, "The limit")
     if node != original:
         derivation = derivation.eq(node, f"put {text(var)} = {text(sp.sign(point) / x)}")
     if raised:
         exponential = sp.Limit(sp.exp(body, evaluate=False), x, at, side)
         derivation = derivation.eq(exponential, "write aᵇ as exp(b log a)")
-    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(body)]
-    leads = [leading.get(base, [base])[0] ** power for base, power in factors]
-    if x not in free_variables(simpler := sp.Mul(*leads)):
-        above = sp.Mul(
-            *(lead for lead, (_, n) in zip(leads, factors, strict=True) if not n.is_negative)
-        )
-        simpler = sp.Mul(above, sp.Pow(above / simpler, -1, evaluate=False), evaluate=False)
+    if body.is_Add and body not in parts:
+        simpler = sp.Add(*(parts.get(part, [part])[0] for part in body.args))
+    else:
+        factors = (factor.as_base_exp() for factor in sp.Mul.make_args(body))
+        simpler = sp.Mul(*(parts.get(base, [base])[0] ** power for base, power in factors))
+    note = "replace each part by its leading terms"
+    if x not in free_variables(simpler):
+        return derivation.eq(value, f"{note}, and {text(x)} cancels")
     rest = sp.exp(simpler, evaluate=False) if raised else simpler
-    return derivation.eq(sp.Limit(rest, x, at, side), "replace each factor by its leading term")
+    return derivation.eq(sp.Limit(rest, x, at, side), note).eq(value, "take the limit")

@@ -106,7 +106,8 @@ def empirical_risk(
     for objective, note in lines:
         if objective not in shown:
             start, shown = start.eq(ArgMin(objective, unknowns), note), shown | {objective}
-    return replace(start.conclude(lines[-1][0]), loss=loss, strength=strength, penalty=penalty)
+    start = model.finish(start.conclude(lines[-1][0]))
+    return replace(start, loss=loss, strength=strength, penalty=penalty)
 
 
 def _moving(expr: sp.Expr, model: Model) -> sp.Expr:

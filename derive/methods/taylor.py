@@ -155,11 +155,8 @@ def _order(function: sp.Expr, var: Variables, at: Variables, order: int) -> Litt
         raise ValueError(f"at must be 0 or have the shape of {variables[0]}: got {at}")
     if vector and (order > 2 or variables[0].cols != 1):
         raise ValueError("a MatrixSymbol must be a column, and is expanded up to order 2")
-    return LittleO(
-        variables,
-        order,
-        [sp.ZeroMatrix(*variables[0].shape)] if vector and point[0] == 0 else point,
-    )
+    origin = vector and point[0] == 0
+    return LittleO(variables, order, sp.ZeroMatrix(*variables[0].shape) if origin else point)
 
 
 def _named(derivation: Taylor) -> tuple[Taylor, sp.Expr]:
@@ -199,9 +196,8 @@ def _by_derivatives(derivation: Taylor) -> Taylor:
         values[index] = tidy(substitute(formula, point))
         derivation = derivation.then(general[index], "" if index else "Derivatives at the point")
         if index and free_variables(formula) & {*point} and not _renames(point):
-            derivation = derivation.eq(
-                evaluated(formula, [*point], [*point.values()]), "differentiate"
-            )
+            there = evaluated(formula, [*point], [*point.values()])
+            derivation = derivation.eq(there, "differentiate")
             derivation = derivation.eq(values[index], "put in the point")
         else:
             derivation = derivation.eq(values[index], "differentiate" if index else "")

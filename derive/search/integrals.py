@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -47,12 +47,9 @@ def integral_moves(span: Span, case: Case) -> Iterator[Move]:
     reader = _reader(span, case)
     shapes = reader.read(span.body)
     uses = [_uses(shape, weight, span) for shape, weight in shapes.items()]
-    if (
-        uses
-        and all(uses)
-        and (span[3:] != _UNIT or any(shape.copower or shape.cologs for shape in shapes))
-    ):
-        yield Standard(tuple(use for group in uses for use in group or ()))
+    polynomial = span[3:] == _UNIT and not any(shape.copower or shape.cologs for shape in shapes)
+    if uses and all(uses) and not polynomial:
+        yield Standard(_collected(use for group in uses for use in group or ()))
     if (primitive := elementary(shapes, reader)) is not None:
         yield Primitive(primitive)
     kinds: dict[object, Shapes] = {}
@@ -64,6 +61,15 @@ def integral_moves(span: Span, case: Case) -> Iterator[Move]:
         yield from _changes(span._replace(body=reader.formula(shapes)), [*shapes], case)
     if (primitive := from_sympy(span.body, x, case)) is not None:
         yield Primitive(primitive)
+
+
+def _collected(uses: Iterable[Use]) -> tuple[Use, ...]:
+    """One use of each formula, and none of those whose weights cancel."""
+    weights: dict[tuple, list[sp.Expr]] = {}
+    for use in uses:
+        weights.setdefault(use[1:], []).append(use.weight)
+    found = [Use(sp.Add(*parts), *key) for key, parts in weights.items()]
+    return tuple(use for use in found if use.weight != 0) or tuple(found)
 
 
 def _reader(span: Span, case: Case) -> Reader:

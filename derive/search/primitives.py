@@ -85,6 +85,14 @@ def _damped(shape: Shape, angle: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr |
 
 def _of_shape(shape: Shape, x: sp.Symbol, case: Case) -> sp.Expr | None:
     power, copower, logs, cologs, exponent, rest = shape
+    base, n = rest.as_base_exp()
+    if shape == Shape(rest=rest) and not n.has(x) and (line := coefficients(base, x, 1)):
+        if case.vanishes(line[1]):
+            return None
+        logarithmic = case.vanishes(n + 1)
+        return (_real_logs(sp.log(base), x, case) if logarithmic else base * rest / (n + 1)) / line[
+            1
+        ]
     if rest != 1 or copower != 0 or cologs:
         return None
     if exponent == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -192,6 +193,7 @@ def coefficients(expr: sp.Expr, x: sp.Symbol, degree: int) -> list[sp.Expr] | No
     return [sp.factor(c) for c in reversed(polynomial.all_coeffs())]
 
 
+@lru_cache(maxsize=256)
 def square(expr: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr] | None:
     """``a``, ``m`` and ``c`` for which a quadratic is ``a (x − m)² + c``."""
     if found := coefficients(expr, x, 2):

@@ -1,5 +1,6 @@
 """The rules are held to known truths, and to exact averages over small joint laws."""
 
+from contextlib import suppress
 from itertools import product
 
 import pytest
@@ -17,13 +18,18 @@ from derive import (
     Independent,
     Joint,
     Law,
+    LittleO,
     Random,
     Var,
     check,
 )
+from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
 from derive.kernel.probability.moments import resolved
+from derive.kernel.prover import prove
+from derive.search.check import context_of
 from derive.terms.binding import rebuild, substitute
+from derive.terms.claim import state
 
 N = sp.Symbol("N", integer=True, positive=True)
 i, j, k = sp.symbols("i j k", integer=True)
@@ -34,6 +40,8 @@ MEAN = sp.Sum(x[j], (j, 1, N)) / N
 MOMENTS = [sp.Eq(E(x[i]), mu), sp.Eq(Var(x[i]), s**2)]
 SAMPLE = [IID(x), *MOMENTS]
 NORMAL = Law(sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi), u)
+UNIFORM = Law(1, u, 0, 1)
+WIDENING = Law(1 / (2 * N), u, -N, N)
 STANDARD = sp.sqrt(N) * (MEAN - mu) / s
 EACH = sp.Function("p")(y[i], x[i])
 JOINT = Joint(EACH, y[i], (i, 1, N), given=x[i])
@@ -54,6 +62,11 @@ JOINT = Joint(EACH, y[i], (i, 1, N), given=x[i])
         (Var(X), "<=", E((X - c) ** 2), [Random(X)]),
         (STANDARD, "->", NORMAL, SAMPLE),
         (MEAN, "->", mu, SAMPLE[:2]),
+        (N * MEAN / (N + 1), "->", mu, SAMPLE[:2]),
+        (sp.Sum(x[j] ** 2, (j, 1, N)) / N, "->", mu**2 + s**2, SAMPLE),
+        (E(sp.Max(X, Y)), "==", sp.Rational(2, 3), [IID(X, Y), Distributed(X, UNIFORM)]),
+        (E(1 / X - 1 / (X + X**2)), "==", sp.log(2), [Distributed(X, UNIFORM)]),
+        (Var(X), "==", sp.oo, [Distributed(X, Law(2 / u**3, u, 1))]),
         (JOINT, "==", JOINT.product, [Independent(y, given=x)]),
         (JOINT, "==", JOINT.product, [IID((x, y))]),
     ],
@@ -86,13 +99,35 @@ def test_true_claims_are_proved(lhs, relation, rhs, facts):
         (STANDARD, "->", NORMAL, SAMPLE[:2]),
         (STANDARD * s, "->", NORMAL, SAMPLE),
         (N ** sp.Rational(2, 5) * (MEAN - mu), "->", 0, SAMPLE[:2]),
-        (MEAN, "->", 0, [IID(x), Distributed(x, Law(1 / (sp.pi * (1 + u**2)), u))]),
+        (MEAN, "->", 0, [IID(x), Distributed(x, WIDENING)]),
+        (E(sp.Max(X, Y)), "==", sp.Rational(2, 3), [Distributed(v, UNIFORM) for v in (X, Y)]),
+        (E(X - Y), "==", 0, [IID(X, Y), Distributed(X, Law(1 / u**2, u, 1))]),
+        (
+            sp.Limit(Characteristic(X, sp.Max(t, 1)), t, 0),
+            "==",
+            sp.Limit(Characteristic(X, t), t, 0),
+            [Random(X)],
+        ),
+        (sp.Limit(E(X) * s / (X**2 + s), s, 0), "==", 0, [Random(X)]),
         (JOINT, "==", JOINT.product, []),
         (JOINT, "==", JOINT.product, [Independent(y), Random(x)]),
     ],
 )
 def test_claims_that_lack_a_hypothesis_are_not_proved(lhs, relation, rhs, facts):
-    assert check(lhs, rhs, relation, given=facts).status != "proved"
+    assert not kernel_proves(state(lhs, rhs, relation, facts))
+
+
+def test_a_law_may_not_move_with_the_variable_of_an_expansion():
+    wide = [Distributed(X, Law(s / 2, u, -1 / s, 1 / s))]
+    assert not kernel_proves(
+        state(Characteristic(X, s), sp.Rational(5, 6), "~", wide, LittleO(s, 2))
+    )
+
+
+def kernel_proves(claim):
+    with suppress(GaveUp):
+        return prove(claim, context_of(claim)) is not None
+    return False
 
 
 TERMS = st.recursive(

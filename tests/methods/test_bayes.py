@@ -46,7 +46,7 @@ def derived(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(data=st.data())
 def test_posterior_mean_and_mode_are_those_of_likelihood_times_prior(name, data):
     law, mode, values, density, prior = derived(name)

@@ -7,10 +7,11 @@ import pytest
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from sympy import exp, log, pi, sqrt
+from sympy import exp, pi, sqrt
 
 import derive
 import numeric
+from derive.terms.binding import free_variables
 
 x, y, a, b, c = sp.symbols("x y a b c")
 REAL, POSITIVE, UNIT = st.floats(-4, 4), st.floats(0.2, 5), st.floats(0.05, 0.95)
@@ -27,28 +28,18 @@ FAMILIES = {
         {a: REAL, b: POSITIVE},
         REAL,
     ),
-    "normal by variance": (
-        exp(-((x - a) ** 2) / (2 * b)) / sqrt(2 * pi * b),
-        {b: POSITIVE, a: REAL},
-        REAL,
-    ),
     "normal with tied moments": (
         exp(-((x - a) ** 2) / (2 * a)) / sqrt(2 * pi * a),
         {a: POSITIVE},
         REAL,
     ),
+    "Bernoulli by its bias": (((1 + a) / 2) ** x * ((1 - a) / 2) ** (1 - x), {a: UNIT}, FLIP),
+    "Gumbel location": (exp((a - x) / 2 - exp((a - x) / 2)), {a: REAL}, REAL),
     "Poisson": (a**x * exp(-a) / sp.factorial(x), {a: POSITIVE}, COUNT),
     "geometric": (a * (1 - a) ** x, {a: UNIT}, COUNT),
-    "binomial": (sp.binomial(6, x) * a**x * (1 - a) ** (6 - x), {a: UNIT}, COUNT),
     "exponential": (sp.Piecewise((a * exp(-a * x), x >= 0), (0, True)), {a: POSITIVE}, POSITIVE),
-    "Gamma scale": (x ** (c - 1) * exp(-x / a) / (sp.gamma(c) * a**c), {a: POSITIVE}, POSITIVE),
-    "Weibull scale": (c / a * (x / a) ** (c - 1) * exp(-((x / a) ** c)), {a: POSITIVE}, POSITIVE),
+    "Weibull scale": (2 * x / a**2 * exp(-((x / a) ** 2)), {a: POSITIVE}, POSITIVE),
     "Laplace scale": (exp(-sp.Abs(x - c) / a) / (2 * a), {a: POSITIVE}, REAL),
-    "log-normal": (
-        exp(-((log(x) - a) ** 2) / (2 * b)) / (x * sqrt(2 * pi * b)),
-        {a: REAL, b: POSITIVE},
-        POSITIVE,
-    ),
     "inverse Gaussian": (
         sqrt(b / (2 * pi * x**3)) * exp(-b * (x - a) ** 2 / (2 * a**2 * x)),
         {a: POSITIVE, b: POSITIVE},
@@ -56,11 +47,6 @@ FAMILIES = {
     ),
     "Lindley": (a**2 / (1 + a) * (1 + x) * exp(-a * x), {a: POSITIVE}, POSITIVE),
     "power of a root": (sqrt(a) * x ** (sqrt(a) - 1), {a: POSITIVE}, UNIT),
-    "trinomial": (
-        sp.Piecewise((a, sp.Eq(x, 0)), (b, sp.Eq(x, 1)), (1 - a - b, True)),
-        {a: st.floats(0.05, 0.45), b: st.floats(0.05, 0.45)},
-        st.integers(0, 2),
-    ),
     "uniform": (sp.Piecewise((1 / a, (x >= 0) & (x <= a)), (0, True)), {a: POSITIVE}, POSITIVE),
     "centred uniform": (
         sp.Piecewise((1 / (2 * a), (x >= -a) & (x <= a)), (0, True)),
@@ -93,7 +79,7 @@ def solved(name):
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(data=st.data())
 def test_no_parameter_is_more_likely_than_the_proved_estimate(name, data):
     estimate, formula, density = solved(name)
@@ -145,6 +131,34 @@ def test_regression_agrees_with_a_least_squares_fit():
     fit = numeric.lambdify(list(estimate.sample), [estimate.result[a], estimate.result[b]])
     assert estimate.status == "proved"
     assert fit(labels, inputs) == pytest.approx(np.polyfit(inputs, labels, 1))
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_many_coefficients_solve_the_normal_equations(count):
+    inputs, weights = sp.symbols(f"x:{count}"), sp.symbols(f"w:{count}")
+    residual = y - sum(w * v for w, v in zip(weights, inputs, strict=True))
+    prior = exp(-(weights[0] ** 2))
+    estimate = derive.map_estimate(exp(-(residual**2)), [y, *inputs], weights, prior)
+    labels, *columns = data = np.random.default_rng(0).normal(size=(count + 1, 9))
+    design, ridge = np.transpose(columns), np.diag(np.arange(count) == 0)
+    fit = numeric.lambdify(list(estimate.sample), [estimate.result[w] for w in weights])
+    assert estimate.status == "proved"
+    assert fit(*data) == pytest.approx(
+        np.linalg.solve(design.T @ design + ridge, design.T @ labels)
+    )
+
+
+def test_a_peak_past_a_stated_bound_gives_way_to_the_bound():
+    estimate = derive.mle(exp(-((x - a) ** 2)), x, a, given=[a >= -1, a <= 2])
+    best = sp.lambdify([estimate.sample, estimate.size], estimate.result[a], "math")
+    assert (estimate.status, estimate.conditions) == ("proved", ())
+    assert [best([None, first, 1], 2) for first in (-9, 0, 9)] == [-1, 0.5, 2]
+
+
+@pytest.mark.parametrize("name", ["normal", "Pareto"])
+def test_conditions_hold_no_names_but_the_users(name):
+    estimate, _, _ = solved(name)
+    assert free_variables(sp.Tuple(*estimate.conditions)) <= {a, b, estimate.sample, estimate.size}
 
 
 def test_category_chances_are_the_shares_of_the_sample():

@@ -11,8 +11,9 @@ s = sp.Symbol("s", positive=True)
 @pytest.mark.parametrize(
     ("arguments", "value", "steps"),
     [
-        (((1 - sp.cos(x)) / (x * sp.sin(x)), x, 0), sp.S.Half, 4),
-        (((1 + x / n) ** n, n, oo), exp(x), 5),
+        (((1 - sp.cos(x)) / (x * sp.sin(x)), x, 0), sp.S.Half, 3),
+        (((1 + x / n) ** n, n, oo), exp(x), 4),
+        ((n - sqrt(n**2 + x * n), n, oo), -x / 2, 3),
         ((s * log(exp(x / s) + exp(y / s)), s, 0, "+"), sp.Max(x, y), 1),
         ((1 / x, x, 0, "-"), -oo, 1),
     ],
@@ -24,6 +25,15 @@ def test_a_limit_is_derived_in_proved_steps(arguments, value, steps):
     assert len(derivation.steps) == steps
 
 
+def test_a_base_of_no_stated_sign_is_taken_positive():
+    derivation = derive.limit((y**x - 1) / x, x, 0)
+    assert (derivation.status, derivation.result, derivation.conditions) == (
+        "proved",
+        log(y),
+        (y > 0,),
+    )
+
+
 def test_an_integral_is_derived_by_named_moves():
     derivation = derive.integrate(x**2 * exp(-x) / (1 + exp(-x)) ** 2, (x, -oo, oo))
     assert derivation
@@ -32,10 +42,18 @@ def test_an_integral_is_derived_by_named_moves():
     assert "the Beta integral" in derivation.theorems
 
 
-def test_an_integral_says_where_it_converges():
-    derivation = derive.integrate(x * exp(-c * x), (x, 0, oo))
+@pytest.mark.parametrize(
+    ("body", "low", "value", "condition"),
+    [
+        (x * exp(-c * x), 0, 1 / c**2, c > 0),
+        (x**3 * exp(-(x**2) / c) / c, 0, c / 2, c > 0),
+        (c / x**c, 1, c / (c - 1), c > 1),
+    ],
+)
+def test_an_integral_says_where_it_converges(body, low, value, condition):
+    derivation = derive.integrate(body, (x, low, oo))
     assert derivation
-    assert (derivation.result, derivation.conditions) == (1 / c**2, (c > 0,))
+    assert (derivation.result, derivation.conditions) == (value, (condition,))
 
 
 def test_several_integrals_are_taken_innermost_first():

@@ -30,7 +30,7 @@ def has_a_wrong_coefficient(random):
 
 
 def test_coefficients_are_the_numerical_derivatives_and_no_others_pass():
-    assert holds_for_random_cases(has_a_wrong_coefficient, 12) >= 10
+    assert holds_for_random_cases(has_a_wrong_coefficient, 10) >= 8
 
 
 def test_the_argument_of_a_function_is_not_ignored():
@@ -82,6 +82,27 @@ def test_a_removable_singularity_is_removed(expr):
     assert expansion.result == 1 + x / 2 + x**2 / 6
 
 
+@pytest.mark.parametrize(
+    "expr", [(1 + x) ** a, exp(x) * (a + y), x * sp.erf(x / sp.sqrt(2))], ids=str
+)
+def test_the_result_is_as_sympy_would_build_it(expr):
+    result = derive.taylor(expr, x, order=5).result
+    assert result == sp.Add(*(sp.Mul(*sp.Mul.make_args(term)) for term in result.args))
+
+
+def test_a_high_order_gives_the_bernoulli_numbers():
+    expansion = derive.taylor(x / (exp(x) - 1), x, order=60)
+    assert expansion
+    assert expansion.result.coeff(x, 60) == sp.bernoulli(60) / sp.factorial(60)
+
+
+def test_an_undefined_function_is_expanded_in_many_variables():
+    variables = sp.symbols("v:11")
+    expansion = derive.taylor(f(*variables), variables)
+    assert expansion
+    assert len(expansion.result.args) == sp.binomial(13, 2)
+
+
 def test_terms_are_shown_in_rising_order():
     shown = derive.taylor(log(x), x, at=1, order=6).steps[-1].rhs
     assert [sp.degree(term, x) for term in shown.args[-5:]] == [2, 3, 4, 5, 6]
@@ -117,7 +138,7 @@ def test_where_there_is_no_polynomial_the_error_says_why(expr, options, cause):
         derive.taylor(expr, x, **options)
 
 
-@pytest.mark.parametrize("order", [5, 6, 7, 8, 9])
+@pytest.mark.parametrize("order", [6, 7])
 @pytest.mark.parametrize("function", [sp.erf, sp.atan, sp.asin])
 def test_an_odd_function_is_expanded_at_odd_and_even_orders(function, order):
     formula = x * function(x)

@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 from sympy import stats
 
-from derive import IID, Cov, E, Independent, Random, Var, check
+from derive import IID, Cov, Distributed, E, Independent, Law, Random, Var, check
 from derive.search.laws import refute
 from derive.terms.claim import state
 
@@ -46,6 +46,38 @@ def test_false_claims_are_refuted(lhs, relation, rhs, facts):
 )
 def test_true_claims_survive_every_law_that_meets_the_hypotheses(lhs, relation, rhs, facts):
     assert refute(state(lhs, rhs, relation, facts), 0.2).status == "tested"
+
+
+CAUCHY = Law(1 / (sp.pi * (1 + a**2)), a)
+
+
+def normal(mean, deviation):
+    return Law(
+        sp.exp(-((a - mean) ** 2) / (2 * deviation**2)) / (deviation * sp.sqrt(2 * sp.pi)), a
+    )
+
+
+@pytest.mark.parametrize(
+    ("statistic", "wrong", "right", "cause"),
+    [
+        (sp.sqrt(N) * (MEAN - mu), normal(0, 1), normal(0, s), "spread"),
+        (sp.sqrt(N) * (MEAN - mu) + 1, normal(0, s), normal(1, s), "mean"),
+        (MEAN, normal(mu, s), mu, "spread"),
+        (N * (MEAN - mu), normal(0, s), None, "spread"),
+        (sp.sqrt(N) * MEAN, normal(0, s), None, "mean"),
+    ],
+)
+def test_a_wrong_limit_law_is_refuted_and_the_right_one_is_not(statistic, wrong, right, cause):
+    verdict = refute(state(statistic, wrong, "->", [IID(x), *MOMENTS]))
+    assert verdict.status == "refuted"
+    assert cause in verdict.reason
+    if right is not None:
+        assert refute(state(statistic, right, "->", [IID(x), *MOMENTS]), 0.1).status == "unknown"
+
+
+def test_the_cauchy_law_has_no_mean_to_tend_to():
+    assert refute(state(MEAN, 0, "->", [IID(x), Distributed(x, CAUCHY)])).status == "refuted"
+    assert "does not exist" in refute(state(E(X), 0, given=[Distributed(X, CAUCHY)])).reason
 
 
 def test_the_witness_is_a_law_that_gives_the_two_values():

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.kernel.analysis.cases import INFINITIES, Case, Undefined, tentatively
 from derive.kernel.analysis.coefficients import ONE
@@ -16,7 +15,7 @@ from derive.kernel.analysis.limits import NEAR
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.analysis.scales import Exponent, exponent
 from derive.kernel.analysis.series import Imprecise
-from derive.kernel.analysis.smoothness import for_all, regular_at, regularity
+from derive.kernel.analysis.smoothness import any_entry, entry, for_all, regular_at, regularity
 from derive.kernel.analysis.totals import total
 from derive.kernel.budget import GaveUp
 from derive.kernel.theorems import Theorem
@@ -89,13 +88,8 @@ def _entries(lhs: sp.Expr, rhs: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, lis
     if isinstance(lhs, sp.MatrixBase) and isinstance(rhs, sp.MatrixBase):
         yield from ((left, right, []) for left, right in zip(lhs, rhs, strict=True))
         return
-    indices = [
-        sp.S.Zero if n == 1 else sp.Dummy("i", integer=True, nonnegative=True) for n in shape
-    ]
-    left, right = (
-        sp.Expr.__new__(MatrixElement, s, *indices) if s.is_Matrix else s for s in (lhs, rhs)
-    )
-    yield left, right, [i < n for i, n in zip(indices, shape, strict=True) if i != 0]
+    indices, inside = any_entry(shape)
+    yield entry(lhs, indices), entry(rhs, indices), inside
 
 
 def small(lhs: sp.Expr, rhs: sp.Expr, power: sp.Expr, paths: dict, case: Case) -> None:
@@ -179,7 +173,7 @@ def next_term(sides: sp.Tuple, case: Case) -> None:
     share = sp.Dummy("θ", real=True)
     segment = {moved[x]: a + share * (x - a) for x, a in point.items()}
     along = [substitute(fact, segment) for fact in smooth]
-    case.need(order.power >= 0, *for_all(share, along, (share >= 0) & (share <= 1)))
+    case.need(order.power >= 0, *for_all([share], along, (share >= 0) & (share <= 1)))
     context = case.context.assuming(*smooth)
     general = isinstance(polynomial, sp.Sum) and not order.power.is_number
     if not (general or context.equal(taylor_term(polynomial, order, order.power + 1, where), 0)):

@@ -42,7 +42,7 @@ def refining(
     read: Callable[[Expansion], Answer],
     paths: Mapping[sp.Basic, sp.Basic],
     case: Case,
-    sizes: Sequence[int] = (1, 3, 6, 12, 24),
+    sizes: Sequence[int] = (1, 2, 3, 6, 12, 24),
 ) -> Answer:
     """Keep more and more terms until ``read`` has its answer."""
     for width in (4, 32, 256, 2048):  # Arithmetic is quickest in the smallest ring that will do.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import combinations
 
 import sympy as sp
@@ -15,8 +15,15 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.kernel.analysis.moves import outermost
 from derive.kernel.budget import GaveUp
 from derive.kernel.functions import DEFINITIONS, FUNCTIONS, TOTAL
-from derive.terms.binding import DERIVATIVES, MatrixSubs, differentiated, free_variables, substitute
-from derive.terms.logic import ForAll
+from derive.terms.binding import (
+    DERIVATIVES,
+    MatrixSubs,
+    apply,
+    differentiated,
+    free_variables,
+    substitute,
+)
+from derive.terms.logic import ForAll, bounds
 
 _SMOOTH_IN_EVERY_ARGUMENT = (
     *(sp.Add, sp.Mul, sp.Tuple, AppliedUndef, MatrixSubs, sp.ImmutableDenseMatrix),
@@ -35,8 +42,19 @@ def regular_at(expr: sp.Basic, point: Mapping[sp.Basic, sp.Basic]) -> list[Boole
     return [sp.false] if sp.Tuple(*facts).has(sp.zoo, sp.nan, sp.I) else facts
 
 
-def for_all(x: sp.Symbol, facts: Iterable[Boolean], guard: Boolean) -> Iterator[Boolean]:
-    return (ForAll(x, fact, guard) if x in free_variables(fact) else fact for fact in facts)
+def for_all(xs: Sequence[sp.Symbol], facts: Iterable[Boolean], guard: Boolean) -> Iterator[Boolean]:
+    return (ForAll(xs, fact, guard) if free_variables(fact) & {*xs} else fact for fact in facts)
+
+
+def any_entry(shape: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list[Boolean]]:
+    """New indices into a matrix of this shape, and the facts that keep them inside it."""
+    indices = [sp.S.Zero if n == 1 else sp.Dummy("i", integer=True) for n in shape]
+    inside = (bounds(i, 0, n - 1) for i, n in zip(indices, shape, strict=True) if i != 0)
+    return indices, [fact for pair in inside for fact in pair]
+
+
+def entry(matrix: sp.Expr, indices: Sequence[sp.Expr]) -> sp.Expr:
+    return sp.Expr.__new__(MatrixElement, matrix, *indices) if matrix.is_Matrix else matrix
 
 
 def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterator[Boolean]:
@@ -88,8 +106,9 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
         yield from (substitute(f, point) for f in regularity(expr.expr, moving | {*point}))
         parts = expr.point
     elif kind is ElementwiseApplyFunction:
-        (u,) = expr.function.variables
-        yield from for_all(u, regularity(expr.function.expr, moving | {u}), sp.true)
+        indices, inside = any_entry(expr.shape)
+        facts = regularity(apply(expr.function, [entry(expr.expr, indices)]), moving)
+        yield from for_all([i for i in indices if i != 0], facts, sp.And(*inside))
         parts = (expr.expr,)
     elif kind in (sp.Sum, sp.Product, sp.Integral):
         _, body, x, low, high = outermost(expr)
@@ -98,7 +117,7 @@ def _facts(expr: sp.Basic, moving: Set[sp.Basic], seen: set[sp.Basic]) -> Iterat
             raise GaveUp(f"{expr} is not known to be smooth")
         if kind is sp.Integral:
             moving, guard = moving | {x}, guard | (high <= x) & (x <= low)
-        yield from for_all(x, regularity(body, moving), guard)
+        yield from for_all([x], regularity(body, moving), guard)
     elif not isinstance(expr, _SMOOTH_IN_EVERY_ARGUMENT):
         raise GaveUp(f"{expr} is not known to be smooth")
     for part in parts:

@@ -10,7 +10,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.kernel.budget import GaveUp
+from derive.kernel.budget import WORK, GaveUp
+from derive.kernel.context import Context
 from derive.kernel.probability.moments import Averager
 from derive.methods.closed import gathered
 from derive.methods.differentiation.tidy import tidy
@@ -32,7 +33,7 @@ class Lecturer:
     def __init__(self, start: Derivation, expr: sp.Expr) -> None:
         self.start = start
         whole = start.unfold(expr)
-        self.claim = state(whole, 0, given=(*start.given, *start.requires))
+        claim = state(whole, 0, given=(*start.given, *start.requires))
         moments = [node for node in walk(whole) if isinstance(node, Moment)]
         if unclear := {v for node in moments for v in undeclared(node, start.given)}:
             names = ", ".join(sorted(map(str, unclear)))
@@ -41,8 +42,9 @@ class Lecturer:
             )
         random = declared(start.given)
         self.named = {name for name in start.where if free_variables(start.unfold(name)) & random}
-        self.averager = Averager(context_of(self.claim), random | self.named)
+        self.averager = Averager(context_of(claim), random | self.named)
         self.varies = self.averager.varies
+        self._contexts: dict[tuple, Context] = {}
 
     def worked(
         self, derivation: Derivation, expr: sp.Expr, case: Case = (), heading: str = ""
@@ -98,11 +100,9 @@ class Lecturer:
             (self._contracted, "only the terms with equal indices are left"),
             (self._stated, "the moments that were given"),
             (self._defined, "by its definition"),
-            (
-                self._factorised,
-                "the mean of a product of independent factors is the product of means",
-            ),
-            (self._second_moment, "Cov(X, Y) = E[XY] − E[X] E[Y]"),
+            (self._factorised, "the means of independent factors multiply"),
+            (partial(self._second_moment, Var), "Var(Y) = E[Y²] − E[Y]²"),
+            (partial(self._second_moment, Cov), "Cov(X, Y) = E[XY] − E[X] E[Y]"),
             (self._by_law, "average against the density"),
             (self._expanded, "multiply out"),
             (self._counted, "the terms of the sum are all alike"),
@@ -117,7 +117,10 @@ class Lecturer:
 
     def _normal(self, expr: sp.Expr, case: Case, *without: sp.Basic) -> sp.Expr:
         try:
-            context = context_of(self.claim).without(*without).assuming(*case)
+            if (key := (case, without)) not in self._contexts:
+                self._contexts[key] = self.averager.context.without(*without).assuming(*case)
+            context = self._contexts[key]
+            context.budget.left = WORK  # Each question has a budget of its own.
             return context.normal(self.start.unfold(expr)).replace(Tied, lambda g, *_: E(g))
         except GaveUp:
             return expr
@@ -226,9 +229,9 @@ class Lecturer:
             return parted if self._equal(node, parted) else None
         return None
 
-    def _second_moment(self, node: sp.Expr) -> sp.Expr | None:
+    def _second_moment(self, kind: type[Moment], node: sp.Expr) -> sp.Expr | None:
         """For a spread that is not given, but whose parts are known."""
-        if not isinstance(node, Var | Cov):
+        if not isinstance(node, kind):
             return None
         first, last = node.args[0], node.args[-1]
         joint = E(first * last)

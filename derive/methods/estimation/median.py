@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import sympy as sp
 
-from derive.derivation import Derivation
-from derive.methods.estimation.model import Model
+from derive.methods.estimation.model import Kind, Model
 from derive.render.formula import text
 from derive.terms.binding import free_variables, substitute
 from derive.terms.extremes import Median
-
-D = TypeVar("D", bound=Derivation)
 
 
 class Location(NamedTuple):
@@ -43,8 +40,8 @@ def location(model: Model) -> Location | None:
 
 
 def at_the_median(
-    start: D, model: Model, objective: sp.Expr, found: Location
-) -> tuple[D, sp.Symbol]:
+    start: Kind, model: Model, objective: sp.Expr, found: Location
+) -> tuple[Kind, sp.Symbol]:
     """The steps that show no value to beat the median, and the median's name."""
     parameter, data, weight = found
     middle = model.names.real(f"{data.name if data.is_Symbol else 'm'}_med")
@@ -55,7 +52,8 @@ def at_the_median(
     for side, behind, word in ((1, sp.Le, "up"), (-1, sp.Ge, "down")):
         vote = sp.Piecewise((1, behind(data, middle)), (-1, True))
         balance, move = model.total(vote), side * (parameter - middle)
-        start = start.require(sp.Ge(balance, 0, evaluate=False))
+        model.defining.append(sp.Ge(balance, 0, evaluate=False))
+        start = start.require(model.defining[-1])
         each = model.total(sp.Abs(data - middle) + sp.Mul(move, vote, evaluate=False))
         start = (
             start.then(distance, heading, case=[behind(middle, parameter)])

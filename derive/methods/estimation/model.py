@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any, TypeVar
 
@@ -14,9 +14,9 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each, positive
 from derive.terms.binding import VARIABLES, free_variables, rebuild
-from derive.terms.calculus import Variables
+from derive.terms.calculus import Variables, as_tuple
 from derive.terms.claim import hypotheses, term, walk
-from derive.terms.extremes import Extreme, Largest, Smallest
+from derive.terms.extremes import Largest, Smallest
 from derive.terms.probability import IID, Independent, Joint, over
 
 
@@ -59,10 +59,8 @@ class Names:
 
 def listed(variables: Variables, name: str) -> list[sp.Basic]:
     """One variable or several as a list; an entry ``p[k]`` stands for its array."""
-    several = isinstance(variables, list | tuple | sp.Tuple | sp.MatrixBase)
-    found = list(variables) if several else [variables]
-    if isinstance(variables, set | frozenset):
-        found = sorted(variables, key=str)
+    unordered = isinstance(variables, set | frozenset)
+    found = list(as_tuple(sorted(variables, key=str) if unordered else variables))
     if len(found) == 1 and isinstance(found[0], sp.Indexed):
         found = [found[0].base]
     if not found or not all(isinstance(variable, VARIABLES) for variable in found):
@@ -78,7 +76,8 @@ class Model:
     Attributes:
         samples: For each observed variable, the array of its values.
         formula: The density of one observation, as a product, where it is positive.
-        extremes: Names for the largest or smallest observation, where a parameter bounds it.
+        extremes: Names for statistics that the steps know only by the facts in ``defining``,
+            such as the largest observation.
         logarithm: ``log(formula)``, as a sum.
         prior: The prior as a product, and ``log_prior`` its logarithm as a sum.
         facts: The user's hypotheses, and ``given`` the same in terms of the sample.
@@ -108,7 +107,8 @@ class Model:
         self.limit = sp.Tuple(self.index, 1, self.size)
         self.inside = [self.index >= 1, self.index <= self.size]
         self.samples = {x: sp.IndexedBase(x.name, **_assumptions(x)) for x in self.observed}
-        self.extremes: dict[sp.Symbol, Extreme] = {}
+        self.extremes: dict[sp.Symbol, sp.Expr] = {}
+        self.defining: list[Boolean] = []
         self.formula, support = _on_support(self.density, self.parameters)
         self.prior, believed = _on_support(prior, self.parameters)
         if self.observes(prior):
@@ -118,7 +118,7 @@ class Model:
             tuple(part for fact in some for part in self._by_extreme(fact))
             for some in (facts, support)
         )
-        self.given = tuple(self.each(fact) for fact in facts)
+        self.given = tuple(map(self.each, facts))
         self.facts = facts
         self.signs = Signs(facts, self.observed)
         for fact in support:
@@ -167,6 +167,7 @@ class Model:
             kind, word, bound, data, end = Largest, "max", sp.Le, -data, -end
         name = self.names.real(f"{data.name if data.is_Symbol else 'm'}_{word}")
         self.extremes[name] = kind(self.at_index(data), self.limit)
+        self.defining.append(self.each(bound(data, name)))
         return [bound(data, name), bound(name, -end).reversed]
 
     def at_index(self, expr: sp.Basic) -> sp.Basic:
@@ -215,6 +216,22 @@ class Model:
             return start
         start = start.then(self.at_index(self.density), "The density", case=self.inside)
         return start.eq(self.at_index(self.formula), "one formula for every possible observation")
+
+    def apart(self, start: Kind, facts: Iterable[Boolean]) -> Kind:
+        """The derivation with each statistic as a free number, of which only ``facts`` are known.
+
+        What is proved for every such number holds for the sums, and is much quicker to prove.
+        """
+        data = {*self.samples.values()}
+        names = {name: v for name, v in start.where.items() if not free_variables(v) & data}
+        return replace(start, given=tuple(facts), requires=(), where=names)
+
+    def finish(self, derivation: Kind) -> Kind:
+        """Say what the names in ``extremes`` stand for, so that their facts are no conditions."""
+        given = tuple(dict.fromkeys((*derivation.given, *self.defining)))
+        needs = tuple(fact for fact in derivation.requires if fact not in self.defining)
+        where = {**self.extremes, **derivation.where}
+        return replace(derivation, given=given, requires=needs, where=where)
 
 
 def _assumptions(variable: sp.Basic) -> dict[str, bool]:

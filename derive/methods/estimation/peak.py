@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import lru_cache
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
+from derive.methods.estimation.ends import End, at_the_end, closed, ends_of
 from derive.methods.estimation.median import at_the_median, location
-from derive.methods.estimation.model import Model, Sampled
+from derive.methods.estimation.model import Kind, Model, Sampled
 from derive.methods.estimation.roots import slope, under_one_root
 from derive.methods.estimation.signs import Signs
+from derive.methods.estimation.squares import at_the_solution, squares, written_out
 from derive.methods.estimation.stages import Planner, Stage
 from derive.render.formula import text
 from derive.terms.binding import free_variables, fresh, rebuild, substitute, unfold
 from derive.terms.optimum import ArgMax
 from derive.verdict import Status
-
-D = TypeVar("D", bound=Derivation)
-# For a need that holds with equality: the end of the domain, and the objective in that case.
-Ends = dict[Boolean, tuple[sp.Expr, sp.Expr]]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -42,7 +39,7 @@ class Estimate(Sampled):
         return isinstance(self.result, dict)
 
 
-def secured(start: D, need: Boolean, heading: str, otherwise: Boolean | None = None) -> D:
+def secured(start: Kind, need: Boolean, heading: str, otherwise: Boolean | None = None) -> Kind:
     """The derivation with ``need`` as a step if it follows, and else as a condition."""
     facts = [start.unfold(fact) for fact in (*start.given, *start.requires)]
     if not Signs(facts).shows(start.unfold(need)):
@@ -50,16 +47,6 @@ def secured(start: D, need: Boolean, heading: str, otherwise: Boolean | None = N
     shown = any(step.heading == heading for step in start.steps)
     line = start.then(need.lhs, "" if shown else heading)
     return line.step(need.rel_op, need.rhs, "by the hypotheses")
-
-
-def apart(start: Estimate, model: Model, facts: Iterable[Boolean]) -> Estimate:
-    """The derivation with each statistic as a free number, of which only ``facts`` are known.
-
-    What is proved for every such number holds for the sums, and is much quicker to prove.
-    """
-    data = {*model.samples.values()}
-    names = {name: value for name, value in start.where.items() if not free_variables(value) & data}
-    return replace(start, given=tuple(facts), requires=(), where=names)
 
 
 class Climb:
@@ -82,36 +69,45 @@ class Climb:
     def estimate(self, title: str) -> Estimate:
         start = self._logarithm(self.model.begin(Estimate, title))
         start = replace(start, equations=tuple(map(self._equation, self.model.parameters)))
-        begun, fixed = start, {}
-        if not self.planner.hemmed and (found := location(self.model)):
-            begun, fixed[found.parameter] = at_the_median(start, self.model, self.objective, found)
+        before = dict(self.model.extremes), list(self.model.defining)
+        solved = None if self.planner.hemmed else self._closed_form(start)
+        if solved is None or solved.status is Status.REFUTED:
+            self.model.extremes, self.model.defining = before
+            solved = self._unsolved(start)
+        return self.model.finish(solved)
+
+    def _closed_form(self, start: Estimate) -> Estimate | None:
+        model, fixed = self.model, {}
+        if found := location(model):
+            start, fixed[found.parameter] = at_the_median(start, model, self.objective, found)
+        elif block := squares(model):
+            start, fixed = at_the_solution(start, model, self.objective, block)
         stages = self.planner.stages(fixed)
         if stages == []:
-            return begun.conclude({p: self._explicit(begun, value) for p, value in fixed.items()})
-        if stages is not None:
-            solved = self._solved(begun, stages)
-            if solved.status is not Status.REFUTED:
-                return solved
-        return self._unsolved(start)
+            return start.conclude({p: self._explicit(start, value) for p, value in fixed.items()})
+        return None if stages is None else self._solved(start, stages)
 
     def _logarithm(self, start: Estimate) -> Estimate:
         model = self.model
-        product, total = (
-            model.joint.product * model.prior,
-            model.total(model.logarithm) + model.log_prior,
-        )
+        product = model.joint.product * model.prior
+        total = model.total(model.logarithm) + model.log_prior
         heading = (
             "The log-likelihood" if model.prior == 1 else "Likelihood times prior, and its log"
         )
-        return (
-            start.define({self.objective: total})
+        likelihood = model.names.function("L P")(*model.parameters)
+        start = (
+            start.define({likelihood: product, self.objective: total})
             .then(model.joint * model.prior, heading)
             .eq(product, "the observations are independent")
-            .then(sp.log(product, evaluate=False))
+            .then(sp.log(likelihood))
             .eq(total, "the log of a product is the sum of the logs")
-            .then(ArgMax(product, model.parameters))
-            .eq(ArgMax(self.objective, model.parameters), "log is strictly increasing")
         )
+        # The rest holds for any positive function, and a long formula would only slow its proof.
+        names = {self.objective: sp.log(likelihood)}
+        lemma = replace(start, given=(likelihood > 0,), requires=(), where=names)
+        lemma = lemma.then(ArgMax(likelihood, model.parameters))
+        lemma = lemma.eq(ArgMax(self.objective, model.parameters), "log is strictly increasing")
+        return replace(start, steps=lemma.steps)
 
     def _score(self, parameter: sp.Symbol) -> sp.Expr:
         summand = slope(self.model.logarithm, parameter)
@@ -123,7 +119,7 @@ class Climb:
     def _unsolved(self, start: Estimate) -> Estimate:
         heading = "No closed form was found: at a smooth interior maximum, each score is 0"
         for parameter in self.model.parameters:
-            if not self.planner.hemmed:
+            if not (self.planner.hemmed or self.model.extremes):
                 self._refuse_monotone(parameter)
             start = start.then(sp.Derivative(self.objective, parameter), heading)
             start, heading = start.eq(self._score(parameter), "differentiate each term"), ""
@@ -151,23 +147,28 @@ class Climb:
 
     def _solved(self, start: Estimate, stages: list[Stage]) -> Estimate:
         model, (*_, last) = self.model, stages
-        ends = self._ends(last) if len(model.parameters) == 1 and model.prior == 1 else {}
+        ends = ends_of(last, self.planner) if len(model.parameters) == 1 else {}
         for stage in stages:
             start = start.define(self.planner.statistics.definitions(stage.height))
             heading = (
                 f"The best {text(stage.parameter)}" if model.parameters[1:] else "Where it peaks"
             )
             start = self._peak(start, stage, heading, ends)
+        best = last.name
         for need, end in ends.items():
-            start = self._end(start, last, need, *end)
-        move = {last.parameter: last.name}
+            start = at_the_end(start, model, last, need, end)
+            best = end.clip(end.point, best, evaluate=False) if end.clip else best
+        move = {last.parameter: best}
         point = {**{p: substitute(value, move) for p, value in last.fixed.items()}, **move}
         return start.conclude({p: self._explicit(start, point[p]) for p in model.parameters})
 
-    def _peak(self, start: Estimate, stage: Stage, heading: str, ends: Ends) -> Estimate:
+    def _peak(
+        self, start: Estimate, stage: Stage, heading: str, ends: dict[Boolean, End]
+    ) -> Estimate:
         parameter, name, height = stage.parameter, stage.name, stage.height
         for need in stage.needs:
-            start = secured(start, need, heading, _closed(need) if need in ends else need)
+            if need not in ends or not ends[need].clip:
+                start = secured(start, need, heading, closed(need) if need in ends else need)
         heading = "" if any(step.heading == heading for step in start.steps) else heading
         start = start.then(substitute(self.objective, stage.fixed), heading)
         rest, note = stage.rest, "collect the sums over the sample"
@@ -180,7 +181,7 @@ class Climb:
             start = start.define({name: under_one_root(stage.point)})
         case = [need for need in stage.needs if need in ends]
         score = self.model.signs.factored(stage.score)
-        lemma = apart(start, self.model, [*stage.known, *(n for n in stage.needs if n not in ends)])
+        lemma = self.model.apart(start, [*stage.known, *(n for n in stage.needs if n not in ends)])
         lemma = lemma.then(sp.Derivative(height, parameter))
         lemma = lemma.eq(stage.score, "the score")
         if score != stage.score:
@@ -196,40 +197,6 @@ class Climb:
         lemma = lemma.then(ArgMax(height, parameter, domain), case=case)
         return replace(start, steps=lemma.eq(sp.FiniteSet(name), note).steps)
 
-    def _ends(self, stage: Stage) -> Ends:
-        """The needs that may hold with equality, for then the peak is an end of the domain."""
-        parameter, found = stage.parameter, {}
-        own = [fact for fact in self.model.facts if parameter in free_variables(fact)]
-        for need in stage.needs:
-            names = sorted(free_variables(need) & set(self.planner.statistics.summands), key=str)
-            gap = need.lhs - need.rhs
-            if isinstance(need, sp.Lt | sp.Gt) and names and gap.diff(names[0]).is_number:
-                tie = {names[0]: sp.expand(names[0] - gap / gap.diff(names[0]))}
-                end = sp.cancel(substitute(stage.point, tie))
-                height = sp.expand_mul(substitute(stage.height, tie))
-                if end.is_Rational and sp.check_assumptions(end, parameter):
-                    at_end = substitute(sp.Tuple(height, *own), {parameter: end})
-                    if not at_end.has(sp.zoo, sp.nan) and all(map(Signs([]).shows, at_end[1:])):
-                        found[need] = end, height
-        return found
-
-    def _end(
-        self, start: Estimate, stage: Stage, need: Boolean, end: sp.Expr, height: sp.Expr
-    ) -> Estimate:
-        parameter = stage.parameter
-        lemma = apart(start, self.model, [*stage.known, *(n for n in stage.needs if n != need)])
-        tie = [sp.Eq(need.lhs, need.rhs)]
-        heading = f"The end {text(sp.Eq(parameter, end, evaluate=False))}"
-        lemma = lemma.then(stage.height, heading, case=tie)
-        lemma = lemma.eq(height, "a term drops out, and what is left is defined at the end too")
-        inside, others = sp.sift(lemma.given, lambda f: parameter in free_variables(f), binary=True)
-        domain = [_closed(fact) if end in fact.args else fact for fact in inside]
-        lemma = replace(lemma, given=tuple(others)).then(
-            ArgMax(height, parameter, domain), case=tie
-        )
-        lemma = lemma.eq(sp.FiniteSet(end), "the score has no zero, but the formula still holds")
-        return replace(start, steps=lemma.steps)
-
     def _explicit(self, derivation: Derivation, value: sp.Expr) -> sp.Expr:
         """A point in terms of the sample, with its own index for a sum inside another."""
         if self.planner.statistics.definitions(value):
@@ -237,19 +204,15 @@ class Climb:
                 name: point for name, point in derivation.where.items() if not point.has(sp.Sum)
             }
             value = min((value, sp.factor(unfold(value, hats))), key=sp.count_ops)
-        plain = substitute(derivation.unfold(value), self.model.extremes)
-        return under_one_root(_reindexed(plain, []))
+        plain = written_out(unfold(derivation.unfold(value), self.model.extremes))
+        return under_one_root(_reindexed(plain, ()))
 
 
-def _closed(fact: Boolean) -> Boolean:
-    """An inequality with its end included."""
-    return sp.Rel(*fact.args, fact.rel_op[0] + "=") if isinstance(fact, sp.Lt | sp.Gt) else fact
-
-
-def _reindexed(expr: sp.Expr, outer: list[sp.Symbol]) -> sp.Expr:
+@lru_cache(maxsize=1024)
+def _reindexed(expr: sp.Expr, outer: tuple[sp.Symbol, ...]) -> sp.Expr:
     if not hasattr(expr, "limits"):
         return rebuild(expr, [_reindexed(arg, outer) for arg in expr.args])
     index, *ends = expr.limits[0]
     own = fresh(index, [expr, *outer]) if index in outer else index
-    body = _reindexed(substitute(expr.function, {index: own}), [*outer, own])
+    body = _reindexed(substitute(expr.function, {index: own}), (*outer, own))
     return rebuild(expr, [body, sp.Tuple(own, *ends), *expr.limits[1:]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -14,6 +15,7 @@ class Root(NamedTuple):
     positive: tuple[sp.Expr, ...] = ()
 
 
+@lru_cache(maxsize=1024)
 def slope(expr: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
     """The derivative, term by term and with every symbol taken to be real."""
     real = {s: sp.Dummy(real=True) for s in expr.free_symbols if s.is_Symbol and not s.is_real}
@@ -29,6 +31,7 @@ def roots(score: sp.Expr, parameter: sp.Symbol) -> list[Root]:
     """
     positives = {s: sp.Dummy(s.name, positive=True) for s in sorted(score.free_symbols, key=str)}
     variable, back = positives.get(parameter), {dummy: s for s, dummy in positives.items()}
+    score = score.rewrite([sp.sinh, sp.cosh, sp.tanh], sp.exp)
     numerator = sp.numer(sp.together(sp.expand(score.xreplace(positives))))
     found = []
     for factor in sp.Mul.make_args(sp.factor(numerator)):
@@ -48,11 +51,11 @@ def _zeros(expr: sp.Expr, variable: sp.Dummy) -> list[Root]:
     if len(generators) != 1:
         return []
     (generator,) = generators
-    polynomial = sp.Poly(expr, generator).terms_gcd()[1]
-    if polynomial.length() == 2:
-        high, low = polynomial.coeffs()
+    (step,), polynomial = sp.Poly(expr, generator).terms_gcd()[1].deflate()
+    generator **= step
+    if polynomial.degree() == 1:
+        high, low = polynomial.all_coeffs()
         values = [Root(sp.factor_terms(sp.cancel(-low / high)))]
-        generator **= polynomial.degree()
     elif polynomial.degree() == 2:
         a, b, c = (-polynomial if polynomial.LC().is_negative else polynomial).all_coeffs()
         square = sp.expand(b**2 - 4 * a * c)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Model, Names, listed
-from derive.methods.estimation.peak import Estimate, apart
+from derive.methods.estimation.peak import Estimate
 from derive.methods.estimation.signs import for_each
 from derive.render.formula import text
 from derive.terms.binding import fresh, substitute
-from derive.terms.claim import walk
-from derive.terms.logic import ForAll
+from derive.terms.claim import hypotheses, walk
+from derive.terms.logic import ForAll, bounds
 from derive.terms.probability import over, renamed
 
 
@@ -35,7 +35,12 @@ class Categories:
         return over(sp.Sum, substitute(body, {index: other}), (other, *ends))
 
     def each(self, fact: Boolean) -> Boolean:
-        return fact if self.limit is None else for_each(fact, self.limit)
+        return fact if self.limit is None or fact is sp.true else for_each(fact, self.limit)
+
+    @property
+    def inside(self) -> list[Boolean]:
+        """That the index, if there is one, is that of a category."""
+        return [] if self.limit is None else [*bounds(*self.limit)]
 
 
 def constraint(parameters: list[sp.Basic], facts: tuple[Boolean, ...]) -> Boolean | None:
@@ -65,12 +70,7 @@ def on_simplex(
     product, ranges = _as_product(density, observed[0], parameters[0], total)
     model = Model(product, observed, parameters, (*facts, *ranges))
     summands, limit, rest = _summands(model)
-    if limit is None:
-        counts = {p: model.names.real(f"n_{number}") for number, p in enumerate(summands, 1)}
-    else:
-        counts = dict.fromkeys(
-            summands, sp.IndexedBase(model.names.take("n c"), real=True)[limit[0]]
-        )
+    counts = _named(summands, limit, model.names, "n c")
     categories = Categories(counts, limit)
     start = model.begin(Estimate, "Maximum likelihood")
     start = start.define({counts[p]: model.total(summand) for p, summand in summands.items()})
@@ -92,18 +92,23 @@ def on_simplex(
     else:
         mass = model.names.real("M C")
         start = start.define({mass: start.unfold(counted)})
-    seen = [categories.each(count > 0) for count in counts.values()]
-    start = start.require(*seen)
-    facts = (
-        *(categories.each(p > 0) for p in counts if not p.is_positive),
-        *seen,
-        sp.Eq(counted, mass),
-    )
-    lemma = _multiplier(apart(start, model, facts), model, categories, height, mass)
-    steps = _highest(lemma, categories, height, mass).steps
+    start = start.require(*(categories.each(count > 0) for count in counts.values()))
+    lemma = _multiplier(model.apart(start, ()), model, categories, height, mass)
+    gaps = _named(counts, limit, model.names, "d e")
+    values = {gaps[p]: p * mass - n - n * sp.log(p * mass / n) for p, n in counts.items()}
+    steps = _highest(lemma.define(values), categories, gaps, mass).steps
     equations = tuple(map(start.unfold, lemma.equations))
     result = {p: start.unfold(count / mass) for p, count in counts.items()}
-    return replace(start, steps=steps, equations=equations, result=result)
+    return replace(start.define(values), steps=steps, equations=equations, result=result)
+
+
+def _named(
+    probabilities: Iterable[sp.Expr], limit: sp.Tuple | None, names: Names, wishes: str
+) -> dict[sp.Expr, sp.Expr]:
+    """A name for each category: numbered symbols, or the entry of an array."""
+    if limit is None:
+        return {p: names.real(f"{wishes[0]}_{k}") for k, p in enumerate(probabilities, 1)}
+    return dict.fromkeys(probabilities, sp.IndexedBase(names.take(wishes), real=True)[limit[0]])
 
 
 def _is_label(density: sp.Expr, x: sp.Basic) -> bool:
@@ -156,33 +161,43 @@ def _multiplier(
     start: Estimate, model: Model, categories: Categories, height: sp.Expr, mass: sp.Expr
 ) -> Estimate:
     """The stationary point of the Lagrangian, and the multiplier that makes it sum to 1."""
-    multiplier, limit = sp.Symbol(model.names.take("lambda nu"), positive=True), categories.limit
+    multiplier = sp.Symbol(model.names.take("lambda nu"), positive=True)
     lagrangian = height - multiplier * (categories.total(lambda p, _: p) - 1)
-    inside = [] if limit is None else [limit[0] >= limit[1], limit[0] <= limit[2]]
     heading = "A Lagrange multiplier for the constraint"
+    positive = [categories.each(p > 0) for p in categories.counts]
     equations: list[sp.Eq] = []
     for p, count in categories.counts.items():
-        start = start.then(sp.Derivative(lagrangian, p), heading, case=inside)
-        start = start.eq(
+        line = _given(start, *positive).then(
+            sp.Derivative(lagrangian, p), heading, case=categories.inside
+        )
+        start = line.eq(
             count / p - multiplier, "0 when the probability is the count over the multiplier"
         )
         heading, equations = "", [*equations, sp.Eq(start.result, 0, evaluate=False)]
-    start = start.then(categories.total(lambda _, count: count / multiplier))
+    counted = sp.Eq(categories.total(lambda _, count: count), mass)
+    start = _given(start, counted).then(categories.total(lambda _, count: count / multiplier))
     note = f"this must be 1, so {text(sp.Eq(multiplier, mass))}"
     return replace(start.eq(mass / multiplier, note), equations=tuple(equations))
 
 
-def _highest(start: Estimate, categories: Categories, height: sp.Expr, mass: sp.Expr) -> Estimate:
-    total, counts = categories.total(lambda p, _: p), categories.total(lambda _, count: count)
-    best = categories.total(lambda _, count: count * sp.log(count / mass))
-    start = start.then(height - best, "No other probabilities do better", case=[sp.Eq(total, 1)])
-    start = start.eq(categories.total(lambda p, n: n * sp.log(p * mass / n)), "one logarithm")
-    bounded: list[sp.Expr] = []
+def _highest(
+    start: Estimate, categories: Categories, gaps: dict[sp.Expr, sp.Expr], mass: sp.Expr
+) -> Estimate:
+    """Gibbs' inequality: each category's term falls short of a linear bound by its gap."""
+    heading, facts = "No other probabilities do better", [mass > 0]
+    for p, n in categories.counts.items():
+        line = _given(start, p > 0, n > 0, mass > 0).then(gaps[p], heading)
+        start, heading = line.ge(0, "log u ≤ u − 1"), ""
+        facts += map(categories.each, (p > 0, n > 0))
+    total, counts = categories.total(lambda p, _: p), categories.total(lambda _, n: n)
+    loss = categories.total(lambda p, n: n * sp.log(p) - n * sp.log(n / mass))
+    start = _given(start, *facts).then(loss)
+    start = start.eq(mass * total - counts - categories.total(lambda p, _: gaps[p]), "use the gaps")
+    start = _given(replace(start, where={}), *(categories.each(gap >= 0) for gap in gaps.values()))
+    start = start.le(mass * total - counts, "no gap is negative")
+    return _given(start, sp.Eq(total, 1), sp.Eq(counts, mass)).eq(0, "the probabilities sum to 1")
 
-    def term(p: sp.Expr, n: sp.Expr) -> sp.Expr:
-        return n * (p * mass / n - 1 if p in bounded else sp.log(p * mass / n))
 
-    for p in categories.counts:
-        bounded.append(p)
-        start = start.le(categories.total(term), "log u ≤ u − 1")
-    return start.eq(mass * total - counts, "multiply out").eq(0, "the probabilities sum to 1")
+def _given(start: Estimate, *facts: Boolean) -> Estimate:
+    """The lemma with only those of its facts that the next steps use: more would slow them."""
+    return replace(start, given=hypotheses(facts))

@@ -56,11 +56,14 @@ class Planner:
     def stages(self, fixed: dict[sp.Symbol, sp.Expr]) -> list[Stage] | None:
         """The stages of the parameters not yet ``fixed``; ``None`` if one has no closed form."""
         stages: list[Stage] = []
-        if self.hemmed:
-            return None
         while remaining := [p for p in self.model.parameters if p not in fixed]:
             # A peak that is free of the other parameters keeps the later stages simple.
-            ranked = {p: rank for p in remaining if (rank := self._rank(p, fixed)) is not None}
+            ranked = {}
+            for parameter in remaining:
+                if (rank := self._rank(parameter, fixed)) is not None:
+                    ranked[parameter] = rank
+                    if rank[0] == 0:
+                        break
             if not ranked:
                 return None
             stage = self._stage(min(ranked, key=ranked.__getitem__), fixed)
@@ -115,6 +118,8 @@ class Planner:
         known = [*self.known, *filter(self.model.involves, _room(parameter, self.known))]
         flat = [(root, None) for root in roots(score, parameter)]
         ends = [(Root(end), upper) for end, upper in self._ends(parameter) if score != 0]
+        if len(ends) > 1 and Signs(known).shows(positive(score)):
+            ends.reverse()
         for root, rising in flat or ends:
             needs = self._needs(parameter, root, score, known)
             if needs is not None and not any(map(self.model.involves, needs)):
@@ -133,9 +138,13 @@ class Planner:
     ) -> tuple[Boolean, ...] | None:
         """Plain conditions for a peak within the domain; ``None`` if the root cannot be one."""
         limits, others = sp.sift(known, lambda f: parameter in free_variables(f), binary=True)
-        at_end = root.point in dict(self._ends(parameter))
-        if at_end:
-            limits = [f for f in limits if free_variables(f).isdisjoint(self.model.extremes)]
+        ends = dict(self._ends(parameter))
+        if at_end := root.point in ends:
+            # The data's other bounds on this side are no nearer than this one.
+            data = [f for f in limits if free_variables(f) & {*self.model.extremes}]
+            limits = [
+                f for f in limits if f not in data or bounds(parameter, [f])[not ends[root.point]]
+            ]
         gaps = [fact.gts - fact.lts for fact in limits if isinstance(fact, INEQUALITIES)]
         gaps += [parameter] if parameter.is_nonnegative else []
         gaps += [-parameter] if parameter.is_nonpositive else []

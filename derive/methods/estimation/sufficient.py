@@ -67,12 +67,21 @@ class Statistics:
             return {expr: sp.S.One}
         if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= _HIGHEST_POWER:
             return reduce(_product, [self._terms(expr.base)] * int(expr.exp))
+        if isinstance(expr, sp.exp):
+            return self._exponential(expr)
         opened = sp.expand(expr, deep=False, force=True, multinomial=False, mul=False)
         if expr.is_Pow and not self.model.involves(expr.exp):
             opened = sp.Mul(*(factor**expr.exp for factor in sp.Mul.make_args(expr.base)))
         if opened == expr:
             raise Entangled
         return self._terms(opened)
+
+    def _exponential(self, expr: sp.exp) -> Terms:
+        data, rest = sp.expand(expr.exp).as_independent(*self.model.parameters, as_Add=True)
+        if self.model.observes(rest):
+            raise Entangled
+        constant, data = data.as_independent(*self.model.observed, as_Add=True)
+        return {sp.exp(data): sp.exp(constant + rest)}
 
 
 def _product(left: Terms, right: Terms) -> Terms:

@@ -3,6 +3,7 @@ import sympy as sp
 from sympy import Abs, Derivative, Sum, Trace, exp, factorial, log
 
 from derive import Gradient, Hessian, LittleO, check
+from derive.search.check import proves
 from derive.terms.between import Between
 
 x, y, h, a, xi = sp.symbols("x y h a xi", real=True)
@@ -39,6 +40,11 @@ def test_both_sides_of_the_point_count_unless_a_hypothesis_bars_one():
     assert check(Abs(x), x, "~", order=LittleO(x, 1), given=[x >= 0])
 
 
+def test_a_power_series_must_be_one_on_both_sides():
+    folded = Sum(Abs(x) ** k / factorial(k), (k, 0, n))
+    assert check(exp(x), folded, "~", order=LittleO(x, n)).status == "refuted"
+
+
 def test_the_point_itself_counts():
     spike = sp.Piecewise((1, sp.Eq(x, 0)), (x, True))
     assert check(spike, x, "~", order=LittleO(x, 1)).status == "refuted"
@@ -68,5 +74,5 @@ def test_lagranges_remainder_must_be_the_next_term():
 
 def test_lagranges_remainder_does_not_reach_across_a_pole():
     value = Between(1 + x / (1 - xi) ** 2, xi, LittleO(x, 0))
-    assert check(1 / (1 - x), value, "in", given=[x < 1])
-    assert not check(1 / (1 - x), value, "in", given=[x > 1])
+    assert proves(1 / (1 - x), value, "in", given=[x < 1])
+    assert not proves(1 / (1 - x), value, "in", given=[x > 1])

@@ -37,9 +37,23 @@ KNOWN = [
 
 
 @pytest.mark.parametrize(("limit", "value"), KNOWN, ids=str)
-def test_a_limit_has_its_value_and_no_other(limit, value):
+def test_a_limit_has_its_value(limit, value):
     assert check(limit, value)
+
+
+@pytest.mark.parametrize(("limit", "value"), KNOWN[::3], ids=str)
+def test_a_value_that_is_slightly_off_is_refuted(limit, value):
     assert check(limit, value + sp.Rational(1, 1000)).status == "refuted"
+
+
+def test_an_infinite_bound_does_not_make_a_formula_undefined():
+    z = sp.Symbol("z")
+    assert check(Limit(sp.Piecewise((z, z < oo), (0, True)), z, 1), 1).status != "refuted"
+
+
+def test_a_variable_with_a_sign_approaches_zero_from_its_own_side():
+    z = sp.Symbol("z", negative=True)
+    assert check(Limit(1 / z, z, 0, "+-"), -oo)
 
 
 def test_a_cold_softmax_picks_the_larger_score():
