@@ -65,28 +65,25 @@ def _searches(curve: Curve, start: Array) -> Iterator[list[Visit]]:
             visits.append(visit)
         return matrix if visit.slope < np.inf else np.nan_to_num(matrix, posinf=0, neginf=0)
 
+    def by_rows(point: Array) -> Array:
+        return jacobian(point).T
+
     sizes, cause = np.where(start == 0, 1.0, np.abs(start)), _SPENT
     # A search that overflows, or meets a zero gradient, ends there; its points so far stand.
     # MINPACK's is much the quickest, but takes no bounds, and from a far start it wanders more.
+    options: dict = {"ftol": 1e-10, "xtol": 1e-11, "maxfev": _FEW_EVALUATIONS, "full_output": True}
     with suppress(ValueError):
-        options = {"ftol": 1e-10, "xtol": 1e-11, "maxfev": _FEW_EVALUATIONS, "full_output": True}
         *_, cause = optimize.leastsq(
             residuals, start, Dfun=jacobian, col_deriv=True, diag=1 / sizes, factor=1, **options
         )
     if cause != _SPENT:
         yield visits
+    options = {"ftol": 1e-11, "xtol": 1e-11, "gtol": None, "max_nfev": _EVALUATIONS}
     for units in (sizes, "jac", 1.0):
         visits = visits[:1]
-        options = {"ftol": 1e-11, "xtol": 1e-11, "max_nfev": _EVALUATIONS}
         with suppress(ValueError):
             optimize.least_squares(
-                residuals,
-                start,
-                lambda p: jacobian(p).T,
-                bounds(curve),
-                x_scale=units,
-                gtol=None,
-                **options,
+                residuals, start, by_rows, bounds(curve), x_scale=units, **options
             )
         yield visits
 

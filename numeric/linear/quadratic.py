@@ -16,13 +16,14 @@ _FEW = 400  # columns whose Hessian is quicker to factor once than in parts at e
 
 
 class Quadratic:
-    """The loss of a problem on the user's own columns, expanded about ``point``."""
+    """The loss of a problem on the user's own columns, expanded about a constant prediction."""
 
-    def __init__(self, problem: Problem, point: Array) -> None:
-        self._width = problem.rows.width
+    def __init__(self, problem: Problem) -> None:
+        self._width, point = problem.rows.width, np.zeros(problem.size)
+        point[self._width :] = problem.rows.some_targets(64).mean()
         self._origin = replace(problem, l2=0.0, l1=0.0).expand(point, np.float64)
 
-    def minimum(self, problem: Problem, start: Array) -> Ending | None:
+    def minimum(self, problem: Problem, start: Array | None) -> Ending | None:
         """The fit under the problem's penalties, unless rounding could cost it or its value many
         digits."""
         origin = self._origin
@@ -32,6 +33,7 @@ class Quadratic:
             or not np.isfinite(origin.hessian.trace() + origin.value)
         ):
             return None
+        start = origin.point if start is None else start
         gradient = self._at(problem, start)[1]
         step = (
             self._lasso(problem, start, gradient) if problem.l1 else self._ridge(problem, gradient)

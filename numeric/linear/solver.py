@@ -103,18 +103,12 @@ class Solver:
     def along(self, l2: float, l1: float, start: Array | None) -> Ending:
         """As ``solve``, for one of a path of penalties."""
         problem, rows = self._problem, self._problem.rows
-        if (
-            problem.quadratic
-            and l2
-            and not l1
-            and RowSpace.suits(rows)
-            and len(rows) <= _WIDE_RIDGE
-        ):
+        few_rows = len(rows) <= _WIDE_RIDGE and not rows.sparse and RowSpace.suits(rows)
+        if problem.quadratic and l2 and not l1 and few_rows:
             return self._in_row_space(Solver.along, l2, start)
         if problem.quadratic and 0 < rows.width <= (_WIDE_PATH if l1 else _WIDE_RIDGE):
-            first = np.zeros(problem.size) if start is None else start
-            self._quadratic = self._quadratic or Quadratic(problem, first)
-            if ending := self._quadratic.minimum(replace(problem, l2=l2, l1=l1), first):
+            self._quadratic = self._quadratic or Quadratic(problem)
+            if ending := self._quadratic.minimum(replace(problem, l2=l2, l1=l1), start):
                 return ending
         return self.solve(l2, l1, start)
 

@@ -126,16 +126,12 @@ class RowSum(Objective):
 
     arrays: tuple[sp.Basic, ...] = ()
 
-    def __len__(self) -> int:
-        return len(self.data[self.arrays[0]])
-
-    def on(self, rows: slice) -> dict[sp.Basic, Any]:
-        """The data of some rows."""
-        return self.data | {array: self.data[array][rows] for array in self.arrays}
-
     @cached_property
     def _parts(self) -> list[dict[sp.Basic, Any]]:
-        return [self.on(slice(k, k + _BLOCK)) for k in range(0, len(self), _BLOCK)]
+        return [
+            self.data | {array: self.data[array][k : k + _BLOCK] for array in self.arrays}
+            for k in range(0, len(self.data[self.arrays[0]]), _BLOCK)
+        ]
 
     def _blocks(self, function: Guarded, point: Array) -> list[Any]:
         values = self.layout.split(point)

@@ -1,5 +1,3 @@
-import warnings
-
 import mpmath
 import numpy as np
 import pytest
@@ -101,13 +99,10 @@ def test_an_observation_of_no_weight_may_be_outside_the_model():
     assert result.params[a] == pytest.approx(2)
 
 
-@pytest.mark.parametrize("model", [a * sp.exp(-b * x) + c, a * x**-b + c])
-def test_parameters_that_run_away_together_are_not_called_converged(model):
-    xs = XS + 1
-    ys = 1 + (xs - xs**2 / 50 if model.has(sp.exp) else 2 - 1 / xs)
-    with warnings.catch_warnings(action="ignore"):
-        result = curve_fit(model, {x: xs}, ys, {a: 1, b: -0.1, c: 1})
-    assert not result.converged or (result.params[b] > 0 and result.residual_sd < 0.01)
+def test_parameters_that_run_away_together_are_not_called_converged():
+    xs = np.linspace(0, 10, 60)
+    with pytest.warns(ConvergenceWarning):
+        curve_fit(a * sp.exp(-b * x) + c, {x: xs}, 1 + xs - 0.02 * xs * xs, {a: 1, b: -0.1, c: 1})
 
 
 def test_a_best_fit_at_infinity_is_not_called_converged():
