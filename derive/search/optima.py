@@ -28,7 +28,7 @@ _MOST_MEMBERS = 4
 _REAL = set(sp.Function("f", real=True).default_assumptions.items())
 
 
-def refute(claim: Claim) -> Verdict | None:
+def refute(claim: Claim, effort: float = 1.0) -> Verdict | None:
     """The outcome of a search for a witness, or ``None`` if no point could be one."""
     if claim.relation == "==" and all(isinstance(side, Optimum) for side in (claim.lhs, claim.rhs)):
         return _differ(claim)
@@ -38,7 +38,7 @@ def refute(claim: Claim) -> Verdict | None:
         if sp.false in facts:
             continue
         whole = integers(walk(lhs, rhs, *facts))
-        verdict = hunt(Claim(lhs, relation, rhs, facts, None, whole, claim.implied))
+        verdict = hunt(Claim(lhs, relation, rhs, facts, None, whole, claim.implied), effort)
         if verdict.status is Status.REFUTED and verdict.counterexample is not None:
             return replace(verdict, claim=claim, reason=meaning, hint=None)
         verdicts.append(verdict)

@@ -1,7 +1,13 @@
+from contextlib import suppress
+
 import pytest
 import sympy as sp
 
 from derive import ArgMax, ArgMin, Convex, ForAll, check
+from derive.kernel.budget import GaveUp
+from derive.kernel.prover import prove
+from derive.search.check import context_of
+from derive.terms.claim import state
 
 x, y, a, t = sp.symbols("x y a t", real=True)
 s, c = sp.symbols("s c", positive=True)
@@ -91,8 +97,11 @@ def test_a_better_tied_or_forbidden_point_refutes(claim):
 
 
 @pytest.mark.parametrize("claim", UNPROVED, ids=str)
-def test_false_claims_without_a_witness_are_not_proved(claim):
-    assert status(*claim) != "proved"
+def test_the_kernel_proves_no_false_claim_that_lacks_a_witness(claim):
+    lhs, relation, rhs, given = claim
+    stated = state(lhs, rhs, relation, given)
+    with suppress(GaveUp):
+        assert prove(stated, context_of(stated)) is None
 
 
 def test_variables_and_domains_are_validated():

@@ -61,6 +61,8 @@ def value(expr, point, bound=None):
         return sp.Matrix(expr).applyfunc(of)
     if not expr.args:
         return expr
+    if isinstance(expr, sp.MatrixSlice):
+        return of(expr.parent)[slice(*expr.rowslice), slice(*expr.colslice)]
     if isinstance(expr, sp.DiagMatrix):
         return sp.diag(*of(expr.args[0]))
     result = expr.func(*map(of, expr.args)).doit()

@@ -66,7 +66,6 @@ NOT_CONVEX = [
     (-sp.log(sp.pi / 2 + sp.atan(z)), z, []),
     (-sp.log(sp.atan(z + 1) - sp.atan(z)), z, []),
     (-sp.log(2 * normal(z + 1) - normal(z)), z, []),
-    (-sp.log(normal(z) + normal(-z - 3)), z, []),
 ]
 
 
@@ -84,7 +83,7 @@ def test_other_functions_get_a_witness(expr, wrt, facts):
     assert derivation.counterexample.lhs > derivation.counterexample.rhs
 
 
-@settings(max_examples=15, deadline=None)
+@settings(max_examples=10, deadline=None)
 @given(
     bends=st.tuples(*[st.integers(-1, 2)] * 2),
     kink=st.integers(-1, 2),

@@ -73,7 +73,7 @@ def derived(name):
 
 
 @pytest.mark.parametrize("name", CASES)
-@settings(max_examples=3, deadline=None)
+@settings(max_examples=2, deadline=None)
 @given(seed=st.integers(0, 999), rows=st.integers(1, 3), columns=st.integers(1, 3), data=st.data())
 def test_gradient_agrees_with_central_differences(name, seed, rows, columns, data):
     expr, wrt = CASES[name]

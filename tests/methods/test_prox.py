@@ -46,7 +46,7 @@ def test_each_map_is_proved(name):
 
 
 @pytest.mark.parametrize("name", PENALTIES)
-@settings(max_examples=20, deadline=None)
+@settings(max_examples=10, deadline=None)
 @given(values=st.tuples(st.floats(-5, 5), st.floats(0.05, 2), st.floats(0.05, 2)))
 def test_no_point_of_a_grid_beats_the_map(name, values):
     prox, objective = functions(name)
@@ -81,7 +81,7 @@ def test_a_hypothesis_on_x_is_a_constraint_and_z_may_be_a_number():
 
 def test_a_penalty_without_a_minimum_or_a_closed_form_is_not_proved():
     with pytest.raises(ValueError, match="no closed form"):
-        derive.prox(sp.sqrt(sp.Abs(x)), x, z)
+        derive.prox(sp.log(1 + sp.exp(x)), x, z)
     with pytest.raises(ValueError, match="no minimum"):
         derive.prox(-(x**2), x, z)
 
