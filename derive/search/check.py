@@ -282,7 +282,7 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
         )
     found = None
     if any(isinstance(side, Optimum | Convex) for side in sides):
-        found = optima.refute(laws.without_chance(claim))
+        found = optima.refute(laws.without_chance(claim), effort)
     elif claim.relation == "->" or _about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
     elif has_analytic(*sides) or own_rule(claim):
