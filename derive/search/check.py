@@ -144,8 +144,8 @@ def _decide(claim: Claim, effort: float) -> Verdict:
         if accepted.status is not Status.UNKNOWN:
             return accepted
         obstacle = accepted.reason
-    if (found := _confirmed(universals.refute, claim, work)) is not None:
-        return found
+    if (confirmed := _confirmed(universals.refute, claim, work)) is not None:
+        return confirmed
     found = _search(claim, effort, work)
     if found.status is Status.REFUTED:
         return found

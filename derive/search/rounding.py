@@ -12,6 +12,7 @@ from decimal import Decimal
 import sympy as sp
 from sympy.utilities.iterables import iterable
 
+from derive.terms.binding import mentions
 from derive.verdict import Status, Verdict
 
 _TYPED_DIGITS = 12  # A float with more was probably computed.
@@ -22,8 +23,11 @@ def suspects(*values: object) -> tuple[float, ...]:
     """The floats, in some expressions or collections of them, that look rounded."""
     found: list[float] = []
     for value in values:
-        if isinstance(value, sp.Basic | sp.MatrixBase):
-            found += sorted(float(number) for number in value.atoms(sp.Float) if number._prec <= 53)
+        if isinstance(value, sp.Basic):
+            floats = value.atoms(sp.Float) if mentions(value, sp.Float) else ()
+            found += sorted(float(number) for number in floats if number._prec <= 53)
+        elif isinstance(value, sp.MatrixBase):
+            found += suspects(*value)
         elif isinstance(value, float):
             found.append(float(value))
         elif iterable(value):
