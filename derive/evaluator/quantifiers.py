@@ -204,7 +204,7 @@ def nowhere_defined(term: sp.Basic, given: Sequence[sp.Basic], scope: Scope) -> 
         return lambda *_: region(base)
 
     def settle(values: Mapping[Any, Scalar]) -> Truth:
-        inner = scope.binding({**arrays, **values}, RANGE_COST)
+        inner = scope.binding({**arrays, **values}, RANGE_COST if variables else 1)
         try:
             if not any(_attempt(fact, inner) is False for fact in usable):
                 inner.value(term)

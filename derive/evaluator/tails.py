@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from flint import arb, fmpq
 
@@ -122,6 +123,7 @@ def bounded_or_guessed(
     try:
         return bound()
     except Undecided:
-        if not scope.run.estimates:
-            raise
-        return estimate()
+        if scope.run.estimates:
+            with suppress(Undecided):
+                return estimate()
+        raise

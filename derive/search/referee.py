@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext, suppress
+from itertools import product
 
 from flint import ctx
 
@@ -51,8 +52,9 @@ def failure_at(space: Space, point: Point, work: float) -> Failure | None:
 def undefined_side(space: Space, point: Point, work: float) -> str | None:
     """The side that has no value anywhere on a domain that ``point`` shows not to be empty."""
     claim, run = space.claim, Run(work)
-    for name, side in (("left", claim.lhs), ("right", claim.rhs)):
-        with suppress(NoValue):
+    sides = ("left", claim.lhs), ("right", claim.rhs)
+    for forms, (name, side) in product((nullcontext, closed_forms), sides):
+        with suppress(NoValue), forms():
             valid = Points(Draws(space, run)).is_valid(point)
             if valid and nowhere_defined(side, claim.given, Scope({}, run)):
                 return name

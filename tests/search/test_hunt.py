@@ -151,6 +151,7 @@ def test_shapes_that_cannot_fit_are_refuted_unless_the_sizes_are_equal():
 
 def test_a_side_is_called_undefined_only_if_it_is_so_everywhere():
     assert "undefined on the whole" in hunt(state(sqrt(x - 1), 0, ">=", [x < 0]), 0.1).reason
+    assert "oscillates" in hunt(state(Limit(sp.cos(sp.pi * n / 2), n, oo), 0)).reason
     rare = log(tiny - (x**5 + x - sp.pi) ** 2)
     assert hunt(state(rare, 0, "<="), 0.1).status is not Status.REFUTED
 
