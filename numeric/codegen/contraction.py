@@ -76,11 +76,8 @@ class Contractions:
         used = self._values.axes(sp.Tuple(*inside))
         for axis in axes:
             low, high = self._values.ranges[axis]
-            if (
-                not (high - low + 1).is_Atom
-                and not outside.is_polynomial()
-                and not self._scaled(outside)
-            ):
+            may_be_empty = not (high - low + 1).is_Atom
+            if may_be_empty and not (outside.is_polynomial() or self._scaled(outside)):
                 # A sum without terms is 0, even where they would be undefined.
                 outside = masked(outside, sp.Le(low, high))
             if axis not in used:

@@ -127,11 +127,19 @@ def _scipy(formula: sp.Expr, name: str, ball: Callable | None, **facts: Any) -> 
 
 
 def _polygamma(order: int, image: Range) -> Function:
+    """The function of order 1 or 2. Both libraries take a step for each unit below zero."""
+
+    def ball(x: arb) -> arb:
+        if not x < 0:
+            return acb(x).polygamma(order).real
+        pi, cot = arb.pi(), x.cot_pi()
+        return (-1) ** order * ball(1 - x) + pi**2 * (1 + cot**2) * (-2 * pi * cot) ** (order - 1)
+
     factor = (-1) ** (order + 1) * factorial(order)
     return Function(
         sp.polygamma(order, _x),
-        f"{factor} * scipy.special.zeta({order + 1}, {{0}})",
-        lambda x: acb(x).polygamma(order).real,
+        f"{factor} * scipy.special.zeta({order + 1}, numpy.where({{0}} > -1e4, {{0}}, math.nan))",
+        ball,
         f"polygamma{order}",
         image=image,
         steepness=factorial(order) * (1 + (order + 1) / _x) / _x ** (order + 1),

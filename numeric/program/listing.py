@@ -45,6 +45,7 @@ _FOR_FLOATS = SimpleNamespace(
     **vars(np)
     | {name.replace("a", "arc", name[0] == "a"): function for name, function in vars(math).items()}
     | {"power": math.pow, "maximum": max, "minimum": min, "logical_not": operator.not_}
+    | {"floor": lambda x: x // 1, "ceil": lambda x: -(-x // 1)}
     | {"where": lambda condition, chosen, otherwise: chosen if condition else otherwise}
 )
 

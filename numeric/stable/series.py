@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-import numpy as np
 import sympy as sp
 
 import derive
+from derive.terms.binding import substitute
 from numeric.program.functions import held, textbook
-from numeric.program.graph import Graph
-from numeric.program.listing import interpret
 
 _ORDER = 14
 _SHORT_SUM, _MOST_VARIABLES = 3, 6
 # The last terms must be this small beside the first, so that those left out are below rounding.
 _TRUNCATION = sp.Rational(1, 10**17)
-# A value this small at 0, for unremarkable values of the parameters, is taken for a root.
-_ROOT, _GENERIC = 1e-12, 0.37
 _x = sp.Dummy("x", real=True)
 
 
@@ -60,16 +56,13 @@ def near_zero(
 @lru_cache(maxsize=256)
 def _terms(function: sp.Expr) -> list[tuple[int, sp.Expr]]:
     """The proved Taylor coefficients by degree, if ``function`` has a root at 0 and needs them."""
-    if function.is_polynomial(_x):
+    if function.is_polynomial(_x) or sp.expand_mul(substitute(function, {_x: sp.S.Zero})) != 0:
         return []
-    others = sorted(function.free_symbols - {_x}, key=str)
-    graph, point = Graph([_x, *others]), _GENERIC * np.sqrt(np.arange(len(others) + 1))
-    with np.errstate(all="ignore"):
-        if not abs(interpret([graph.lower(function)], list(point))[0]) < _ROOT:
-            return []
     try:
         expansion = derive.taylor(function, _x, order=_ORDER)
     except ValueError:
         return []
     terms = sp.Poly(expansion.result, _x).terms()[::-1] if expansion.status else []
-    return [(degree, sp.factor(c)) for (degree,), c in terms] if len(terms) > 2 else []
+    # Coefficients with functions of a parameter in them would cost more than the formula does.
+    useful = len(terms) > 2 and all(c.is_rational_function() for _, c in terms)
+    return [(degree, sp.factor(c)) for (degree,), c in terms] if useful else []

@@ -211,6 +211,7 @@ def test_rounding_does_not_carry_a_remainder_over_its_jump():
         (sp.erfinv(x) + sp.erfi(x) + sp.zeta(x), [-0.5, 0.75], 0),
         (sp.acoth(x) + sp.acsch(x), [-1e9, 1e12], 0),
         (sp.atan2(x, y), [1e-20, -3], -2),
+        (sp.polygamma(2, x), [-2.25, 7], 0),
         (sp.harmonic(x), [1e-12, 40.5], 0),
         (sp.polygamma(1, x) - sp.polygamma(1, x + y), [-2.5, 0.25, 1e5], 2**-20),
     ],
@@ -232,6 +233,14 @@ def test_the_gamma_family_has_narrow_and_true_intervals(order):
         low, high = (sp.Rational(*end.as_integer_ratio()) for end in pair)
         exact = call.subs(x, sp.Float(value, 40)).evalf(40)
         assert low < exact < high < low + 3e-16 * max(abs(exact), int(order < 1))
+
+
+def test_trigamma_is_reflected_far_below_zero():
+    assert_allclose(lambdify(x, sp.polygamma(1, x))(-1e12 - 0.5), np.pi**2 - 1e-12, rtol=1e-14)
+
+
+def test_single_numbers_may_be_large_and_whole():
+    assert lambdify(x, sp.erf(sp.floor(x)) + sp.ceiling(x / 10**31))(1e30) == 2
 
 
 def test_each_formula_of_a_list_is_held_to_its_own_variable(monkeypatch):
