@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # A formula, in the parts between which a line may break.
 Formula = tuple[str, ...]
+# A value with more parts than this is easier to read by its name.
+_WALL = 40
 # What a symbol may be declared to be, the narrowest first.
 _SIGNS = ("zero", "positive", "negative", "nonnegative", "nonpositive", "nonzero")
 _NUMBERS = ("prime", "composite", "even", "odd", "integer", "irrational", "rational", "noninteger")
@@ -241,7 +243,9 @@ class _Writer(FactPrinter):
         """The result as the steps wrote it, unless the last step plainly ends with it."""
         result, steps = derivation.result, derivation.steps
         if isinstance(result, Mapping):
-            return [self.equation(name, "==", value) for name, value in result.items()]
+            names = self.abbreviations(derivation)
+            with self.showing({v: name for v, name in names.items() if len(nodes([v])) > _WALL}):
+                return [self.equation(name, "==", value) for name, value in result.items()]
         if not (derivation.status and isinstance(result, sp.Expr | sp.MatrixBase)):
             return []
         for step in reversed(steps):

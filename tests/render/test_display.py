@@ -61,6 +61,12 @@ def test_whatever_is_declared_and_may_matter_is_shown_as_given():
     assert "given: f positive, k positive integer, n even, p nonnegative" in shown
 
 
+def test_a_long_value_in_a_result_is_shown_by_its_name():
+    long, short = sum(sp.symbols("a:50")), x - 7
+    chain = derive.chain(r, where={r: long, y: short}).eq(r).conclude({alpha: long, x: short})
+    assert "result: α = r, x = x − 7" in repr(chain)
+
+
 def test_an_approximation_shows_its_order_and_its_theorem(show):
     f = sp.Function("f")
     chain = derive.chain(f(x + y)).approx(f(x) + y * f(x).diff(x), derive.LittleO(y, 1))
