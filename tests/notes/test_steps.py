@@ -121,6 +121,10 @@ NO_SLIPS = {
     "a change of units": r"$$2 \times 1.5 = 180$$ minutes.",
     "a law quoted in a sentence": r"Let $M \in \mathbb{R}^{m \times n}$. A symmetric matrix has $M^T = M$.",
     "a loose remark": r"It cancels, as $\sum_i e^{t_i + c} = e^c \sum e^t$.",
+    "a sum that has terms": r"$$\sum_{k=t}^T a_k = a_t + \sum_{k=t+1}^T a_k$$",
+    "an index among those listed": r"$$\frac{\partial}{\partial u_i} (u_1^2 + u_2^2) = 2 u_i$$",
+    "an index in square brackets": r"$$(\mathbf{v})[c] = \exp(\mathbf{v}[c])$$",
+    "a code for a label": r"$$2 = \begin{bmatrix} 0 \\ 1 \end{bmatrix}, \quad 5 = 11$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 

@@ -41,6 +41,8 @@ def claimed(trial: Trial, link: Link) -> Reading | None:
 def _is_identity(trial: Trial, reading: Reading, link: Link) -> bool:
     mood, step = link.cues.mood, sp.Tuple(reading.lhs, reading.rhs)
     rounded = bool(decimals(*trial.sides))
+    if link.left.text.isdecimal() and link.right.is_result:
+        return False  # it works nothing out, so one side is a label or a code for the other
     if reading.is_numeric:
         return not (reading.trace.unfolded and link.stipulated) and not _is_loose(reading, rounded)
     worked = reading.lhs.has(*_OPERATIONS)

@@ -60,7 +60,7 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
     if sign != "=" or rooted or step.has(*_KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
         signed = _SIGNED if step.has(*_KINKS) else ""
         positive = [each(v, sp.Gt, 0) for v in numbers if _letter(v) not in signed]
-        whole = [sp.Q.integer(v) for v in numbers if str(v) in tuple(_COUNTS)]
+        whole = [sp.Q.integer(v) for v in numbers if v.is_Symbol and str(v) in tuple(_COUNTS)]
         if positive:
             yield Leniency("its variables are positive", positive + whole, usual=True)
         if positive and (sign != "=" or step.has(sp.oo, *_KINKS)):
@@ -75,6 +75,8 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
                 yield Leniency("its variables are over 1", large)
         if chances:
             yield Leniency("its probabilities are positive", [sp.Gt(p, 0) for p in chances], True)
+    if in_range := list(_in_range(step)):
+        yield Leniency("its indices are in range", in_range, usual=True)
     yield from _symmetry(scope, reading, free, stated)
     for label in (v for v in numbers if _letter(v) == "y" and len(str(v)) == 1):
         for low in (0, -1):
@@ -99,6 +101,20 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
     for text, facts in reading.trace.unsaid:
         if sum(len(fact.args) for fact in reading.given if isinstance(fact, Random)) > 1 or entries:
             yield Leniency(text, facts)
+
+
+def _in_range(step: sp.Basic) -> Iterator[Boolean]:
+    """That a sum from a free index has terms, and that x_i is one of the x_1, x_2 beside it."""
+    free = free_variables(step)
+    for total in sorted(step.atoms(sp.Sum, sp.Product), key=str):
+        for _, low, high in total.limits:
+            if free_variables(low) and free_variables(low - high) <= free:
+                yield sp.Le(low, high, evaluate=False)
+    members = sorted((entry for entry in step.atoms(sp.Indexed) if entry.rank == 1), key=str)
+    for entry in members:
+        listed = [m.indices[0] for m in members if m.base == entry.base and m.indices[0].is_Integer]
+        if entry.indices[0] in free and len(listed) > 1:
+            yield from (entry.indices[0] >= min(listed), entry.indices[0] <= max(listed))
 
 
 def _symmetry(

@@ -37,6 +37,8 @@ def _called_and_multiplied(m: Meaning, nodes: Sequence[Node]) -> Iterator[str]:
     varying = {letter.name for letter in m.trace.functions}
     for node in nodes:
         for factor, following in pairwise(node.args if node.kind == "product" else ()):
+            if following[:2] == ("bracket", "[]") and following.bare.kind == "name":
+                yield f"[{following.bare.text}] may be an index"
             if following[:2] != ("bracket", "()"):
                 continue
             if factor in called or (factor.text in varying and following.bare.kind == "name"):
