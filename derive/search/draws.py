@@ -20,7 +20,7 @@ from derive.search.space import Domain, Space
 
 SHORT = [fmpq(*ratio) for ratio in [(1, 1), (2, 1), (0, 1), (-1, 1), (1, 2), (3, 1), (-2, 1)]]
 MAX_MONOMIALS = 24
-MANY_ENTRIES = 400
+POOL = 400  # A larger matrix repeats this many numbers.
 FEW_SYMBOLS = 5
 # What drawing a number costs, in the evaluator's units of work.
 DRAW_WORK = 6
@@ -145,9 +145,9 @@ class Draws:
             style = Style.GENERIC if rows * columns > 1 else style
 
         def general(shape: tuple[int, int]) -> Matrix:
-            if shape[0] * shape[1] <= MANY_ENTRIES:
+            if shape[0] * shape[1] <= POOL:
                 return Matrix.build(shape, lambda i, j: self.number(style))
-            numbers = [self.number(style) for _ in range(MANY_ENTRIES)]
+            numbers = [self.number(style) for _ in range(POOL)]
             return Matrix([self.random.choices(numbers, k=shape[1]) for _ in range(shape[0])])
 
         matrix = general(shape)

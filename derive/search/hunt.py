@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,10 +11,8 @@ from itertools import count, product
 
 import sympy as sp
 from flint import ctx, fmpq
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.evaluator import NoValue, Undecided, Undefined, Unsupported
-from derive.evaluator.derivatives import Entry
 from derive.evaluator.exact import closed_forms
 from derive.evaluator.logic import has_sign
 from derive.evaluator.point import values_of
@@ -22,13 +20,13 @@ from derive.evaluator.scalars import ONE, ZERO, Exhausted, Misshapen
 from derive.evaluator.scope import Run
 from derive.search.descent import Descent, room
 from derive.search.draws import Style
+from derive.search.entries import single_entries
 from derive.search.moves import Point, frozen, line, places
 from derive.search.points import PRECISION, Outcome, Points
 from derive.search.recurrences import followed
 from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
-from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import COMPARISONS, Claim
 from derive.verdict import Status, Verdict
 
@@ -42,7 +40,6 @@ SHRINK_WORK = 80_000
 MOST_WORK = 1_200_000
 CONFIRM_WORK = 1_500_000
 FEW_POINTS = 8
-MANY_ENTRIES = 40
 EXACT_LOOKS = 4
 # Points at which an estimate fails and no bound can tell. Each is tried with less work.
 MAX_DOUBTS = 3
@@ -75,41 +72,21 @@ def hunt(claim: Claim, effort: float = 1.0, suggestions: Suggestions = ()) -> Ve
     """
     if claim.relation not in COMPARISONS:
         return Verdict(Status.UNKNOWN, f"no point can test the relation '{claim.relation}'", claim)
+    # Each witness of these easier claims is one of the claim itself.
+    easier = [(entry, effort / 4, place) for place, entry in single_entries(claim)]
+    if (solved := followed(claim)) is not None:
+        easier.append((solved, effort, ""))
     tested = None
-    for variant, share, note in _variants(claim):
-        found = _hunted(variant, effort * share, ())
-        found = replace(found, claim=claim, reason=found.reason + note)
+    for variant, share, place in easier:
+        found = _hunted(variant, share, ())
+        found = replace(found, claim=claim, reason=found.reason + place)
         if found.counterexample is not None and found.counterexample.lhs is not None:
             return found
         tested = found if found.status is Status.TESTED else tested
     found = _hunted(claim, effort if tested is None else effort / 4, suggestions)
-    return found if tested is None or found.status is Status.REFUTED else tested
-
-
-def _variants(claim: Claim) -> Iterator[tuple[Claim, float, str]]:
-    """Easier claims whose witnesses refute this one, each with its share of the effort."""
-    if (solved := followed(claim)) is not None:
-        yield solved, 1, ""
-    sides = [_as_gradient(side) for side in (claim.lhs, claim.rhs)]
-    derived = [isinstance(side, Gradient | Hessian) for side in sides]
-    if claim.relation != "==" or not any(derived) or not all(side.is_Matrix for side in sides):
-        return
-    rows, columns = shape = sides[derived.index(True)].shape
-    large = sp.S(rows * columns).is_Integer and rows * columns > MANY_ENTRIES
-    if large and all(side.shape == shape for side in sides):
-        for place in dict.fromkeys([(rows - 1, 0), (0, 0), (rows // 2, columns - 1)]):
-            lhs, rhs = (
-                sp.Expr.__new__(Entry if alone else MatrixElement, side, *sp.Tuple(*place))
-                for alone, side in zip(derived, sides, strict=True)
-            )
-            yield replace(claim, lhs=lhs, rhs=rhs), 1 / 4, ", in entry [{}, {}]".format(*place)
-
-
-def _as_gradient(side: sp.Basic) -> sp.Basic:
-    if isinstance(side, sp.Derivative) and side.derivative_count == 1:
-        (wrt,) = side.variables
-        return Gradient(side.expr, wrt) if isinstance(wrt, sp.MatrixSymbol) else side
-    return side
+    # Without following its recurrences, a claim is tested on constant sequences at best.
+    weak = found.status is Status.UNKNOWN or (solved is not None and found.status is Status.TESTED)
+    return tested if tested is not None and weak else found
 
 
 def _hunted(claim: Claim, effort: float, suggestions: Suggestions) -> Verdict:
