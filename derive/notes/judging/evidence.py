@@ -28,8 +28,8 @@ from derive.terms.optimum import Optimum
 from derive.terms.probability import Moment
 from derive.verdict import Status
 
-# Symbols in all the changed steps that are tried, and the most steps.
-_EDITED_SYMBOLS, _MAX_EDITS = 6000, 150
+# Symbols visited in reading all the changed steps that are tried, and the most steps.
+_EDITED_SYMBOLS, _MAX_EDITS = 10_000, 150
 # Lines for which the numbers of a worked example stay in mind, and those only mentioned.
 _EXAMPLE_LINES, _MENTION_LINES = 15, 2
 _DECIMAL_PLACE = 11  # a factor of ten, and some rounding
@@ -153,7 +153,8 @@ def is_near_miss(trial: Trial, reading: Reading, link: Link) -> bool:
     if reading.trace.doubts or trial.in_context(reading).status is not Status.REFUTED:
         return False
     arrays = sp.Tuple(reading.lhs, reading.rhs).has(sp.MatrixExpr)
-    allowed = min(_EDITED_SYMBOLS // reading.size, _MAX_EDITS)
+    # Most steps with an unknown on one side only are equations, and so get a shorter search.
+    allowed = min(_EDITED_SYMBOLS // reading.work // (3 if reading.one_sided else 1), _MAX_EDITS)
     # The more changes are tried, the likelier one is to work by chance.
     letters = not reading.one_sided and not guessed(trial.scope, reading, link)
     for left, right in islice(edited(trial.sides, arrays=arrays, letters=letters), allowed):

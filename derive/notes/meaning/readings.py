@@ -38,6 +38,7 @@ class Reading:
         text: The step with every grouping made plain.
         given: The note's conditions on the step's variables.
         equations: The equations that the note has stated about them.
+        work: How many symbols were visited in reading it.
         only_left: The unknowns that the right side lacks.
         only_right: Those that the left side lacks.
     """
@@ -47,6 +48,7 @@ class Reading:
     rhs: sp.Basic
     trace: Trace
     choices: Choices
+    work: int
     given: list[Boolean] = field(default_factory=list)
     equations: dict[Fact, Boolean] = field(default_factory=dict)
     left: frozenset[Atom] = frozenset()
@@ -195,7 +197,7 @@ def _read(m: Meaning, left: Node, sign: str, right: Node) -> Reading:
     if any(isinstance(fact, sp.Eq) and fact.lhs == lhs for fact in given):
         m.trace.doubts.append("it may be about another law than the one stated before")
     lhs, rhs, given = _with_stated_moments(lhs, rhs, given)
-    reading = Reading(text, lhs, rhs, m.trace, m.choices, given, equations, *kept)
+    reading = Reading(text, lhs, rhs, m.trace, m.choices, m.visited, given, equations, *kept)
     if any(side.has(sp.zoo, sp.nan, sp.I) for side in (lhs, rhs)):
         raise Senseless("it divides by zero, or leaves the real numbers")
     return reading
