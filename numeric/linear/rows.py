@@ -88,7 +88,8 @@ class Rows:
     def spread(self) -> float:
         """How far the targets usually lie from their median, or some size that is not zero."""
         targets = self.some_targets(1024)
-        return float(np.abs(targets - np.median(targets)).mean() or abs(targets[0]) or 1.0)
+        distances = np.abs(targets - np.median(targets))
+        return float(np.median(distances) or distances.mean() or abs(targets[0]) or 1.0)
 
     def total(self, visit: Visitor, combine: Combiner = add, *, once: bool = False) -> Sums:
         """One pass: ``visit`` on every block, combined part by part in a fixed order.

@@ -211,6 +211,12 @@ def test_labels_in_the_wrong_coding_have_no_fit(penalties):
     assert unbounded(LOGISTIC, X, ys + 1, **penalties)
 
 
+def test_a_quantile_does_not_depend_on_how_far_its_outliers_lie():
+    X, ys = sample("squared")
+    near, far = (fit(Loss(PINBALLS[0], z, y), X, np.r_[[top] * 3, ys[3:]]) for top in (1e3, 1e15))
+    np.testing.assert_allclose(far.coef, near.coef, atol=1e-8)
+
+
 def test_a_kinked_loss_fits_targets_that_are_far_from_zero():
     X, ys = sample("squared")
     result = fit(Loss(PINBALLS[0], z, y), X, ys + 1e8)

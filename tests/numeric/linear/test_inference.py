@@ -60,6 +60,7 @@ def test_weights_agree_with_weighted_least_squares():
     reference = sm.WLS(ys, sm.add_constant(X), weights=1 / X[:, 1])
     assert_agree(result, reference.fit())
     assert_agree(result, reference.fit(cov_type="HC0"), "sandwich")
+    assert result.intercept_stderr == pytest.approx(reference.fit().bse[0])
     assert f"{reference.fit().pvalues[1]:.6g}" in result.summary()
 
 
