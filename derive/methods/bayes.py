@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.kernel.analysis.moves import Span
 from derive.methods.estimation.families import Family, recognise
 from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.peak import Climb, Estimate, secured
@@ -25,8 +26,8 @@ class Posterior(Sampled):
 
     Attributes:
         result: The posterior density.
-        family: ``"Beta"``, ``"Gamma"``, ``"inverse Gamma"`` or ``"normal"``; else ``None``, and
-            the density keeps its integral.
+        family: ``"Beta"``, ``"Gamma"``, ``"inverse Gamma"``, ``"normal"`` or ``"Pareto"``; else
+            ``None``, and the density keeps its integral.
         parameters: The family's parameters by name, in terms of the sample.
         mean: The posterior mean, which is the Bayes estimate under squared loss.
     """
@@ -91,9 +92,8 @@ def posterior(
         logarithm = None
     found = None if logarithm is None else recognise(logarithm, span, model.names)
     if found is None:
-        result = substitute(product / over(sp.Integral, product, span), model.extremes)
-        return model.finish(start.conclude(result))
-    return model.finish(_conjugate(start, model, statistics, span, *found))
+        return model.finish(start).conclude(product / over(sp.Integral, product, span))
+    return _conjugate(start, model, statistics, span, *found)
 
 
 def _span(model: Model, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
@@ -132,10 +132,7 @@ def _conjugate(
     # The integrals hold for any values of the two parameters that meet the needs.
     density, evidence = kernel / mass, model.names.real("Z Y")
     names = {evidence: constant * mass}
-    inside = [
-        *([parameter > span[1]] * span[1].is_finite),
-        *([parameter < span[2]] * span[2].is_finite),
-    ]
+    inside = Span(sp.Integral, kernel, *span).facts
     lemma = (
         replace(start, given=(*family.needs, constant > 0), requires=(), where=names)
         .then(over(sp.Integral, constant * kernel, span), "Bayes' rule")
@@ -148,6 +145,7 @@ def _conjugate(
     )
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
     start = replace(start.define(names), steps=lemma.steps, _line=lemma._line)
-    start = start.eq(explicit, "in terms of the data")
+    start = model.finish(start.eq(explicit, "in terms of the data"))
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
-    return replace(start.conclude(density), family=family.name, parameters=named, mean=start.result)
+    mean = start.unfold(explicit)
+    return replace(start.conclude(density), family=family.name, parameters=named, mean=mean)

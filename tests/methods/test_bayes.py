@@ -65,6 +65,15 @@ def test_posterior_mean_and_mode_are_those_of_likelihood_times_prior(name, data)
     assert weight(peak) > max(weight(peak - 1e-3), weight(peak + 1e-3))
 
 
+def test_a_pareto_prior_on_the_end_of_a_uniform_law_is_conjugate():
+    law = derive.posterior(1 / t, x, t, t**-3, given=[x >= 0, x <= t, t >= 2])
+    values = sp.lambdify([law.sample, law.size, t], [law.result, law.mean], "math")
+    assert (law.status, law.family) == ("proved", "Pareto")
+    # Two observations make the kernel t⁻⁵, above the larger of 2 and the largest observation.
+    assert values([None, 1, 3], 2, 4) == pytest.approx([4 * 3**4 / 4**5, 4])
+    assert values([None, 1, 1], 2, 4) == pytest.approx([4 * 2**4 / 4**5, 8 / 3])
+
+
 def test_a_cut_range_is_not_taken_for_the_whole_family():
     law = derive.posterior(t**x * (1 - t) ** (1 - x), x, t, 1, given=[t < sp.Rational(1, 2)])
     assert law.family is None

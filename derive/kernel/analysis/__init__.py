@@ -109,7 +109,9 @@ def cancels(difference: sp.Expr, context: Context) -> bool:
             for fact in context.given
             if isinstance(fact, sp.Eq) and not {*fact.args} & {*INFINITIES}
         ]
-        if not case.context.assuming(*known).equal(pieces.split(node), sp.S.Zero):
+        if (split := pieces.split(node)) == node or not case.context.assuming(*known).equal(
+            split, 0
+        ):
             raise GaveUp("the pieces do not cancel")
         case.context.note("linearity")
 

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 from derive.methods.estimation.model import Names
 from derive.methods.estimation.sufficient import by_function
 from derive.terms.binding import substitute
+from derive.terms.logic import comparison
 
 # The coefficients of a family's two basis functions.
 _FIRST, _SECOND = sp.Dummy(), sp.Dummy()
@@ -39,7 +40,7 @@ class Family:
 
 
 def _families(
-    x: sp.Symbol, a: sp.Symbol, b: sp.Symbol, m: sp.Symbol, v: sp.Symbol
+    x: sp.Symbol, low: sp.Expr, a: sp.Symbol, b: sp.Symbol, m: sp.Symbol, v: sp.Symbol
 ) -> Iterator[Family]:
     log, exp, oo = sp.log, sp.exp, sp.oo
     yield Family(
@@ -59,6 +60,11 @@ def _families(
         (-_FIRST / (2 * _SECOND), -1 / (2 * _SECOND)),
         exp(-((x - m) ** 2) / (2 * v)), sp.sqrt(2 * sp.pi * v), m, (v > 0,),
     )  # fmt: skip
+    if low not in (0, -oo):
+        yield Family(
+            "Pareto", ("shape", "scale"), (low, oo), (log(x), sp.S.One), (-_FIRST - 1, low),
+            x ** (-a - 1), low**-a / a, a * low / (a - 1), (a > 1, comparison(low, ">")),
+        )  # fmt: skip
 
 
 def recognise(
@@ -72,7 +78,7 @@ def recognise(
         term.as_independent(x, as_Add=False) for term in sp.Add.make_args(by_function(moving, x))
     )
     terms = {function: coefficient for coefficient, function in pairs if coefficient != 0}
-    for family in _families(x, a, b, m, v):
+    for family in _families(x, span[1], a, b, m, v):
         if tuple(span[1:]) == family.span and set(terms) <= set(family.basis):
             found = {
                 key: terms.get(f, sp.S.Zero)

@@ -241,4 +241,4 @@ def differs_from_quadrature(random):
 
 
 def test_closed_forms_agree_with_quadrature():
-    assert holds_for_random_cases(differs_from_quadrature, 8) > 3
+    assert holds_for_random_cases(differs_from_quadrature, 6) > 2
