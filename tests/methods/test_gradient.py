@@ -145,6 +145,11 @@ def test_kinks_cancel_in_a_named_part_that_is_written_at_two_scales():
     assert value(differentiate(softplus, b), Point(0, {m: sp.S.Zero, b: sp.S.Zero})) == 1
 
 
+def test_no_name_hides_the_variable_of_an_integral():
+    slope = differentiate(sp.Integral((a * t + b + x) ** 2, (t, 0, x)), x)
+    assert slope.doit().subs({a: 3, b: 0, x: 1}) == 21
+
+
 def test_a_free_index_is_not_captured_by_a_sum():
     derivation = derive.gradient(sp.Sum(xs[j] * ws[j] ** 2, (j, 1, m)), ws[j])
     assert derivation.result == 2 * ws[j] * xs[j]

@@ -27,6 +27,12 @@ _SIGMOID = 1 / (1 + sp.exp(-SLOT))
 _RESIDUALS, _SCORES, _TOTALS = "red", "zsa", "SZT"
 # A part, and the letters from which its name is chosen.
 Naming = tuple[sp.Basic, Sequence[str]]
+# More names than this help no reader, and each makes SymPy build a deep composition again.
+_MOST_NAMES = 12
+
+
+class _Crowded(Exception):
+    """The formula has too many long parts to name."""
 
 
 class Names:
@@ -157,18 +163,32 @@ class Names:
     def abbreviated(self, expr: sp.Basic) -> sp.Basic:
         """``expr`` with a name for each long part that stands inside something nonlinear."""
         expr, indices = self.with_sigmoids(expr), bound_indices(expr)
-        while found := self._innermost_part(expr, indices):
-            part, letters = found
-            expr = replaced(expr, partial(_in_terms_of, self._name(part, letters, indices), part))
-        return expr
+        integrated = [v for n in parts(expr) if isinstance(n, sp.Integral) for v in n.variables]
+        named: list[partial] = []
 
-    def _innermost_part(self, expr: sp.Basic, indices: list[sp.Symbol]) -> Naming | None:
-        for node in reversed(list(parts(expr, (sp.Integral,)))):
-            for part, letters in self._candidates(node):
-                # A matrix has no place for the index of a sum.
-                if not (is_matrix(part) and free_variables(part).intersection(indices)):
-                    return part, letters
-        return None
+        def fits(naming: Naming) -> bool:
+            """No name has a place for an integral's variable, nor a matrix for a sum's index."""
+            unnamed = [*integrated, *indices] if is_matrix(naming[0]) else integrated
+            return free_variables(naming[0]).isdisjoint(unnamed)
+
+        def known(node: sp.Basic) -> sp.Basic:
+            return next((form for rule in named if (form := rule(node)) is not None), node)
+
+        def naming(node: sp.Basic) -> sp.Basic:
+            node = known(node)
+            while found := next(filter(fits, self._candidates(node)), None):
+                if len(named) == _MOST_NAMES:
+                    raise _Crowded
+                named.append(partial(_in_terms_of, self._name(*found, indices), found[0]))
+                node = replaced(node, named[-1])
+            return node
+
+        given = dict(self.where)
+        try:
+            return rewritten(rewritten(expr, naming), known)
+        except _Crowded:
+            self.where = given
+            return expr
 
     def _candidates(self, node: sp.Basic) -> list[Naming]:
         if isinstance(node, sp.MatMul):
