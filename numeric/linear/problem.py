@@ -155,7 +155,8 @@ class Problem:
         if self.l2:
             # The curvature may be the penalty's alone, and the rows' ratio then says nothing.
             dispersion = min(dispersion, 10 * value)
-        floor = (8 * EPSILON) ** 2 * (size + value)
+        # Far outliers add to the value of a robust loss, but not to the error of its slopes.
+        floor = (8 * EPSILON) ** 2 * (size + min(value, 1e12 * dispersion))
         return dispersion, floor, EPSILON * (1024 * value + 64 * math.sqrt(dispersion * size))
 
     def ridge(self, point: Array) -> Array:

@@ -211,9 +211,10 @@ def test_labels_in_the_wrong_coding_have_no_fit(penalties):
     assert unbounded(LOGISTIC, X, ys + 1, **penalties)
 
 
-def test_a_quantile_does_not_depend_on_how_far_its_outliers_lie():
+@pytest.mark.parametrize(("loss", "far"), [(Loss(PINBALLS[0], z, y), 1e15), (HUBER, 1e37)])
+def test_a_robust_fit_does_not_depend_on_how_far_its_outliers_lie(loss, far):
     X, ys = sample("squared")
-    near, far = (fit(Loss(PINBALLS[0], z, y), X, np.r_[[top] * 3, ys[3:]]) for top in (1e3, 1e15))
+    near, far = (fit(loss, X, np.r_[[top] * 3, ys[3:]]) for top in (1e3, far))
     np.testing.assert_allclose(far.coef, near.coef, atol=1e-8)
 
 
