@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from derive.terms.binding import free_variables
 from numeric.compiled.vectors import LANES
@@ -95,8 +96,8 @@ class _Planner:
     def forms(self, expr: sp.Expr) -> list[sp.Basic]:
         plain = self._try(expr)
         trials, trusted, chosen = [plain], {plain}, [plain]
-        # These run a lane at a time, so their forms in exp are worth a look anyway.
-        improvable = not plain.passed.all() or expr.has(sp.sinh, sp.cosh, sp.sech, sp.csch)
+        # In exp, hyperbolic functions vectorise and share their work, so that is worth a look.
+        improvable = not plain.passed.all() or expr.has(HyperbolicFunction)
         small = len(plain.nodes) < _MOST_OPERATIONS and len(expr.atoms(*KINKS)) <= _MOST_KINKS
         self._limit = min(self.spent + _WORK, _TOTAL_WORK)
         if improvable and small:
