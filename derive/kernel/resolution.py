@@ -85,7 +85,9 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
         return binding.fold(type(node), resolved(body, inside), [(index, *ends)])
     if isinstance(node, ForAll):
         inside = context.varying(*node.bound_symbols).assuming(node.guard)
-        return ForAll(node.bound_symbols, resolved(node.fact, inside), node.guard)
+        fact = resolved(node.fact, inside)
+        idle = node.guard is sp.true and free_variables(fact).isdisjoint(node.bound_symbols)
+        return fact if idle else ForAll(node.bound_symbols, fact, node.guard)
     if isinstance(node, binding.DERIVATIVES):
         # A closed form must hold nearby too. So does a strict inequality between smooth terms.
         variables = binding.differentiated(node)

@@ -262,3 +262,7 @@ def test_orthogonal_is_not_said_of_a_rectangle():
 def test_a_slice_must_lie_within_its_matrix():
     found = derive.check(sp.Trace(sp.Identity(N)[:m, :m]), m)
     assert (found.status, found.conditions) == ("proved", (m <= N,))
+
+
+def test_a_moment_that_is_given_at_every_positive_index_is_known_at_the_first():
+    assert derive.check(derive.E(X[1]), 0, given=[derive.IID(X), sp.Eq(derive.E(X[i]), 0)])
