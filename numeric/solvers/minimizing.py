@@ -31,6 +31,7 @@ MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then take
 _NEWTON = methods.line_search(methods.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _SINGULAR = "the Hessian is singular, as when parameters run away or data lie far from zero"
+_NEARLY_CONSTANT = 1e-6  # a spread, relative to the size, whose square is near rounding error
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
 
@@ -180,11 +181,29 @@ def solve(
             for edge in [region.facts[k] for k in shrunk if strict(region.facts[k])][:1]:
                 reason = f"the objective falls towards the edge of {edge}"
                 ending = ending._replace(status=Status.BOUNDARY, reason=reason)
-        if ending.status in _UNDECIDED and newton and not (joined or region.curves):
+        far = _far_from_zero(objective.data) if ending.status else None
+        if far is not None and methods.State(function, ending.point).curvature.flat.size:
+            reason = f"{far} varies too little for its size to tell the parameters apart: centre it"
+            ending = ending._replace(status=Status.STALLED, reason=reason)
+        elif ending.status in _UNDECIDED and newton and not (joined or region.curves):
             last = methods.State(function, ending.point)
             if last.defined and last.curvature.flat.size:
                 ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
     return ending, Trace.of(objective.layout.names(expr), descent.visits)
+
+
+def _far_from_zero(data: Values) -> sp.Basic | None:
+    """An array with a column so nearly constant that a Hessian cannot tell it from an intercept."""
+    for symbol, values in data.items():
+        if isinstance(values, np.ndarray) and values.ndim and values.size:
+            columns = values.reshape(len(values), -1)
+            small = _NEARLY_CONSTANT * np.abs(columns[0])
+            # Two rows rule out nearly every column, at no cost.
+            near = np.abs(columns[-1] - columns[0]) < small
+            spread = np.ptp(columns[:, near], axis=0)
+            if ((spread > 0) & (spread < small[near])).any():
+                return symbol
+    return None
 
 
 def _misled(plain: Confined, careful: Confined, ending: Ending) -> bool:

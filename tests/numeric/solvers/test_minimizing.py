@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -159,3 +161,14 @@ def test_a_long_run_shows_progress_on_a_terminal_only(terminal, monkeypatch, cap
     monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
     minimize(ROSENBROCK, {x: -1.2, y: 1})
     assert ("minimize" in capsys.readouterr().err) == terminal
+
+
+@pytest.mark.parametrize("offset", [1e9, 1e11, 1e13])
+def test_data_far_from_zero_never_give_a_false_minimum(offset):
+    spread, noise = np.random.default_rng(0).normal(size=(2, 200))
+    inputs, targets = spread + offset, 2 * spread + noise + offset
+    slope = np.polyfit(inputs - offset, targets - offset, 1)[0]
+    squares = sp.Sum((w[j] - x - y * c[j]) ** 2, (j, 1, m))
+    with warnings.catch_warnings(action="ignore"):
+        found = minimize(squares, {x: 0, y: 0}, {c: inputs, w: targets})
+    assert not found.converged or found.params[y] == pytest.approx(slope, rel=1e-5)
