@@ -81,7 +81,9 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
     if isinstance(value, sp.MatrixBase):
         value = sp.ImmutableMatrix(value)
     if isinstance(value, sp.Basic):
-        inexact = any(isinstance(node, sp.Float | sp.Idx) for node in list(walk(value)))
+        nodes = list(walk(value))
+        _refuse_uneven_slices(nodes)
+        inexact = any(isinstance(node, sp.Float | sp.Idx) for node in nodes)
         return _exact(value) if inexact else value
     if isinstance(value, bool) or not isinstance(value, Real):
         advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
@@ -184,6 +186,16 @@ def _exact(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, sp.Idx):
         return expr.label
     return rebuild(expr, [_exact(arg) for arg in expr.args])
+
+
+def _refuse_uneven_slices(nodes: Iterable[sp.Basic]) -> None:
+    for node in (node for node in nodes if type(node) is sp.MatrixSlice):
+        for start, stop, step in (node.rowslice, node.colslice):
+            if step != 1 and not (step.is_positive and ((stop - start) / step).is_integer):
+                raise ValueError(
+                    f"SymPy miscounts the size of {node}: a slice must span a whole number of "
+                    "forward steps"
+                )
 
 
 def _refuse_bare_arrays(nodes: Iterable[sp.Basic], sides: Iterable[sp.Basic]) -> None:

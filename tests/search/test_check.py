@@ -266,3 +266,10 @@ def test_a_slice_must_lie_within_its_matrix():
 
 def test_a_moment_that_is_given_at_every_positive_index_is_known_at_the_first():
     assert derive.check(derive.E(X[1]), 0, given=[derive.IID(X), sp.Eq(derive.E(X[i]), 0)])
+
+
+def test_a_slice_that_sympy_miscounts_is_refused():
+    v = sp.MatrixSymbol("v", 4, 1)
+    assert derive.check(v[0:4:2, :].T * v[0:4:2, :], v[0] ** 2 + v[2] ** 2)
+    with pytest.raises(ValueError, match="whole number"):
+        derive.check(v[0:3:2, :].T * v[0:3:2, :], v[0] ** 2)
