@@ -125,6 +125,9 @@ NO_SLIPS = {
     "an index among those listed": r"$$\frac{\partial}{\partial u_i} (u_1^2 + u_2^2) = 2 u_i$$",
     "an index in square brackets": r"$$(\mathbf{v})[c] = \exp(\mathbf{v}[c])$$",
     "a code for a label": r"$$2 = \begin{bmatrix} 0 \\ 1 \end{bmatrix}, \quad 5 = 11$$",
+    "a factor that is cancelled": r"Assume $\frac{a}{a + b} = \frac{2 a}{m}$. So $$a + b = m / 2$$",
+    "another estimate of a slope": r"If $$\frac{dg(t)}{dt} = \frac{g(t + s) - g(t)}{s}$$ is too coarse, use $$\frac{dg(t)}{dt} = \frac{g(t + s) - g(t - s)}{2s}$$",
+    "an argument that passes its index": r"$$P(w_o \mid w_c) = u_o v_c$$ So $$\sum_j u_j v_c u_j = \sum_j P(w_j \mid w_c) u_j$$",
     "a dropped constant": r"$$\log (c e^{-x}) = -x + \text{const}$$",
 }
 

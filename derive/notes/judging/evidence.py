@@ -30,6 +30,7 @@ from derive.verdict import Status
 
 # Symbols visited in reading all the changed steps that are tried, and the most steps.
 _EDITED_SYMBOLS, _MAX_EDITS = 10_000, 150
+_MAX_RANDOM_EDITS = 6  # a search among the laws of many variables costs a hundred evaluations
 # Lines for which the numbers of a worked example stay in mind, and those only mentioned.
 _EXAMPLE_LINES, _MENTION_LINES = 15, 2
 _DECIMAL_PLACE = 11  # a factor of ten, and some rounding
@@ -65,6 +66,8 @@ def stands_alone(scope: Scope, reading: Reading, link: Link) -> bool:
     step = sp.Tuple(reading.lhs, reading.rhs)
     if guessed(scope, reading, link) or any(index.name[0] == "ι" for index in reading.trace.ranges):
         return False
+    if reading.one_sided and reading.equations:
+        return False  # it rests on equations that may have been meant for another case
     # One side may run to the very number that the other calls N.
     tops = [{top for total in side.atoms(sp.Sum) for *_, top in total.limits} for side in step]
     if any(top.is_number for top in tops[0] ^ tops[1]) and all(tops):
@@ -152,9 +155,12 @@ def is_near_miss(trial: Trial, reading: Reading, link: Link) -> bool:
     """Whether the step fails, and would hold with one small change."""
     if reading.trace.doubts or trial.in_context(reading).status is not Status.REFUTED:
         return False
-    arrays = sp.Tuple(reading.lhs, reading.rhs).has(sp.MatrixExpr)
+    step = sp.Tuple(reading.lhs, reading.rhs)
+    arrays = step.has(sp.MatrixExpr)
     # Most steps with an unknown on one side only are equations, and so get a shorter search.
     allowed = min(_EDITED_SYMBOLS // reading.work // (3 if reading.one_sided else 1), _MAX_EDITS)
+    if step.has(Moment) and step.has(sp.Indexed):
+        allowed = min(allowed, _MAX_RANDOM_EDITS)
     # The more changes are tried, the likelier one is to work by chance.
     letters = not reading.one_sided and not guessed(trial.scope, reading, link)
     for left, right in islice(edited(trial.sides, arrays=arrays, letters=letters), allowed):

@@ -57,7 +57,9 @@ def lenient(scope: Scope, reading: Reading, sign: str) -> Iterator[Leniency]:
     calls = sorted(step.atoms(AppliedUndef), key=str)
     chances = [p for p in calls if _letter(p) in _CHANCES and free_variables(p) <= set(free)]
     rooted = any(not power.exp.is_Integer for power in step.atoms(sp.Pow))
-    if sign != "=" or rooted or step.has(*_KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
+    # Under an equation, a step may fail only where a factor that its author cancels is 0.
+    restricted = sign != "=" or rooted or bool(reading.equations)
+    if restricted or step.has(*_KINKS, sp.Integral, sp.Limit, sp.oo, sp.log):
         signed = _SIGNED if step.has(*_KINKS) else ""
         positive = [each(v, sp.Gt, 0) for v in numbers if _letter(v) not in signed]
         whole = [sp.Q.integer(v) for v in numbers if v.is_Symbol and str(v) in tuple(_COUNTS)]

@@ -130,6 +130,8 @@ def _matched(m: Meaning, known: Definition, arguments: list[Node]) -> dict[Label
         if parameter.base not in used:
             if plain(parameter.base) not in letters and len(arguments) == 1:
                 return None
+            if given and given.indices != parameter.indices:
+                m.trace.doubts.append(f"line {known.line} may use the index of {parameter.text}")
             spelt = {plain(label.text) for label in labels_in(known.bodies[0])}
             if plain(parameter.text) in spelt or (
                 not is_bold(parameter.base) and plain(parameter.base) in letters
