@@ -126,8 +126,10 @@ def posterior(size, variant):
     return lambda: proved(derive.posterior(density, observed, first, sp.exp(-(first**2))))
 
 
-@case("derive.empirical_risk", "ridge regression on {n} inputs", 1)
+@case("derive.empirical_risk", "Poisson regression on {n} inputs, with a normal prior", 1)
 def empirical_risk(size, variant):
-    density, observed, weights = regression(size, variant)
+    _, observed, weights = regression(size, variant)
+    score = sp.Matrix(observed[1:]).dot(weights)
+    density = sp.exp(y * score - sp.exp(score)) / sp.factorial(y)
     prior = sp.exp(-sum(w**2 for w in weights))
     return lambda: proved(derive.empirical_risk(density, observed, weights, prior))

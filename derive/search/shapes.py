@@ -10,7 +10,7 @@ import sympy as sp
 
 from derive.kernel.analysis.cases import Case
 from derive.kernel.functions import DEFINITIONS
-from derive.terms.binding import free_variables
+from derive.terms.binding import free_variables, substitute
 from derive.terms.logic import comparison
 
 _HIGHEST_EXPANDED = 24
@@ -170,12 +170,12 @@ class Reader:
 def with_signs(work: Callable[..., sp.Expr], case: Case, *exprs: sp.Expr) -> sp.Expr:
     """``work(*exprs)``, with SymPy told that each symbol is real, and which are positive."""
     parts, told = sp.Tuple(*exprs), {}
-    for symbol in sorted(parts.atoms(sp.Symbol), key=str):
+    for symbol in sorted((v for v in free_variables(parts) if isinstance(v, sp.Symbol)), key=str):
         if case.context.sees(comparison(symbol, ">")):
             told[symbol] = sp.Dummy(symbol.name, **{**symbol.assumptions0, "positive": True})
         elif not symbol.is_real:
             told[symbol] = sp.Dummy(symbol.name, real=True)
-    return work(*parts.xreplace(told)).xreplace({new: old for old, new in told.items()})
+    return substitute(work(*substitute(parts, told)), {new: old for old, new in told.items()})
 
 
 def _summed(pairs: list[tuple[Shape, sp.Expr]]) -> Shapes:

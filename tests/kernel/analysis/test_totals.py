@@ -139,6 +139,11 @@ def test_an_inner_total_that_diverges_is_no_constant(node):
     assert resolved(node)[0] is None
 
 
+def test_a_limit_may_stand_inside_an_integrand():
+    factor = sp.Limit(sp.sin(c * y) / y, y, 0)
+    assert check(resolved(Integral(factor / (1 + x**2), UNIT))[0], c * pi / 4)
+
+
 HALF, THIRD = sp.S.Half, sp.Rational(1, 3)
 PARAMETERS = {
     standard.gaussian: (THIRD, -HALF, 4),
