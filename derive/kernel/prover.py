@@ -10,8 +10,8 @@ simplification that SymPy does as it builds an expression. In reading order:
 - ``domain.py`` and ``joins.py``: where a claim is defined.
 - ``rules/``: what to do with a goal that the normal form does not settle. Each rule stands alone,
   and ``sampling.py`` need not be trusted.
-- ``analysis/``, ``probability/``, ``optimum.py``, ``convexity.py``: statements of other kinds,
-  which they reduce to questions for a ``Context``.
+- ``analysis/``, ``probability/``, ``optimum.py``, ``convexity.py`` with ``curvature.py`` and
+  ``shape.py``: statements of other kinds, which they reduce to questions for a ``Context``.
 """
 
 from __future__ import annotations

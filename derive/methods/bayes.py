@@ -14,10 +14,9 @@ from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
-from derive.terms.binding import free_variables, substitute
+from derive.terms.binding import free_variables, over, substitute
 from derive.terms.calculus import Variables
 from derive.terms.claim import term
-from derive.terms.probability import over
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

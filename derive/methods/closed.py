@@ -15,7 +15,7 @@ from derive.kernel.budget import GaveUp
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.estimation.signs import fewest, positive
 from derive.render.formula import text
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.binding import DERIVATIVES
 from derive.terms.claim import state
 

@@ -8,7 +8,8 @@ from sympy.logic.boolalg import Boolean
 from derive.derivation import Derivation
 from derive.kernel.budget import WORK, GaveUp
 from derive.kernel.context import Context
-from derive.search.check import check, context_of
+from derive.search.check import check
+from derive.search.premises import context_of
 from derive.terms.claim import state
 
 # A side condition that takes longer than this to prove is simply listed.

@@ -14,7 +14,7 @@ from derive.methods.estimation.model import Names
 from derive.methods.estimation.signs import Signs
 from derive.methods.moments import by_laws, expectation, proper, variance
 from derive.render.formula import text
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, state, term

@@ -18,7 +18,8 @@ from derive.methods.estimation.averages import Lecturer
 from derive.methods.estimation.signs import Signs
 from derive.methods.integrate import evaluated
 from derive.render.formula import text
-from derive.search.check import check, context_of
+from derive.search.check import check
+from derive.search.premises import context_of
 from derive.terms.binding import fold, free_variables
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import Declaration, Distributed, E, Law, Moment, Var

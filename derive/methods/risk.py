@@ -11,10 +11,10 @@ from sympy.logic.boolalg import Boolean
 
 from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.signs import positive
+from derive.terms.binding import over
 from derive.terms.calculus import Variables
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
-from derive.terms.probability import over
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -25,7 +25,7 @@ from derive.methods.gradient import gradient
 from derive.methods.hessian import hessian
 from derive.methods.polynomials import Index, Polynomial, expand, repeats
 from derive.render.formula import text
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.between import Between
 from derive.terms.binding import at as evaluated
 from derive.terms.binding import free_variables, fresh, substitute

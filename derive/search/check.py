@@ -8,39 +8,38 @@ from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
-from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.budget import WORK, Budget, GaveUp
+from derive.kernel.budget import WORK, GaveUp
 from derive.kernel.context import DEPTH, Context
-from derive.kernel.functions import FUNCTIONS
-from derive.kernel.hypotheses import negation
 from derive.kernel.prover import Proof, own_rule, prove
 from derive.kernel.resolution import has_analytic, resolved
 from derive.render.formula import text
 from derive.search import approximation, laws, optima, rounding, ties, universals
 from derive.search.hints import hint
 from derive.search.hunt import hunt
-from derive.search.oracle import Oracle
-from derive.search.points import find_point
-from derive.terms.binding import free_variables, length, mentions
+from derive.search.premises import (
+    about_chance,
+    context_of,
+    has_point,
+    is_comparison,
+    listed,
+    without_points,
+)
+from derive.terms.binding import length
 from derive.terms.calculus import LittleO
-from derive.terms.claim import COMPARISONS, MAX_NODES, Claim, TooLarge, state
-from derive.terms.logic import ForAll
+from derive.terms.claim import MAX_NODES, Claim, TooLarge, state
 from derive.terms.optimum import Convex, Optimum
-from derive.terms.probability import NODES, Declaration
 from derive.terms.stats import adopt
 from derive.verdict import Status, Verdict
 
 # Most claims are settled by a first, short look for a proof and for a counterexample.
 _FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
 _NARROWED_EFFORT = 0.3
-_MAX_PRUNED = 6
 _MATRIX_ORDER = (
     "an order between matrices could be entrywise or by definiteness: "
     "compare entries, or quadratic forms"
 )
-_CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
 
 
 def check(
@@ -106,14 +105,6 @@ def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boole
     return _is_proved(state(lhs, rhs, relation, given), WORK // 4)
 
 
-def context_of(claim: Claim, work: int = WORK) -> Context:
-    """The kernel's context for a claim's hypotheses."""
-    context = Context(claim.given, integers=claim.integers, oracle=Oracle(), budget=Budget(work))
-    if claim.given and context.contradictory:
-        raise ValueError(_CONTRADICTORY + text(claim.given))
-    return context
-
-
 def decide(claim: Claim, effort: float = 1.0) -> Verdict:
     """The verdict on a claim, without a hint."""
     return replace(_decide(claim, effort), claim=claim)
@@ -151,7 +142,7 @@ def _decide(claim: Claim, effort: float) -> Verdict:
         return found
     if found.status is Status.TESTED and (tie := _confirmed(ties.refute, claim, work)) is not None:
         return tie
-    if found.status is Status.UNKNOWN and (empty := _without_points(claim, (), work)) is not None:
+    if found.status is Status.UNKNOWN and (empty := without_points(claim, (), work)) is not None:
         return empty
     return replace(found, reason=f"{found.reason}; not proved: {obstacle}")
 
@@ -178,10 +169,10 @@ def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
     """A proof counts once the claim is known to be about something, and its conditions are fair."""
     if proof.narrowed and (found := _search(claim, _NARROWED_EFFORT)).status is Status.REFUTED:
         return found
-    if (claim.given or proof.conditions) and not _has_point(claim, proof.conditions):
-        if (impossible := _without_points(claim, proof.conditions, work)) is not None:
+    if (claim.given or proof.conditions) and not has_point(claim, proof.conditions):
+        if (impossible := without_points(claim, proof.conditions, work)) is not None:
             return impossible
-        if proof.conditions and not _has_point(claim, proof.conditions, plain=True):
+        if proof.conditions and not has_point(claim, proof.conditions, plain=True):
             needs = text(proof.conditions)
             return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found")
     rules = [rule for rule in reversed(proof.rules) if rule != "signs"]
@@ -189,87 +180,8 @@ def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,
-        conditions=(*_unstated(claim), *_fewest(claim, proof.conditions)),
+        conditions=listed(claim, proof.conditions),
         theorems=tuple(theorem.title for theorem in proof.theorems),
-    )
-
-
-def _unstated(claim: Claim) -> tuple[Boolean, ...]:
-    """The lower bounds on sizes that convention added, and that the hypotheses do not imply."""
-    stated = [
-        f for f in claim.given if f not in claim.implied and free_variables(f) <= claim.integers
-    ]
-    if not stated:
-        return claim.implied
-    context = Context(integers=claim.integers).extended(*stated)
-    return tuple(fact for fact in claim.implied if not context.sees(fact))
-
-
-def _fewest(claim: Claim, conditions: tuple[Boolean, ...]) -> list[Boolean]:
-    """The conditions, less those that plainly follow from later ones."""
-    kept = list(conditions)
-    if 1 < len(kept) <= _MAX_PRUNED:
-        with suppress(GaveUp, TooLarge):
-            context = context_of(claim, _FIRST_WORK)
-            for place, condition in enumerate(conditions[:-1], 1):
-                # A later condition that is defined only because of this one must not displace it.
-                later = [other for other in conditions[place:] if not context.domain(other)]
-                if later and context.extended(*later).sees(condition):
-                    kept.remove(condition)
-    return kept
-
-
-def _has_point(claim: Claim, conditions: tuple[Boolean, ...], plain: bool = False) -> bool:
-    """Whether a point meets the hypotheses; if ``plain``, those that a point can be held to."""
-    facts = (*claim.given, *conditions)
-    kept = tuple(
-        fact for fact in facts if not _about_chance(fact) and not (plain and _intangible(fact))
-    )
-    return not kept or find_point(Claim(sp.S.Zero, "==", sp.S.Zero, kept, None, claim.integers))
-
-
-def _intangible(fact: Boolean) -> bool:
-    every_real = isinstance(fact, ForAll) and fact.has(sp.core.function.AppliedUndef)
-    return every_real or has_analytic(fact) or _is_unknown_domain(fact)
-
-
-def _is_unknown_domain(fact: Boolean) -> bool:
-    """Whether it only says that a function of which the kernel knows nothing has a value."""
-    finite = getattr(fact, "function", None) == sp.Q.finite
-    return finite and type(fact.arguments[0]) not in FUNCTIONS
-
-
-def _is_comparison(claim: Claim) -> bool:
-    return claim.relation in COMPARISONS and own_rule(claim) is None
-
-
-def _about_chance(*parts: sp.Basic) -> bool:
-    return any(mentions(part, (*NODES, Declaration)) for part in parts)
-
-
-def _without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:
-    """The verdict on a claim that is shown to be about no point at all."""
-    with suppress(GaveUp, TooLarge):
-        context = context_of(claim, work // 2)
-        if _impossible(context.given, context_of(replace(claim, given=()), work // 4)):
-            raise ValueError(_CONTRADICTORY + text(claim.given))
-        if _is_comparison(claim):
-            needed = context.domain(sp.Tuple(claim.lhs, claim.rhs), exact=True)
-            if _impossible(needed, context):
-                return Verdict(Status.REFUTED, f"it is defined nowhere: it needs {text(needed)}")
-        if _impossible(conditions, context):
-            return Verdict(Status.UNKNOWN, f"the proof needs {text(conditions)}, which cannot hold")
-    return None
-
-
-def _impossible(facts: tuple[Boolean, ...], context: Context) -> bool:
-    """Whether the facts cannot hold together, or one is ruled out by those before it."""
-    if facts and context.extended(*facts).evidently(sp.false, 2):
-        return True
-    return any(
-        context.extended(*facts[:place]).evidently(negation(fact), 2)
-        for place, fact in enumerate(facts)
-        if isinstance(fact, Relational) and not any(side.is_Matrix for side in fact.args)
     )
 
 
@@ -283,13 +195,13 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
     found = None
     if any(isinstance(side, Optimum | Convex) for side in sides):
         found = optima.refute(laws.without_chance(claim), effort)
-    elif claim.relation == "->" or _about_chance(*sides, *claim.given):
+    elif claim.relation == "->" or about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
     elif has_analytic(*sides) or own_rule(claim):
-        if _is_comparison(claim) and (quick := hunt(claim, _FIRST_EFFORT * effort)).counterexample:
+        if is_comparison(claim) and (quick := hunt(claim, _FIRST_EFFORT * effort)).counterexample:
             return quick
         found = _search_closed_forms(claim, effort, work)
-    if found is None and _is_comparison(claim):
+    if found is None and is_comparison(claim):
         found = hunt(claim, effort)
     return Verdict(Status.UNKNOWN, "no point could be tried") if found is None else found
 
@@ -298,7 +210,7 @@ def _confirmed(
     refute: Callable[[Claim, Context], Verdict | None], claim: Claim, work: int
 ) -> Verdict | None:
     """The outcome of a search whose witnesses the kernel has to confirm."""
-    if _is_comparison(claim) and not _about_chance(claim.lhs, claim.rhs, *claim.given):
+    if is_comparison(claim) and not about_chance(claim.lhs, claim.rhs, *claim.given):
         with suppress(GaveUp, TooLarge):
             return refute(claim, context_of(replace(claim, given=()), work // 2))
     return None

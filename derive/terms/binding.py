@@ -123,6 +123,11 @@ def fold(kind: type, body: sp.Basic, limits: Iterable[Sequence[sp.Basic]]) -> sp
     return node
 
 
+def over(kind: type, body: sp.Basic, limit: Sequence[sp.Basic]) -> sp.Expr:
+    """A ``fold`` in one variable."""
+    return fold(kind, body, [limit])
+
+
 def rebuild(expr: sp.Basic, args: Sequence[sp.Basic]) -> sp.Basic:
     """``expr`` with new arguments, and without the evaluation that SymPy gets wrong."""
     if all(new is old for new, old in zip(args, expr.args, strict=True)):

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import sympy as sp
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from derive.terms.binding import substitute
-from derive.terms.probability import over
+from derive.terms.binding import over, substitute
 
 
 class Extreme(ExprWithLimits):

@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.terms.binding import VARIABLES, apply, free_variables, fresh, substitute
-from derive.terms.calculus import Variables
+from derive.terms.calculus import Variables, as_tuple
 from derive.terms.logic import ForAll
 
 _SIGNS = {
@@ -23,15 +23,14 @@ _SIGNS = {
 
 
 def _variables(variables: Variables) -> sp.Tuple:
-    several = isinstance(variables, list | tuple | sp.Tuple | sp.MatrixBase)
-    listed = list(variables) if several else [variables]
+    listed = as_tuple(variables)
     if not listed or not all(isinstance(variable, VARIABLES) for variable in listed):
         raise TypeError(
             f"the variables must be symbols, matrix symbols or indexed bases: got {variables!r}"
         )
     if len(set(listed)) < len(listed):
         raise ValueError(f"a variable is listed twice in {listed}")
-    return sp.Tuple(*listed)
+    return listed
 
 
 def _domain(domain: object) -> Boolean:

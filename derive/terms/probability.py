@@ -17,10 +17,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from derive.terms.binding import (
     DERIVATIVES,
     VARIABLES,
-    fold,
     free_variables,
     fresh,
     opened,
+    over,
     rebuild,
     substitute,
 )
@@ -262,11 +262,6 @@ class Distributed(Declaration):
 
 
 NODES = (Moment, Characteristic, Joint)
-
-
-def over(kind: type, body: sp.Expr, limit: Sequence[sp.Basic]) -> sp.Expr:
-    """A sum, product or integral in one variable."""
-    return fold(kind, body, [limit])
 
 
 def unbound(binder: sp.Sum | sp.Product, *outside: sp.Basic) -> tuple[sp.Expr, sp.Tuple]:

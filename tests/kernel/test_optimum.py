@@ -6,7 +6,7 @@ import sympy as sp
 from derive import ArgMax, ArgMin, Convex, ForAll, check
 from derive.kernel.budget import GaveUp
 from derive.kernel.prover import prove
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.claim import state
 
 x, y, a, t = sp.symbols("x y a t", real=True)

@@ -27,7 +27,7 @@ from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
 from derive.kernel.probability.moments import resolved
 from derive.kernel.prover import prove
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 

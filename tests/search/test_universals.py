@@ -7,7 +7,7 @@ from sympy import Eq, exp
 
 from derive import ForAll
 from derive.search import universals
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.claim import state
 
 x, y, b, c, u, v = sp.symbols("x y b c u v", real=True)

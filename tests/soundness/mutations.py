@@ -6,8 +6,7 @@ from random import Random
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import rebuild, substitute
-from derive.terms.probability import over
+from derive.terms.binding import over, rebuild, substitute
 
 Path = tuple[int, ...]
 # Nodes whose later arguments name variables, and are no terms.

@@ -5,11 +5,11 @@ from random import Random as Generator
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import at, substitute
+from derive.terms.binding import at, over, substitute
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
-from derive.terms.probability import IID, Constant, Cov, E, Independent, Random, Var, over
+from derive.terms.probability import IID, Constant, Cov, E, Independent, Random, Var
 
 x, y = sp.symbols("x y", real=True)
 a, b = sp.symbols("a b", positive=True)

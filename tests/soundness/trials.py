@@ -13,8 +13,8 @@ from derive.kernel.budget import GaveUp
 from derive.kernel.prover import prove
 from derive.kernel.resolution import resolved
 from derive.search import laws, universals
-from derive.search.check import context_of
 from derive.search.hunt import hunt
+from derive.search.premises import context_of
 from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
 from derive.terms.logic import ForAll

@@ -16,7 +16,7 @@ from derive.kernel.analysis import conclude, evaluate
 from derive.kernel.analysis.cases import INFINITIES, Undefined
 from derive.kernel.budget import GaveUp, OutOfWork
 from derive.kernel.theorems import Theorem
-from derive.terms.binding import free_variables, rebuild, whole_variable
+from derive.terms.binding import free_variables, over, rebuild, whole_variable
 from derive.terms.claim import walk
 from derive.terms.probability import (
     IID,
@@ -30,7 +30,6 @@ from derive.terms.probability import (
     declared,
     entries,
     exposed,
-    over,
     renamed,
     unbound,
     undeclared,

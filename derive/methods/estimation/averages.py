@@ -16,11 +16,11 @@ from derive.kernel.probability.moments import Averager
 from derive.methods.closed import gathered
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
-from derive.search.check import context_of
-from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
+from derive.search.premises import context_of
+from derive.terms.binding import VARIABLES, free_variables, over, rebuild, substitute
 from derive.terms.claim import state, walk
 from derive.terms.logic import between
-from derive.terms.probability import Cov, E, Moment, Tied, Var, declared, over, unbound, undeclared
+from derive.terms.probability import Cov, E, Moment, Tied, Var, declared, unbound, undeclared
 
 Rule = Callable[[sp.Expr], sp.Expr | None]
 Case = tuple[Boolean, ...]

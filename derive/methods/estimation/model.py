@@ -13,11 +13,11 @@ from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
 from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each, positive
-from derive.terms.binding import VARIABLES, free_variables, rebuild
+from derive.terms.binding import VARIABLES, free_variables, over, rebuild
 from derive.terms.calculus import Variables, as_tuple
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.extremes import Largest, Smallest
-from derive.terms.probability import IID, Independent, Joint, over
+from derive.terms.probability import IID, Independent, Joint
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

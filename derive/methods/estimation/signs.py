@@ -9,9 +9,8 @@ from sympy.logic.boolalg import Boolean
 
 from derive.kernel.budget import GaveUp
 from derive.kernel.context import Context
-from derive.terms.binding import free_variables, peeled
+from derive.terms.binding import free_variables, over, peeled
 from derive.terms.logic import ForAll, between
-from derive.terms.probability import over
 
 # Most questions here have the answer no, which a deep search takes long to give.
 _DEPTH = 1

@@ -12,10 +12,10 @@ from derive.methods.estimation.model import Model, Names, listed
 from derive.methods.estimation.peak import Estimate
 from derive.methods.estimation.signs import for_each
 from derive.render.formula import text
-from derive.terms.binding import fresh, substitute
+from derive.terms.binding import fresh, over, substitute
 from derive.terms.claim import hypotheses, walk
 from derive.terms.logic import ForAll, bounds
-from derive.terms.probability import over, renamed
+from derive.terms.probability import renamed
 
 
 @dataclass(frozen=True)

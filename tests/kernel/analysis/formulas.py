@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.kernel.analysis import resolve
 from derive.kernel.budget import GaveUp
-from derive.search.check import context_of
+from derive.search.premises import context_of
 from derive.terms.claim import state
 
 x = sp.Symbol("x", real=True)
