@@ -31,7 +31,7 @@ ILL_FORMED = (
     ValueError,
     ArithmeticError,
     AttributeError,
-    IndexError,
+    LookupError,
     NotImplementedError,
 )
 NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.AccumBounds)
