@@ -14,7 +14,7 @@ from derive.search.check import check_step
 from derive.search.rounding import suspects
 from derive.terms.binding import free_variables, unfold
 from derive.terms.calculus import LittleO
-from derive.terms.claim import hypotheses, index_ranges, term
+from derive.terms.claim import as_stated, hypotheses, index_ranges, term
 from derive.verdict import Counterexample, Status, Verdict, weakest
 
 _DIRECTION = {"<=": "<", "<": "<", ">=": ">", ">": ">"}
@@ -239,6 +239,6 @@ def chain(
         where: Names for parts, such as ``{r[i]: y[i] - w * x[i], L(w): (w - 1) ** 2}``.
         title: Shown above the steps.
     """
-    facts = given if isinstance(given, Boolean | bool | str) else tuple(given)
+    facts = as_stated(given)
     begun = Derivation(title=title, given=hypotheses(facts), _rounded=suspects(facts))
     return begun.define(where or {}).then(start)

@@ -28,7 +28,7 @@ from derive.search.premises import (
 )
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
-from derive.terms.claim import MAX_NODES, Claim, TooLarge, state
+from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.stats import adopt
 from derive.verdict import Status, Verdict
@@ -88,7 +88,7 @@ def check_step(
     effort: float = 1.0,
 ) -> Verdict:
     """``check``, after earlier steps that had the variables ``held`` and the floats ``rounded``."""
-    facts = given if isinstance(given, Boolean | bool | str) else tuple(given)
+    facts = as_stated(given)
     try:
         left, right, adopted = adopt(lhs, rhs, facts)
         claim = state(left, right, relation, adopted, order, held)

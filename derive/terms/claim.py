@@ -107,10 +107,15 @@ def index_ranges(*values: object) -> list[Boolean]:
     return [fact for pair in declared for fact in pair if not fact.rhs.is_infinite]
 
 
+def as_stated(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:
+    """``given`` as a tuple, of facts that are not yet checked or made exact."""
+    return (given,) if isinstance(given, Boolean | bool | str) else tuple(given)
+
+
 def hypotheses(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:
     """``given`` as a flat tuple of facts."""
     facts: list[Boolean] = []
-    for fact in [given] if isinstance(given, Boolean | bool | str) else given:
+    for fact in as_stated(given):
         if fact is False or fact is sp.false:
             raise ValueError(
                 "the assumptions are contradictory: one of them is False. "

@@ -9,7 +9,7 @@ import flint
 import sympy as sp
 
 from derive.kernel.algebra.bits import ANY, NEG, NONNEG, NONZERO, plus, times
-from derive.kernel.algebra.blocks import assembled, quartered
+from derive.kernel.algebra.blocks import Grid, assembled, quartered
 from derive.kernel.algebra.change import Change, Direction
 from derive.kernel.algebra.factors import diagonal_of, tabulate
 from derive.kernel.algebra.forms import (
@@ -123,12 +123,12 @@ def rational(matrix: Matrix) -> flint.fmpq_mat | None:
         return None
     if not any(matrix.terms):
         return None  # A multiple of the identity is simpler as it is.
-    entries = flint.fmpq_mat(int(n), int(n))
+    entries, places = flint.fmpq_mat(int(n), int(n)), set(range(int(n)))
     for word, c in matrix.terms.items():
         units = [factor.args[0].constant for factor, _ in word if isinstance(factor, Unit)]
-        if c.constant is None or len(units) < len(word) or not set(units) <= set(range(int(n))):
+        if c.constant is None or len(units) < len(word) or not places.issuperset(units):
             return None
-        for place in [tuple(units)] if word else ((k, k) for k in range(int(n))):
+        for place in [tuple(units)] if word else ((k, k) for k in places):
             entries[place] += flint.fmpq(*c.constant.as_integer_ratio())
     spend(int(n) ** 3)
     return entries
@@ -155,15 +155,13 @@ def from_grid(grid: list[list[Form]], scope: Scope) -> Matrix:
 
 
 def _schur(
-    matrix: Matrix, scope: Scope, regular: bool = False
+    parts: list[Matrix], grid: Grid, scope: Scope, regular: bool = False
 ) -> tuple[list[Matrix], Matrix, Matrix, Matrix, Matrix] | None:
     """The embeddings, ``A``, ``A⁻¹B``, ``CA⁻¹`` and ``D − CA⁻¹B``, for an invertible corner ``A``.
 
     If the matrix is ``regular`` and triangular, then so is each corner.
     """
-    if (quarters := quartered(matrix, scope)) is None:
-        return None
-    parts, ((a, b), (c, d)) = quarters
+    (a, b), (c, d) = grid
     for order, first, across, down, last in ((parts, a, b, c, d), (parts[::-1], d, c, b, a)):
         if (regular and not (b and c)) or (first and invertible(first, scope)):
             undone = inverse(first, scope)
@@ -192,7 +190,8 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
         return adjugate * reciprocal(_expanded(grid))
     if (numbers := rational(matrix)) is not None and numbers.det():
         return from_grid([[_number(c) for c in row] for row in numbers.inv().tolist()], scope)
-    if split := _schur(matrix, scope, regular=True):
+    quarters = quartered(matrix, scope)
+    if quarters and (split := _schur(*quarters, scope, regular=True)):
         parts, first, across, down, complement = split
         last = inverse(complement, scope)
         right, below = across.dot(last, scope) * -ONE, last.dot(down, scope) * -ONE
@@ -282,10 +281,12 @@ def determinant(matrix: Matrix, scope: Scope) -> Form:
         return _expanded(grid)
     if (entries := rational(matrix)) is not None:
         return _number(entries.det())
-    if (quarters := quartered(matrix, scope)) and not all((quarters[1][0][1], quarters[1][1][0])):
-        return product(determinant(quarters[1][k][k], scope) for k in range(2))
-    if split := _schur(matrix, scope):
-        return determinant(split[1], scope) * determinant(split[-1], scope)
+    if quarters := quartered(matrix, scope):
+        (a, b), (c, d) = quarters[1]
+        if not (b and c):
+            return determinant(a, scope) * determinant(d, scope)
+        if split := _schur(*quarters, scope):
+            return determinant(split[1], scope) * determinant(split[-1], scope)
     if diagonal := diagonal_of(matrix, scope):
         return Product.over([diagonal[0]], diagonal[1], scope)
     scale, standard, _ = _standard(matrix, scope)

@@ -130,7 +130,7 @@ class Reader:
             return reading_matrices.combine(parts, expr.is_Add, self.scope)
         if expr.is_Add:
             return total(parts)
-        if prod(len(part.terms) for part in parts) > _LONG:
+        if prod(map(_length, parts)) > _LONG:
             # As one fraction a factor is often one term, as σ(z) − σ(z)² is.
             parts = [
                 min(part, canonical(part), key=_length) if _length(part) < 8 else part
