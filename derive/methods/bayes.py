@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.moves import Span
 from derive.methods.estimation.families import Family, recognise
 from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
+from derive.tactics.analysis.moves import Span
 from derive.terms.binding import free_variables, over, substitute
 from derive.terms.calculus import Variables
 from derive.terms.claim import term

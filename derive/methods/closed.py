@@ -8,14 +8,14 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import GaveUp
 from derive.derivation import Derivation
-from derive.kernel.analysis import evaluate
-from derive.kernel.analysis.cases import Case, Undefined, by_cases
-from derive.kernel.budget import GaveUp
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.estimation.signs import fewest, positive
 from derive.render.formula import text
 from derive.search.premises import context_of
+from derive.tactics.analysis import evaluate
+from derive.tactics.analysis.cases import Case, Undefined, by_cases
 from derive.terms.binding import DERIVATIVES
 from derive.terms.claim import state
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import WORK, GaveUp
 from derive.derivation import Derivation
-from derive.kernel.budget import WORK, GaveUp
-from derive.kernel.context import Context
 from derive.search.check import check
 from derive.search.premises import context_of
+from derive.tactics.context import Context
 from derive.terms.claim import state
 
 # A side condition that takes longer than this to prove is simply listed.

@@ -8,9 +8,13 @@ from contextlib import suppress
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import GaveUp
 from derive.derivation import Derivation, chain
-from derive.kernel.analysis.cases import INFINITIES, Case, Split
-from derive.kernel.analysis.moves import (
+from derive.methods.closed import closed_form, readable
+from derive.methods.differentiation.tidy import tidy
+from derive.render.formula import text
+from derive.tactics.analysis.cases import INFINITIES, Case, Split
+from derive.tactics.analysis.moves import (
     Change,
     Cut,
     Primitive,
@@ -19,11 +23,7 @@ from derive.kernel.analysis.moves import (
     Terms,
     outermost,
 )
-from derive.kernel.analysis.totals import Total, orientation
-from derive.kernel.budget import GaveUp
-from derive.methods.closed import closed_form, readable
-from derive.methods.differentiation.tidy import tidy
-from derive.render.formula import text
+from derive.tactics.analysis.totals import Total, orientation
 from derive.terms.binding import fold, fresh, substitute
 from derive.terms.claim import term
 

@@ -10,14 +10,14 @@ from functools import partial
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import GaveUp
 from derive.derivation import Derivation, chain
-from derive.kernel.analysis.cases import INFINITIES, Case, Split
-from derive.kernel.analysis.expansion import Expansion, T, refining
-from derive.kernel.analysis.scales import Exponent
-from derive.kernel.analysis.series import Imprecise
-from derive.kernel.budget import GaveUp
 from derive.methods.closed import closed_form
 from derive.render.formula import text
+from derive.tactics.analysis.cases import INFINITIES, Case, Split
+from derive.tactics.analysis.expansion import Expansion, T, refining
+from derive.tactics.analysis.scales import Exponent
+from derive.tactics.analysis.series import Imprecise
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import term

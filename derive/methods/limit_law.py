@@ -8,13 +8,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.derivation import Derivation
-from derive.kernel.analysis.cases import INFINITIES
-from derive.kernel.probability.moments import Averager
 from derive.methods.estimation.model import Names
 from derive.methods.estimation.signs import Signs
 from derive.methods.moments import by_laws, expectation, proper, variance
 from derive.render.formula import text
 from derive.search.premises import context_of
+from derive.tactics.analysis.cases import INFINITIES
+from derive.tactics.probability.moments import Averager
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, state, term

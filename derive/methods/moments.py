@@ -7,12 +7,8 @@ from collections.abc import Iterable, Mapping
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import GaveUp
 from derive.derivation import Derivation, chain
-from derive.kernel.analysis.cases import INFINITIES, Undefined
-from derive.kernel.analysis.moves import Span
-from derive.kernel.budget import GaveUp
-from derive.kernel.probability.moments import resolved
-from derive.kernel.resolution import is_analytic
 from derive.methods.closed import closed_form, requiring
 from derive.methods.estimation.averages import Lecturer
 from derive.methods.estimation.signs import Signs
@@ -20,6 +16,10 @@ from derive.methods.integrate import evaluated
 from derive.render.formula import text
 from derive.search.check import check
 from derive.search.premises import context_of
+from derive.tactics.analysis.cases import INFINITIES, Undefined
+from derive.tactics.analysis.moves import Span
+from derive.tactics.probability.moments import resolved
+from derive.tactics.resolution import is_analytic
 from derive.terms.binding import fold, free_variables
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import Declaration, Distributed, E, Law, Moment, Var

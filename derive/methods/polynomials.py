@@ -11,14 +11,14 @@ from math import factorial, prod
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.approximation import centre
-from derive.kernel.analysis.cases import Case, Split, Undefined
-from derive.kernel.analysis.coefficients import Coefficient, length
-from derive.kernel.analysis.expansion import Expansion, T, refining
-from derive.kernel.analysis.series import Imprecise
-from derive.kernel.budget import GaveUp
+from derive.core.budget import GaveUp
 from derive.render.formula import text
 from derive.search.approximation import magnitude
+from derive.tactics.analysis.approximation import centre
+from derive.tactics.analysis.cases import Case, Split, Undefined
+from derive.tactics.analysis.coefficients import Coefficient, length
+from derive.tactics.analysis.expansion import Expansion, T, refining
+from derive.tactics.analysis.series import Imprecise
 from derive.terms.binding import mentions, substitute
 from derive.terms.calculus import LittleO
 

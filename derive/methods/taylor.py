@@ -14,11 +14,8 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.utilities.iterables import iterable
 
+from derive.core.budget import GaveUp
 from derive.derivation import Derivation, chain
-from derive.kernel.analysis.approximation import MAX_ORDER, centre
-from derive.kernel.analysis.cases import Case
-from derive.kernel.analysis.smoothness import regular_at, regularity
-from derive.kernel.budget import GaveUp
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.gradient import gradient
@@ -26,6 +23,9 @@ from derive.methods.hessian import hessian
 from derive.methods.polynomials import Index, Polynomial, expand, repeats
 from derive.render.formula import text
 from derive.search.premises import context_of
+from derive.tactics.analysis.approximation import MAX_ORDER, centre
+from derive.tactics.analysis.cases import Case
+from derive.tactics.analysis.smoothness import regular_at, regularity
 from derive.terms.between import Between
 from derive.terms.binding import at as evaluated
 from derive.terms.binding import free_variables, fresh, substitute

@@ -10,19 +10,19 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis import evaluate, within_order
-from derive.kernel.analysis.approximation import Excess, centre, small, split_remainder
-from derive.kernel.analysis.cases import Case, Split, Undefined, by_cases
-from derive.kernel.analysis.expansion import T
-from derive.kernel.analysis.limits import one_sided
-from derive.kernel.analysis.moves import outermost
-from derive.kernel.analysis.scales import Exponent, weights
-from derive.kernel.analysis.smoothness import regular_at
-from derive.kernel.budget import GaveUp
-from derive.kernel.context import Context
-from derive.kernel.resolution import is_analytic, resolved
+from derive.core.budget import GaveUp
 from derive.render.formula import text
 from derive.search.hunt import hunt
+from derive.tactics.analysis import evaluate, within_order
+from derive.tactics.analysis.approximation import Excess, centre, small, split_remainder
+from derive.tactics.analysis.cases import Case, Split, Undefined, by_cases
+from derive.tactics.analysis.expansion import T
+from derive.tactics.analysis.limits import one_sided
+from derive.tactics.analysis.moves import outermost
+from derive.tactics.analysis.scales import Exponent, weights
+from derive.tactics.analysis.smoothness import regular_at
+from derive.tactics.context import Context
+from derive.tactics.resolution import is_analytic, resolved
 from derive.terms.between import Between
 from derive.terms.binding import free_variables, rebuild, substitute, unfold
 from derive.terms.calculus import LittleO

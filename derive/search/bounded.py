@@ -9,8 +9,8 @@ from inspect import CO_GENERATOR
 from types import FrameType
 from typing import TypeVar
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.budget import GaveUp
+from derive.core.budget import GaveUp
+from derive.tactics.analysis.cases import Case
 
 Result = TypeVar("Result")
 # An event is a call or a return, and takes about as long as a unit of the budget.

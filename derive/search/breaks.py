@@ -8,11 +8,11 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.analysis.moves import Cut, Span, Terms
-from derive.kernel.budget import GaveUp
+from derive.core.budget import GaveUp
 from derive.search.bounded import bounded
 from derive.search.shapes import coefficients
+from derive.tactics.analysis.cases import Case
+from derive.tactics.analysis.moves import Cut, Span, Terms
 from derive.terms.binding import free_variables, rebuild
 
 

@@ -10,10 +10,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.budget import WORK, GaveUp
-from derive.kernel.context import DEPTH, Context
-from derive.kernel.prover import Proof, own_rule, prove
-from derive.kernel.resolution import has_analytic, resolved
+from derive.core.budget import WORK, GaveUp
 from derive.render.formula import text
 from derive.search import approximation, laws, optima, rounding, ties, universals
 from derive.search.hints import hint
@@ -26,6 +23,9 @@ from derive.search.premises import (
     listed,
     without_points,
 )
+from derive.tactics.context import DEPTH, Context
+from derive.tactics.prover import Proof, own_rule, prove
+from derive.tactics.resolution import has_analytic, resolved
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
 from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state

@@ -13,10 +13,10 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.context import Context
-from derive.kernel.probability.characteristic import Rules, sample_size
-from derive.kernel.probability.moments import resolved
-from derive.kernel.resolution import has_analytic
+from derive.tactics.context import Context
+from derive.tactics.probability.characteristic import Rules, sample_size
+from derive.tactics.probability.moments import resolved
+from derive.tactics.resolution import has_analytic
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
 from derive.terms.probability import Characteristic, E, Law, Moment, Var

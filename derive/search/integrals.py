@@ -7,9 +7,12 @@ from collections.abc import Iterable, Iterator
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from derive.kernel.analysis import standard
-from derive.kernel.analysis.cases import INFINITIES, Case
-from derive.kernel.analysis.moves import (
+from derive.search.breaks import at_breaks
+from derive.search.primitives import by_parts, elementary, from_sympy
+from derive.search.shapes import Reader, Shape, Shapes, coefficients, square
+from derive.tactics.analysis import standard
+from derive.tactics.analysis.cases import INFINITIES, Case
+from derive.tactics.analysis.moves import (
     Change,
     Cut,
     Exchange,
@@ -21,9 +24,6 @@ from derive.kernel.analysis.moves import (
     Use,
     outermost,
 )
-from derive.search.breaks import at_breaks
-from derive.search.primitives import by_parts, elementary, from_sympy
-from derive.search.shapes import Reader, Shape, Shapes, coefficients, square
 from derive.terms.binding import DERIVATIVES, free_variables, substitute
 
 _MOST_LOGS = 6

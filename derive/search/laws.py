@@ -14,17 +14,17 @@ from random import Random as Generator
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.cases import Undefined
-from derive.kernel.budget import GaveUp
-from derive.kernel.context import Context
-from derive.kernel.probability.moments import resolved
-from derive.kernel.resolution import has_analytic
+from derive.core.budget import GaveUp
 from derive.render.formula import text
 from derive.search.approximation import needed
 from derive.search.convergence import consequences
 from derive.search.hunt import hunt
 from derive.search.oracle import Oracle
 from derive.search.worlds import Unsupported, World, worlds
+from derive.tactics.analysis.cases import Undefined
+from derive.tactics.context import Context
+from derive.tactics.probability.moments import resolved
+from derive.tactics.resolution import has_analytic
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import COMPARISONS, Claim, integers, state, walk
 from derive.terms.logic import ForAll

@@ -10,12 +10,12 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.budget import WORK, Budget, GaveUp
-from derive.kernel.context import Context
-from derive.kernel.prover import prove
+from derive.core.budget import WORK, Budget, GaveUp
 from derive.render.formula import text
 from derive.search.candidates import candidates
 from derive.search.hunt import hunt
+from derive.tactics.context import Context
+from derive.tactics.prover import prove
 from derive.terms.binding import free_variables, unfold
 from derive.terms.claim import Claim, integers, walk
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape

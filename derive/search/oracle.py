@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.analysis.moves import Move, Span
-from derive.kernel.budget import GaveUp
+from derive.core.budget import GaveUp
 from derive.search.bounded import MOST_EVENTS, counted
 from derive.search.integrals import integral_moves
 from derive.search.summation import sum_moves
+from derive.tactics.analysis.cases import Case
+from derive.tactics.analysis.moves import Move, Span
 from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 

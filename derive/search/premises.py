@@ -9,15 +9,15 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.budget import WORK, Budget, GaveUp
-from derive.kernel.context import Context
-from derive.kernel.functions import FUNCTIONS
-from derive.kernel.hypotheses import negation
-from derive.kernel.prover import own_rule
-from derive.kernel.resolution import has_analytic
+from derive.core.budget import WORK, Budget, GaveUp
+from derive.core.functions import FUNCTIONS
 from derive.render.formula import text
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
+from derive.tactics.context import Context
+from derive.tactics.hypotheses import negation
+from derive.tactics.prover import own_rule
+from derive.tactics.resolution import has_analytic
 from derive.terms.binding import free_variables, mentions
 from derive.terms.claim import COMPARISONS, Claim, TooLarge
 from derive.terms.logic import ForAll

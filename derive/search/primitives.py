@@ -6,9 +6,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.simplify.fu import TR8
 
-from derive.kernel.analysis.cases import Case
 from derive.search.bounded import bounded
 from derive.search.shapes import Reader, Shape, Shapes, coefficients, square, with_signs
+from derive.tactics.analysis.cases import Case
 from derive.terms.binding import free_variables, substitute
 
 _MOST_PARTS = 8

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.functions import DEFINITIONS
+from derive.core.functions import DEFINITIONS
+from derive.tactics.analysis.cases import Case
 from derive.terms.binding import free_variables, substitute
 from derive.terms.logic import comparison
 

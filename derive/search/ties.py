@@ -13,12 +13,12 @@ from itertools import islice
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.analysis.cases import Case
-from derive.kernel.context import Context
-from derive.kernel.questions import instantiated
-from derive.kernel.shape import defined
 from derive.search.bounded import bounded
 from derive.search.candidates import switches
+from derive.tactics.analysis.cases import Case
+from derive.tactics.context import Context
+from derive.tactics.questions import instantiated
+from derive.tactics.shape import defined
 from derive.terms.binding import free_variables, mentions, substitute
 from derive.terms.claim import Claim
 from derive.terms.logic import ForAll, comparison

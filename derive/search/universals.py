@@ -22,11 +22,11 @@ from sympy.utilities.iterables import flatten
 
 from derive.evaluator.quantifiers import declared
 from derive.evaluator.smooth import function_of
-from derive.kernel.analysis.cases import Case
-from derive.kernel.context import Context
 from derive.search.bounded import bounded
 from derive.search.hunt import SHRINK_EFFORT, hunt
 from derive.search.ties import confirms
+from derive.tactics.analysis.cases import Case
+from derive.tactics.context import Context
 from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
 from derive.terms.claim import Claim, hypotheses, integers, walk
 from derive.terms.logic import ForAll, comparison

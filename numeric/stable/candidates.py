@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
-from derive.kernel.functions import DEFINITIONS
+from derive.core.functions import DEFINITIONS
 from derive.terms.binding import rebuild, substitute
 from numeric.program.functions import KINKS, cases, held, textbook
 from numeric.stable.normal import Normaliser, Style, direction, without_numbers

@@ -7,9 +7,9 @@ from itertools import product
 
 import sympy as sp
 
-from derive.kernel.budget import Budget, GaveUp
-from derive.kernel.context import Context
-from derive.kernel.prover import prove
+from derive.core.budget import Budget, GaveUp
+from derive.tactics.context import Context
+from derive.tactics.prover import prove
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 from numeric.program.functions import alike, cases, textbook

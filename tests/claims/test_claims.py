@@ -1,10 +1,10 @@
 import pytest
 
 import derive
-from derive.kernel.budget import Budget
-from derive.kernel.context import Context
-from derive.kernel.prover import prove
-from derive.kernel.rules import order
+from derive.core.budget import Budget
+from derive.tactics.context import Context
+from derive.tactics.prover import prove
+from derive.tactics.rules import order
 from derive.terms.claim import state
 from tests.claims import identities, inequalities, pairs, statement_traps, textbook, traps
 

@@ -3,7 +3,7 @@
 import pytest
 
 from derive import Status
-from derive.kernel.prover import Proof
+from derive.tactics.prover import Proof
 from tests.soundness import trials
 from tests.soundness.terms import FAMILIES
 

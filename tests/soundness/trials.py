@@ -9,12 +9,12 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.kernel.budget import GaveUp
-from derive.kernel.prover import prove
-from derive.kernel.resolution import resolved
+from derive.core.budget import GaveUp
 from derive.search import laws, universals
 from derive.search.hunt import hunt
 from derive.search.premises import context_of
+from derive.tactics.prover import prove
+from derive.tactics.resolution import resolved
 from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
 from derive.terms.logic import ForAll

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.core.function import AppliedUndef, ArgumentIndexError
 
-from derive.kernel.functions import FUNCTIONS
+from derive.core.functions import FUNCTIONS
 from derive.terms.binding import substitute
 
 _LONGEST_POWER = 32

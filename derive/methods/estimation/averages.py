@@ -9,14 +9,14 @@ from itertools import combinations, product
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import WORK, GaveUp
 from derive.derivation import Derivation
-from derive.kernel.budget import WORK, GaveUp
-from derive.kernel.context import Context
-from derive.kernel.probability.moments import Averager
 from derive.methods.closed import gathered
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
 from derive.search.premises import context_of
+from derive.tactics.context import Context
+from derive.tactics.probability.moments import Averager
 from derive.terms.binding import VARIABLES, free_variables, over, rebuild, substitute
 from derive.terms.claim import state, walk
 from derive.terms.logic import between

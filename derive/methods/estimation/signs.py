@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.budget import GaveUp
-from derive.kernel.context import Context
+from derive.core.budget import GaveUp
+from derive.tactics.context import Context
 from derive.terms.binding import free_variables, over, peeled
 from derive.terms.logic import ForAll, between
 

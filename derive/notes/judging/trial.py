@@ -9,7 +9,6 @@ from functools import cached_property
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.kernel.resolution import has_analytic
 from derive.notes.judging.leniency import lenient
 from derive.notes.judging.link import Link
 from derive.notes.limits import TooBig, Unsupported
@@ -20,6 +19,7 @@ from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import plain
 from derive.search.check import decide, hinted, proves
 from derive.search.hunt import hunt
+from derive.tactics.resolution import has_analytic
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
 from derive.terms.claim import state

@@ -1,0 +1,136 @@
+"""Replaces limits, integrals, series and expectations by closed forms that their rules prove."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from derive.core.budget import obstacles_ignored
+from derive.tactics import analysis, probability
+from derive.terms import binding
+from derive.terms.binding import free_variables, mentions, rebuild, substitute
+from derive.terms.calculus import KINKS
+from derive.terms.claim import walk
+from derive.terms.logic import ForAll, bounds
+from derive.terms.probability import Declaration, Joint, Moment
+
+if TYPE_CHECKING:
+    from derive.tactics.context import Context
+
+
+_BROKEN = (*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
+_ENDLESS = (sp.Limit, sp.Integral, type(sp.oo), type(-sp.oo))
+_CLUES = (*_ENDLESS, Moment, Joint, sp.binomial, sp.factorial, sp.Piecewise)
+
+
+def is_analytic(node: sp.Basic) -> bool:
+    """Whether the node is a limit, an integral, or a sum or product without end."""
+    endless = isinstance(node, sp.Sum | sp.Product) and any(
+        end.is_infinite for limit in node.limits for end in limit[1:]
+    )
+    return endless or isinstance(node, sp.Limit | sp.Integral)
+
+
+def has_analytic(*parts: sp.Basic) -> bool:
+    return any(map(is_analytic, walk(*(part for part in parts if mentions(part, _ENDLESS)))))
+
+
+@lru_cache(maxsize=1 << 14)
+def _pending(node: sp.Basic) -> bool:
+    if not mentions(node, _CLUES):
+        return False
+    own = is_analytic(node) or isinstance(node, Moment | Joint) or _combinatorial(node)
+    return own or _isolated_point(node) is not None or any(map(_pending, node.args))
+
+
+def _combinatorial(node: sp.Basic) -> bool:
+    return isinstance(node, sp.Sum) and node.function.has(sp.binomial, sp.factorial)
+
+
+def resolved(node: sp.Basic, context: Context) -> sp.Basic:
+    """An expression that equals ``node`` wherever that is defined."""
+    if not _pending(node) or isinstance(node, Declaration | sp.Set | sp.Lambda):
+        return node
+    node = _with_parts_resolved(node, context)
+    if isinstance(node, Moment | Joint):
+        rule = probability.resolve
+    elif _isolated_point(node) is not None:
+        rule = _derivative_at_point
+    elif (
+        is_analytic(node)
+        or _combinatorial(node)
+        or (isinstance(node, sp.Derivative) and node.has(sp.Integral))
+    ):
+        rule = analysis.resolve
+    else:
+        return node
+    value = None
+    with obstacles_ignored():
+        value = context.ledger.attempt(lambda: rule(node, context))
+    return node if value is None else value
+
+
+def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
+    if isinstance(node, sp.Integral | sp.Limit) or is_analytic(node):
+        return node  # Its rule resolves the body, knowing where the variable lies.
+    if isinstance(node, sp.Sum | sp.Product):
+        body, index, ends = binding.opened(node)
+        if not _pending(body):
+            return node
+        inside = context.varying(index).extended(*bounds(index, *ends))
+        ends = [resolved(end, context) for end in ends]
+        return binding.fold(type(node), resolved(body, inside), [(index, *ends)])
+    if isinstance(node, ForAll):
+        inside = context.varying(*node.bound_symbols).assuming(node.guard)
+        fact = resolved(node.fact, inside)
+        idle = node.guard is sp.true and free_variables(fact).isdisjoint(node.bound_symbols)
+        return fact if idle else ForAll(node.bound_symbols, fact, node.guard)
+    if isinstance(node, binding.DERIVATIVES):
+        # A closed form must hold nearby too. So does a strict inequality between smooth terms.
+        variables = binding.differentiated(node)
+        strict = (f for f in context.given if isinstance(f, sp.Gt | sp.Lt | sp.Ne))
+        nearby = [fact for fact in strict if not mentions(fact, _BROKEN)]
+        context = context.without(*variables).extended(*nearby)
+    elif isinstance(node, sp.Subs):
+        names = {variable: binding.undeclared(variable) for variable in node.variables}
+        body = resolved(substitute(node.expr, names), context.varying(*names.values()))
+        return binding.Subs(body, list(names.values()), resolved(node.point, context))
+    elif hasattr(node, "bound_symbols"):
+        context = context.varying(*node.bound_symbols)
+    return rebuild(node, [resolved(arg, context) for arg in node.args])
+
+
+def _isolated_point(node: sp.Basic) -> Relational | None:
+    """A condition ``x = c`` or ``x ≠ c`` in a Piecewise that is differentiated in ``x``."""
+    if not isinstance(node, sp.Derivative) or not node.expr.has(sp.Piecewise):
+        return None
+    x, count = node.variable_count[0]
+    tests = sorted(node.expr.atoms(sp.Eq, sp.Ne), key=sp.default_sort_key)
+    plain = x.is_Symbol and count.is_Integer and not node.expr.has(sp.Derivative, sp.Subs)
+    bound = any(x in free_variables(t) and t.rhs.free_symbols - free_variables(node) for t in tests)
+    fitting = (t for t in tests if t.lhs == x and x not in free_variables(t.rhs))
+    return next(fitting, None) if plain and not bound else None
+
+
+def _derivative_at_point(node: sp.Derivative, context: Context) -> sp.Basic | None:
+    """At a point with a value of its own, the derivative is taken as a limit."""
+    test = _isolated_point(node)
+    (x, count), *others = node.variable_count
+    if test is None or node.expr.has(sp.Sum, sp.Product, sp.Integral, sp.Limit):
+        return None
+    elsewhere = node.expr.xreplace({test: sp.false if isinstance(test, sp.Eq) else sp.true})
+    h = sp.Dummy("h", real=True)
+    here = context.normal(binding.at(node.expr, [x], [test.rhs]))
+    quotient = (substitute(elsewhere, {x: test.rhs + h}) - here) / h
+    slope = analysis.resolve(sp.Limit(quotient, h, 0, "+-"), context.without(x))
+    if slope is None or slope.has(sp.oo, -sp.oo):
+        return None
+    away = sp.Derivative(elsewhere, x)
+    remaining = [(x, count - 1), *others] if count > 1 else others
+    if remaining:
+        away = context.without(x).extended(sp.Ne(x, test.rhs)).normal(away)
+    first = sp.Piecewise((slope, sp.Eq(x, test.rhs)), (resolved(away, context), True))
+    return resolved(sp.Derivative(first, *remaining), context) if remaining else first

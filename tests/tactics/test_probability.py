@@ -1,0 +1,174 @@
+"""The rules are held to known truths, and to exact averages over small joint laws."""
+
+from contextlib import suppress
+from itertools import product
+
+import pytest
+import sympy as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from derive import (
+    IID,
+    Characteristic,
+    Constant,
+    Cov,
+    Distributed,
+    E,
+    Independent,
+    Joint,
+    Law,
+    LittleO,
+    Random,
+    Var,
+    check,
+)
+from derive.core.budget import GaveUp
+from derive.search.premises import context_of
+from derive.tactics.context import Context
+from derive.tactics.probability.moments import resolved
+from derive.tactics.prover import prove
+from derive.terms.binding import rebuild, substitute
+from derive.terms.claim import state
+
+N = sp.Symbol("N", integer=True, positive=True)
+i, j, k = sp.symbols("i j k", integer=True)
+X, Y, c, t, u, mu = sp.symbols("X Y c t u mu", real=True)
+W, s = sp.symbols("W s", positive=True)
+x, y = sp.IndexedBase("x", real=True), sp.IndexedBase("y", real=True)
+MEAN = sp.Sum(x[j], (j, 1, N)) / N
+MOMENTS = [sp.Eq(E(x[i]), mu), sp.Eq(Var(x[i]), s**2)]
+SAMPLE = [IID(x), *MOMENTS]
+NORMAL = Law(sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi), u)
+UNIFORM = Law(1, u, 0, 1)
+WIDENING = Law(1 / (2 * N), u, -N, N)
+STANDARD = sp.sqrt(N) * (MEAN - mu) / s
+EACH = sp.Function("p")(y[i], x[i])
+JOINT = Joint(EACH, y[i], (i, 1, N), given=x[i])
+
+
+@pytest.mark.parametrize(
+    ("lhs", "relation", "rhs", "facts"),
+    [
+        (Var(X), "==", E(X**2) - E(X) ** 2, []),
+        (Var(c), "==", 0, [Constant(c)]),
+        (Var(X * Y), "==", E(X**2) * E(Y**2) - (E(X) * E(Y)) ** 2, [Independent(X, Y)]),
+        (E((X - Y) ** 2), "==", 2 * Var(X), [IID(X, Y)]),
+        (E(sp.exp(t * N * MEAN)), "==", E(sp.exp(t * x[1])) ** N, [IID(x)]),
+        (E(X**4), "==", 3, [Distributed(X, NORMAL)]),
+        (E(sp.log(W)), "<=", sp.log(E(W)), [Random(W)]),
+        (sp.Abs(E(X)), "<=", E(sp.Abs(X)), [Random(X)]),
+        (Cov(X, Y) ** 2, "<=", Var(X) * Var(Y), [Random(X, Y)]),
+        (Var(X), "<=", E((X - c) ** 2), [Random(X)]),
+        (STANDARD, "->", NORMAL, SAMPLE),
+        (MEAN, "->", mu, SAMPLE[:2]),
+        (N * MEAN / (N + 1), "->", mu, SAMPLE[:2]),
+        (sp.Sum(x[j] ** 2, (j, 1, N)) / N, "->", mu**2 + s**2, SAMPLE),
+        (E(sp.Max(X, Y)), "==", sp.Rational(2, 3), [IID(X, Y), Distributed(X, UNIFORM)]),
+        (E(1 / X - 1 / (X + X**2)), "==", sp.log(2), [Distributed(X, UNIFORM)]),
+        (Var(X), "==", sp.oo, [Distributed(X, Law(2 / u**3, u, 1))]),
+        (JOINT, "==", JOINT.product, [Independent(y, given=x)]),
+        (JOINT, "==", JOINT.product, [IID((x, y))]),
+    ],
+)
+def test_true_claims_are_proved(lhs, relation, rhs, facts):
+    assert check(lhs, rhs, relation, given=facts).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("lhs", "relation", "rhs", "facts"),
+    [
+        (E(X**2), "==", E(X) ** 2, []),
+        (E(Y**2), "==", E(Y) ** 2, [Random(X)]),
+        (Cov(X, Y), "==", 0, [Random(X)]),
+        (E(x[i] * x[j]), "==", E(x[i]) * E(x[j]), [IID(x)]),
+        (E(x[1] * y[2]), "==", E(x[1]) * E(y[2]), [IID(x), IID(y)]),
+        (E(y[1] * y[2]), "==", E(y[1]) * E(y[2]), [Independent(y, given=x)]),
+        (E(x[1]), "==", E(x[2]), [Independent(x)]),
+        (sp.Piecewise((E(sp.Abs(X)), X > 0), (E(X), True)), "==", E(X), [Random(X)]),
+        (X * E(X), ">=", 0, [Random(X)]),
+        (E(X), "==", 0, [Distributed(X, Law(2 * NORMAL.density, u))]),
+        (
+            sp.Derivative(E(X * Y), mu),
+            "==",
+            0,
+            [Random(Y), Distributed(X, Law(sp.exp(mu - u), u, mu))],
+        ),
+        (Characteristic(X, t) ** 2, ">=", 0, [Random(X)]),
+        (STANDARD, "->", NORMAL, [Random(x), *MOMENTS]),
+        (STANDARD, "->", NORMAL, SAMPLE[:2]),
+        (STANDARD * s, "->", NORMAL, SAMPLE),
+        (N ** sp.Rational(2, 5) * (MEAN - mu), "->", 0, SAMPLE[:2]),
+        (MEAN, "->", 0, [IID(x), Distributed(x, WIDENING)]),
+        (E(sp.Max(X, Y)), "==", sp.Rational(2, 3), [Distributed(v, UNIFORM) for v in (X, Y)]),
+        (E(X - Y), "==", 0, [IID(X, Y), Distributed(X, Law(1 / u**2, u, 1))]),
+        (
+            sp.Limit(Characteristic(X, sp.Max(t, 1)), t, 0),
+            "==",
+            sp.Limit(Characteristic(X, t), t, 0),
+            [Random(X)],
+        ),
+        (sp.Limit(E(X) * s / (X**2 + s), s, 0), "==", 0, [Random(X)]),
+        (JOINT, "==", JOINT.product, []),
+        (JOINT, "==", JOINT.product, [Independent(y), Random(x)]),
+    ],
+)
+def test_claims_that_lack_a_hypothesis_are_not_proved(lhs, relation, rhs, facts):
+    assert not kernel_proves(state(lhs, rhs, relation, facts))
+
+
+def test_a_law_may_not_move_with_the_variable_of_an_expansion():
+    wide = [Distributed(X, Law(s / 2, u, -1 / s, 1 / s))]
+    assert not kernel_proves(
+        state(Characteristic(X, s), sp.Rational(5, 6), "~", wide, LittleO(s, 2))
+    )
+
+
+def kernel_proves(claim):
+    with suppress(GaveUp):
+        return prove(claim, context_of(claim)) is not None
+    return False
+
+
+TERMS = st.recursive(
+    st.sampled_from([x[1], x[2], x[i], x[j], y[1], y[i], c, sp.S(2)]),
+    lambda parts: st.one_of(
+        st.builds(lambda a, b: a + b, parts, parts),
+        st.builds(lambda a, b: a * b, parts, parts),
+        st.builds(lambda a: a**2, parts),
+        st.builds(sp.Abs, parts),
+        st.builds(E, parts),
+        st.builds(lambda a, index: sp.Sum(a, (index, 1, N)), parts, st.sampled_from([i, j])),
+    ),
+    max_leaves=5,
+)
+# One row (x, y) of the sample, whose two parts are dependent.
+ROW = {(-1, 2): sp.Rational(1, 3), (3, 1): sp.Rational(2, 3)}
+
+
+def averaged(expr):
+    """``expr`` with two independent rows, by listing the outcomes."""
+    if isinstance(expr, sp.Sum):
+        *inner, (index, low, high) = expr.limits
+        body = sp.Sum(expr.function, *inner) if inner else expr.function
+        return sum(averaged(substitute(body, {index: n})) for n in range(low, high + 1))
+    if not expr.args or isinstance(expr, sp.Indexed):
+        return expr
+    args = [averaged(arg) for arg in expr.args]
+    if not isinstance(expr, E):
+        return rebuild(expr, args)
+    return sum(
+        ROW[one]
+        * ROW[two]
+        * args[0].xreplace(dict(zip([x[1], y[1], x[2], y[2]], map(sp.S, one + two), strict=True)))
+        for one, two in product(ROW, repeat=2)
+    )
+
+
+@settings(max_examples=60)
+@given(TERMS, TERMS, st.sampled_from([IID, Independent]), st.integers(1, 2), st.integers(1, 2))
+def test_the_canonical_form_has_the_same_value(left, right, kind, first, second):
+    moment = E(left * right)
+    canonical = resolved(moment, Context([kind((x, y)), Constant(c)]))
+    place = {N: 2, i: first, j: second, c: sp.Rational(-1, 2)}
+    assert averaged(substitute(canonical, place)) == averaged(substitute(moment, place))
