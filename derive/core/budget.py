@@ -17,6 +17,10 @@ class OutOfWork(GaveUp):
     """The work budget is spent."""
 
 
+class Refused(GaveUp):
+    """A step of a proof is not an instance of its rule."""
+
+
 class Budget:
     """The work that is left for one claim."""
 

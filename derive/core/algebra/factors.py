@@ -46,9 +46,19 @@ class MatrixVariable(Factor):
         space = WORKSPACE.get()
         if like in space.variables and not symmetric and not new:
             return space.variables[like]
-        atom = cls.of((like, rows, columns, symmetric, len(space.atoms) if new else None))
-        atom.rows, atom.columns, atom.symmetric = rows, columns, symmetric
-        return atom
+        return cls.of((like, rows, columns, symmetric, len(space.atoms) if new else None))
+
+    @cached_property
+    def rows(self) -> Form:
+        return self.data[1]
+
+    @cached_property
+    def columns(self) -> Form:
+        return self.data[2]
+
+    @cached_property
+    def symmetric(self) -> bool:
+        return self.data[3]
 
     @cached_property
     def symbol(self) -> sp.Basic:

@@ -88,7 +88,11 @@ class Matrix:
         return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Matrix) and (self.key, self.rows) == (other.key, other.rows)
+        return (
+            isinstance(other, Matrix)
+            and self.key == other.key
+            and (self.rows, self.columns) == (other.rows, other.columns)
+        )
 
     def __bool__(self) -> bool:
         return bool(self.terms)

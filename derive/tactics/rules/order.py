@@ -6,13 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from derive.core import goals
 from derive.core.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO, flip
 from derive.core.algebra.quotients import vanishes
 from derive.core.algebra.scope import Contradiction
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import obstacles_ignored
+from derive.core.goals.evidence import unported
 from derive.tactics.rules import calculus, cases, quadratic, ranges, slopes, smt, words
-from derive.tactics.rules.goal import Goal
+from derive.tactics.rules.goal import Goal, Ledger
 from derive.tactics.rules.sampling import is_hopeless
 
 _EITHER, _EQUAL, _UNEQUAL = (ZERO, POS, NONNEG), (ZERO,), (POS, NONNEG)
@@ -50,6 +52,16 @@ RULES: list[tuple[Callable[[Goal], bool], str, tuple[int, ...], int]] = [
     (slopes.by_turning_points, "by cases", _UNEQUAL, 3),
     (calculus.by_sign_of_a_factor, "by cases", _UNEQUAL, 3),
 ]
+
+
+def search(goal: goals.Goal, depth: int) -> goals.Shown | None:
+    """Evidence for the goal, by rules stacked no deeper than ``depth``."""
+    if shown := goals.evident(goal):
+        return shown
+    ledger = Ledger()
+    if not prove(Goal(goal.form, goal.allowed, goal.scope, depth, ledger, prove)):
+        return None
+    return goals.apply(unported, goal)
 
 
 def prove(goal: Goal) -> bool:
