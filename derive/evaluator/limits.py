@@ -28,6 +28,7 @@ from derive.evaluator.scalars import (
 )
 from derive.evaluator.scope import Scope, remembered, rule
 from derive.evaluator.tails import Term, bounded_or_guessed, guess, size
+from derive.precision import working_precision
 from derive.terms.binding import free_variables, rebuild
 
 START = 2**200
@@ -160,7 +161,7 @@ def _along(node: sp.Limit, term: Term, integer: bool, phase: fmpq | None = None)
 
 
 def _probed(scope: Scope, term: Term) -> Scalar:
-    with ctx.workprec(max(ctx.prec, PROBE_PRECISION)):
+    with working_precision(max(ctx.prec, PROBE_PRECISION)):
         near, nearer = (plain(term(fmpq(probe), 4)) for probe in PROBES)
         odd = plain(term(fmpq(PROBES[-1] + 1), 4))
     return _settled(nearer, [near, odd], scope)

@@ -9,13 +9,14 @@ from numbers import Rational, Real
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from derive.evaluator.arrays import Array
 from derive.evaluator.exact import Exact, closed_forms, plain
 from derive.evaluator.matrices import Matrix, as_matrix
 from derive.evaluator.scalars import OutOfReach, TooClose, Undecided
 from derive.evaluator.scope import WORK, Run, Scope, Value
+from derive.precision import working_precision
 from derive.terms.claim import term
 
 # Multiples of the requested accuracy, as working precisions to try in turn.
@@ -54,7 +55,7 @@ def evaluate(
     best: Value = None
     for multiple in PRECISIONS:
         try:
-            with ctx.workprec(max(bits, 64) * multiple):
+            with working_precision(max(bits, 64) * multiple):
                 value = settled(lambda: _definite(expr, values_of(point or {}), run))
         except TooClose:
             if multiple == PRECISIONS[-1] and best is None:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from itertools import islice
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
 from derive.evaluator import NoValue
 from derive.evaluator.exact import closed_form, plain
 from derive.evaluator.matrices import as_matrix
 from derive.evaluator.scope import Run, Scope
+from derive.precision import working_precision
 from derive.render.formula import text
 from derive.search.draws import Style
 from derive.search.hunt import hunt
@@ -38,7 +39,7 @@ MIRRORED = {"<=": ">=", "<": ">", ">=": "<=", ">": "<"}
 
 def hint(claim: Claim, proves: Callable[[Claim], bool]) -> str | None:
     """What is wrong with a refuted claim, if ``proves`` confirms a corrected one."""
-    with ctx.workprec(PRECISION), suppress(NoValue):
+    with working_precision(PRECISION), suppress(NoValue):
         likely = (
             g for g in _guesses(claim) if hunt(g[0], SCREENING_EFFORT).status is Status.TESTED
         )

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import count, product
 
 import sympy as sp
-from flint import ctx, fmpq
+from flint import fmpq
 
 from derive.evaluator import NoValue, Undecided, Undefined, Unsupported
 from derive.evaluator.exact import closed_forms
@@ -18,6 +18,7 @@ from derive.evaluator.logic import has_sign
 from derive.evaluator.point import values_of
 from derive.evaluator.scalars import ONE, ZERO, Exhausted, Misshapen
 from derive.evaluator.scope import Run
+from derive.precision import working_precision
 from derive.search.descent import Descent, room
 from derive.search.draws import Style
 from derive.search.entries import single_entries
@@ -90,7 +91,7 @@ def hunt(claim: Claim, effort: float = 1.0, suggestions: Suggestions = ()) -> Ve
 
 
 def _hunted(claim: Claim, effort: float, suggestions: Suggestions) -> Verdict:
-    with ctx.workprec(PRECISION):
+    with working_precision(PRECISION):
         try:
             return Hunt(claim, effort).verdict(suggestions)
         except Unsupported as obstacle:
@@ -176,7 +177,7 @@ class Hunt:
         # An operation on so many digits costs about ten of the usual ones.
         self.run.work, valid = self.effort * SURVEY_WORK / 10, self.valid
         close = [o for o in self.outcomes if o.holds is None and not self.run.approximate]
-        with ctx.workprec(HIGH_PRECISION):
+        with working_precision(HIGH_PRECISION):
             for outcome in close[:3] + close[3:][-2:]:
                 self._trial(outcome.point.copy, keep=False)
         self.valid = valid

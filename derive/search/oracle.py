@@ -25,11 +25,7 @@ class Oracle:
         """Moves that may evaluate ``span``, the cheap ones first."""
         _refuse_huge(span)
         found = (integral_moves if span.kind is sp.Integral else sum_moves)(span, case)
-        while True:
-            with counted(2 * MOST_EVENTS, case):
-                move = next(found, None)
-            if move is None:
-                return
+        while (move := counted(lambda: next(found, None), 2 * MOST_EVENTS, case)) is not None:
             yield move
 
 

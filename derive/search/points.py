@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from derive.evaluator import Matrix, NoValue, OutOfReach, Undecided, Undefined
 from derive.evaluator.arrays import Array
@@ -20,6 +20,7 @@ from derive.evaluator.point import without_forms
 from derive.evaluator.quantifiers import admits
 from derive.evaluator.scalars import Infinite, Scalar, TooClose
 from derive.evaluator.scope import Run, Scope, Value
+from derive.precision import working_precision
 from derive.search.draws import DRAW_WORK, Draws, Style
 from derive.search.moves import Point, frozen, places, read
 from derive.search.repair import Repair, truth
@@ -209,7 +210,7 @@ def find_point(claim: Claim) -> bool:
     """Whether a point was found at which the hypotheses hold and both sides are defined."""
     run = Run(FIND_WORK, accuracy=0)
     styles = Style.PLAIN, Style.SHORT, Style.GENERIC, Style.PLAIN, Style.MIXED
-    with ctx.workprec(PRECISION), suppress(OutOfReach):
+    with working_precision(PRECISION), suppress(OutOfReach):
         points = Points.of(claim, run)
         for trial in range(FIND_TRIALS if points.space.domains else 1):
             with suppress(Undecided, Undefined):

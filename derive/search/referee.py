@@ -5,13 +5,12 @@ from __future__ import annotations
 from contextlib import nullcontext, suppress
 from itertools import product
 
-from flint import ctx
-
 from derive.evaluator import NoValue, Undecided
 from derive.evaluator.exact import closed_forms
 from derive.evaluator.quantifiers import nowhere_defined
 from derive.evaluator.scalars import Misshapen
 from derive.evaluator.scope import Run, Scope
+from derive.precision import working_precision
 from derive.search.draws import Draws
 from derive.search.moves import Point
 from derive.search.points import PRECISION, Outcome, Points
@@ -44,7 +43,7 @@ def failure_at(space: Space, point: Point, work: float) -> Failure | None:
             raise Undecided("the bounds are too wide")
     for precision, forms in ((HIGH_PRECISION, nullcontext), (PRECISION, closed_forms)):
         if outcome.holds is None and not run.approximate:
-            with ctx.workprec(precision), forms():
+            with working_precision(precision), forms():
                 outcome = points.examine(point)
     return outcome if outcome.holds is False else None
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from derive.evaluator.scope import Run, Scope
+from derive.precision import working_precision
 from numeric.curves.curve import Curve, derivatives
 from numeric.solvers.outcome import Array
 
@@ -23,7 +24,7 @@ def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Ar
     columns = {symbol: np.broadcast_to(data, count) for symbol, data in curve.data.items()}
     residuals = np.empty(count)
     weights = np.ones(count) if curve.weights is None else curve.weights
-    with ctx.workprec(_BITS):
+    with working_precision(_BITS):
         scope = Scope(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
         sums = arb_mat(size + 1, size + 1)
         for first in range(0, count, _BLOCK):

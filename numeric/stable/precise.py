@@ -14,6 +14,7 @@ import numpy as np
 import sympy as sp
 
 from derive.evaluator import NoValue, Undefined, evaluate
+from derive.precision import working_precision
 from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 from numeric.compiled.threads import BUILDING
@@ -45,7 +46,7 @@ def true_value(
     """
     for form in forms:
         # FLINT has one working precision for all threads.
-        with BUILDING, flint.ctx.workprec(2 * _BITS):
+        with BUILDING, working_precision(2 * _BITS):
             try:
                 value = evaluate(textbook(form), dict(zip(symbols, row, strict=True)), bits=_BITS)
             except Undefined:
@@ -165,7 +166,7 @@ def _by_balls(node: Node, points: np.ndarray, found: np.ndarray, open_: np.ndarr
     for bits in _PRECISIONS:
         for start in range(0, open_.size, _ROWS_OF_BALLS):
             rows = open_[start : start + _ROWS_OF_BALLS]
-            with BUILDING, flint.ctx.workprec(bits):
+            with BUILDING, working_precision(bits):
                 found[rows] = list(map(_rounded, balls(node, points[:, rows])))
         open_ = open_[np.isnan(found[open_])]
     return open_

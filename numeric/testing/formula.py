@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 from sympy.logic.boolalg import Boolean
 
 import derive
@@ -18,6 +18,7 @@ from derive.evaluator import Matrix, NoValue, Undefined, Unsupported, evaluate
 from derive.evaluator.point import values_of
 from derive.evaluator.scalars import TooClose
 from derive.evaluator.scope import Run, Scope
+from derive.precision import working_precision
 from derive.search.space import Space
 from derive.terms.binding import free_variables, substitute, undeclared
 from derive.terms.claim import hypotheses, state, term
@@ -213,7 +214,7 @@ def _value(expr: sp.Basic, point: Mapping[Any, Any], work: int) -> np.ndarray:
         return np.array(np.nan)
     except NoValue as obstacle:
         raise OutOfReach(f"{expr} cannot be evaluated here: {obstacle}") from None
-    with ctx.workprec(2 * BITS):
+    with working_precision(2 * BITS):
         return np.array(value.map(_rounded).rows if isinstance(value, Matrix) else _rounded(value))
 
 

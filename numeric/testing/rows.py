@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import ctx, fmpq
+from flint import fmpq
 
 from derive.evaluator import Matrix, NoValue
 from derive.evaluator.arrays import Array
 from derive.evaluator.scope import Run, Scope
+from derive.precision import working_precision
 from derive.search.draws import Draws, Style
 from derive.search.moves import Point, midpoint
 from derive.search.points import PRECISION, Points
@@ -51,7 +52,7 @@ class Rows(Points):
         self.run.work = DRAW_WORK + 4 * sum(
             int(start[n]) ** 3 for n in self.space.sizes & start.keys()
         )
-        with ctx.workprec(PRECISION), suppress(NoValue):
+        with working_precision(PRECISION), suppress(NoValue):
             if (point := self.draw(style, size, aims, start)) is not None:
                 row = self._arrays(point)
                 return row if self._survives_rounding(row, point) else None

@@ -8,8 +8,6 @@ from itertools import chain
 from operator import and_
 from typing import TYPE_CHECKING
 
-import flint
-
 from derive.core.algebra.bits import (
     ANY,
     NEG,
@@ -46,6 +44,7 @@ from derive.core.algebra.quotients import (
     reciprocal,
 )
 from derive.core.algebra.workspace import spend
+from derive.precision import working_precision
 
 if TYPE_CHECKING:
     from derive.core.algebra.scope import Scope
@@ -98,7 +97,7 @@ def stated(form: Form, scope: Scope) -> int:
 
 
 def _numeric(form: Form, scope: Scope) -> int:
-    with flint.ctx.workprec(_BITS):
+    with working_precision(_BITS):
         ball = enclosure(form)
     return ANY if ball is None else POS if ball > 0 else NEG if ball < 0 else ANY
 
