@@ -77,7 +77,7 @@ class Derivation(Displayed):
     where: Mapping[sp.Basic, sp.Basic] = field(default_factory=dict)
     requires: tuple[Boolean, ...] = ()
     _line: _Line | None = None
-    _rounded: tuple[float, ...] = ()
+    _rounded: tuple[sp.Rational, ...] = ()
 
     @property
     def status(self) -> Status:

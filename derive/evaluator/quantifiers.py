@@ -15,8 +15,9 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.evaluator.algebra import index
 from derive.evaluator.arrays import Array
-from derive.evaluator.logic import NUMBER_FACTS, Truth, every
+from derive.evaluator.logic import NUMBER_FACTS, SIGNS, Truth, every
 from derive.evaluator.ranges import End, Range, cover
+from derive.evaluator.ratios import Unknowns
 from derive.evaluator.scalars import (
     Infinite,
     OutOfReach,
@@ -26,7 +27,7 @@ from derive.evaluator.scalars import (
     Unsupported,
 )
 from derive.evaluator.scope import Scope, rule
-from derive.terms.binding import DERIVATIVES, free_variables
+from derive.terms.binding import DERIVATIVES, free_variables, mentions
 from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
 
@@ -181,6 +182,8 @@ def _listed(variable: sp.Symbol, node: ForAll, scope: Scope) -> set[int] | None:
 def _for_all_reals(node: ForAll, scope: Scope) -> Truth:
     if not all(isinstance(variable, sp.Symbol) for variable in node.bound_symbols):
         raise Unsupported("the evaluator cannot cover every value of a matrix or an array")
+    if _holds_by_algebra(node, scope):
+        return True
 
     def settle(values: Mapping[Any, Scalar]) -> Truth:
         inner = scope.binding(values, RANGE_COST)
@@ -194,6 +197,25 @@ def _for_all_reals(node: ForAll, scope: Scope) -> Truth:
         return False if guarded and numbers and not integers(walk(node)) & {*values} else None
 
     return cover({variable: region(variable) for variable in node.bound_symbols}, settle, MAX_BOXES)
+
+
+def _holds_by_algebra(node: ForAll, scope: Scope) -> bool:
+    """Whether the fact holds when its variables are unknowns. ``False`` says nothing."""
+    if mentions(node, (sp.Integral, sp.Limit)) or node.fact.has(sp.oo, -sp.oo):
+        return False
+    guards, fact = [*sp.And.make_args(node.guard)], node.fact
+    if isinstance(fact, sp.Implies):
+        guards, fact = [*guards, *sp.And.make_args(fact.args[0])], fact.args[1]
+    unknowns = Unknowns(scope)
+    with suppress(Undecided, Undefined):
+        inner = scope.binding({v: unknowns.unknown((v,), region(v)) for v in node.bound_symbols})
+        for guard in guards:
+            if isinstance(guard, Relational) and not any(side.is_Matrix for side in guard.args):
+                with suppress(Undecided, Undefined):
+                    gap = inner.scalar(guard.lhs) - inner.scalar(guard.rhs)
+                    unknowns.assume(gap, SIGNS[guard.rel_op])
+        return inner.value(fact) is True
+    return False
 
 
 def nowhere_defined(term: sp.Basic, given: Sequence[sp.Basic], scope: Scope) -> bool:

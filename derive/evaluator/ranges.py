@@ -63,6 +63,8 @@ class Range(Extended):
             return x
         if isinstance(x, arb) and x.is_exact() and x.is_finite() and 2**-1000 < abs(x) < 2**1000:
             x = x.fmpq()
+        if isinstance(x, Extended):
+            raise TooClose("one statement about all values lies inside another")
         if not isinstance(x, arb):
             return cls(End(Fraction(int(x.numerator), int(x.denominator)), False))
         if not x.is_finite():

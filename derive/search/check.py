@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK, GaveUp
 from derive.render.formula import text
-from derive.search import approximation, laws, optima, rounding, ties, universals
+from derive.search import approximation, laws, optima, referee, rounding, ties, universals
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.premises import (
@@ -84,19 +84,20 @@ def check_step(
     given: Iterable[Boolean],
     order: LittleO | None,
     held: frozenset[sp.Basic] = frozenset(),
-    rounded: Iterable[float] = (),
+    rounded: Iterable[sp.Rational] = (),
     effort: float = 1.0,
 ) -> Verdict:
     """``check``, after earlier steps that had the variables ``held`` and the floats ``rounded``."""
-    facts = as_stated(given)
-    try:
+
+    def decided(lhs: object, rhs: object, *facts: Boolean, relation: str = relation) -> Verdict:
         left, right, adopted = adopt(lhs, rhs, facts)
-        claim = state(left, right, relation, adopted, order, held)
+        return decide(state(left, right, relation, adopted, order, held), effort)
+
+    parts = lhs, rhs, *as_stated(given)
+    try:
+        verdict = rounding.allowed_for(decided(*parts), parts, rounded, decided)
     except TooLarge as limit:
         return Verdict(Status.UNKNOWN, str(limit))
-    verdict = decide(claim, effort)
-    if verdict.status is Status.REFUTED:
-        verdict = rounding.allowed_for(verdict, (*rounded, *rounding.suspects(lhs, rhs, facts)))
     return hinted(verdict)
 
 
@@ -107,7 +108,7 @@ def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boole
 
 def decide(claim: Claim, effort: float = 1.0) -> Verdict:
     """The verdict on a claim, without a hint."""
-    return replace(_decide(claim, effort), claim=claim)
+    return replace(referee.upheld(_decide(claim, effort), claim), claim=claim)
 
 
 def hinted(verdict: Verdict) -> Verdict:

@@ -19,6 +19,7 @@ from derive.tactics.probability.moments import resolved
 from derive.tactics.resolution import has_analytic
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
+from derive.terms.logic import ForAll
 from derive.terms.probability import Characteristic, E, Law, Moment, Var
 
 _SHAPE = "the spread or the shape is wrong: the characteristic functions differ in size at 1"
@@ -35,7 +36,9 @@ def consequences(claim: Claim, context: Context) -> Iterator[tuple[Claim, str]]:
     if power is None or power.count != size or averager.varies(target) or target.has(Moment):
         return
     scale, _, core = averager.affine(power.angle)
-    if size in free_variables(core):
+    # A witness that ties a parameter to one size says nothing of the limit.
+    tied = (fact for fact in claim.given if free_variables(fact) > {size})
+    if size in free_variables(core) or any(not isinstance(fact, ForAll) for fact in tied):
         return
 
     def at_target(function: type[sp.Function] | sp.Lambda) -> sp.Expr:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from itertools import combinations_with_replacement
 from random import Random
@@ -184,7 +184,9 @@ class Draws:
                 product += normal.scaled(-2 / length) * (normal.transposed() * product)
         return product if shape == tall else product.transposed()
 
-    def function(self, shapes: tuple[Any, ...], style: Style, constrained: bool) -> Smooth:
+    def function(
+        self, shapes: tuple[Any, ...], style: Style, constrained: bool, facts: Sequence[str] = ()
+    ) -> Smooth:
         """A smooth function; often a simple one, if hypotheses speak of all its values."""
         random = self.random
         arity = sum(shape[0] * shape[1] if shape else 1 for shape in shapes)
@@ -193,6 +195,9 @@ class Draws:
             outer, degree = random.choice(_outer_functions()), random.choice((1, 1, 2))
         elif constrained:
             degree = random.choice((0, 1, 2, 2, 2, 3, 4))
+        if (side := ("nonnegative" in facts) - ("nonpositive" in facts)) and self.chance(0.7):
+            outer = side * random.choice([1 + INNER**2, sp.exp(INNER), 1 / (1 + INNER**2)])
+            degree = min(degree, 2)
         monomials = [
             tuple(factors.count(axis) for axis in range(arity))
             for total in range(min(degree, 3 if arity > 3 else degree) + 1)

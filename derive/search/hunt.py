@@ -25,7 +25,14 @@ from derive.search.entries import single_entries
 from derive.search.moves import Point, frozen, line, places
 from derive.search.points import PRECISION, Outcome, Points
 from derive.search.recurrences import followed
-from derive.search.referee import ACCURACIES, HIGH_PRECISION, Failure, failure_at, undefined_side
+from derive.search.referee import (
+    ACCURACIES,
+    CONFIRM_WORK,
+    HIGH_PRECISION,
+    Failure,
+    failure_at,
+    undefined_side,
+)
 from derive.search.space import Kink
 from derive.search.witness import counterexample, shrink
 from derive.terms.claim import COMPARISONS, Claim
@@ -39,7 +46,6 @@ DESCENT_WORK = 100_000
 SHRINK_WORK = 80_000
 # A costly claim may go past those, up to this, until it has been tried at a few points.
 MOST_WORK = 1_200_000
-CONFIRM_WORK = 1_500_000
 FEW_POINTS = 8
 EXACT_LOOKS = 4
 # Points at which an estimate fails and no bound can tell. Each is tried with less work.
@@ -88,6 +94,16 @@ def hunt(claim: Claim, effort: float = 1.0, suggestions: Suggestions = ()) -> Ve
     # Without following its recurrences, a claim is tested on constant sequences at best.
     weak = found.status is Status.UNKNOWN or (solved is not None and found.status is Status.TESTED)
     return tested if tested is not None and weak else found
+
+
+def refutation_at(claim: Claim, values: Mapping[sp.Basic, sp.Basic]) -> Verdict | None:
+    """The refutation of a comparison at exact values for all its variables, if it fails there."""
+    with working_precision(PRECISION), suppress(NoValue):
+        points, point = Points.of(claim, Run(CONFIRM_WORK)), values_of(values)
+        if isinstance(failure := failure_at(points.space, point, CONFIRM_WORK), Outcome):
+            witness = counterexample(points, point, failure)
+            return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
+    return None
 
 
 def _hunted(claim: Claim, effort: float, suggestions: Suggestions) -> Verdict:

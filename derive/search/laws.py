@@ -19,15 +19,17 @@ from derive.render.formula import text
 from derive.search.approximation import needed
 from derive.search.convergence import consequences
 from derive.search.hunt import hunt
+from derive.search.lawful import Unsupported, one_outcome, real_laws
 from derive.search.oracle import Oracle
-from derive.search.worlds import Unsupported, World, worlds
+from derive.search.referee import unmet
+from derive.search.worlds import World, worlds
 from derive.tactics.analysis.cases import Undefined
 from derive.tactics.context import Context
 from derive.tactics.probability.moments import resolved
 from derive.tactics.resolution import has_analytic
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
-from derive.terms.claim import COMPARISONS, Claim, integers, state, walk
-from derive.terms.logic import ForAll
+from derive.terms.claim import COMPARISONS, Claim, integers, walk
+from derive.terms.logic import ForAll, comparison
 from derive.terms.probability import (
     Characteristic,
     Declaration,
@@ -42,9 +44,11 @@ from derive.terms.probability import (
 )
 from derive.verdict import Counterexample, Status, Verdict
 
+Rows = tuple[sp.Integer, ...]
 _SIZES = (2, 1, 3, 4, 5, 0)
 _SIZINGS = 4
 _LONGEST = 8
+_SPARE = 1000  # So far past the named rows that no sum in a hypothesis reaches them.
 _SHARE = 0.1  # of a whole search, for each family of laws
 
 
@@ -72,6 +76,10 @@ def refute(claim: Claim, effort: float = 1.0) -> Verdict:
 def without_chance(claim: Claim) -> Claim:
     """A claim with no moments, for an independent sample and at any one outcome."""
     facts = tuple(fact for fact in claim.given if not isinstance(fact, Declaration))
+    try:
+        facts += tuple(one_outcome(claim))
+    except (Unsupported, GaveUp):
+        facts += (sp.false,)  # No point is known to be an outcome.
     return _changed(replace(claim, given=facts), _multiplied)
 
 
@@ -83,7 +91,7 @@ def _wrong_limit(claim: Claim, effort: float) -> Verdict:
     for equation, reason in consequences(claim, _context(claim)):
         found = _search(equation, effort)
         if found.counterexample is not None and found.counterexample.lhs is not None:
-            witness = Counterexample(found.counterexample.point)
+            witness = replace(found.counterexample, lhs=None, rhs=None)
             return replace(found, reason=reason, counterexample=witness)
     raise Unsupported("no law was found under which the statistic has another limit")
 
@@ -106,7 +114,7 @@ def _by_stated_laws(claim: Claim, effort: float) -> Verdict | None:
     lhs, rhs = sides = sp.Tuple(*(renamed(side, values) for side in (claim.lhs, claim.rhs)))
     if not values or free_variables(sides) & random or sides.has(Moment) or has_analytic(sides):
         return None
-    given = (*plain, *context.ledger.of_kind(Boolean))
+    given = (*plain, *context.ledger.of_kind(Boolean), *real_laws(claim))
     return hunt(replace(claim, lhs=lhs, rhs=rhs, given=given), effort)
 
 
@@ -141,16 +149,13 @@ def _multiplied(expr: sp.Basic) -> sp.Basic:
 def _search(claim: Claim, effort: float) -> Verdict:
     if claim.relation not in COMPARISONS:
         raise Unsupported("finite laws test only equations and inequalities between moments")
-    for fact in claim.given:
-        if isinstance(fact, Distributed):
-            total = fact.args[1].average(sp.S.One, fact.args[0])
-            if hunt(state(total, 1)).status is not Status.TESTED:
-                raise Unsupported(f"the law of {fact.args[0]} does not seem to have mass 1")
+    claim = replace(claim, given=(*claim.given, *real_laws(claim)))
     tried = 0
-    for sizes, sized in islice(_sized(claim), _SIZINGS):
-        for world in worlds(sized):
+    for sizes, sized, spare in islice(_sized(claim), _SIZINGS):
+        for world in (world for world in worlds(sized, spare) if world.is_extensible):
             verdict = hunt(world.instance(sized), effort * _SHARE)
-            if verdict.status is Status.REFUTED and verdict.counterexample is not None:
+            # A side that has no value for one family of laws may have one for another.
+            if verdict.counterexample is not None and verdict.counterexample.lhs is not None:
                 witness = _witness(verdict.counterexample, world, sizes)
                 return Verdict(Status.REFUTED, "the sides differ for these laws", None, (), witness)
             tried += verdict.status is Status.TESTED
@@ -161,10 +166,10 @@ def _search(claim: Claim, effort: float) -> Verdict:
 
 def _witness(found: Counterexample, world: World, sizes: dict) -> Counterexample:
     others = {key: value for key, value in found.items() if key not in world.parameters}
-    return Counterexample({**sizes, **world.laws(found), **others}, found.lhs, found.rhs)
+    return replace(found, point={**sizes, **world.laws(found), **others})
 
 
-def _sized(claim: Claim) -> Iterator[tuple[dict, Claim]]:
+def _sized(claim: Claim) -> Iterator[tuple[dict, Claim, Rows]]:
     """The claim with small numbers for the sizes and indices of its random arrays."""
     random = declared(claim.given)
     everything = sp.Tuple(claim.lhs, claim.rhs, *claim.given)
@@ -181,11 +186,11 @@ def _sized(claim: Claim) -> Iterator[tuple[dict, Claim]]:
         sizes = dict(zip(symbols, map(sp.Integer, values), strict=True))
         allowed = all(sp.check_assumptions(value, symbol) for symbol, value in sizes.items())
         if allowed and (sized := _at(claim, sizes, random)):
-            yield sizes, sized
+            yield sizes, *sized
 
 
-def _at(claim: Claim, sizes: dict, random: frozenset[sp.Basic]) -> Claim | None:
-    """The claim at these sizes, with its sums written out; ``None`` if a hypothesis fails."""
+def _at(claim: Claim, sizes: dict, random: frozenset[sp.Basic]) -> tuple[Claim, Rows] | None:
+    """The claim at these sizes, written out, and its spare rows; ``None`` if a fact fails."""
     sized = _changed(claim, lambda part: _unrolled(substitute(part, sizes), random))
     arrays = [node for node in walk(sized.lhs, sized.rhs, *sized.given) if node.is_Indexed]
     sides = walk(sized.lhs, sized.rhs, *(f for f in sized.given if not isinstance(f, ForAll)))
@@ -193,11 +198,15 @@ def _at(claim: Claim, sizes: dict, random: frozenset[sp.Basic]) -> Claim | None:
     if not all(index.is_Integer for node in picked for index in node.args[1:]):
         raise Unsupported("finite laws cannot test a random entry whose index is bound by no sum")
     rows = {k for node in arrays if node.args[0] in random for k in node.args[1:] if k.is_Integer}
-    facts = [one for fact in sized.given for one in _instances(fact, random, sorted(rows or {1}))]
+    named = sorted(rows or {sp.S.One})
+    general = (f for f in sized.given if isinstance(f, ForAll) and free_variables(f) & random)
+    count = max((len(fact.bound_symbols) for fact in general), default=0)
+    spare = tuple(named[-1] + _SPARE + k for k in range(count))
+    facts = [one for fact in sized.given for one in _instances(fact, random, named, spare)]
     if any(_settled(fact) == sp.false for fact in facts):
         return None
     whole = integers(walk(sized.lhs, sized.rhs, *facts))
-    return replace(sized, given=tuple(facts), integers=whole | claim.integers, implied=())
+    return replace(sized, given=tuple(facts), integers=whole | claim.integers, implied=()), spare
 
 
 def _unrolled(expr: sp.Basic, random: frozenset[sp.Basic]) -> sp.Basic:
@@ -212,8 +221,10 @@ def _unrolled(expr: sp.Basic, random: frozenset[sp.Basic]) -> sp.Basic:
     return rebuild(expr, [_unrolled(arg, random) for arg in expr.args])
 
 
-def _instances(fact: sp.Basic, random: frozenset[sp.Basic], rows: list) -> Iterator[sp.Basic]:
-    """A hypothesis about all rows, at the rows in use."""
+def _instances(
+    fact: sp.Basic, random: frozenset[sp.Basic], rows: list, spare: Rows
+) -> Iterator[sp.Basic]:
+    """A hypothesis about all rows: at those in use, and at spare ones that stand for the rest."""
     if not isinstance(fact, ForAll) or not free_variables(fact) & random:
         yield fact
         return
@@ -221,12 +232,31 @@ def _instances(fact: sp.Basic, random: frozenset[sp.Basic], rows: list) -> Itera
     indices = {k for node in walk(fact) if isinstance(node, sp.Indexed) for k in node.indices}
     if not bound <= indices or any(free_variables(k) & bound for k in indices - bound):
         raise Unsupported("finite laws cannot test a hypothesis that links each row to others")
-    for values in product(rows, repeat=len(bound)):
+    guards = [g for g in sp.And.make_args(fact.guard) if random.isdisjoint(free_variables(g))]
+    body = _unrolled(fact.fact, random)
+    for values in product([*rows, *spare[: len(bound)]], repeat=len(bound)):
         place = dict(zip(fact.bound_symbols, values, strict=True))
-        if _settled(substitute(fact.guard, place)) != sp.false:
-            yield _unrolled(substitute(fact.fact, place), random)
+        # One variable runs over the rows that each spare row stands for.
+        running = {row: v for v, row in place.items() if row in spare}
+        names = {v: running.get(row, row) for v, row in place.items()}
+        met = [substitute(guard, names) for guard in guards]
+        met += [comparison(v, "!=", row) for v in running.values() for row in rows]
+        if any(_settled(guard) == sp.false for guard in met):
+            continue
+        picked = (e for e in body.atoms(sp.Indexed) if e.base in random)
+        one = substitute(_with_entries(body, {e: substitute(e, place) for e in picked}), names)
+        variables, guard = list(running.values()), sp.And(*met, evaluate=False)
+        if not variables or unmet([ForAll(variables, sp.false, guard)], {}) is not None:
+            yield ForAll(variables, one, guard) if free_variables(one) & bound else one
+
+
+def _with_entries(expr: sp.Basic, entries: dict[sp.Basic, sp.Basic]) -> sp.Basic:
+    if expr in entries or isinstance(expr, VARIABLES):
+        return entries.get(expr, expr)
+    return rebuild(expr, [_with_entries(arg, entries) for arg in expr.args])
 
 
 def _settled(fact: sp.Basic) -> sp.Basic:
     """True or false for a relation between numbers, which ``substitute`` leaves unevaluated."""
-    return fact if free_variables(fact) else fact.doit()
+    alike = isinstance(fact, sp.Ne | sp.Lt | sp.Gt) and fact.lhs == fact.rhs
+    return sp.false if alike else fact if free_variables(fact) else fact.doit()

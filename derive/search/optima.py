@@ -10,14 +10,12 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.core.budget import WORK, Budget, GaveUp
 from derive.render.formula import text
 from derive.search.candidates import candidates
 from derive.search.hunt import hunt
-from derive.tactics.context import Context
-from derive.tactics.prover import prove
 from derive.terms.binding import free_variables, unfold
 from derive.terms.claim import Claim, integers, walk
+from derive.terms.logic import ForAll, comparison
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape
 from derive.verdict import Status, Verdict
 
@@ -39,7 +37,10 @@ def refute(claim: Claim, effort: float = 1.0) -> Verdict | None:
             continue
         whole = integers(walk(lhs, rhs, *facts))
         verdict = hunt(Claim(lhs, relation, rhs, facts, None, whole, claim.implied), effort)
-        if verdict.status is Status.REFUTED and verdict.counterexample is not None:
+        if (witness := verdict.counterexample) is not None:
+            # That a rival or a chord has no value says nothing against the claim.
+            if witness.lhs is None and (isinstance(claim.rhs, Convex) or relation in ("<", ">")):
+                continue
             return replace(verdict, claim=claim, reason=meaning, hint=None)
         verdicts.append(verdict)
     if not verdicts or verdicts[0].status is Status.REFUTED:
@@ -48,7 +49,7 @@ def refute(claim: Claim, effort: float = 1.0) -> Verdict | None:
 
 
 def _differ(claim: Claim) -> Verdict | None:
-    """A point that is proved to be in one set of optima, and is refuted to be in the other."""
+    """A point that is in one set of optima and not in the other."""
     free = free_variables(claim.lhs) | free_variables(claim.rhs)
     if not free.isdisjoint((*claim.lhs.variables, *claim.rhs.variables)):
         return None
@@ -87,7 +88,7 @@ def _examples(claim: Claim) -> Iterator[dict[sp.Basic, sp.Basic]]:
 
 
 def _members(claim: Claim, free: frozenset[sp.Basic]) -> Iterator[Claim]:
-    """``claim`` with each point on its left for which it is proved, and what the proof needs."""
+    """``claim`` with each likely point on its left, and the hypotheses that make it true."""
     optimum = claim.rhs
     found = landscape(optimum.expr, optimum, claim.given, free)
     if found is None or not all(isinstance(v, sp.Symbol) for v in optimum.variables):
@@ -95,13 +96,11 @@ def _members(claim: Claim, free: frozenset[sp.Basic]) -> Iterator[Claim]:
     land = found[0]
     for point in candidates(land.expr, land.variables, land.facts)[:_MOST_MEMBERS]:
         inside = replace(claim, lhs=sp.Tuple(*point) if point[1:] else point[0])
-        context = Context(claim.given, integers=claim.integers, budget=Budget(WORK // 8))
-        try:
-            proof = prove(inside, context)
-        except GaveUp:
-            continue
-        if proof is not None:
-            yield replace(inside, given=(*claim.given, *proof.conditions))
+        there, relation = land.at(point), "<=" if optimum.sign > 0 else ">="
+        best = ForAll(
+            land.variables, comparison(there.expr, relation, land.expr), sp.And(*land.facts)
+        )
+        yield replace(inside, given=(*claim.given, *there.facts, best))
 
 
 def _consequences(claim: Claim) -> Iterator[Consequence]:

@@ -17,7 +17,7 @@ from derive.evaluator.linear import shape_of
 from derive.evaluator.logic import Truth, compare, differences, extended_value
 from derive.evaluator.matrices import as_matrix
 from derive.evaluator.point import without_forms
-from derive.evaluator.quantifiers import admits
+from derive.evaluator.quantifiers import admits, declared
 from derive.evaluator.scalars import Infinite, Scalar, TooClose
 from derive.evaluator.scope import Run, Scope, Value
 from derive.precision import working_precision
@@ -108,7 +108,7 @@ class Points:
             shapes = tuple(shape_of(a, scope) if a.is_Matrix else None for a in call.args)
             scope.spend(DRAW_WORK * sum((s[0] * s[1] if s else 1) ** 3 for s in shapes))
             point[function] = draws.function(
-                shapes, style, len(space.given) > 0 and space.quantified
+                shapes, style, len(space.given) > 0 and space.quantified, declared(call)
             )
         for v, value in start.items():
             if isinstance(value, Array) and v in point:

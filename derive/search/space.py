@@ -103,7 +103,7 @@ class Space:
         )
         self.reals = [v for v in symbols if v not in self.integers]
         self.calls = {n.func: n for n in self.nodes if isinstance(n, AppliedUndef)}
-        self.given = (*claim.given, *self._declarations())
+        self.given = (*claim.given, *(f for c in self.calls.values() for f in declarations(c)))
         self.quantified = any(isinstance(node, ForAll) for node in self.nodes)
         endless = {base for node in self.nodes for base in _read_endlessly(node)}
         self.endless = [v for v in self.arrays if v in endless]
@@ -144,13 +144,6 @@ class Space:
         """The equations among the hypotheses that are about this matrix alone."""
         equations = (fact for fact in self.given if isinstance(fact, sp.Eq))
         return [fact for fact in equations if self.involved(fact) - self.sizes == {matrix}]
-
-    def _declarations(self) -> Iterator[Boolean]:
-        """What a function's declaration says of all its values, as hypotheses."""
-        for function, call in self.calls.items():
-            for name in declared(call):
-                anywhere = [sp.Dummy(real=True) for _ in call.args]
-                yield ForAll(anywhere, getattr(sp.Q, name)(function(*anywhere)))
 
     def _domain(self, variable: sp.Basic) -> Domain:
         facts = declared(variable)
@@ -193,6 +186,13 @@ class Space:
                     return False
 
             domain.choices = list(filter(meets, candidates))
+
+
+def declarations(call: sp.Expr) -> Iterator[Boolean]:
+    """What the declaration of the function that is called says of all its values."""
+    for name in declared(call):
+        anywhere = [sp.Dummy("u", real=True) for _ in call.args]
+        yield ForAll(anywhere, getattr(sp.Q, name)(call.func(*anywhere)))
 
 
 def property_of(fact: Boolean) -> tuple[str | None, sp.Basic]:

@@ -1,28 +1,25 @@
 """Witnesses at irrational points, where a strict inequality touches or a kink lies.
 
-No ball can show that two sides are equal there. So SymPy proposes the point, and the kernel proves
-that it meets the hypotheses and that the claim fails at it.
+No ball can show that two sides are equal there. So SymPy proposes the point, and the evaluator
+works with its closed form.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from derive.search.bounded import bounded
 from derive.search.candidates import switches
+from derive.search.hunt import refutation_at
 from derive.tactics.analysis.cases import Case
 from derive.tactics.context import Context
-from derive.tactics.questions import instantiated
-from derive.tactics.shape import defined
-from derive.terms.binding import free_variables, mentions, substitute
+from derive.terms.binding import free_variables, mentions
 from derive.terms.claim import Claim
-from derive.terms.logic import ForAll, comparison
-from derive.verdict import Counterexample, Status, Verdict
+from derive.verdict import Verdict
 
 _MAX_SYMBOLS, _MAX_POINTS = 3, 8
 _OTHER_VALUES = (sp.S.One, sp.S.Half)
@@ -36,24 +33,9 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
     if not plain or len(symbols) > _MAX_SYMBOLS or mentions(whole, sp.core.function.AppliedUndef):
         return None
     for point in islice(_points(claim, symbols, context), _MAX_POINTS):
-        left, right, *facts = (substitute(part, point) for part in whole)
-        failure = comparison(left, claim.relation, right).negated
-        if confirms(context, (*facts, failure)):
-            witness = Counterexample(point, context.normal(left), context.normal(right))
-            return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
+        if (found := refutation_at(claim, point)) is not None:
+            return found
     return None
-
-
-def confirms(context: Context, facts: Iterable[Boolean]) -> bool:
-    """Whether the kernel proves that the facts are defined and true, with no conditions."""
-    for fact in facts:
-        inside = context
-        if isinstance(fact, ForAll):
-            fact, guard = instantiated(fact)
-            inside = context.varying(*free_variables(sp.Tuple(fact, guard))).assuming(guard)
-        if not (defined(inside, fact) and inside.holds(fact)):
-            return False
-    return not context.ledger.of_kind(Boolean)
 
 
 def _points(claim: Claim, symbols: list[sp.Symbol], context: Context) -> Iterator[dict]:

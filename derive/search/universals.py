@@ -1,8 +1,8 @@
 """Witnesses under hypotheses about every real value: convexity, a Lipschitz bound, an ODE.
 
-No ball can confirm such a hypothesis where it is tight. So each undefined function is given a
+Random functions seldom meet such a hypothesis. So each undefined function is given a
 formula with a few parameters, and the hunt meets the hypothesis at the values where earlier
-witnesses broke it. A witness counts once the kernel proves the whole hypothesis of it.
+witnesses broke it. A witness counts once the referee has held it to the whole hypothesis.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from derive.evaluator.quantifiers import declared
 from derive.evaluator.smooth import function_of
 from derive.search.bounded import bounded
 from derive.search.hunt import SHRINK_EFFORT, hunt
-from derive.search.ties import confirms
+from derive.search.referee import unmet, upheld
 from derive.tactics.analysis.cases import Case
 from derive.tactics.context import Context
 from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
@@ -62,13 +62,17 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
         lhs, rhs, *facts = (unfold(part, formulas) for part in (claim.lhs, claim.rhs, *plain))
         facts += [comparison(copy, "==", v) for v, copy in copies.items()]
         instance = replace(claim, lhs=lhs, rhs=rhs, given=(*facts, *_fitting(formulas, context)))
-        found = _witness(instance, [unfold(fact, formulas) for fact in universal], context)
+        found = _witness(instance, [unfold(fact, formulas) for fact in universal])
         if found is not None:
             parameters = free_variables(sp.Tuple(*formulas.values()))
             point = {v: x for v, x in found.items() if v not in parameters}
             point |= {call.func: _shown(call, formula, found) for call, formula in formulas.items()}
             witness = replace(found, point=point)
-            return Verdict(Status.REFUTED, "the relation fails at this point", claim, (), witness)
+            verdict = Verdict(
+                Status.REFUTED, "the relation fails at this point", claim, (), witness
+            )
+            if upheld(verdict, claim) is verdict:
+                return verdict
     return None
 
 
@@ -164,7 +168,7 @@ def _fitting(formulas: Formulas, context: Context) -> Iterator[Boolean]:
         yield from (ForAll(call.args, getattr(sp.Q, name)(formula)) for name in declared(call))
 
 
-def _witness(claim: Claim, universal: list[ForAll], context: Context) -> Counterexample | None:
+def _witness(claim: Claim, universal: list[ForAll]) -> Counterexample | None:
     """A witness against ``claim`` at which the ``universal`` facts hold too."""
     # Every parameter needs a value, even one that only the universal facts mention.
     loose = sorted(free_variables(sp.Tuple(*universal)), key=sp.default_sort_key)
@@ -179,7 +183,7 @@ def _witness(claim: Claim, universal: list[ForAll], context: Context) -> Counter
         fixed = [substitute(fact, _numbers(found)) for fact in universal]
         places = list(map(_exception, fixed))
         if not any(places):
-            return found if confirms(context, fixed) else None
+            return found if unmet(universal, found) is None else None
         given += [_at(fact, place) for fact, place in zip(universal, places, strict=True) if place]
     return None
 

@@ -21,7 +21,7 @@ from derive.evaluator.smooth import Smooth
 from derive.search.moves import Point, midpoint, places, put, read, rounded, watched
 from derive.search.points import Outcome, Points
 from derive.search.recurrences import Slack
-from derive.verdict import Counterexample
+from derive.search.referee import Witness
 
 # The point that a candidate becomes once it meets the hypotheses, if the claim still fails there.
 Fails = Callable[[Point], Point | None]
@@ -127,7 +127,7 @@ def _shorter(x: Scalar, every: bool) -> list[fmpq]:
     return sorted(options, key=lambda y: (_cost(y), y))
 
 
-def counterexample(points: Points, point: Point, outcome: Outcome | None = None) -> Counterexample:
+def counterexample(points: Points, point: Point, outcome: Outcome | None = None) -> Witness:
     """The witness for users, with the values of the sides if they have any."""
     points.run.followed.clear()
     view = _read_through(points, point) if points.space.arrays else point
@@ -140,14 +140,15 @@ def counterexample(points: Points, point: Point, outcome: Outcome | None = None)
             shown[variable] = value.form()
         else:
             shown[variable] = _shown(value, _coordinate)
+    held = frozenset(points.space.domains)
     if outcome is None:
-        return Counterexample(shown)
+        return Witness(shown, held=held)
     gap = max(abs(midpoint(gap)) for gap in outcome.gaps)
     digits = DIGITS
     if gap > 0 and outcome.scale > gap:
         digits = max(DIGITS, 2 + ceil(float((outcome.scale / gap).log_base(10))))
     sides = (_shown(side, lambda x: _number(x, digits)) for side in (outcome.lhs, outcome.rhs))
-    return Counterexample(shown, *sides)
+    return Witness(shown, next(sides), next(sides), held)
 
 
 def _entries(points: Points, base: sp.IndexedBase, array: Array, view: Array) -> dict:

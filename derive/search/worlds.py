@@ -12,19 +12,19 @@ from itertools import combinations, product
 
 import sympy as sp
 
+from derive.search.lawful import Unsupported, alike, properties, stated_laws
 from derive.terms.binding import (
     VARIABLES,
-    free_variables,
     fresh,
     rebuild,
     substitute,
     whole_variable,
 )
 from derive.terms.claim import Claim, walk
+from derive.terms.logic import ForAll
 from derive.terms.probability import (
     IID,
     Declaration,
-    Distributed,
     E,
     FiniteLaw,
     Independent,
@@ -41,17 +41,6 @@ FAIR: Die = {0: sp.Rational(1, 2), 1: sp.Rational(1, 2)}
 SKEWED: Die = {0: sp.Rational(4, 5), 1: sp.Rational(1, 5)}
 PEAKED: Die = {0: sp.Rational(3, 4), -1: sp.Rational(1, 8), 1: sp.Rational(1, 8)}
 _MOST_OUTCOMES = 100
-_SIGNS = {
-    "positive": ">",
-    "negative": "<",
-    "nonnegative": ">=",
-    "nonpositive": "<=",
-    "nonzero": "!=",
-}
-
-
-class Unsupported(Exception):
-    """No small law can stand in. The message says why, to the user."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +55,16 @@ class Draw:
 
 @dataclass(frozen=True)
 class World:
-    """A family of joint laws: some entries are drawn from dice, and some have a stated law."""
+    """A family of joint laws: some entries are drawn from dice, and some have a stated law.
+
+    Attributes:
+        spare: Indices that stand for all those that the claim does not name.
+    """
 
     die: Die
     draws: Mapping[sp.Basic, Draw]
     stated: Mapping[sp.Basic, Law]
+    spare: tuple[sp.Integer, ...]
 
     @property
     def parameters(self) -> set[sp.Symbol]:
@@ -80,15 +74,32 @@ class World:
         """The claim in this world, where nothing is random."""
         facts = [fact for fact in claim.given if not isinstance(fact, Declaration)]
         for entry in self.draws:
-            signs = [sign for name, sign in _SIGNS.items() if getattr(entry, f"is_{name}")]
-            facts += [sp.Rel(entry, 0, sign, evaluate=False) for sign in signs[:1]]
-        sure = [case for fact in facts for case, _ in self._cases(self._averaged(fact))]
+            names = set(properties(whole_variable(entry), claim)) - {"integer", "rational"}
+            facts += [getattr(sp.Q, name)(entry) for name in sorted(names)]
+        sure = [case for fact in facts for case in self._sure(fact)]
         (sides, _), *_ = self._cases(self._averaged(sp.Tuple(claim.lhs, claim.rhs)))
         counts = {symbol for symbol in self.parameters if symbol.is_integer}
         given = tuple(dict.fromkeys(sure))
         return replace(
             claim, lhs=sides[0], rhs=sides[1], given=given, integers=claim.integers | counts
         )
+
+    def _sure(self, fact: sp.Basic) -> Iterator[sp.Basic]:
+        """The fact at every outcome."""
+        if isinstance(fact, ForAll):
+            yield from (ForAll(fact.args[0], case, fact.guard) for case in self._sure(fact.fact))
+        else:
+            yield from (case for case, _ in self._cases(self._averaged(fact)))
+
+    @property
+    def is_extensible(self) -> bool:
+        """Whether any number of rows can be related as each two spare ones are."""
+        if len(self.spare) < 2:
+            return True
+        dice = {e: draw.die for e, draw in self.draws.items()}
+        spares = [e for e in dice if _is_spare(e, self.spare)]
+        shared = len({dice[e] for e in spares}) == 1
+        return shared or all(dice[e] != dice[other] for e in spares for other in dice if other != e)
 
     def _averaged(self, expr: sp.Basic) -> sp.Basic:
         if isinstance(expr, VARIABLES) or not expr.has(Moment):
@@ -134,7 +145,8 @@ class World:
         values = {symbol: point.get(symbol, sp.S.One) for symbol in self.parameters}
         groups: dict[int, list[sp.Basic]] = {}
         for entry, draw in self.draws.items():
-            groups.setdefault(draw.die, []).append(entry)
+            if not _is_spare(entry, self.spare):
+                groups.setdefault(draw.die, []).append(entry)
         laws = {}
         for group in groups.values():
             key = sp.Tuple(*group) if len(group) > 1 else group[0]
@@ -146,28 +158,36 @@ class World:
         return laws
 
 
-def worlds(claim: Claim) -> Iterator[World]:
+def _is_spare(entry: sp.Basic, spare: tuple[sp.Integer, ...]) -> bool:
+    return entry.is_Indexed and not set(entry.indices).isdisjoint(spare)
+
+
+def worlds(claim: Claim, spare: tuple[sp.Integer, ...]) -> Iterator[World]:
     """Families of laws for a claim whose random entries all have numbers for indices."""
     random = declared(claim.given)
-    parts = [claim.lhs, claim.rhs, *(f for f in claim.given if not isinstance(f, Declaration))]
+    stating = (fact for fact in claim.given if not isinstance(fact, Declaration))
+    parts = [claim.lhs, claim.rhs, *(f.fact if isinstance(f, ForAll) else f for f in stating)]
     used = sorted({entry for part in parts for entry in _entries(part, random)}, key=str)
     facts = [fact for fact in claim.given if isinstance(fact, Independent)]
-    stated = _stated(used, claim, random)
+    laws = stated_laws(claim)
+    stated = {e: laws[whole_variable(e)] for e in used if whole_variable(e) in laws}
     drawn = [entry for entry in used if entry not in stated]
-    kinds = {entry: _kind(entry, facts) for entry in drawn}
-    avoid = list(parts)
+    kinds = {entry: _kind(entry, claim, spare) for entry in drawn}
+    avoid = [claim.lhs, claim.rhs, *claim.given]
     shapes = {}
     for kind in dict.fromkeys(kinds.values()):
-        counts = any(entry.is_integer for entry in drawn if kinds[entry] == kind)
+        counts = any(
+            "integer" in properties(whole_variable(e), claim) for e in drawn if kinds[e] == kind
+        )
         for name in ("offset", "scale"):
             avoid.append(fresh(sp.Symbol(name, real=True, integer=counts or None), avoid))
         shapes[kind] = avoid[-2:]
 
     def world(die: Die, numbers: Mapping[sp.Basic, int], squared: Iterable = ()) -> World:
         draws = {e: Draw(numbers[e], 1 + (kinds[e] in squared), *shapes[kinds[e]]) for e in drawn}
-        return World(die, draws, stated)
+        return World(die, draws, stated, spare)
 
-    apart, tied = {entry: number for number, entry in enumerate(drawn)}, _tied(drawn, facts)
+    apart, tied = {entry: number for number, entry in enumerate(drawn)}, _tied(kinds, facts)
     for die in (FAIR, SKEWED) if drawn else (FAIR,):
         yield world(die, apart)
         if tied != apart:
@@ -186,29 +206,18 @@ def _entries(expr: sp.Basic, random: Iterable[sp.Basic]) -> set[sp.Basic]:
     return {entry for entry, _ in found}
 
 
-def _stated(used: list[sp.Basic], claim: Claim, random: frozenset) -> dict[sp.Basic, Law]:
-    laws = dict(fact.args for fact in claim.given if isinstance(fact, Distributed))
-    alike = [fact.random for fact in claim.given if isinstance(fact, IID) and len(fact.blocks) > 1]
-    shared = any(variables & set(laws) for variables in alike)
-    if shared or any(free_variables(law) & random for law in laws.values()):
-        raise Unsupported("the search cannot use a stated law that involves other variables")
-    return {entry: laws[whole_variable(entry)] for entry in used if whole_variable(entry) in laws}
-
-
-def _kind(entry: sp.Basic, facts: list[Independent]) -> sp.Basic:
+def _kind(entry: sp.Basic, claim: Claim, spare: tuple[sp.Integer, ...]) -> sp.Basic:
     """One name for all the entries that must have the same law."""
-    samples = [fact.random for fact in facts if isinstance(fact, IID)]
-    if isinstance(entry, sp.Indexed):
-        sampled = any(entry.base in sample for sample in samples)
-        return sp.Tuple(entry.base, *entry.indices[1:]) if sampled else entry
-    alike = {entry}
-    for sample in samples * len(samples):
-        alike |= sample if sample & alike else set()
-    return min(alike, key=str)
+    if not isinstance(entry, sp.Indexed):
+        return min(alike(entry, claim), key=str)
+    indices = [spare[0] if k in spare else k for k in entry.indices]
+    sampled = any(entry.base in fact.random for fact in claim.given if isinstance(fact, IID))
+    return sp.Tuple(entry.base, *indices[1:]) if sampled else entry.base[indices]
 
 
-def _tied(drawn: list[sp.Basic], facts: list[Independent]) -> dict[sp.Basic, int]:
+def _tied(kinds: dict[sp.Basic, sp.Basic], facts: list[Independent]) -> dict[sp.Basic, int]:
     """A die for each entry, shared wherever the hypotheses allow."""
+    drawn = list(kinds)
 
     def row(entry: sp.Basic) -> sp.Basic | None:
         return entry.indices[0] if isinstance(entry, sp.Indexed) else None
@@ -235,9 +244,6 @@ def _tied(drawn: list[sp.Basic], facts: list[Independent]) -> dict[sp.Basic, int
     ties: dict[tuple, bool] = {}
     for a, b in combinations(drawn, 2):
         shared = numbers[a] == numbers[b]
-        if (
-            row(a) == row(b)
-            and ties.setdefault((_kind(a, facts), _kind(b, facts)), shared) != shared
-        ):
+        if row(a) == row(b) and ties.setdefault((kinds[a], kinds[b]), shared) != shared:
             return {entry: number for number, entry in enumerate(drawn)}
     return numbers

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
+from math import inf
 from numbers import Integral, Real
 
 import sympy as sp
@@ -25,6 +26,7 @@ RELATIONS = (*COMPARISONS, "~", "in", "is", "->")
 SIZED = (sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
 MAX_DEPTH = 120
 MAX_NODES = 50_000
+MAX_FLOAT_EXPONENT = 2**13  # In bits. Python prints no integer of over 4,300 digits.
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
         raise TypeError(f"{name} must be a SymPy expression or a number, not {kind}{advice}")
     if isinstance(value, Integral | Fraction):
         return sp.Rational(int(value.numerator), int(value.denominator))
-    return _exact(sp.Float(float(value)))
+    double = float(value)
+    out_of_range = double != value and abs(double) in (0, inf)
+    return _exact(sp.Float(str(value), precision=53) if out_of_range else sp.Float(double))
 
 
 def index_ranges(*values: object) -> list[Boolean]:
@@ -186,11 +190,25 @@ def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
 
 def _exact(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, sp.Float):
-        # The shortest decimal that names a double is what its author typed.
-        return sp.Rational(repr(float(expr)) if expr._prec <= 53 else str(expr))
+        return _typed(expr)
     if isinstance(expr, sp.Idx):
         return expr.label
     return rebuild(expr, [_exact(arg) for arg in expr.args])
+
+
+def _typed(number: sp.Float) -> sp.Rational:
+    """The shortest decimal that names a float, which is what its author typed."""
+    _, _, exponent, bits = number._mpf_
+    if abs(exponent + bits) > MAX_FLOAT_EXPONENT:
+        raise TooLarge(f"the float {number} is too far from 1 to be made exact")
+    if number._prec > 53:
+        return sp.Rational(str(number))
+    if abs(float(number)) < inf and sp.Float(float(number))._mpf_ == number._mpf_:
+        return sp.Rational(repr(float(number)))
+    # SymPy's floats reach further than Python's.
+    decimals = [str(sp.Float(number, digits)) for digits in (15, 16, 17)]
+    same = (text for text in decimals if sp.Float(text, precision=53)._mpf_ == number._mpf_)
+    return sp.Rational(next(same, decimals[-1]))
 
 
 def _refuse_uneven_slices(nodes: Iterable[sp.Basic]) -> None:
