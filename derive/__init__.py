@@ -8,6 +8,7 @@ from typing import Any
 
 _HOMES = {
     "derive.search.check": "check",
+    "derive.core.proof": "replay",
     "derive.verdict": "Counterexample Status Verdict",
     "derive.derivation": "Derivation Step chain",
     "derive.terms.binding": "substitute",

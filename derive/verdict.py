@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.proof import Proof
 from derive.render.display import Displayed
 from derive.terms.claim import Claim
 
@@ -67,6 +68,8 @@ class Verdict(Displayed):
         counterexample: The witness of a refutation.
         hint: How the claim is wrong, where that is certain.
         theorems: The classical theorems that the proof took as given.
+        oracles: The outside programs whose word the proof took: z3, or none.
+        proof: If it is proved, what ``derive.replay`` checks again.
     """
 
     status: Status
@@ -76,6 +79,8 @@ class Verdict(Displayed):
     counterexample: Counterexample | None = None
     hint: str | None = None
     theorems: tuple[str, ...] = ()
+    oracles: tuple[str, ...] = ()
+    proof: Proof | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
         return bool(self.status)

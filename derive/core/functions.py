@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
 
-import sympy as sp
-from sympy.codegen import cfunctions, numpy_nodes
+from derive.core.notation import (
+    EULER_GAMMA,
+    HALF,
+    PI,
+    call,
+    cos,
+    equal,
+    erf,
+    exp,
+    gamma,
+    log,
+    sin,
+    sqrt,
+)
+from derive.core.terms import INFINITY, ONE, ZERO, Term, node
 
 
 @dataclass(frozen=True)
@@ -18,121 +31,131 @@ class Function:
         derivative: The derivative, from the arguments.
         domain: The open interval on which the function is smooth.
         closed: Whether it is also defined at the finite ends of that interval.
-        beyond: Whether it has values outside the interval, of which the kernel knows nothing.
+        beyond: Whether it has values outside the interval, and is smooth wherever it has one.
         values: Bounds on its values.
         attains: Whether it can reach those bounds.
         monotone: 1 if strictly increasing on the domain, -1 if strictly decreasing.
         curvature: 1 if convex on the domain, -1 if concave.
         parity: 1 if even, -1 if odd.
+        exact: Its values at some rational arguments.
     """
 
-    derivative: Callable[..., sp.Expr]
-    domain: tuple[sp.Expr, sp.Expr] = (-sp.oo, sp.oo)
+    derivative: Callable[..., Term]
+    domain: tuple[Term, Term] = (-INFINITY, INFINITY)
     closed: bool = False
     beyond: bool = False
-    values: tuple[sp.Expr, sp.Expr] = (-sp.oo, sp.oo)
+    values: tuple[Term, Term] = (-INFINITY, INFINITY)
     attains: bool = False
     monotone: int = 0
     curvature: int = 0
     parity: int = 0
+    exact: Mapping[tuple[int | Fraction, ...], Term] = field(default_factory=dict)
 
 
-_POSITIVE = (sp.S.Zero, sp.oo)
-_UNIT = (sp.S.NegativeOne, sp.S.One)
-_QUARTER_TURNS = (-sp.pi / 2, sp.pi / 2)
+_POSITIVE, _UNIT, _QUARTER_TURNS = (ZERO, INFINITY), (-ONE, ONE), (-PI / 2, PI / 2)
+_HALF = Fraction(1, 2)
 
-FUNCTIONS: dict[type, Function] = {
-    sp.exp: Function(sp.exp, values=_POSITIVE, monotone=1, curvature=1),
-    sp.log: Function(lambda u: 1 / u, _POSITIVE, monotone=1, curvature=-1),
-    sp.sin: Function(sp.cos, values=_UNIT, attains=True, parity=-1),
-    sp.cos: Function(lambda u: -sp.sin(u), values=_UNIT, attains=True, parity=1),
-    sp.atan: Function(lambda u: 1 / (1 + u**2), values=_QUARTER_TURNS, monotone=1, parity=-1),
-    sp.asin: Function(
-        lambda u: 1 / sp.sqrt(1 - u**2),
+FUNCTIONS = {
+    "exp": Function(exp, values=_POSITIVE, monotone=1, curvature=1),
+    "log": Function(lambda u: 1 / u, _POSITIVE, monotone=1, curvature=-1),
+    "sin": Function(cos, values=_UNIT, attains=True, parity=-1),
+    "cos": Function(lambda u: -sin(u), values=_UNIT, attains=True, parity=1),
+    "atan": Function(
+        lambda u: 1 / (1 + u**2), values=_QUARTER_TURNS, monotone=1, parity=-1, exact={(1,): PI / 4}
+    ),
+    "asin": Function(
+        lambda u: 1 / sqrt(1 - u**2),
         _UNIT,
         closed=True,
         values=_QUARTER_TURNS,
         attains=True,
         monotone=1,
         parity=-1,
+        exact={(1,): PI / 2, (_HALF,): PI / 6},
     ),
-    sp.erf: Function(
-        lambda u: 2 * sp.exp(-(u**2)) / sp.sqrt(sp.pi), values=_UNIT, monotone=1, parity=-1
+    "erf": Function(lambda u: 2 * exp(-(u**2)) / sqrt(PI), values=_UNIT, monotone=1, parity=-1),
+    "erfinv": Function(
+        lambda u: sqrt(PI) * exp(call("erfinv", u) ** 2) / 2, _UNIT, monotone=1, parity=-1
     ),
-    sp.erfinv: Function(
-        lambda u: sp.sqrt(sp.pi) * sp.exp(sp.erfinv(u) ** 2) / 2, _UNIT, monotone=1, parity=-1
-    ),
-    sp.LambertW: Function(
-        lambda u: sp.exp(-sp.LambertW(u)) / (1 + sp.LambertW(u)),
-        (-sp.exp(-1), sp.oo),
+    "LambertW": Function(
+        lambda u: exp(-call("LambertW", u)) / (1 + call("LambertW", u)),
+        (-exp(-1), INFINITY),
         closed=True,
-        values=(sp.S.NegativeOne, sp.oo),
+        values=(-ONE, INFINITY),
         attains=True,
         monotone=1,
         curvature=-1,
+        exact={(0,): ZERO},
     ),
-    sp.gamma: Function(
-        lambda u: sp.gamma(u) * sp.polygamma(0, u),
+    "gamma": Function(
+        lambda u: gamma(u) * call("polygamma", 0, u),
         _POSITIVE,
         beyond=True,
         values=_POSITIVE,
         curvature=1,
+        exact={(1,): ONE, (_HALF,): sqrt(PI)},
     ),
-    sp.polygamma: Function(lambda n, u: sp.polygamma(n + 1, u), _POSITIVE, beyond=True),
+    "polygamma": Function(
+        lambda n, u: call("polygamma", n + 1, u),
+        _POSITIVE,
+        beyond=True,
+        exact={
+            (0, 1): -EULER_GAMMA,
+            (0, _HALF): -EULER_GAMMA - 2 * log(2),
+            (1, 1): PI**2 / 6,
+            (1, _HALF): PI**2 / 2,
+            (3, 1): PI**4 / 15,
+        },
+    ),
 }
-
-# These are smooth everywhere, with no need to look at their definitions.
-TOTAL = {sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.asinh, sp.erfc, cfunctions.expm1}
+# The sines of these multiples of π.
+SINES = {Fraction(1, 6): HALF, Fraction(1, 4): sqrt(2) / 2, Fraction(1, 3): sqrt(3) / 2}
+CONSTANTS = ("pi", "euler_gamma", "catalan")
+# These pass from one smooth branch to another. A step takes its value at 0 as a second argument.
+KINKS = ("abs", "sign", "max", "min", "delta", "step")
 
 # Each is defined exactly where its definition is.
-DEFINITIONS: dict[type, Callable[..., sp.Expr]] = {
-    sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,
-    sp.cosh: lambda u: (sp.exp(u) + sp.exp(-u)) / 2,
-    sp.tanh: lambda u: 1 - 2 / (sp.exp(2 * u) + 1),
-    sp.coth: lambda u: 1 + 2 / (sp.exp(2 * u) - 1),
-    sp.sech: lambda u: 1 / sp.cosh(u),
-    sp.csch: lambda u: 1 / sp.sinh(u),
-    sp.asinh: lambda u: sp.log(u + sp.sqrt(u**2 + 1)),
-    sp.acosh: lambda u: sp.log(u + sp.sqrt(u - 1) * sp.sqrt(u + 1)),
-    sp.atanh: lambda u: (sp.log(1 + u) - sp.log(1 - u)) / 2,
-    sp.tan: lambda u: sp.sin(u) / sp.cos(u),
-    sp.cot: lambda u: sp.cos(u) / sp.sin(u),
-    sp.sec: lambda u: 1 / sp.cos(u),
-    sp.csc: lambda u: 1 / sp.sin(u),
-    sp.acos: lambda u: sp.pi / 2 - sp.asin(u),
-    sp.atan2: lambda y, x: sp.Piecewise(
-        (sp.pi, sp.Eq(y, 0) & (x < 0)), (2 * sp.atan(y / (sp.sqrt(x**2 + y**2) + x)), True)
+DEFINITIONS: dict[str, Callable[..., Term]] = {
+    "sinh": lambda u: (exp(u) - exp(-u)) / 2,
+    "cosh": lambda u: (exp(u) + exp(-u)) / 2,
+    "tanh": lambda u: 1 - 2 / (exp(2 * u) + 1),
+    "coth": lambda u: 1 + 2 / (exp(2 * u) - 1),
+    "sech": lambda u: 1 / call("cosh", u),
+    "csch": lambda u: 1 / call("sinh", u),
+    "asinh": lambda u: log(u + sqrt(u**2 + 1)),
+    "acosh": lambda u: log(u + sqrt(u - 1) * sqrt(u + 1)),
+    "atanh": lambda u: (log(1 + u) - log(1 - u)) / 2,
+    "tan": lambda u: sin(u) / cos(u),
+    "cot": lambda u: cos(u) / sin(u),
+    "sec": lambda u: 1 / cos(u),
+    "csc": lambda u: 1 / sin(u),
+    "acos": lambda u: PI / 2 - call("asin", u),
+    "atan2": lambda y, x: node(
+        "if", equal(y, 0) & (x < 0), PI, 2 * call("atan", y / (sqrt(x**2 + y**2) + x))
     ),
-    sp.sinc: lambda u: sp.Piecewise((1, sp.Eq(u, 0)), (sp.sin(u) / u, True)),
-    sp.erfcinv: lambda u: sp.erfinv(1 - u),
-    sp.erfc: lambda u: 1 - sp.erf(u),
-    sp.loggamma: lambda u: sp.log(sp.gamma(u)),
-    sp.factorial: lambda n: sp.gamma(n + 1),
-    sp.beta: lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
-    sp.ceiling: lambda u: -sp.floor(-u),
-    sp.frac: lambda u: u - sp.floor(u),
-    sp.Mod: lambda a, b: a - b * sp.floor(a / b),
-    sp.re: lambda u: u,
-    sp.im: lambda u: sp.S.Zero,
-    sp.conjugate: lambda u: u,
-    sp.UnevaluatedExpr: lambda u: u,
-    cfunctions.log1p: lambda u: sp.log(1 + u),
-    cfunctions.expm1: lambda u: sp.exp(u) - 1,
-    cfunctions.exp2: lambda u: 2**u,
-    cfunctions.log2: lambda u: sp.log(u) / sp.log(2),
-    cfunctions.log10: lambda u: sp.log(u) / sp.log(10),
-    cfunctions.hypot: lambda a, b: sp.sqrt(a**2 + b**2),
-    numpy_nodes.logaddexp: lambda a, b: sp.log(sp.exp(a) + sp.exp(b)),
+    "sinc": lambda u: node("if", equal(u, 0), 1, sin(u) / u),
+    "erfcinv": lambda u: call("erfinv", 1 - u),
+    "erfc": lambda u: 1 - erf(u),
+    "loggamma": lambda u: log(gamma(u)),
+    "factorial": lambda n: gamma(n + 1),
+    "beta": lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
+    "ceiling": lambda u: -call("floor", -u),
+    "frac": lambda u: u - call("floor", u),
+    "Mod": lambda a, b: a - b * call("floor", a / b),
+    "log1p": lambda u: log(1 + u),
+    "expm1": lambda u: exp(u) - 1,
+    "exp2": lambda u: 2**u,
+    "log2": lambda u: log(u) / log(2),
+    "log10": lambda u: log(u) / log(10),
+    "hypot": lambda a, b: sqrt(a**2 + b**2),
+    "logaddexp": lambda a, b: log(exp(a) + exp(b)),
 }
-
-
-def is_other_branch(expr: sp.Basic) -> bool:
-    """Whether it is ``LambertW(u, k)``, of which the table does not speak."""
-    return isinstance(expr, sp.LambertW) and len(expr.args) > 1
-
-
-@cache
-def definition_of(function: type, arity: int) -> tuple[tuple[sp.Symbol, ...], sp.Expr]:
-    """Placeholders for the arguments, and the definition in terms of them."""
-    places = tuple(sp.Dummy(real=True) for _ in range(arity))
-    return places, DEFINITIONS[function](*places)
+# Each is Γ(top) over the product of Γ(bottom), where all of those arguments are positive.
+GAMMA_RATIOS: dict[str, Callable[[Term, Term], tuple[Term, ...]]] = {
+    "binomial": lambda n, k: (n + 1, k + 1, n - k + 1),
+    "RisingFactorial": lambda x, k: (x + k, x),
+    "FallingFactorial": lambda x, k: (x + 1, x - k + 1),
+}
+# These are smooth everywhere, with no need to look at their definitions.
+TOTAL = {"exp", "sin", "cos", "atan", "erf", "sinh", "cosh", "tanh", "sech", "asinh", "erfc"}
+TOTAL |= {"expm1", "logaddexp", *CONSTANTS}

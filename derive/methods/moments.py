@@ -19,7 +19,7 @@ from derive.search.premises import context_of
 from derive.tactics.analysis.cases import INFINITIES, Undefined
 from derive.tactics.analysis.moves import Span
 from derive.tactics.probability.moments import resolved
-from derive.tactics.resolution import is_analytic
+from derive.tactics.unported import is_analytic
 from derive.terms.binding import fold, free_variables
 from derive.terms.claim import hypotheses, state, term
 from derive.terms.probability import Declaration, Distributed, E, Law, Moment, Var

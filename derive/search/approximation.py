@@ -22,7 +22,7 @@ from derive.tactics.analysis.moves import outermost
 from derive.tactics.analysis.scales import Exponent, weights
 from derive.tactics.analysis.smoothness import regular_at
 from derive.tactics.context import Context
-from derive.tactics.resolution import is_analytic, resolved
+from derive.tactics.unported import is_analytic, resolved
 from derive.terms.between import Between
 from derive.terms.binding import free_variables, rebuild, substitute, unfold
 from derive.terms.calculus import LittleO

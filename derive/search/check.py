@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,9 +23,11 @@ from derive.search.premises import (
     listed,
     without_points,
 )
-from derive.tactics.context import DEPTH, Context
-from derive.tactics.prover import Proof, own_rule, prove
-from derive.tactics.resolution import has_analytic, resolved
+from derive.search.proving import Found, attempt
+from derive.tactics.context import Context
+from derive.tactics.prover import DEPTH
+from derive.tactics.unported import has_analytic, resolved
+from derive.tactics.unported_claims import own_rule
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
 from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state
@@ -74,7 +76,7 @@ def check(
     """
     if not 0 < effort < math.inf:
         raise ValueError(f"effort must be a positive number: got {effort}")
-    return check_step(lhs, rhs, relation, given, order, effort=effort)
+    return check_step(lhs, rhs, relation, given, order, effort=effort, assuming=False)
 
 
 def check_step(
@@ -86,12 +88,13 @@ def check_step(
     held: frozenset[sp.Basic] = frozenset(),
     rounded: Iterable[sp.Rational] = (),
     effort: float = 1.0,
+    assuming: bool = True,
 ) -> Verdict:
     """``check``, after earlier steps that had the variables ``held`` and the floats ``rounded``."""
 
     def decided(lhs: object, rhs: object, *facts: Boolean, relation: str = relation) -> Verdict:
         left, right, adopted = adopt(lhs, rhs, facts)
-        return decide(state(left, right, relation, adopted, order, held), effort)
+        return decide(state(left, right, relation, adopted, order, held), effort, assuming)
 
     parts = lhs, rhs, *as_stated(given)
     try:
@@ -106,9 +109,21 @@ def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boole
     return _is_proved(state(lhs, rhs, relation, given), WORK // 4)
 
 
-def decide(claim: Claim, effort: float = 1.0) -> Verdict:
+def decide(claim: Claim, effort: float = 1.0, assuming: bool = False) -> Verdict:
     """The verdict on a claim, without a hint."""
-    return replace(referee.upheld(_decide(claim, effort), claim), claim=claim)
+    return replace(referee.upheld(_decide(claim, effort, assuming), claim), claim=claim)
+
+
+def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict:
+    """The verdict on a claim that should follow from the proved steps ``lemmas``.
+
+    Their conditions may become its own. If it does not follow from them, it is decided afresh.
+    """
+    proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
+    found, _ = attempt(claim, DEPTH, WORK, proofs)
+    if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
+        return replace(verdict, claim=claim)
+    return hinted(decide(claim, assuming=assuming))
 
 
 def hinted(verdict: Verdict) -> Verdict:
@@ -119,23 +134,23 @@ def hinted(verdict: Verdict) -> Verdict:
     return replace(verdict, hint=hint(claim, _is_proved))
 
 
-def _decide(claim: Claim, effort: float) -> Verdict:
+def _decide(claim: Claim, effort: float, assuming: bool) -> Verdict:
     shapes = (side.shape for side in (claim.lhs, claim.rhs) if isinstance(side, sp.MatrixExpr))
     if claim.relation in ("<", "<=", ">", ">=") and any(shape != (1, 1) for shape in shapes):
         return Verdict(Status.UNKNOWN, _MATRIX_ORDER)
-    work = int(WORK * effort)
+    work, advice = int(WORK * effort), None
     staged = own_rule(claim) is None and not has_analytic(claim.lhs, claim.rhs)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
-    proof, obstacle = _attempt(claim, *first)
+    proof, obstacle = attempt(claim, *first)
     if proof is None and staged:
         if (found := _search(claim, min(effort, _FIRST_EFFORT))).status is Status.REFUTED:
             return found
-        proof, obstacle = _attempt(claim, DEPTH, work)
+        proof, obstacle = attempt(claim, DEPTH, work)
     if proof is not None:
-        accepted = _accept(claim, proof, work)
+        accepted = _accept(claim, proof, work, assuming)
         if accepted.status is not Status.UNKNOWN:
             return accepted
-        obstacle = accepted.reason
+        obstacle, advice = accepted.reason, accepted.hint
     if (confirmed := _confirmed(universals.refute, claim, work)) is not None:
         return confirmed
     found = _search(claim, effort, work)
@@ -145,44 +160,41 @@ def _decide(claim: Claim, effort: float) -> Verdict:
         return tie
     if found.status is Status.UNKNOWN and (empty := without_points(claim, (), work)) is not None:
         return empty
-    return replace(found, reason=f"{found.reason}; not proved: {obstacle}")
-
-
-def _attempt(claim: Claim, depth: int, work: int) -> tuple[Proof | None, str]:
-    """A proof, or what stood in its way."""
-    try:
-        context = context_of(claim, work)
-        proof = prove(claim, context, depth)
-    except (GaveUp, TooLarge) as obstacle:
-        return None, str(obstacle)
-    except RecursionError:
-        return None, "the formula is nested too deeply"
-    spent = "the proof search used up its work budget" if context.budget.ran_out else ""
-    return proof, spent or context.obstacle or "no rule of the kernel applies"
+    return replace(found, reason=f"{found.reason}; not proved: {obstacle}", hint=advice)
 
 
 def _is_proved(claim: Claim, work: int = _FIRST_WORK) -> bool:
-    proof, _ = _attempt(claim, 3, work)
-    return proof is not None and not proof.narrowed
+    found, _ = attempt(claim, 3, work)
+    return found is not None and not found.narrowed and not found.further
 
 
-def _accept(claim: Claim, proof: Proof, work: int) -> Verdict:
+def _accept(claim: Claim, found: Found, work: int, assuming: bool) -> Verdict:
     """A proof counts once the claim is known to be about something, and its conditions are fair."""
-    if proof.narrowed and (found := _search(claim, _NARROWED_EFFORT)).status is Status.REFUTED:
-        return found
-    if (claim.given or proof.conditions) and not has_point(claim, proof.conditions):
-        if (impossible := without_points(claim, proof.conditions, work)) is not None:
+    needs = (*found.conditions, *found.further)
+    if found.further and not assuming:
+        hint = f"it is proved if you add the hypothesis {text(found.further)}"
+        possible = has_point(claim, needs, plain=True)
+        reason = "the proof needs more than that both sides are defined"
+        return Verdict(Status.UNKNOWN, reason, hint=hint if possible else None)
+    narrowed = found.narrowed and not found.further
+    if narrowed and (search := _search(claim, _NARROWED_EFFORT)).status is Status.REFUTED:
+        return search
+    if (claim.given or needs) and not has_point(claim, needs):
+        if (impossible := without_points(claim, needs, work)) is not None:
             return impossible
-        if proof.conditions and not has_point(claim, proof.conditions, plain=True):
-            needs = text(proof.conditions)
-            return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found")
-    rules = [rule for rule in reversed(proof.rules) if rule != "signs"]
-    plain = "signs of terms" if proof.rules or claim.relation != "==" else "same normal form"
+        if needs and not has_point(claim, needs, plain=True):
+            return Verdict(
+                Status.UNKNOWN, f"it holds where {text(needs)}, but no such point was found"
+            )
+    rules = [rule for rule in found.rules if rule != "signs"]
+    plain = "signs of terms" if found.rules or claim.relation != "==" else "same normal form"
     return Verdict(
         Status.PROVED,
         ", ".join(rules) or plain,
-        conditions=listed(claim, proof.conditions),
-        theorems=tuple(theorem.title for theorem in proof.theorems),
+        conditions=listed(claim, needs),
+        theorems=found.theorems,
+        oracles=found.oracles,
+        proof=found.proof,
     )
 
 

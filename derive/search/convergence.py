@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 from derive.tactics.context import Context
 from derive.tactics.probability.characteristic import Rules, sample_size
 from derive.tactics.probability.moments import resolved
-from derive.tactics.resolution import has_analytic
+from derive.tactics.unported import has_analytic
 from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
 from derive.terms.logic import ForAll

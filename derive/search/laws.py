@@ -26,7 +26,7 @@ from derive.search.worlds import World, worlds
 from derive.tactics.analysis.cases import Undefined
 from derive.tactics.context import Context
 from derive.tactics.probability.moments import resolved
-from derive.tactics.resolution import has_analytic
+from derive.tactics.unported import has_analytic
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import COMPARISONS, Claim, integers, walk
 from derive.terms.logic import ForAll, comparison

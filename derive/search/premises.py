@@ -10,18 +10,17 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK, Budget, GaveUp
-from derive.core.functions import FUNCTIONS
 from derive.render.formula import text
 from derive.search.oracle import Oracle
 from derive.search.points import find_point
 from derive.tactics.context import Context
-from derive.tactics.hypotheses import negation
-from derive.tactics.prover import own_rule
-from derive.tactics.resolution import has_analytic
+from derive.tactics.unported import has_analytic
+from derive.tactics.unported_claims import own_rule
 from derive.terms.binding import free_variables, mentions
-from derive.terms.claim import COMPARISONS, Claim, TooLarge
-from derive.terms.logic import ForAll
+from derive.terms.claim import COMPARISONS, Claim, TooLarge, bound_indices, integers
+from derive.terms.logic import ForAll, negation
 from derive.terms.probability import NODES, Declaration
+from derive.translation.vocabulary import NAMES
 from derive.verdict import Status, Verdict
 
 _MAX_PRUNED = 6
@@ -30,7 +29,11 @@ _CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
 
 def context_of(claim: Claim, work: int = WORK) -> Context:
     """The kernel's context for a claim's hypotheses."""
-    context = Context(claim.given, integers=claim.integers, oracle=Oracle(), budget=Budget(work))
+    parts = claim.lhs, claim.rhs, *claim.given
+    whole = claim.integers.difference(*map(bound_indices, parts)) | integers(parts)
+    context = Context(
+        claim.given, integers=whole, sides=parts[:2], oracle=Oracle(), budget=Budget(work)
+    )
     if claim.given and context.contradictory:
         raise ValueError(_CONTRADICTORY + text(claim.given))
     return context
@@ -91,7 +94,7 @@ def _intangible(fact: Boolean) -> bool:
 def _is_unknown_domain(fact: Boolean) -> bool:
     """Whether it only says that a function of which the kernel knows nothing has a value."""
     finite = getattr(fact, "function", None) == sp.Q.finite
-    return finite and type(fact.arguments[0]) not in FUNCTIONS
+    return finite and type(fact.arguments[0]) not in NAMES
 
 
 def without_points(claim: Claim, conditions: tuple[Boolean, ...], work: int) -> Verdict | None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from derive.core.functions import DEFINITIONS
 from derive.tactics.analysis.cases import Case
 from derive.terms.binding import free_variables, substitute
 from derive.terms.logic import comparison
+from derive.translation.table import DEFINITIONS
 
 _HIGHEST_EXPANDED = 24
 

@@ -11,13 +11,13 @@ from sympy.concrete.gosper import gosper_term
 from sympy.core.function import AppliedUndef
 
 from derive.core.budget import GaveUp
-from derive.core.functions import DEFINITIONS
 from derive.search.bounded import bounded
 from derive.search.shapes import coefficients
 from derive.tactics.analysis import standard
 from derive.tactics.analysis.cases import Case
 from derive.tactics.analysis.moves import Move, Primitive, Span, Standard, Use
 from derive.terms.binding import free_variables, substitute
+from derive.translation.table import DEFINITIONS
 
 _MOST_ABSORBED = 4
 

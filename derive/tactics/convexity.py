@@ -9,8 +9,8 @@ from sympy.logic.boolalg import Boolean
 
 from derive.tactics.context import Context
 from derive.tactics.curvature import Curvature
-from derive.tactics.resolution import has_analytic, is_analytic, resolved
 from derive.tactics.shape import defined, implied
+from derive.tactics.unported import has_analytic, is_analytic, resolved
 from derive.terms.binding import (
     free_variables,
 )

@@ -16,7 +16,6 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.tactics.context import Context
-from derive.tactics.questions import instantiated
 from derive.tactics.shape import defined, derivative, evident_sign, implied, signed, surely
 from derive.tactics.theorems import Theorem
 from derive.terms.binding import (
@@ -30,7 +29,7 @@ from derive.terms.binding import (
     substitute,
 )
 from derive.terms.calculus import Hessian
-from derive.terms.logic import ForAll, bounds, comparison
+from derive.terms.logic import ForAll, bounds, comparison, instantiated
 from derive.terms.matrices import Semidefinite
 from derive.terms.optimum import Landscape
 from derive.terms.probability import NODES

@@ -9,7 +9,6 @@ from itertools import product
 
 import sympy as sp
 
-from derive.core.functions import FUNCTIONS
 from derive.tactics.context import Context
 from derive.tactics.convexity import convex_domain, requiring, survey
 from derive.tactics.curvature import Curvature
@@ -19,6 +18,7 @@ from derive.terms.binding import free_variables
 from derive.terms.calculus import KINKS
 from derive.terms.claim import Claim
 from derive.terms.optimum import Landscape, Optimum
+from derive.translation.table import FUNCTIONS
 
 Point = tuple[sp.Basic, ...]
 _ZERO, _ONE = sp.S.Zero, sp.S.One

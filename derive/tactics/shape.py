@@ -13,13 +13,13 @@ from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.core.functions import DEFINITIONS, FUNCTIONS
 from derive.tactics.context import Context
 from derive.tactics.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
 from derive.terms.logic import comparison
+from derive.translation.table import DEFINITIONS, FUNCTIONS
 
 # These are continuous in their arguments wherever they are defined. A sum is finite here.
 _CONTINUOUS = (sp.Add, sp.Mul, sp.Pow, sp.Abs, sp.Max, sp.Min, sp.Sum, sp.Product, AppliedUndef)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
 from math import inf
 from numbers import Integral, Real
@@ -16,7 +17,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import TooLarge, free_variables, mentions, rebuild
+from derive.terms.binding import Subs, TooLarge, free_variables, mentions, rebuild
 from derive.terms.calculus import LittleO
 from derive.terms.logic import ForAll, bounds
 
@@ -75,7 +76,9 @@ def state(
     _refuse_namesakes(free_variables(sp.Tuple(left, right, *facts)), nodes)
     facts = _quantify(facts, free_variables(left) | free_variables(right) | held)
     implied = _sizes(nodes, facts)
-    return Claim(left, relation, right, facts + implied, order, integers(nodes), implied)
+    parts = left, right, *facts
+    whole = integers(parts).union(*map(bound_indices, parts))
+    return Claim(left, relation, right, facts + implied, order, whole, implied)
 
 
 def term(value: object, name: str = "the formula") -> sp.Basic:
@@ -85,7 +88,9 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
     if isinstance(value, sp.Basic):
         nodes = list(walk(value))
         _refuse_uneven_slices(nodes)
-        inexact = any(isinstance(node, sp.Float | sp.Idx) for node in nodes)
+        inexact = any(
+            isinstance(node, sp.Float | sp.Idx) or type(node) is sp.Subs for node in nodes
+        )
         return _exact(value) if inexact else value
     if isinstance(value, bool) or not isinstance(value, Real):
         advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
@@ -137,7 +142,7 @@ def hypotheses(given: Iterable[Boolean] | Boolean) -> tuple[Boolean, ...]:
                 raise ValueError(
                     f"{fact} needs a square matrix: for orthonormal columns, write Eq(X.T * X, I)"
                 )
-            facts.append(term(fact))
+            facts += [*index_ranges(fact), term(fact)]
     return tuple(dict.fromkeys(facts))
 
 
@@ -155,20 +160,60 @@ def walk(*roots: sp.Basic) -> Iterator[sp.Basic]:
         stack += [(arg, depth + 1) for arg in node.args]
 
 
-def integers(nodes: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:
-    """The symbols among ``nodes`` that can only be whole numbers."""
-    found: set[sp.Basic] = set()
-    for node in nodes:
-        if isinstance(node, sp.Symbol) and node.is_integer:
-            found.add(node)
-        for position in _whole_positions(node):
-            found |= {
-                part.args[-1]
-                if part.is_Mul and len(part.args) == 2 and part.args[0].is_Integer
-                else part
-                for part in sp.Add.make_args(position)
-            }
-    return frozenset(symbol for symbol in found if isinstance(symbol, sp.Symbol))
+def integers(parts: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:
+    """The symbols that are declared whole, or that the parts use freely as a size, limit or index."""
+    return frozenset().union(*map(_integers, parts))
+
+
+@lru_cache(maxsize=1 << 16)
+def _integers(expr: sp.Basic) -> frozenset[sp.Symbol]:
+    if expr.is_Symbol:
+        return frozenset([expr] if isinstance(expr, sp.Symbol) and expr.is_integer else [])
+    found = integers(expr.args).union(*map(_made_whole, _whole_positions(expr)))
+    if isinstance(expr, sp.Piecewise):
+        # A branch that is not chosen asks nothing of a symbol that was declared real.
+        found = frozenset(symbol for symbol in found if symbol.is_integer or not symbol.is_real)
+    if isinstance(expr, sp.Limit) or hasattr(expr, "bound_symbols"):
+        bound = {expr.args[1]} if isinstance(expr, sp.Limit) else set(expr.bound_symbols)
+        return frozenset(s for s in found if s.is_integer or s not in bound or s in _outside(expr))
+    return found
+
+
+def _outside(binder: sp.Basic) -> frozenset[sp.Symbol]:
+    """The symbols that the outermost ends of a sum or a product make whole."""
+    if not isinstance(binder, sp.Sum | sp.Product):
+        return frozenset()
+    return frozenset().union(*map(_made_whole, binder.limits[-1][1:]))
+
+
+@lru_cache(maxsize=1 << 16)
+def bound_indices(expr: sp.Basic) -> frozenset[sp.Symbol]:
+    """The undeclared symbols that are whole where a binder binds them.
+
+    If such a symbol is free as well, its author may mean it to be whole or real there. So a proof
+    must cover the reals, and a witness must be whole.
+    """
+    found = frozenset().union(*map(bound_indices, expr.args))
+    if isinstance(expr, sp.Sum | sp.Product):
+        found |= set(expr.variables)
+    elif hasattr(expr, "bound_symbols"):
+        found |= integers(expr.args) & set(expr.bound_symbols)
+    return frozenset(symbol for symbol in found if symbol.is_Symbol and not symbol.is_real)
+
+
+def _made_whole(position: sp.Basic) -> set[sp.Symbol]:
+    """The symbols that a whole position shows, or by convention takes, to be whole."""
+    parts = sp.Add.make_args(position)
+    unsettled = [part for part in parts if not part.is_integer]
+    found = set()
+    for part in unsettled:
+        multiple, symbol = part.as_coeff_Mul() if part.is_Mul else (sp.S.One, part)
+        alone = abs(multiple) == 1 and all(
+            other is part or not other.is_real for other in unsettled
+        )
+        if isinstance(symbol, sp.Symbol) and multiple.is_Integer and (alone or not symbol.is_real):
+            found.add(symbol)
+    return found
 
 
 def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
@@ -179,7 +224,7 @@ def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
     if isinstance(node, SIZED):
         return node.shape
     if isinstance(node, sp.Sum | sp.Product):
-        return [part for limit in node.limits for part in limit]
+        return [end for limit in node.limits for end in limit[1:]]
     if isinstance(node, sp.Derivative):
         return [count for _, count in node.variable_count]
     if isinstance(node, sp.KroneckerDelta):
@@ -193,6 +238,12 @@ def _exact(expr: sp.Basic) -> sp.Basic:
         return _typed(expr)
     if isinstance(expr, sp.Idx):
         return expr.label
+    if isinstance(expr, ForAll):
+        guard = sp.And(_exact(expr.guard), *index_ranges(*expr.bound_symbols))
+        return ForAll(_exact(expr.args[0]), _exact(expr.fact), guard)
+    if type(expr) is sp.Subs:
+        # SymPy's own takes two that differ to be equal.
+        return Subs(*map(_exact, expr.args))
     return rebuild(expr, [_exact(arg) for arg in expr.args])
 
 

@@ -10,7 +10,7 @@ from sympy.codegen.cfunctions import log1p
 from sympy.codegen.numpy_nodes import logaddexp
 from sympy.functions.special.beta_functions import betainc, betainc_regularized
 
-from derive.core import functions as kernel
+from derive.translation import table as kernel
 
 _pieces = partial(sp.Piecewise, evaluate=False)
 # The kernel's definitions of these lose no digits in floats either.

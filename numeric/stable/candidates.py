@@ -10,8 +10,8 @@ import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
-from derive.core.functions import DEFINITIONS
 from derive.terms.binding import rebuild, substitute
+from derive.translation.table import DEFINITIONS
 from numeric.program.functions import KINKS, cases, held, textbook
 from numeric.stable.normal import Normaliser, Style, direction, without_numbers
 from numeric.stable.rational import LONGEST, Unwieldy

@@ -8,8 +8,8 @@ from itertools import product
 import sympy as sp
 
 from derive.core.budget import Budget, GaveUp
+from derive.tactics.claims import prove
 from derive.tactics.context import Context
-from derive.tactics.prover import prove
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 from numeric.program.functions import alike, cases, textbook

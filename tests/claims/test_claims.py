@@ -2,8 +2,8 @@ import pytest
 
 import derive
 from derive.core.budget import Budget
+from derive.tactics.claims import prove
 from derive.tactics.context import Context
-from derive.tactics.prover import prove
 from derive.tactics.rules import order
 from derive.terms.claim import state
 from tests.claims import identities, inequalities, pairs, statement_traps, textbook, traps

@@ -11,8 +11,8 @@ from sympy.core.function import AppliedUndef
 import numeric
 from derive import Status, catalogue
 from derive.search.hunt import hunt
-from derive.tactics.prover import own_rule
-from derive.tactics.resolution import is_analytic
+from derive.tactics.unported import is_analytic
+from derive.tactics.unported_claims import own_rule
 from derive.terms.binding import free_variables, unfold
 from derive.terms.claim import COMPARISONS, walk
 from derive.terms.probability import NODES, Declaration

@@ -13,8 +13,8 @@ from derive.core.budget import GaveUp
 from derive.search import laws, universals
 from derive.search.hunt import hunt
 from derive.search.premises import context_of
-from derive.tactics.prover import prove
-from derive.tactics.resolution import resolved
+from derive.tactics.claims import prove
+from derive.tactics.unported import resolved
 from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
 from derive.terms.logic import ForAll

@@ -6,7 +6,7 @@ import sympy as sp
 from derive import ArgMax, ArgMin, Convex, ForAll, check
 from derive.core.budget import GaveUp
 from derive.search.premises import context_of
-from derive.tactics.prover import prove
+from derive.tactics.claims import prove
 from derive.terms.claim import state
 
 x, y, a, t = sp.symbols("x y a t", real=True)

@@ -25,9 +25,9 @@ from derive import (
 )
 from derive.core.budget import GaveUp
 from derive.search.premises import context_of
+from derive.tactics.claims import prove
 from derive.tactics.context import Context
 from derive.tactics.probability.moments import resolved
-from derive.tactics.prover import prove
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
-import sympy as sp
-
 from derive.core.algebra.bits import POS
 from derive.core.algebra.change import Change
-from derive.core.algebra.forms import NIL, ONE, Form, Names
+from derive.core.algebra.forms import NIL, ONE, Form
 from derive.core.algebra.kinks import delta
 from derive.core.algebra.matrices import Factor, Matrix, chained, identity, lone, unit
 
@@ -40,10 +38,6 @@ class Embedding(Factor):
 
     def remade(self, change: Change) -> Matrix:
         return lone(self, change.scope)
-
-    def express(self, names: Names) -> sp.Basic:
-        rows, first, columns = (part.express(names) for part in self.data)
-        return sp.MatrixSlice(sp.Identity(rows), (0, rows), (first, first + columns))
 
 
 def embeddings(sizes: Sequence[Form], scope: Scope) -> list[Matrix]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
 from functools import cache
 from math import factorial, floor
 from typing import TYPE_CHECKING, Any
 
 import flint
-import sympy as sp
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO, flip
 from derive.core.algebra.forms import (
@@ -17,7 +17,6 @@ from derive.core.algebra.forms import (
     Atom,
     Box,
     Form,
-    Names,
     Number,
     number,
     ratio,
@@ -27,22 +26,21 @@ from derive.core.algebra.forms import (
 from derive.core.algebra.leaves import Constant
 from derive.core.algebra.powers import enclosure, log, root
 from derive.core.algebra.quotients import apart, canonical, raised, reciprocal
-from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp
-from derive.core.functions import FUNCTIONS
-from derive.terms import binding
+from derive.core.functions import FUNCTIONS, SINES
+from derive.core.terms import Term, variable
 
 if TYPE_CHECKING:
     from derive.core.algebra.change import Change, Direction
     from derive.core.algebra.scope import Scope
 
-_PLACES = sp.Dummy("n", integer=True), sp.Dummy("u", real=True)
-_MAX_SHIFT = 64
+_PLACES = variable("n"), variable("u")
+_MAX_SHIFT, _MAX_FACTORIAL = 64, 1000
 MAX_MULTIPLE = 16
 
 
 @cache
-def _slope(function: type, arity: int) -> sp.Expr:
+def _slope(function: str, arity: int) -> Term:
     return FUNCTIONS[function].derivative(*_PLACES[-arity:])
 
 
@@ -55,10 +53,10 @@ class Special(Atom):
 
     @property
     def ceiling(self) -> int | None:  # type: ignore[override]
-        return 2 if self.data is sp.cos else None
+        return 2 if self.data == "cos" else None
 
     def carry(self, exponent: Number) -> Form:
-        square = 1 - Special.of(sp.sin, *self.args).form ** 2
+        square = 1 - Special.of("sin", *self.args).form ** 2
         return square ** int(exponent // 2) * self.form ** int(exponent % 2)
 
     def remade(self, change: Change) -> Form:
@@ -79,9 +77,13 @@ class Special(Atom):
         if facts.monotone == 1 and facts.parity == -1:
             return scope.sign(self.args[-1])
         natural = isinstance(order, int) and order > 0
-        if self.data is sp.polygamma and natural and self._inside(scope):
+        if self.data == "polygamma" and natural and self._inside(scope):
             return POS if order % 2 else NEG
-        return POS if facts.values[0] == 0 and self._inside(scope) else ANY
+        return (
+            POS
+            if facts.values[0].op == "number" and facts.values[0].data == 0 and self._inside(scope)
+            else ANY
+        )
 
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         facts = FUNCTIONS[self.data]
@@ -90,14 +92,11 @@ class Special(Atom):
 
     def ball(self, box: Box) -> flint.arb | None:
         argument = enclosure(self.args[-1], box) if len(self.args) == 1 else None
-        return None if argument is None else getattr(argument, self.data.__name__.lower())()
+        return None if argument is None else getattr(argument, self.data.lower())()
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         signs = NONNEG if FUNCTIONS[self.data].closed and not smooth else POS
         return self._inside(scope, signs) and super().defined(scope, moving, smooth)
-
-    def express(self, names: Names) -> sp.Basic:
-        return self.data(*(arg.express(names) for arg in self.args))
 
 
 class Lambert(Special):
@@ -122,26 +121,24 @@ class Lambert(Special):
         return self.args
 
 
-def _gaps(u: Form, low: sp.Expr, high: sp.Expr, scope: Scope) -> list[Form]:
+def _gaps(u: Form, low: Term, high: Term, scope: Scope) -> list[Form]:
     """The distances from ``u`` to the finite ends of an interval."""
     ends = ((low, 1), (high, -1))
-    return [(u - scope.read(end)) * side for end, side in ends if end not in (sp.oo, -sp.oo)]
+    return [(u - scope.read(end)) * side for end, side in ends if end.op != "infinity"]
 
 
-def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
+def special(function: str, args: Sequence[Form], scope: Scope) -> Form:
     *orders, u = args
-    if function in (sp.sin, sp.cos):
-        return _sine_and_cosine(u, scope)[function is sp.cos]
-    u = canonical(u)
-    if all(arg.constant is not None and size_of(arg.constant) <= 1000 for arg in (*orders, u)):
-        # SymPy's table of exact values: the one that it applied when the claim was typed.
-        spend(1000)
-        value = function(*(sp.Rational(arg.constant) for arg in (*orders, u)))
-        if not value.has(function):
-            return scope.read(value)
-    if function is sp.LambertW:
-        return Lambert.of(function, u).form if u else NIL
-    if FUNCTIONS[function].beyond and size_of(u.offset) < _MAX_SHIFT:
+    if function in ("sin", "cos"):
+        return _sine_and_cosine(u, scope)[function == "cos"]
+    facts, u = FUNCTIONS[function], canonical(u)
+    if (value := facts.exact.get(tuple(arg.constant for arg in (*orders, u)))) is not None:
+        return scope.read(value)
+    if function == "gamma" and isinstance(u.constant, int) and 0 < u.constant <= _MAX_FACTORIAL:
+        return number(factorial(u.constant - 1))
+    if function == "LambertW":
+        return Lambert.of(function, u).form
+    if facts.beyond and size_of(u.offset) < _MAX_SHIFT:
         # The argument's constant is brought to [0, 1), but never across a pole.
         if u.offset >= 1 and scope.shows(u - 1, POS):
             lower = special(function, [*orders, u - 1], scope)
@@ -149,14 +146,14 @@ def special(function: type, args: Sequence[Form], scope: Scope) -> Form:
         if u.offset < 0:
             higher = special(function, [*orders, u + 1], scope)
             return _step(function, orders, u, higher, -1) or Special.of(function, *orders, u).form
-    if FUNCTIONS[function].parity and u.primitive[0] < 0:
-        return Special.of(function, -u).form * FUNCTIONS[function].parity
+    if facts.parity == -1 and (not u or u.primitive[0] < 0):
+        return -special(function, [-u], scope) if u else NIL
     return Special.of(function, *orders, u).form
 
 
-def _step(function: type, orders: list[Form], u: Form, value: Form, way: int) -> Form | None:
+def _step(function: str, orders: list[Form], u: Form, value: Form, way: int) -> Form | None:
     """The recurrence between ``u`` and ``u + 1``, taken upward or downward from ``value``."""
-    if function is sp.gamma:
+    if function == "gamma":
         return value * raised(u, way)
     n = orders[0].constant
     if not isinstance(n, int) or not 0 <= n <= _MAX_SHIFT:
@@ -169,25 +166,26 @@ def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
     angles = []
     for monomial, c in apart(u).key:
         angle = Form({monomial: 1})
-        if angle == Constant.of(sp.pi).form and (2 * c).denominator == 1:
-            angles += [(ONE, NIL)] * int(2 * c % 4)
-        elif angle == Constant.of(sp.pi).form and (exact := _in_radicals(c)):
-            angles.append((scope.read(exact[0]), scope.read(exact[1])))
+        if angle == Constant.of("pi").form and (exact := _in_radicals(c, scope)):
+            angles += exact
         else:
             count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
             sine, cosine = (
-                Special.of(f, angle * ratio(size_of(c), count)).form for f in (sp.sin, sp.cos)
+                Special.of(f, angle * ratio(size_of(c), count)).form for f in ("sin", "cos")
             )
             angles += [(sine if c > 0 else -sine, cosine)] * count
     return added_angles(angles)
 
 
-def _in_radicals(half_turns: Number) -> tuple[sp.Expr, sp.Expr] | None:
-    """The sine and cosine of this multiple of π, if SymPy's table has both."""
-    spend(1000)
-    angle = sp.pi * sp.Rational(half_turns % 2)
-    values = sp.sin(angle), sp.cos(angle)
-    return None if sp.Tuple(*values).has(sp.sin, sp.cos) else values
+def _in_radicals(half_turns: Number, scope: Scope) -> list[tuple[Form, Form]]:
+    """Angles whose sines are known, and that add up to this multiple of π; none if there are none."""
+    quarters, rest = divmod(half_turns, Fraction(1, 2))
+    if rest and rest not in SINES:
+        return []
+    part = (
+        (scope.read(SINES[rest]), scope.read(SINES[Fraction(1, 2) - rest])) if rest else (NIL, ONE)
+    )
+    return [part, *[(ONE, NIL)] * (quarters % 4)]
 
 
 def added_angles(angles: Iterable[tuple[Form, Form]]) -> tuple[Form, Form]:
@@ -217,9 +215,6 @@ class Floor(Atom):
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         return not smooth and super().defined(scope, moving, smooth)
-
-    def express(self, names: Names) -> sp.Basic:
-        return sp.floor(self.args[0].express(names))
 
 
 def floor_of(u: Form) -> Form:
@@ -266,28 +261,9 @@ class Call(Atom):
         )
 
     def sign(self, scope: Scope) -> int:
-        declared = self.data.default_assumptions
-        if any(self.args[self.arity :]) or not declared.get("nonnegative"):
-            return ANY
-        return POS if declared.get("positive") else NONNEG
-
-    def express(self, names: Names) -> sp.Basic:
-        args = [arg.express(names) for arg in self.args]
-        values, orders = args[: self.arity], args[self.arity :]
-        places = list(values)
-        for place, value in enumerate(values):
-            others = binding.free_variables(sp.Tuple(*args[:place], *args[place + 1 :]))
-            if orders[place] and (not value.is_Symbol or value in others):
-                places[place] = sp.Dummy("u", real=True)
-        call = self.data(*places)
-        pairs = [(place, order) for place, order in zip(places, orders, strict=True) if order]
-        call = sp.Derivative(call, *pairs) if pairs else call
-        held = [
-            (place, value) for place, value in zip(places, values, strict=True) if place != value
-        ]
-        return binding.at(call, *zip(*held, strict=True)) if held else call
+        return ANY if any(self.args[self.arity :]) else self.data.data.signs
 
 
-def call(function: type, args: Sequence[Any]) -> Form:
+def call(function: Term, args: Sequence[Any]) -> Form:
     plain = (canonical(arg) if isinstance(arg, Form) else arg for arg in args)
     return Call.of(function, *plain, *[number(0)] * len(args)).form

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import sympy as sp
-
 from derive.core.algebra.bits import NONZERO
 from derive.core.algebra.calls import Call
 from derive.core.algebra.change import Change, Direction
-from derive.core.algebra.forms import NIL, ONE, Atom, Form, Names, cached_property, term
+from derive.core.algebra.forms import NIL, ONE, Atom, Form, cached_property, term
 from derive.core.algebra.kinks import Delta
-from derive.core.algebra.leaves import fresh_index, lettered
+from derive.core.algebra.leaves import fresh_index
 from derive.core.algebra.matrices import (
     Entries,
     Factor,
@@ -29,24 +27,24 @@ from derive.core.algebra.matrices import (
 from derive.core.algebra.sums import Binder, closed
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp
-from derive.terms import binding
-from derive.terms.calculus import Gradient, Hessian
+from derive.core.terms import Term, variable
 
 if TYPE_CHECKING:
     from derive.core.algebra.scope import Scope
 
 
 class MatrixVariable(Factor):
-    """A matrix symbol. Its datum is the symbol, its size, its symmetry and a serial number."""
+    """A matrix variable. Its datum is the variable, its size, its symmetry and a serial number."""
 
     @classmethod
     def named(
-        cls, like: sp.Basic, rows: Form, columns: Form, symmetric: bool = False, new: bool = False
+        cls, like: Term, rows: Form, columns: Form, symmetric: bool = False, new: bool = False
     ) -> Any:
-        space = WORKSPACE.get()
-        if like in space.variables and not symmetric and not new:
-            return space.variables[like]
-        return cls.of((like, rows, columns, symmetric, len(space.atoms) if new else None))
+        return cls.of((like, rows, columns, symmetric, len(WORKSPACE.get().atoms) if new else None))
+
+    @cached_property
+    def symbol(self) -> Term:
+        return self.data[0]
 
     @cached_property
     def rows(self) -> Form:
@@ -60,29 +58,16 @@ class MatrixVariable(Factor):
     def symmetric(self) -> bool:
         return self.data[3]
 
-    @cached_property
-    def symbol(self) -> sp.Basic:
-        like, serial = self.data[0], self.data[-1]
-        if serial is None:
-            return like
-        symbol = sp.MatrixSymbol(f"{like.name}′{serial}", *like.shape)
-        WORKSPACE.get().variables[symbol] = self
-        return symbol
-
     def remade(self, change: Change) -> Matrix:
         return lone(self, change.scope)
 
     def slope(self, along: Direction) -> Matrix:
         return along.leaf(self, along.scope)
 
-    def express(self, names: Names) -> sp.Basic:
-        return self.symbol
-
 
 def new_vector(rows: Form, scope: Scope) -> Matrix:
     """A column that no fact mentions."""
-    like = sp.MatrixSymbol("v", rows.express(Names(scope)), 1)
-    return lone(MatrixVariable.named(like, rows, ONE, new=True), scope)
+    return lone(MatrixVariable.named(variable("v"), rows, ONE, new=True), scope)
 
 
 class Table(Binder, Factor):
@@ -118,12 +103,6 @@ class Table(Binder, Factor):
             return along.under(inside)(self.entry(i, j, inside))
 
         return tabulate(self.rows, self.columns, entries, along.scope)
-
-    def express(self, names: Names) -> sp.Basic:
-        within = lettered(names, self.limits)
-        indices = tuple(within.letters[index] for index, _, _ in self.limits)
-        rule = sp.Lambda(indices, self.args[0].express(within))
-        return sp.FunctionMatrix(self.rows.express(names), self.columns.express(names), rule)
 
 
 def tabulate(rows: Form, columns: Form, entries: Entries, scope: Scope) -> Matrix:
@@ -222,15 +201,6 @@ class Field(Call, Factor):
             else:
                 raise GaveUp("a derivative of an undefined function would need three indices")
         return result
-
-    def express(self, names: Names) -> sp.Basic:
-        args = [arg.express(names) for arg in self.args[: self.arity]]
-        if sum(map(bool, self.args[self.arity :])) > 1:
-            raise GaveUp("a mixed derivative in a matrix and a scalar has no notation")
-        point = args[self.place]
-        args[self.place] = place = binding.fresh(sp.MatrixSymbol("v", *point.shape), args)
-        field = (Hessian if self.symmetric else Gradient)(self.data(*args), place)
-        return binding.substitute(field, {place: point})
 
 
 def chain_rule(call: Call, place: int, along: Direction) -> Form:

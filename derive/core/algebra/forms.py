@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from math import gcd, lcm
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
-
-import sympy as sp
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from derive.core.algebra.bits import ANY
 from derive.core.algebra.workspace import WORKSPACE, spend
@@ -40,13 +37,6 @@ class cached_property(Generic[Value]):
 
 class Undefined(GaveUp):
     """A division by zero or the like, with the zero in plain sight."""
-
-
-class Names(NamedTuple):
-    """What it takes to write a form in SymPy: the facts, and letters for the bound indices."""
-
-    scope: Scope
-    letters: Mapping[Any, sp.Basic] = MappingProxyType({})
 
 
 class Atom(int):
@@ -164,9 +154,6 @@ class Atom(int):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         """Whether it has a value, and if asked all derivatives, under the facts."""
         return all(scope.defined(arg, moving, smooth) for arg in self.args)
-
-    def express(self, names: Names) -> sp.Basic:
-        raise NotImplementedError
 
 
 class Form:
@@ -316,16 +303,6 @@ class Form:
             [(monomial, c)] = self.terms.items()
             return term(c**exponent, {atom: e * exponent for atom, e in monomial})
         return product(self for _ in range(exponent if self else min(exponent, 1)))
-
-    def express(self, names: Names) -> sp.Expr:
-        """The form as a SymPy expression."""
-        spend(100 * len(self.terms))
-        return sp.Add(
-            *(
-                sp.Mul(sp.Rational(c), *(atom.express(names) ** sp.Rational(e) for atom, e in m))
-                for m, c in self.key
-            )
-        )
 
 
 NIL, ONE = Form({}), Form({(): 1})

@@ -6,7 +6,6 @@ from itertools import product as choices
 from typing import TYPE_CHECKING
 
 import flint
-import sympy as sp
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, plus, times
 from derive.core.algebra.blocks import Grid, assembled, quartered
@@ -17,7 +16,6 @@ from derive.core.algebra.forms import (
     ONE,
     Atom,
     Form,
-    Names,
     Undefined,
     cached_property,
     number,
@@ -88,9 +86,6 @@ class Inverse(OfSquare):
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         return invertible(self.args[0], scope) and super().defined(scope, moving, smooth)
-
-    def express(self, names: Names) -> sp.Basic:
-        return sp.Inverse(self.args[0].express(names))
 
 
 def invertible(matrix: Matrix, scope: Scope) -> bool:
@@ -227,9 +222,6 @@ class Repeated(OfSquare):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         return scope.shows(self.args[1], NONNEG) and super().defined(scope, moving, smooth)
 
-    def express(self, names: Names) -> sp.Basic:
-        return sp.MatPow(*(arg.express(names) for arg in self.args))
-
 
 def matrix_power(matrix: Matrix, count: Form, scope: Scope) -> Matrix:
     if not count.is_integer or size_of(count.offset) > _MAX_POWER:
@@ -269,9 +261,6 @@ class Determinant(Atom):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         fine = not smooth or scope.shows(self.form, NONZERO)
         return fine and super().defined(scope, moving, smooth)
-
-    def express(self, names: Names) -> sp.Basic:
-        return sp.Determinant(self.args[0].express(names))
 
 
 def determinant(matrix: Matrix, scope: Scope) -> Form:

@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-import sympy as sp
-
 from derive.core.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.algebra.forms import (
     NIL,
     ONE,
     Atom,
     Form,
-    Names,
     Number,
     Undefined,
     number,
@@ -74,9 +71,6 @@ class Absolute(Kink):
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         return [(self.form - self.args[0], NONNEG), (self.form + self.args[0], NONNEG)]
 
-    def express(self, names: Names) -> sp.Basic:
-        return sp.Abs(self.args[0].express(names), evaluate=False)
-
 
 class Sign(Kink):
     """``sign(u)``."""
@@ -102,9 +96,6 @@ class Sign(Kink):
         apart = 1 - delta(self.args[0], scope)
         return [(apart - self.form, NONNEG), (apart + self.form, NONNEG)]
 
-    def express(self, names: Names) -> sp.Basic:
-        return sp.sign(self.args[0].express(names))
-
 
 class Delta(Kink):
     """1 where ``u = 0``, and 0 elsewhere."""
@@ -129,14 +120,6 @@ class Delta(Kink):
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         return [(1 - self.form, NONNEG)]
 
-    def express(self, names: Names) -> sp.Basic:
-        u = self.args[0]
-        left = Form({monomial: c for monomial, c in u.terms.items() if c > 0})
-        sides = left.express(names), (left - u).express(names)
-        if u.is_integer:
-            return sp.KroneckerDelta(*sides)
-        return sp.Piecewise((1, sp.Eq(*sides)), (0, True))
-
 
 class Case(Kink):
     """Three branches, of which some may be undefined where they are not chosen."""
@@ -147,10 +130,6 @@ class Case(Kink):
     def remade(self, change: Change) -> Form:
         branches = [partial(cache(change), branch) for branch in self.branches()]
         return case(change(self.args[0]), branches, change.scope)
-
-    def express(self, names: Names) -> sp.Basic:
-        u, below, at, above = (arg.express(names) for arg in self.args)
-        return sp.Piecewise((below, u < 0), (above, u > 0), (at, True))
 
 
 def absolute(u: Form, scope: Scope) -> Form:

@@ -5,12 +5,10 @@ An entry is a word between two unit vectors, so every scalar that a matrix yield
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
-
-import sympy as sp
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.core.algebra.bits import ANY, NONNEG, POS
 from derive.core.algebra.change import Change, Direction
@@ -19,7 +17,6 @@ from derive.core.algebra.forms import (
     ONE,
     Atom,
     Form,
-    Names,
     Number,
     cached_property,
     product,
@@ -142,7 +139,9 @@ class Matrix:
 
     def dot(self, other: Matrix, scope: Scope) -> Matrix:
         # Of two matrices that are written out, a column meets only the row of its own number.
-        rows = sp.sift(other.terms.items(), lambda item: _place(item[0][:1], transposed=False))
+        rows = defaultdict(list)
+        for item in other.terms.items():
+            rows[_place(item[0][:1], transposed=False)].append(item)
         terms = []
         for left, a in self.terms.items():
             column = _place(left[-1:], transposed=True)
@@ -172,14 +171,6 @@ class Matrix:
         for word, c in self.terms.items():
             result += _word_slope(word, along) * c if word else result * NIL
         return result
-
-    def express(self, names: Names) -> sp.Basic:
-        rows, columns = self.rows.express(names), self.columns.express(names)
-        parts = (
-            c.express(names) * (_express_word(word, names) if word else sp.Identity(rows))
-            for word, c in self.terms.items()
-        )
-        return reduce(lambda a, b: a + b, parts, sp.ZeroMatrix(rows, columns))
 
 
 def _place(end: Word, transposed: bool) -> Number | None:
@@ -216,11 +207,6 @@ def _word_slope(word: Word, along: Direction) -> Matrix:
             )
             result += chained([*before, slope.T if transposed else slope, *after], along.scope)
     return result
-
-
-def _express_word(word: Word, names: Names) -> sp.Basic:
-    parts = [sp.Transpose(f.express(names)) if flag else f.express(names) for f, flag in word]
-    return parts[0] if len(parts) == 1 else sp.MatMul(*parts)
 
 
 def _joined(word: Word, scope: Scope) -> tuple[Form, Word]:
@@ -279,11 +265,6 @@ class Unit(Factor):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         gaps = self.args[0], scope.reduce(self.rows) - 1 - self.args[0]
         return all(scope.shows(gap, NONNEG) for gap in gaps)
-
-    def express(self, names: Names) -> sp.Basic:
-        row, column = sp.Dummy("i", integer=True), sp.Dummy("j", integer=True)
-        rule = sp.Lambda((row, column), sp.KroneckerDelta(row, self.args[0].express(names)))
-        return sp.FunctionMatrix(self.rows.express(names), 1, rule)
 
 
 def unit(index: Form, length: Form) -> Matrix:
@@ -367,14 +348,6 @@ class Trace(Atom):
         if self.is_bracket:
             return scope.definite(self.args[0])
         return eigenvalue_signs(self.word, scope)
-
-    def express(self, names: Names) -> sp.Basic:
-        i, within, j = between_units(self.word) if self.is_bracket else (NIL, self.word, NIL)
-        if len(within) == len(self.word) > 1 or not self.is_bracket:
-            return sp.Trace(_express_word(self.word, names))
-        if len(within) == 1 and within[0][1]:
-            i, within, j = j, mirrored(within), i
-        return MatrixElement(_express_word(within, names), i.express(names), j.express(names))
 
 
 def eigenvalue_signs(word: Word, scope: Scope) -> int:

@@ -10,7 +10,6 @@ from math import comb, floor
 from typing import TYPE_CHECKING
 
 import flint
-import sympy as sp
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.forms import (
@@ -18,7 +17,6 @@ from derive.core.algebra.forms import (
     Atom,
     Box,
     Form,
-    Names,
     Number,
     Undefined,
     number,
@@ -63,9 +61,6 @@ class Exp(Exponential):
         argument = enclosure(self.args[0], box)
         return None if argument is None else argument.exp()
 
-    def express(self, names: Names) -> sp.Basic:
-        return sp.exp(self.args[0].express(names))
-
 
 class Log(Atom):
     """``log|u|``, for a ``u`` that does not factor."""
@@ -89,9 +84,6 @@ class Log(Atom):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         return scope.shows(self.args[0], NONZERO) and super().defined(scope, moving, smooth)
 
-    def express(self, names: Names) -> sp.Basic:
-        return sp.log(absolute(self.args[0], names.scope).express(names))
-
 
 class Root(Radical):
     """The base of a fractional power."""
@@ -108,9 +100,6 @@ class Root(Radical):
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         allowed = POS if smooth else NONNEG
         return scope.shows(self.args[0], allowed) and super().defined(scope, moving, smooth)
-
-    def express(self, names: Names) -> sp.Basic:
-        return self.args[0].express(names)
 
 
 class Power(Atom):
@@ -145,9 +134,6 @@ class Power(Atom):
             fine = not smooth and scope.shows(base, NONNEG)
         return fine and super().defined(scope, moving, smooth)
 
-    def express(self, names: Names) -> sp.Basic:
-        return self.args[0].express(names) ** self.args[1].express(names)
-
 
 class Parity(Atom):
     """``(−1) ** n``, for a whole monomial ``n``."""
@@ -165,9 +151,6 @@ class Parity(Atom):
 
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         return [(1 - self.form, NONNEG), (self.form + 1, NONNEG)]
-
-    def express(self, names: Names) -> sp.Basic:
-        return sp.S.NegativeOne ** self.args[0].express(names)
 
 
 def exp(argument: Form, scope: Scope) -> Form:

@@ -7,14 +7,12 @@ from math import floor, gcd, lcm
 from typing import TYPE_CHECKING
 
 import flint
-import sympy as sp
 
 from derive.core.algebra.forms import (
     ONE,
     Atom,
     Form,
     Monomial,
-    Names,
     Number,
     Undefined,
     cached_property,
@@ -56,9 +54,6 @@ class Polynomial(Atom):
 
     def slope(self, along: Direction) -> Form:
         return along(self.args[0])
-
-    def express(self, names: Names) -> sp.Basic:
-        return self.args[0].express(names)
 
 
 class Exponential(Atom):

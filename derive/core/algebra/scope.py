@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import sympy as sp
-
 from derive.core.algebra import signs as rules
 from derive.core.algebra.bits import (
     ANY,
@@ -33,6 +31,7 @@ from derive.core.algebra.quotients import Exponential, Polynomial, Radical, fact
 from derive.core.algebra.reading import Reader
 from derive.core.algebra.sums import Limit
 from derive.core.algebra.workspace import spend
+from derive.core.terms import Term
 
 _MAX_NESTED = 5
 
@@ -108,9 +107,9 @@ class Scope:
     def _reader(self) -> Reader:
         return Reader(self, {})
 
-    def read(self, expr: sp.Basic, values: Mapping[sp.Basic, Any] | None = None) -> Any:
-        """The form, or matrix, of a SymPy expression."""
-        return (Reader(self, values) if values else self._reader)(expr)
+    def read(self, term: Term, values: Mapping[Term, Any] | None = None) -> Any:
+        """The form, or matrix, of a term."""
+        return (Reader(self, values) if values else self._reader)(term)
 
     def remembered(self, compute: Callable[[Scope], Any]) -> Any:
         """The result of ``compute`` for this scope, worked out once."""

@@ -9,8 +9,6 @@ from itertools import product as choices
 from math import comb
 from typing import TYPE_CHECKING, Any
 
-import sympy as sp
-
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.algebra.calls import Special
 from derive.core.algebra.change import Change, Direction, substitute
@@ -19,7 +17,6 @@ from derive.core.algebra.forms import (
     ONE,
     Atom,
     Form,
-    Names,
     Number,
     cached_property,
     number,
@@ -29,12 +26,11 @@ from derive.core.algebra.forms import (
     total,
 )
 from derive.core.algebra.kinks import Branch, Delta, Sign, maximum, when
-from derive.core.algebra.leaves import Variable, bound_index, fresh_index, is_bound, lettered
+from derive.core.algebra.leaves import Variable, bound_index, fresh_index, is_bound
 from derive.core.algebra.powers import Exp, Log, Parity, exp, log, power
 from derive.core.algebra.quotients import Polynomial, Radical, apart, factor, raised, reciprocal
 from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp
-from derive.terms.binding import fold
 
 if TYPE_CHECKING:
     from derive.core.algebra.scope import Scope
@@ -91,8 +87,6 @@ def closed(kind: Any, limits: Sequence[Limit], body: Form, scope: Scope) -> Any:
 class Fold(Binder):
     """A sum or a product."""
 
-    node: type
-
     @staticmethod
     def over(limits: Sequence[Limit], body: Form, scope: Scope) -> Form:
         raise NotImplementedError
@@ -108,13 +102,6 @@ class Fold(Binder):
         if any(along.variable in end.inner for end in self.args[1:]):
             raise GaveUp("the end of a range cannot be differentiated")
         return super().power_slope(along, exponent)
-
-    def express(self, names: Names) -> sp.Basic:
-        within = lettered(names, self.limits)
-        limits = [
-            (within.letters[i], a.express(names), b.express(names)) for i, a, b in self.limits
-        ]
-        return fold(self.node, self.args[0].express(within), limits)
 
 
 def count(low: Form, high: Form, scope: Scope) -> Form:
@@ -137,8 +124,6 @@ def _written_out(
 
 class Sum(Fold):
     """A sum of one monomial, in which every index is tied to every other."""
-
-    node = sp.Sum
 
     @property
     def settled(self) -> bool:  # type: ignore[override]
@@ -332,7 +317,6 @@ def _closed_form(limit: Limit, powers: dict, scope: Scope) -> Form | None:
 class Product(Fold):
     """A product, over one index, of a factor that may be 0 or negative."""
 
-    node = sp.Product
     settled = False
 
     @staticmethod

@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
-
-import sympy as sp
+from typing import Any
 
 from derive.core.budget import Budget
-
-if TYPE_CHECKING:
-    from derive.core.algebra.forms import Form
-    from derive.core.algebra.scope import Scope
 
 
 class Workspace:
     """The atoms of one claim. They are numbered as they appear, so that runs repeat exactly."""
 
-    def __init__(self, budget: Budget, integers: frozenset[sp.Symbol]) -> None:
+    def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self.integers = integers
         self.atoms: dict[Any, Any] = {}
         self.shapes: dict[Hashable, int] = {}
-        self.factors: dict[Form, Any] = {}
-        self.variables: dict[sp.Basic, Any] = {}
-        self.obstacle = ""
-        # The rule for limits, which works on SymPy's expressions.
-        self.limit: Callable[[sp.Limit, Scope], sp.Expr | None] = lambda limit, scope: None
+        self.factors: dict[Any, Any] = {}
+        # What is known once some facts are read, by what was known before and the last fact.
+        self.readings: dict[Any, Any] = {}
 
 
 WORKSPACE: ContextVar[Workspace] = ContextVar("workspace")

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from derive.core.algebra.forms import Atom, Form
-from derive.core.algebra.leaves import Sort
+from derive.core.algebra.leaves import Traits
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp, OutOfWork, Refused
@@ -49,7 +49,7 @@ class Exporter:
                 parts = value.rows, value.columns, tuple(value.terms.items())
                 return "matrix", *map(self.plain, parts)
             case tuple():
-                return "sort" if isinstance(value, Sort) else "tuple", *map(self.plain, value)
+                return "sort" if isinstance(value, Traits) else "tuple", *map(self.plain, value)
         return value
 
 
@@ -113,7 +113,7 @@ class Importer:
             case ("matrix", *parts):
                 return Matrix(*map(self._value, parts))
             case ("sort", *parts):
-                return Sort(*map(self._value, parts))
+                return Traits(*map(self._value, parts))
             case ("tuple", *parts):
                 return tuple(map(self._value, parts))
         return data

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.core.function import AppliedUndef, ArgumentIndexError
 
-from derive.core.functions import FUNCTIONS
 from derive.terms.binding import substitute
+from derive.translation.table import FUNCTIONS
 
 _LONGEST_POWER = 32
 

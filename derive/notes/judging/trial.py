@@ -19,7 +19,7 @@ from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import plain
 from derive.search.check import decide, hinted, proves
 from derive.search.hunt import hunt
-from derive.tactics.resolution import has_analytic
+from derive.tactics.unported import has_analytic
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
 from derive.terms.claim import state

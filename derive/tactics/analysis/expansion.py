@@ -14,7 +14,6 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp, OutOfWork
-from derive.core.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.tactics.analysis.cases import INFINITIES, Case, Excluded, Undefined, tentatively
 from derive.tactics.analysis.coefficients import ONE, Coefficient, Constants, Crowded
 from derive.tactics.analysis.moves import outermost
@@ -25,6 +24,7 @@ from derive.tactics.theorems import Theorem
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import KINKS
 from derive.terms.logic import comparison
+from derive.translation.table import DEFINITIONS, FUNCTIONS, TOTAL
 
 Answer = TypeVar("Answer")
 # The small quantity, the argument of a known expansion, and anything that stays bounded.

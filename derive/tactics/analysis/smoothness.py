@@ -13,7 +13,6 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.core.budget import GaveUp
-from derive.core.functions import DEFINITIONS, FUNCTIONS, TOTAL
 from derive.tactics.analysis.moves import outermost
 from derive.terms.binding import (
     DERIVATIVES,
@@ -24,6 +23,7 @@ from derive.terms.binding import (
     substitute,
 )
 from derive.terms.logic import ForAll, bounds
+from derive.translation.table import DEFINITIONS, FUNCTIONS, TOTAL
 
 _SMOOTH_IN_EVERY_ARGUMENT = (
     *(sp.Add, sp.Mul, sp.Tuple, AppliedUndef, MatrixSubs, sp.ImmutableDenseMatrix),

@@ -5,8 +5,6 @@ from __future__ import annotations
 from itertools import permutations
 from typing import Any
 
-import sympy as sp
-
 from derive.core.algebra.bits import NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.algebra.calls import MAX_MULTIPLE, Special, added_angles
 from derive.core.algebra.change import substitute
@@ -27,16 +25,16 @@ _MAX_DIMENSIONS, _MAX_BOXES = 2, 300
 def by_common_angle(goal: Goal) -> bool:
     """Write the sine and cosine of an angle in those of a part of it that also occurs."""
     waves = [
-        a for a in sorted(goal.form.inner) if isinstance(a, Special) and a.data in (sp.sin, sp.cos)
+        a for a in sorted(goal.form.inner) if isinstance(a, Special) and a.data in ("sin", "cos")
     ]
     for whole, part in permutations(waves, 2):
         (a, angle), (b, other) = whole.args[0].primitive, part.args[0].primitive
         count = ratio(a, b).numerator
         if angle == other and 1 < count <= MAX_MULTIPLE:
-            unit = (Special.of(f, angle * ratio(a, count)).form for f in (sp.sin, sp.cos))
+            unit = (Special.of(f, angle * ratio(a, count)).form for f in ("sin", "cos"))
             values = added_angles([(next(unit), next(unit))] * count)
             multiple = {
-                Special.of(f, *whole.args): v for f, v in zip((sp.sin, sp.cos), values, strict=True)
+                Special.of(f, *whole.args): v for f, v in zip(("sin", "cos"), values, strict=True)
             }
             return goal.reduces_to(substitute(goal.form, multiple, goal.scope), cost=0)
     return False

@@ -5,8 +5,6 @@ from __future__ import annotations
 from itertools import permutations
 from typing import Any
 
-import sympy as sp
-
 from derive.core.algebra.bits import NONZERO, POS, ZERO
 from derive.core.algebra.change import Direction, substitute
 from derive.core.algebra.factors import MatrixVariable, new_vector, tabulate
@@ -25,6 +23,8 @@ from derive.core.algebra.matrices import (
     unit,
 )
 from derive.core.algebra.scope import Scope
+from derive.core.sorts import INTEGER, Sort
+from derive.core.terms import variable
 from derive.tactics.rules.goal import Goal
 from derive.tactics.rules.words import Rewriter, rank
 from derive.tactics.theorems import Theorem
@@ -101,7 +101,9 @@ def by_change_of_vector(goal: Goal) -> bool:
 
 def _spectrum(matrix: MatrixVariable, scope: Scope) -> Matrix:
     """A new diagonal matrix, which is as definite as this one."""
-    eigenvalues = fresh(sp.IndexedBase("lambda"), scope.definite(lone(matrix, scope)))
+    eigenvalues = fresh(
+        variable("λ", Sort("array", arguments=(INTEGER,))), scope.definite(lone(matrix, scope))
+    )
 
     def entries(i: Form, j: Form, inside: Scope) -> Form:
         return delta(i - j, inside) * Entry.of(None, eigenvalues.form, i).form

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
-import sympy as sp
-
 from derive.core.algebra.bits import NEG, NONNEG, POS, ZERO
 from derive.core.algebra.calls import Special
 from derive.core.algebra.change import Change, derivative, substitute
@@ -260,7 +258,7 @@ def by_induction(goal: Goal) -> bool:
 def _inducts(goal: Goal, form: Form) -> bool:
     scope = goal.scope
     tops = [high for fold in _folds(form) for _, _, high in fold.limits]
-    tops += [a.args[0] for a in form.atoms if isinstance(a, Special) and a.data is sp.gamma]
+    tops += [a.args[0] for a in form.atoms if isinstance(a, Special) and a.data == "gamma"]
     if any(len(clause.variables) == 1 for clause in scope.clauses):
         tops += [slot for _, slot in form.slots]
     whole = (a for top in tops for a in top.atoms if isinstance(a, Variable) and a.is_integer())

@@ -123,7 +123,7 @@ class _Sample:
             case Power() | Parity():
                 return (args[0] if args[1:] else arb(-1)) ** args[-1]
             case Special() if len(args) == 1:
-                return getattr(args[0], atom.data.__name__.lower())()
+                return getattr(args[0], atom.data.lower())()
         raise _Unusable
 
     def matrix(self, matrix: Matrix, at: dict[Atom, Any]) -> arb_mat:

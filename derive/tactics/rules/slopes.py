@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import sympy as sp
-
 from derive.core.algebra.bits import NEG, NONNEG, NONZERO, POS, ZERO, flip
 from derive.core.algebra.calls import Call, Floor
 from derive.core.algebra.change import derivative, substitute
-from derive.core.algebra.forms import NIL, ONE, Atom, Form, Names
+from derive.core.algebra.forms import NIL, ONE, Atom, Form
 from derive.core.algebra.kinks import Kink
 from derive.core.algebra.leaves import Entry, Opaque, Variable, fresh
 from derive.core.algebra.matrices import Trace
@@ -19,7 +17,6 @@ from derive.core.algebra.quotients import factor, reciprocal, vanishes
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.signs import logarithmic, unlogged
 from derive.core.algebra.sums import Sum
-from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import obstacles_ignored
 from derive.tactics.rules.cases import in_cases
 from derive.tactics.rules.goal import Goal, branch
@@ -91,9 +88,6 @@ def by_monotonicity(goal: Goal) -> bool:
                     starts.append((curve, point, value))
     starts.sort(key=lambda start: (not vanishes(start[2]), len(start[0].slope.terms)))
     found = any(_from_point(goal, *start) for start in starts[:_MAX_STARTS])
-    found = found or any(
-        _from_afar(goal, curve, end) for curve in curves for end in (sp.oo, -sp.oo, 0)
-    )
     return found and goal.cite(Theorem.MEAN_VALUE)
 
 
@@ -121,29 +115,6 @@ def _from_point(goal: Goal, curve: _Curve, point: Form, value: Form) -> bool:
         and goal.reduces_to(curve.slope, needed if side > 0 else flip(needed), opened)
         for side, closed, opened in segments(curve.t, point, curve.x.form, goal.scope)
     )
-
-
-def _from_afar(goal: Goal, curve: _Curve, end: sp.Expr) -> bool:
-    """Start from the limit at infinity, or at 0 from above."""
-    t, scope = curve.t, goal.scope
-    side = -1 if end == sp.oo else 1
-    if end == 0 and (
-        not scope.shows(curve.x.form, POS) or scope.given(t.form, ZERO).defined(curve.form, t)
-    ):
-        return False
-    path = scope.given((curve.x.form - t.form) * side, NONNEG)
-    path = path.given(t.form, POS) if end == 0 else path
-    needed = goal.allowed if side > 0 else flip(goal.allowed)
-    if (
-        curve.form.height
-        or not curve.is_smooth(path, path)
-        or not goal.reduces_to(curve.slope, needed, path)
-    ):
-        return False
-    far = scope.given(t.form, NEG if end == -sp.oo else POS)
-    limit = sp.Limit(far.reduce(curve.form).express(Names(far)), t.symbol, end)
-    value = WORKSPACE.get().limit(limit, scope)
-    return value is not None and goal.reduces_to(scope.read(value), goal.allowed | ZERO)
 
 
 def by_turning_points(goal: Goal) -> bool:

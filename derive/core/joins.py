@@ -2,35 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import combinations
-
-import sympy as sp
+from itertools import combinations_with_replacement
 
 from derive.core.algebra.bits import ZERO
 from derive.core.algebra.change import substitute
 from derive.core.algebra.forms import Form
 from derive.core.algebra.kinks import STATES, Kink
-from derive.core.algebra.leaves import fresh_index
 from derive.core.algebra.powers import Power
 from derive.core.algebra.reading import Reader
 from derive.core.algebra.scope import Scope
-from derive.tactics.rules.goal import Goal, Ledger, branch, surely_defined
-from derive.tactics.rules.order import prove
-from derive.terms.binding import whole_variable
+from derive.core.domain import MAX_ORDER
+from derive.core.goals import Goal
+from derive.core.terms import Term
+from derive.tactics.rules.goal import branch, surely_defined
 
 
-def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: Scope) -> bool:
+def branches_agree(
+    joined: Term, scope: Scope, indices: Iterator[Form], ask: Callable[[Goal], bool]
+) -> bool:
     """Whether all the branches that meet at a point agree there, derivatives included.
 
     Then the formula has those derivatives, and each can be taken branch by branch.
     """
-    symbols = list(dict.fromkeys(map(whole_variable, directions)))
-    moving, back = Reader(scope, {}).renewing(symbols)
-    places = ([fresh_index().form, fresh_index().form] if w.is_Matrix else [] for w in directions)
-    alongs = [moving.direction(wrt, *place) for wrt, place in zip(directions, places, strict=True)]
-    orders = [chosen for count in range(len(alongs) + 1) for chosen in combinations(alongs, count)]
+    if joined.data > MAX_ORDER:
+        return False
+    moving, variables, body, back = Reader(scope, {}).varying(joined)
+    orders: list[tuple] = [()]
+    for count in range(1, joined.data + 1):
+        for chosen in combinations_with_replacement(variables, count):
+            places = ([next(indices) for _ in x.sort.shape or x.sort.arguments] for x in chosen)
+            orders.append(
+                tuple(moving.direction(x, *at) for x, at in zip(chosen, places, strict=True))
+            )
 
     def jets(piece: Form, at: Scope) -> list[Form]:
         slopes = (reduce(lambda form, along: along(form), order, piece) for order in orders)
@@ -47,7 +52,7 @@ def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: S
             first, *others = (jets(piece, at) for piece in pieces)
             gaps = (a - b for other in others for a, b in zip(first, other, strict=True))
             defined = all(at.defined(jet) for found in (first, *others) for jet in found)
-            return defined and all(prove(Goal(gap, ZERO, at, 1, Ledger(), prove)) for gap in gaps)
+            return defined and all(ask(Goal(gap, ZERO, at)) for gap in gaps)
         u = kink.args[0]
         same = [atom for atom in atoms if isinstance(atom, Kink) and atom.args[0] == u]
         for place, state in enumerate(STATES):
@@ -61,4 +66,4 @@ def smooth_across_kinks(expr: sp.Basic, directions: Sequence[sp.Basic], scope: S
                     return False
         return True
 
-    return agree([moving.scalar(expr)], scope)
+    return not body.sort.shape and agree([moving(body)], scope)

@@ -1,4 +1,4 @@
-"""Replaces limits, integrals, series and expectations by closed forms that their rules prove."""
+"""TEMPORARY: the rules on SymPy's trees that the core does not check yet."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy.core.relational import Relational
 
-from derive.core.budget import obstacles_ignored
+from derive.core.budget import GaveUp, obstacles_ignored
 from derive.tactics import analysis, probability
 from derive.terms import binding
 from derive.terms.binding import free_variables, mentions, rebuild, substitute
 from derive.terms.calculus import KINKS
 from derive.terms.claim import walk
-from derive.terms.logic import ForAll, bounds
+from derive.terms.logic import ForAll, bounds, instantiated
 from derive.terms.probability import Declaration, Joint, Moment
 
 if TYPE_CHECKING:
@@ -134,3 +134,79 @@ def _derivative_at_point(node: sp.Derivative, context: Context) -> sp.Basic | No
         away = context.without(x).extended(sp.Ne(x, test.rhs)).normal(away)
     first = sp.Piecewise((slope, sp.Eq(x, test.rhs)), (resolved(away, context), True))
     return resolved(sp.Derivative(first, *remaining), context) if remaining else first
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.entries: list = []
+
+    def attempt(self, action):
+        start, result = len(self.entries), None
+        try:
+            result = action()
+            return result
+        finally:
+            if result is None or result is False:
+                del self.entries[start:]
+
+    def of_kind(self, kind: type) -> tuple:
+        return tuple(dict.fromkeys(entry for entry in self.entries if isinstance(entry, kind)))
+
+
+class Bookkeeping:
+    def __init__(self, oracle) -> None:
+        self.oracle, self.ledger, self._bound = oracle, Ledger(), frozenset()
+
+    def require(self, condition) -> None:
+        if self.holds(condition):
+            return
+        if not self._bound.isdisjoint(free_variables(condition)):
+            raise GaveUp(f"the proof needs {condition}, which is about a bound variable")
+        self.ledger.entries.append(condition)
+
+    def cite(self, theorem) -> None:
+        self.ledger.entries.append(theorem)
+
+    def note(self, rule: str) -> None:
+        self.ledger.entries.append(rule)
+
+
+def resolved_where_defined(expr, context):
+    if not _pending(expr):
+        return expr
+    return resolved(expr, context.extended(*context.domain(expr, exact=True)))
+
+
+def holds(fact, context, depth) -> bool:
+    if not _pending(fact):
+        return context.evidently(fact, depth)
+    if isinstance(fact, ForAll):
+        body, guard = instantiated(fact)
+        inside = context.varying(*free_variables(body) - free_variables(fact))
+        return inside.assuming(guard).holds(body)
+    if isinstance(fact, sp.And):
+        return all(map(context.holds, fact.args))
+    if isinstance(fact, sp.Implies):
+        return context.assuming(fact.args[0]).holds(fact.args[1])
+
+    def work() -> bool:
+        start = len(context.ledger.entries)
+        value = resolved_where_defined(fact, context)
+        required = (
+            e for e in context.ledger.entries[start:] if isinstance(e, sp.logic.boolalg.Boolean)
+        )
+        inside = context.extended(*required)
+        if inside.evidently(value, depth):
+            return True
+        if not isinstance(value, sp.Eq | sp.Le | sp.Ge) or not has_analytic(value):
+            return False
+        if any(side.is_Matrix for side in value.args):
+            return False
+        rule = analysis.cancels if isinstance(value, sp.Eq) else analysis.nonnegative
+        gap = value.rhs - value.lhs if isinstance(value, sp.Le) else value.lhs - value.rhs
+        return rule(gap, inside)
+
+    with context.budget.share(1 if depth > 3 else 0.25):
+        return context.ledger.attempt(work)
+    context.spend(0)
+    return False

@@ -5,80 +5,92 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import reduce
 
-import sympy as sp
-
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO, plus, times
 from derive.core.algebra.forms import Form
 from derive.core.algebra.leaves import fresh_index
 from derive.core.algebra.matrices import Matrix, trace
 from derive.core.algebra.reading import Reader
 from derive.core.algebra.scope import Scope
-from derive.terms.binding import DERIVATIVES, peeled
+from derive.core.domain import is_analytic
+from derive.core.terms import Term, opened
+
+# Their arguments have values wherever they do.
+_STRICT = (
+    "add",
+    "multiply",
+    "power",
+    "call",
+    "apply",
+    "trace",
+    "determinant",
+    "transpose",
+    "entry",
+)
 
 
-def with_squares(scope: Scope, sides: Iterable[sp.Basic]) -> Scope:
+def with_squares(scope: Scope, sides: Iterable[Term]) -> Scope:
     """The scope, knowing the sign of each square, sum of squares or ``BᵀB`` in the sides."""
-    parts: dict[sp.Basic, None] = {}
+    parts: dict[Term, None] = {}
 
-    def visit(expr: sp.Basic) -> None:
-        guarded = isinstance(expr, (*DERIVATIVES, sp.Piecewise, sp.Limit, sp.Subs))
-        if isinstance(expr, sp.Expr) and not guarded and expr not in parts:
-            for arg in () if hasattr(expr, "bound_symbols") else expr.args:
+    def visit(term: Term) -> None:
+        if term not in parts:
+            for arg in term.args if term.op in _STRICT else ():
                 visit(arg)
-            parts[expr] = None
+            parts[term] = None
 
     for side in sides:
         visit(side)
     return reduce(_with_sign, parts, scope)
 
 
-def _with_sign(scope: Scope, expr: sp.Expr) -> Scope:
-    if isinstance(expr, sp.MatMul) and (signs := _definite(expr, Reader(scope, {}))) != ANY:
-        matrix = scope.read(expr)
+def _is_even(exponent: Term) -> bool:
+    return exponent.op == "number" and exponent.data % 2 == 0
+
+
+def _with_sign(scope: Scope, term: Term) -> Scope:
+    if term.sort.shape:
+        signs = _definite(term, Reader(scope, {})) if term.op == "multiply" else ANY
+        if signs == ANY:
+            return scope
+        matrix = scope.read(term)
         if matrix.scalar is None and matrix:
             scope = scope.having(definite_facts=(*scope.definite_facts, (matrix, signs)))
         return (
             scope.assuming(trace(matrix, scope), signs) if matrix.rows == matrix.columns else scope
         )
-    if isinstance(expr, sp.Sum) or (expr.is_Pow and expr.base.is_Add and expr.exp.is_even):
-        form = scope.read(expr)
-        return (
-            scope.assuming(form, _sign(expr, Reader(scope, {})))
-            if isinstance(form, Form)
-            else scope
-        )
+    square = term.op == "power" and term.args[0].op == "add" and _is_even(term.args[1])
+    if term.op == "sum" or square:
+        return scope.assuming(scope.read(term), _sign(term, Reader(scope, {})))
     return scope
 
 
-def sign_by_parts(expr: sp.Expr, reader: Reader) -> int:
+def sign_by_parts(term: Term, reader: Reader) -> int:
     """The signs that a sum or a product can have, going by those of its parts."""
-    return reduce(plus if expr.is_Add else times, (_sign(arg, reader) for arg in expr.args))
+    return reduce(plus if term.op == "add" else times, (_sign(arg, reader) for arg in term.args))
 
 
-def _sign(expr: sp.Basic, reader: Reader) -> int:
+def _sign(term: Term, reader: Reader) -> int:
     scope = reader.scope
-    signs = scope.sign(reader.scalar(expr))
+    signs, found = scope.sign(reader(term)), ANY
     if signs in (POS, NEG, ZERO):
         return signs
-    if expr.is_Add or expr.is_Mul:
-        found = sign_by_parts(expr, reader)
-    elif expr.is_Pow:
-        base = _sign(expr.base, reader)
-        found = base & ZERO | POS if expr.exp.is_even or not base & NEG else ANY
-    elif isinstance(expr, sp.Sum) and not any(end.is_infinite for end in expr.limits[-1]):
-        body, (index, *ends) = peeled(expr)
-        low, high = map(reader.scalar, ends)
+    if term.op in ("add", "multiply"):
+        found = sign_by_parts(term, reader)
+    elif term.op == "power":
+        base = _sign(term.args[0], reader)
+        found = base & ZERO | POS if _is_even(term.args[1]) or not base & NEG else ANY
+    elif term.op == "sum" and not is_analytic(term):
+        [index], body = opened(term.args[0])
+        low, high = map(reader, term.args[1:])
         limit = fresh_index(), low, high
         found = _sign(body, reader.under(scope.within([limit]), {index: limit[0].form}))
         found |= ZERO if found & NONZERO == NONZERO or not scope.shows(high - low, NONNEG) else 0
-    else:
-        found = ANY
     return signs & found or ANY
 
 
-def _definite(expr: sp.MatMul, reader: Reader) -> int:
+def _definite(term: Term, reader: Reader) -> int:
     """A product that reads the same transposed is as definite as its middle."""
-    parts = [reader(arg) for arg in expr.args]
+    parts = [reader(arg) for arg in term.args]
     matrices = [part for part in parts if isinstance(part, Matrix)]
     scale = reduce(times, (reader.scope.sign(p) for p in parts if isinstance(p, Form)), POS)
     for cut in range(1, len(matrices)):

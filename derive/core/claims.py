@@ -1,0 +1,66 @@
+"""What a proof states, and which conditions it may have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from derive.core.domain import Condition, conditions
+from derive.core.sorts import CONNECTIVES
+from derive.core.terms import Term, opened
+from derive.core.theorem import Theorem, assumed
+
+
+class Statement(NamedTuple):
+    """That ``claim`` is true wherever ``given``, ``conditions`` and ``further`` all are.
+
+    Attributes:
+        conditions: Conditions of definedness: the claim's own, or shown to follow from those.
+        further: Any other hypotheses that the proof needs. ``check`` accepts none.
+    """
+
+    claim: Term
+    given: tuple[Term, ...]
+    conditions: tuple[Term, ...]
+    further: tuple[Term, ...]
+
+    def in_sympy(self) -> Any:
+        """The statement as one SymPy implication. This loads more than the core."""
+        return import_module("derive.translation.expressions").statement_in_sympy(self)
+
+    def __repr__(self) -> str:
+        hypotheses = ", ".join(map(repr, (*self.given, *self.conditions, *self.further)))
+        return f"{hypotheses} ⊢ {self.claim!r}".strip()
+
+
+def definedness(claim: Term) -> tuple[Condition, ...]:
+    """The conditions under which the terms of a claim have values, innermost first.
+
+    What depends on a bound variable is part of the claim, and cannot be a condition. Nor can it be
+    one that a limit, an integral or a mean exists, if that is what is claimed.
+    """
+    found = dict.fromkeys(_conditions(claim))
+    return tuple(c for c in found if not (c.opaque and claim.op == "defined"))
+
+
+def _conditions(term: Term) -> Iterator[Condition]:
+    if term.op == "function":
+        variables, body = opened(term)
+        yield from (c for c in _conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
+    elif term.op in (*CONNECTIVES, "forall", "eventually", "infinite"):
+        own = conditions(term.args[0])[-1:] if term.op == "infinite" else ()
+        parts = (part for part in term.args if part.op != "infinity")
+        yield from (c for part in parts for c in _conditions(part) if c not in own)
+    elif term.op != "always":
+        yield from conditions(term)
+
+
+def concluded(given: Sequence[Term], theorem: Theorem, *lemmas: Theorem) -> Statement:
+    """What a theorem states, where the lemmas derive some of its assumptions from definedness."""
+    own = [fact for c in definedness(theorem.statement) for fact in (*c.usual, c.fact)]
+    fair = [lemma.statement for lemma in lemmas if assumed([lemma]) <= {*given, *own}]
+    needed = assumed([theorem]) - {*given}
+    listed = tuple(fact for fact in dict.fromkeys((*own, *fair)) if fact in needed)
+    further = tuple(sorted(needed - {*listed}, key=repr))
+    return Statement(theorem.statement, tuple(given), listed, further)

@@ -1,0 +1,78 @@
+"""Proves the conclusion of a derivation from the theorems of its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from derive.core import logic
+from derive.core.logic import tautology
+from derive.core.notation import all_of, same
+from derive.core.proof import Proof, rechecked
+from derive.core.terms import Term, fresh, node
+from derive.core.theorem import Theorem
+from derive.tactics.prover import Prover
+
+_DIRECTION = {"==": 0, "<": 1, "<=": 1, ">": -1, ">=": -1}
+
+
+def usable(proofs: Sequence[Proof], given: Sequence[Term]) -> list[Theorem]:
+    """The steps' theorems. One that holds in a case of its own says so in its statement."""
+    theorems = []
+    for proof in (p if isinstance(p, Proof) else rechecked(p) for p in proofs):
+        theorem = proof.theorems[0]
+        if not theorem.assumptions.isdisjoint({*proof.given} - {*given}):
+            own = sorted(theorem.assumptions - {*given}, key=repr)
+            steps = reduce(lambda step, fact: logic.discharge(fact, step), own, theorem)
+            theorem = tautology((steps,), node("implies", all_of(own), theorem.statement))
+        theorems.append(theorem)
+    return theorems
+
+
+def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
+    """The goal, if it is a step or if steps lead from its one side to its other."""
+    if step := next((step for step in steps if step.statement is goal), None):
+        return step
+    if goal.op == "and":
+        parts = [chained(prover, part, steps) or prover.prove(part) for part in goal.args]
+        return tautology(tuple(parts), goal) if all(parts) else None
+    if goal.op not in _DIRECTION:
+        return None
+    reached: dict[Term, Theorem | None] = {goal.args[0]: None}
+    for step in steps:
+        link = step.statement
+        if (
+            link.op in _DIRECTION
+            and _DIRECTION[link.op] in (0, _DIRECTION[goal.op])
+            and link.args[0] in reached
+        ):
+            before = reached[link.args[0]]
+            reached[link.args[1]] = step if before is None else _linked(prover, before, step)
+    found = reached.get(goal.args[1])
+    return found and (found if found.statement is goal else _in_general(prover, [found], goal))
+
+
+def _linked(prover: Prover, first: Theorem, second: Theorem) -> Theorem:
+    (a, b), c = first.statement.args, second.statement.args[1]
+    relations = first.statement.op, second.statement.op
+    goal = node(min(relations, key=lambda relation: (relation == "==", len(relation))), a, c)
+    if relations[1] != "==":
+        return _in_general(prover, [first, second], goal)
+    if goal is first.statement:
+        return first
+    equals = tautology((second,), same(b, c))
+    return tautology((first, equals, logic.congruence(first.statement, goal)), goal)
+
+
+def _in_general(prover: Prover, premises: Sequence[Theorem], goal: Term) -> Theorem:
+    """The goal, as it follows for any numbers in place of the sides."""
+    names = {side: fresh() for premise in premises for side in premise.statement.args}
+    *facts, wanted = (
+        node(s.op, *map(names.__getitem__, s.args))
+        for s in (*(p.statement for p in premises), goal)
+    )
+    bare = Prover(prover.session)
+    general = logic.generalise(
+        (*names.values(),), bare.insist(node("implies", all_of(facts), wanted))
+    )
+    return tautology((*premises, bare.knowing(*premises).instance(general, *names)), goal)

@@ -1,0 +1,60 @@
+"""The search for a proof of a whole claim."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from derive.core import logic
+from derive.core.claims import definedness
+from derive.core.proof import Proof, working_in
+from derive.core.terms import Term
+from derive.core.theorem import Theorem, assumed
+from derive.tactics.chaining import chained, usable
+from derive.tactics.context import Context
+from derive.tactics.definedness import defining
+from derive.tactics.prover import DEPTH, Prover
+from derive.terms.claim import Claim
+from derive.translation.claims import goal_of, hypotheses_of
+
+
+def prove(
+    claim: Claim, context: Context, depth: int = DEPTH, lemmas: Sequence[Proof] = ()
+) -> Proof | None:
+    """A proof of the claim, in a context that holds its hypotheses. May raise ``GaveUp``."""
+    with working_in(context.prover.session.workspace):
+        goal, given = (
+            goal_of(context.translate, claim),
+            hypotheses_of(context.translate, claim.given),
+        )
+        steps = usable(lemmas, given)
+        if steps and (theorem := chained(context.prover, goal, steps)):
+            return Proof(given, (theorem,))
+        prover, _ = defining(reduce(Prover.learning, steps, context.prover), definedness(goal))
+        theorem = prover.prove_fully(goal, depth)
+        return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
+
+
+def _necessary(prover: Prover, theorem: Theorem) -> list[Theorem]:
+    """That what a tactic required follows from the claim's being defined, where it does."""
+    fair = assumed((*prover.facts, *prover.granted))
+    required = sorted(theorem.assumptions - fair, key=repr)
+    lemmas: list[Theorem] = []
+    # One may have a meaning, or be provable, only once another holds.
+    for fact in [*required, *required[:-1]]:
+        if fact not in prover.stated and (lemma := _by_existence(prover, fact, fair)):
+            prover, lemmas = prover.knowing(lemma), [*lemmas, lemma]
+    return lemmas
+
+
+def _by_existence(prover: Prover, fact: Term, fair: frozenset[Term]) -> Theorem | None:
+    """The fact, since without it some limit, integral or series would have no value."""
+    if (theorem := prover.prove(fact, 1)) and theorem.assumptions <= fair:
+        return theorem
+    otherwise = prover.assuming(~fact)
+    for existing in (t for t in prover.granted if t.statement.op == "defined"):
+        if absent := otherwise.prove(~existing.statement):
+            theorem = logic.tautology((existing, logic.discharge(~fact, absent)), fact)
+            if theorem.assumptions <= fair:
+                return theorem
+    return None

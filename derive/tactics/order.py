@@ -1,0 +1,38 @@
+"""Which tactics are tried on what."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from derive.core.terms import Term
+from derive.tactics.prover import Tactic
+
+# By the operation of a term, where ``infinity`` stands for a sum or a product without end. Each
+# gives ``term == value``, with no closed form left to put into the value, or else ``None``.
+RESOLVERS: dict[str, Sequence[Tactic]] = {
+    "limit": [],
+    #
+    "derivative": [],
+    #
+    "integral": [],
+    "infinity": [],
+    "sum": [],
+    #
+    "mean": [],
+}
+# A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
+# those that one of these picks out.
+CLUES: list[Callable[[Term], bool]] = []
+# By an operation that occurs in a statement. They are tried once algebra has failed, on statements
+# with no connective, and on negations before anything else.
+TACTICS: dict[str, Sequence[Tactic]] = {
+    "eventually": [],
+    "limit": [],
+    #
+    "infinite": [],
+    "integral": [],
+    "infinity": [],
+    #
+    "always": [],
+    "mean": [],
+}

@@ -1,0 +1,40 @@
+"""A whole claim as terms: what is given, and what is to be proved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.core.budget import Refused
+from derive.core.terms import Term
+from derive.terms.claim import COMPARISONS, Claim
+from derive.terms.probability import declared
+from derive.translation import chance  # noqa: F401 (It registers its translations.)
+from derive.translation.formulas import Translator
+from derive.translation.statements import compared, statement
+
+
+def translator(
+    given: Iterable[Boolean], integers: frozenset[sp.Basic], sides: Iterable[sp.Basic] = ()
+) -> Translator:
+    facts = tuple(given)
+    return Translator((*sides, *facts), integers, declared(facts))
+
+
+def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term, ...]:
+    """The hypotheses that can be translated. To leave one out is safe for a proof."""
+    facts = []
+    for fact in given:
+        with suppress(Refused):
+            facts.append(statement(translate, fact))
+    return tuple(facts)
+
+
+def goal_of(translate: Translator, claim: Claim) -> Term:
+    """What the claim says, given its hypotheses."""
+    if claim.relation not in COMPARISONS:
+        raise Refused(f"the prover has no rule for the relation '{claim.relation}' here")
+    return compared(translate, claim.lhs, claim.relation, claim.rhs)
