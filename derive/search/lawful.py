@@ -12,7 +12,7 @@ from derive.evaluator.quantifiers import declared as declared_facts
 from derive.search.oracle import Oracle
 from derive.tactics.analysis.cases import Undefined
 from derive.tactics.context import Context
-from derive.tactics.resolution import resolved
+from derive.tactics.unported import resolved
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import Claim, walk
 from derive.terms.logic import ForAll, comparison
