@@ -86,7 +86,7 @@ class Unknowns:
         """The signs that a polynomial may have."""
         if len(whole := self._plain_signs(polynomial)) == 1:
             return whole
-        content, factors = polynomial.factor()
+        content, factors = _factored(polynomial)
         found = {sign(content)}
         for factor, count in factors:
             sides = self._plain_signs(factor) & _definite_signs(factor)
@@ -130,7 +130,7 @@ class Ratio(Extended):
         low, high = self.signs()
         if low >= 0 or high <= 0:
             return self if low >= 0 else -self
-        content, factors = self.top.factor()
+        content, factors = _factored(self.top)
         if factors[1:] or factors[0][1] > 1 or self.bottom != 1:
             parts = [(factor, int(count)) for factor, count in factors] + [(self.bottom, -1)]
             sizes = (raised(absolute(self._reduced(part, _UNIT)), n) for part, n in parts)
@@ -179,6 +179,13 @@ class Ratio(Extended):
         if top.is_constant() and bottom.is_constant():
             return _constant(top) / _constant(bottom)
         return Ratio(self.unknowns, top, bottom)
+
+
+def _factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    try:
+        return polynomial.factor()
+    except OverflowError:  # python-flint cannot sort factors with long coefficients.
+        return polynomial.factor_squarefree()
 
 
 def _constant(polynomial: fmpq_mpoly) -> fmpq:

@@ -80,7 +80,10 @@ def _nonnegative(density: sp.Expr) -> Iterator[Boolean]:
     factors = sp.Mul.make_args(density)
     for factor in (density,) if factors[0].is_negative else factors:
         base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-        if isinstance(base, sp.factorial | sp.gamma):
+        if isinstance(base, sp.Piecewise):
+            pieces = ((fact, where) for value, where in base.args for fact in _nonnegative(value))
+            yield from (f if where == sp.true else sp.Implies(where, f) for f, where in pieces)
+        elif isinstance(base, sp.factorial | sp.gamma):
             yield comparison(base.args[0], ">=")
         elif isinstance(base, sp.binomial):
             yield from (
@@ -98,8 +101,15 @@ def one_outcome(claim: Claim) -> Iterator[Boolean]:
     laws = stated_laws(claim)
     yield from real_laws(claim)
     facts = [fact for fact in claim.given if not isinstance(fact, Declaration)]
+    random = declared(claim.given)
+    samples = declared(fact for fact in claim.given if isinstance(fact, IID))
+    for fact in facts:
+        if _is_of_each_row(fact, samples) and not samples.isdisjoint(free_variables(fact)):
+            # The rows have one law, so what is sure of some is sure of all.
+            row = sp.Dummy("k", integer=True)
+            yield ForAll(row, substitute(fact.fact, {fact.bound_symbols[0]: row}))
     entries = [node for node in walk(claim.lhs, claim.rhs, *facts) if node.is_Indexed]
-    for variable in sorted(declared(claim.given), key=str):
+    for variable in sorted(random, key=str):
         ranks = {entry.rank for entry in entries if entry.base == variable}
         indices = [sp.Dummy("k", integer=True) for _ in range(max(ranks, default=0))]
         if isinstance(variable, sp.IndexedBase) and not indices:
@@ -124,17 +134,18 @@ def _is_singled_out(variable: sp.Basic, claim: Claim, facts: list[Boolean]) -> b
     """Whether the hypotheses may say more of one member of a sample than of another."""
     samples = [f.random for f in claim.given if isinstance(f, IID) and variable in f.random]
     members = alike(variable, claim).union(*samples)
+    every = declared(fact for fact in claim.given if isinstance(fact, IID))
     if any(declared_facts(variable) != declared_facts(v) for v in alike(variable, claim)):
         return True
     about = (fact for fact in facts if members & free_variables(fact))
-    return bool(samples) and not all(_is_of_every_row(fact, members) for fact in about)
+    return bool(samples) and not all(_is_of_each_row(fact, every) for fact in about)
 
 
-def _is_of_every_row(fact: Boolean, sample: frozenset[sp.Basic]) -> bool:
-    """Whether it says one and the same thing of each row, on its own."""
-    if not isinstance(fact, ForAll) or fact.guard != sp.true or len(fact.bound_symbols) > 1:
+def _is_of_each_row(fact: Boolean, sample: frozenset[sp.Basic]) -> bool:
+    """Whether it says one and the same thing of each row that it covers, on its own."""
+    if not isinstance(fact, ForAll) or len(fact.bound_symbols) > 1:
         return False
     (index,) = fact.bound_symbols
     entries = [e for e in walk(fact.fact) if e.is_Indexed and e.base in sample]
     rest = fact.fact.xreplace({e: sp.Dummy(real=True) for e in entries if e.indices[0] == index})
-    return not index.is_nonnegative and free_variables(rest).isdisjoint({index, *sample})
+    return free_variables(rest).isdisjoint({index, *sample})

@@ -11,9 +11,9 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.render.formula import text
-from derive.search.candidates import candidates
+from derive.search.candidates import Point, candidates
 from derive.search.hunt import hunt
-from derive.terms.binding import free_variables, unfold
+from derive.terms.binding import at, free_variables, unfold
 from derive.terms.claim import Claim, integers, walk
 from derive.terms.logic import ForAll, comparison
 from derive.terms.optimum import Convex, Landscape, Optimum, landscape
@@ -96,11 +96,22 @@ def _members(claim: Claim, free: frozenset[sp.Basic]) -> Iterator[Claim]:
     land = found[0]
     for point in candidates(land.expr, land.variables, land.facts)[:_MOST_MEMBERS]:
         inside = replace(claim, lhs=sp.Tuple(*point) if point[1:] else point[0])
-        there, relation = land.at(point), "<=" if optimum.sign > 0 else ">="
-        best = ForAll(
-            land.variables, comparison(there.expr, relation, land.expr), sp.And(*land.facts)
-        )
-        yield replace(inside, given=(*claim.given, *there.facts, best))
+        for best in _ways_to_be_best(land, point, optimum.sign):
+            yield replace(inside, given=(*claim.given, *land.at(point).facts, *best))
+
+
+def _ways_to_be_best(land: Landscape, point: Point, sign: int) -> Iterator[list[Boolean]]:
+    """No point is better; or it is flat, on a graph that bends one way over an interval."""
+    relation, domain = ">=" if sign > 0 else "<=", sp.And(*land.facts)
+    yield [ForAll(land.variables, comparison(land.expr, relation, land.at(point).expr), domain)]
+    (w, *others), orders = land.variables, (sp.Lt, sp.Le, sp.Gt, sp.Ge)
+    if not others and all(
+        isinstance(fact, orders) and [side for side in fact.args if side.has(w)] == [w]
+        for fact in land.facts
+    ):
+        slope = at(sp.Derivative(land.expr, w), [w], point)
+        bend = comparison(sp.Derivative(land.expr, (w, 2)), relation)
+        yield [comparison(slope, "=="), ForAll(w, bend, domain)]
 
 
 def _consequences(claim: Claim) -> Iterator[Consequence]:

@@ -85,7 +85,8 @@ def allowed_for(
     with suppress(ValueError):  # The hypotheses of a reading may contradict each other.
         others = [[_read(tree, reading) for tree in trees] for reading in readings]
         agreed = all(_agree(verdict, decide(*other), exact=not others[1:]) for other in others)
-        if agreed and verdict and verdict.claim.relation == "!=" and others[1:]:
+        apart = verdict and verdict.claim is not None and verdict.claim.relation == "!="
+        if agreed and apart and others[1:]:
             # Sides that differ at both neighbours may still meet between them.
             first, *rest = (decide(*other, relation="==") for other in (trees, *others))
             agreed = all(_agree(first, other, exact=False) for other in rest)
@@ -113,7 +114,9 @@ def _readings(numbers: Sequence[sp.Rational], nodes: Iterable[sp.Basic]) -> list
     loose = [n for n in numbers if n not in simple]
     if not loose:
         return [simple] if simple else []
-    random, steps, centres = Random(0), dict[sp.Rational, sp.Rational](), {}
+    random = Random(0)
+    steps: Reading = {}
+    centres: Reading = {}
     for below, n in pairwise([sp.S.Zero, *loose]):
         # Two floats that are all but equal are read as one.
         centres[n] = centre = centres[below] if n - below < n * _error(n) else n
@@ -143,7 +146,7 @@ def _origin(n: sp.Rational, constants: dict[sp.Expr, Fraction]) -> sp.Expr | Non
         for digits in range(6):
             near = mantissa.limit_denominator(10**digits)
             error = abs(near - mantissa) / mantissa
-            if error < max(_error(n), _NOISE) and error * near.denominator**2 < _CHANCE:
+            if (error < _error(n) or error < _NOISE) and error * near.denominator**2 < _CHANCE:
                 return constant * quotient * sp.Rational(near / mantissa)
     cancelled = _error(n) == _WORST_ERROR and _RESIDUES[0] ** 2 < value < _NOISE
     return sp.S.Zero if cancelled or _RESIDUES[0] < value < _RESIDUES[1] else None

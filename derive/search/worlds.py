@@ -98,8 +98,12 @@ class World:
             return True
         dice = {e: draw.die for e, draw in self.draws.items()}
         spares = [e for e in dice if _is_spare(e, self.spare)]
-        shared = len({dice[e] for e in spares}) == 1
-        return shared or all(dice[e] != dice[other] for e in spares for other in dice if other != e)
+        pairs = [(e, other) for e in spares for other in dice if other != e]
+        return (
+            len({dice[e] for e in spares}) == 1
+            or all(dice[a] != dice[b] for a, b in pairs)
+            or all((dice[a] == dice[b]) == (_row(a) == _row(b)) for a, b in pairs)
+        )
 
     def _averaged(self, expr: sp.Basic) -> sp.Basic:
         if isinstance(expr, VARIABLES) or not expr.has(Moment):
@@ -156,6 +160,10 @@ class World:
                 chances[outcome] = chances.get(outcome, 0) + chance
             laws[key] = FiniteLaw(*sorted(chances.items(), key=sp.default_sort_key))
         return laws
+
+
+def _row(entry: sp.Basic) -> sp.Basic | None:
+    return entry.indices[0] if isinstance(entry, sp.Indexed) else None
 
 
 def _is_spare(entry: sp.Basic, spare: tuple[sp.Integer, ...]) -> bool:
@@ -219,9 +227,6 @@ def _tied(kinds: dict[sp.Basic, sp.Basic], facts: list[Independent]) -> dict[sp.
     """A die for each entry, shared wherever the hypotheses allow."""
     drawn = list(kinds)
 
-    def row(entry: sp.Basic) -> sp.Basic | None:
-        return entry.indices[0] if isinstance(entry, sp.Indexed) else None
-
     def separated(a: sp.Basic, b: sp.Basic, fact: Independent) -> bool:
         blocks = [
             block
@@ -229,7 +234,7 @@ def _tied(kinds: dict[sp.Basic, sp.Basic], facts: list[Independent]) -> dict[sp.
             if {whole_variable(a), whole_variable(b)} & {*block}
         ]
         return {whole_variable(a), whole_variable(b)} <= fact.random and (
-            len(blocks) > 1 or row(a) != row(b)
+            len(blocks) > 1 or _row(a) != _row(b)
         )
 
     dice: list[list[sp.Basic]] = []
@@ -244,6 +249,6 @@ def _tied(kinds: dict[sp.Basic, sp.Basic], facts: list[Independent]) -> dict[sp.
     ties: dict[tuple, bool] = {}
     for a, b in combinations(drawn, 2):
         shared = numbers[a] == numbers[b]
-        if row(a) == row(b) and ties.setdefault((kinds[a], kinds[b]), shared) != shared:
+        if _row(a) == _row(b) and ties.setdefault((kinds[a], kinds[b]), shared) != shared:
             return {entry: number for number, entry in enumerate(drawn)}
     return numbers

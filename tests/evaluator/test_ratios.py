@@ -13,6 +13,7 @@ from derive.evaluator.quantifiers import _holds_by_algebra
 from derive.evaluator.scope import Run, Scope
 
 u, v = sp.symbols("u v", real=True)
+LONG = 10**30 + 1
 SIGMOID = 1 / (1 + exp(-u))
 
 
@@ -25,6 +26,11 @@ def holds(fact, guard=sp.true):
     [
         (u**2 + v**2 >= 2 * u * v, u**2 + v**2 > 2 * u * v, sp.true),
         (u**2 + 1 > u, u**2 + 1 > 3 * u, sp.true),
+        (
+            (u - LONG) ** 2 * (u - 2 * LONG) ** 2 >= 0,
+            sp.expand((u - LONG) * (u - 2 * LONG)) >= 0,
+            sp.true,
+        ),
         (u**3 <= v**3, u**2 <= v**2, u <= v),
         (Abs(2 * u - 2 * v) <= 3 * Abs(v - u), Abs(4 * u - 4 * v) <= 3 * Abs(v - u), sp.true),
         (Eq(D(SIGMOID, u), SIGMOID * (1 - SIGMOID)), Eq(D(SIGMOID, u), SIGMOID**2), sp.true),

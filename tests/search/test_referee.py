@@ -20,6 +20,7 @@ f, q = sp.Function("f"), sp.Function("q", negative=True)
 UNIFORM = Law(1, u, c, c + 1)
 COIN = Law(c**k * (1 - c) ** (1 - k), k, 0, 1)
 POISSON = Law(exp(-s) * s**k / sp.factorial(k), k, 0, oo)
+TENT = sp.Piecewise((u, u < 1), (2 - u, True))
 SHRINKING = ForAll(i, E(x[i]) ** 2 <= 1 / i, i >= 1)
 CORRELATED = [Random(x), Eq(Var(x[i]), 1), ForAll((i, j), Eq(Cov(x[i], x[j]), r), Ne(i, j))]
 
@@ -32,6 +33,16 @@ CHANCE = {
     "a mean for each row": (E(x[1]), "==", m[1], m[2], Random(x), Eq(E(x[i]), m[i])),
     "one member's sign": (E(X), ">", 0, 1, IID(P, X)),
     "one member's sign, surely": (X, ">", 0, 1, IID(P, X)),
+    "some rows, surely": (x[9], ">", 0, x[1], IID(x), ForAll(i, x[i] > 0, (i >= 1) & (i <= 3))),
+    "rows with columns": (
+        E(x[1, 1] * x[2, 2]),
+        "==",
+        0,
+        E(x[1, 1] * x[1, 2]),
+        IID(x),
+        Eq(E(x[i, j]), 0),
+    ),
+    "a density in pieces": (E(X), "==", 1, 0, Distributed(X, Law(TENT, u, 0, 2))),
     "one row, surely": (x[2], ">", 0, 1, IID(x), x[1] > 0),
     "an odd variable": (E(ODD**2), ">=", 1, 2, Random(ODD)),
     "the mass of a law": (E(X), "==", Rational(2, 3), 1, Distributed(X, Law(c * u, u, 0, 1))),
@@ -100,6 +111,7 @@ def test_a_random_coefficient_stays_within_its_law():
     assert check(-X * w**2, Convex(w), "is", given=given).status == "refuted"
 
 
-def test_two_sets_of_optima_differ_at_a_point_that_is_best_in_one():
-    found = optima.refute(state(ArgMin((w - c) ** 2, w), ArgMin((w + c) ** 2, w)))
-    assert found.status == "refuted"
+@pytest.mark.parametrize("bowl", [(w - c) ** 2, exp(w) - w])
+def test_two_sets_of_optima_differ_at_a_point_that_is_best_in_one(bowl):
+    assert optima.refute(state(ArgMin(bowl, w), ArgMin(exp(w) - 2 * w, w))).status == "refuted"
+    assert optima.refute(state(ArgMin(bowl, w), ArgMin(2 * bowl, w))) is None
