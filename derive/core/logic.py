@@ -110,6 +110,7 @@ def congruence(old: Term, new: Term) -> Inference:
     """One operation gives the same on arguments that are the same wherever it looks at them."""
     alike = (old.op, old.data, len(old.args)) == (new.op, new.data, len(new.args))
     check(alike and old.op != "function", "the two terms are different operations")
+    check(old.op != "infinite", "two terms with no value need not diverge alike")
     pairs = enumerate(zip(old.args, new.args, strict=True))
     needs = (need for place, (a, b) in pairs if a is not b for need in _sameness(old, new, place))
     return Inference(frozenset(), node("implies", all_of(needs), same(old, new)))

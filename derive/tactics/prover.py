@@ -23,7 +23,7 @@ from derive.core.logic import tautology
 from derive.core.notation import all_of, any_of, defined, implies, same
 from derive.core.questions import Asker, algebra
 from derive.core.terms import FALSE, TRUE, Term, Value, abstract, as_term, fresh, node
-from derive.core.theorem import Theorem
+from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import Classical, cite
 from derive.tactics.expression import Expression
 from derive.tactics.rules.order import search
@@ -249,11 +249,18 @@ class Prover:
         if depth > GLANCE and self.has_work(statement):
             new, equivalence = self.rewritten(statement)
             if equivalence:
-                theorem = self._with_values_of(statement, new)._direct(new, depth)
+                prover = self.requiring(*equivalence)._with_values_of(statement, new, self)
+                theorem = prover._direct(new, depth)
                 return theorem and tautology((theorem, *equivalence), statement)
         return self._direct(statement, depth)
 
-    def _with_values_of(self, old: Term, new: Term) -> Prover:
+    def requiring(self, *theorems: Theorem) -> Prover:
+        """The prover that knows what the theorems had to assume, such as convergence's a > 0."""
+        needed = assumed(theorems) - assumed((*self.facts, *self.granted))
+        plain = (fact for fact in sorted(needed, key=repr) if fact.ops.isdisjoint(_UNSEEN))
+        return self.knowing(*map(logic.assume, plain))
+
+    def _with_values_of(self, old: Term, new: Term, rewriter: Prover) -> Prover:
         """The prover that may take a closed form to have a value, since what it replaced has."""
         prover = self
         for before, after in zip(old.args, new.args, strict=True):
@@ -261,7 +268,7 @@ class Prover:
                 own = [c.fact for c in conditions(before) if c.opaque]
                 found = [self._granted(fact) for fact in own]
                 if all(found) and (valued := self._by_algebra(defined(before), 0, *found)):
-                    steps = self.rewritten(defined(before))[1]
+                    steps = rewriter.rewritten(defined(before))[1]
                     prover = prover.granting(tautology((valued, *steps), defined(after)))
         return prover
 
@@ -329,7 +336,7 @@ class Prover:
     def resolved(self, term: Term) -> tuple[Term, Theorem]:
         """The term with closed forms put in, and that the two are equal. Raises ``GaveUp``."""
         new, sameness = self.rewritten(term)
-        valued = self.prove(defined(new)) or self.insist(defined(term))
+        valued = self.requiring(*sameness).prove(defined(new)) or self.insist(defined(term))
         if not sameness:
             return term, self.knowing(valued).insist(node("==", term, term), 0)
         return new, tautology((valued, *sameness), node("==", term, new))

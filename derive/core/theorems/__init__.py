@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Annotated, get_type_hints
 
 from derive.core.logic import fits, has_value
 from derive.core.notation import all_of
-from derive.core.sorts import INTEGER, REAL, TRUTH, Declared, function_sort
+from derive.core.sorts import INFINITE, INTEGER, REAL, TRUTH, Declared, function_sort
 from derive.core.terms import Term, node, substitute
 from derive.core.theorem import Inference, check, rule
 
@@ -25,6 +25,9 @@ Terms = Annotated[Term, Declared("", function_sort(INTEGER))]
 Property = Annotated[Term, Declared("", function_sort(REAL, result=TRUTH))]
 # It may be used inside an expectation, and need not have a value.
 Random = Annotated[Term, Declared("", REAL, random=True)]
+# These may be of several sorts, and the theorem is written out for the one that is given.
+End = Annotated[Term, Declared("", REAL), Declared("", INTEGER), Declared("", INFINITE)]
+FunctionOrTerms = Annotated[Function, Declared("", function_sort(INTEGER))]
 Stated = tuple[Sequence[Term], Term]
 TABLE: dict[str, Classical] = {}
 
@@ -41,17 +44,36 @@ class Classical:
         return f"{self.written.__module__.rpartition('.')[2]}.{self.written.__name__}"
 
     @cached_property
-    def variables(self) -> tuple[Term, ...]:
+    def choices(self) -> list[list[Term]]:
+        """For each variable, its versions: one for each sort that it may have."""
         hints = get_type_hints(self.written, include_extras=True)
-        declared = (
-            hint.__metadata__[0]._replace(name=x) for x, hint in hints.items() if x != "return"
-        )
-        return tuple(Term("variable", (), data) for data in declared)
+        return [
+            [Term("variable", (), data._replace(name=x)) for data in hint.__metadata__]
+            for x, hint in hints.items()
+            if x != "return"
+        ]
 
-    @cached_property
+    @property
+    def variables(self) -> tuple[Term, ...]:
+        return tuple(versions[0] for versions in self.choices)
+
+    @property
     def stated(self) -> Stated:
         """The hypotheses and the conclusion."""
-        return self.written(*self.variables)
+        return _written(self, self.variables)
+
+
+@cache
+def _written(entry: Classical, variables: tuple[Term, ...]) -> Stated:
+    return entry.written(*variables)
+
+
+def _version(versions: list[Term], value: Term) -> Term:
+    """The last version of a variable that may stand for the value. An infinity stands for itself."""
+    fitting = [x for x in versions if fits(value, x.sort)]
+    check(fitting, "a value is of the wrong sort")
+    check(value.op == "infinity" or value.sort != INFINITE, "no variable is infinite")
+    return value if value.op == "infinity" else fitting[-1]
 
 
 def theorem(title: str) -> Callable[[Callable[..., Stated]], Classical]:
@@ -70,12 +92,12 @@ def theorem(title: str) -> Callable[[Callable[..., Stated]], Classical]:
 def cite(name: str, values: tuple[Term, ...]) -> Inference:
     """That an instance of a theorem's hypotheses, every one of them, implies its conclusion."""
     import_module(f"{__name__}.{name.partition('.')[0]}")
-    check(name in TABLE and len(values) == len(TABLE[name].variables), "there is no such theorem")
+    check(name in TABLE and len(values) == len(TABLE[name].choices), "there is no such theorem")
     entry = TABLE[name]
-    chosen = dict(zip(entry.variables, values, strict=True))
-    check(all(fits(value, x.sort) for x, value in chosen.items()), "a value is of the wrong sort")
+    variables = tuple(map(_version, entry.choices, values))
+    chosen = {x: value for x, value in zip(variables, values, strict=True) if x.op == "variable"}
     numbers = (value for x, value in chosen.items() if x.sort.kind == "number" and not x.random)
-    hypotheses, conclusion = entry.stated
+    hypotheses, conclusion = _written(entry, variables)
     needs = all_of([*map(has_value, numbers), *(substitute(h, chosen) for h in hypotheses)])
     statement = node("implies", needs, substitute(conclusion, chosen))
     return Inference(frozenset(), statement, (entry.title,) if entry.title else ())
