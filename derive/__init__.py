@@ -3,6 +3,7 @@
 Names load on first use, so that ``import derive`` costs nothing and derives nothing.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -40,6 +41,8 @@ _HOMES = {
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME)
+if "sympy" in sys.modules:
+    import_module("derive.terms.corrections")
 
 
 def __getattr__(name: str) -> Any:

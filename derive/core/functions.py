@@ -109,7 +109,19 @@ FUNCTIONS = {
     ),
 }
 # The sines of these multiples of π.
-SINES = {Fraction(1, 6): HALF, Fraction(1, 4): sqrt(2) / 2, Fraction(1, 3): sqrt(3) / 2}
+SINES = {
+    Fraction(1, 12): (sqrt(6) - sqrt(2)) / 4,
+    Fraction(1, 10): (sqrt(5) - 1) / 4,
+    Fraction(1, 8): sqrt(2 - sqrt(2)) / 2,
+    Fraction(1, 6): HALF,
+    Fraction(1, 5): sqrt((5 - sqrt(5)) / 8),
+    Fraction(1, 4): sqrt(2) / 2,
+    Fraction(3, 10): (sqrt(5) + 1) / 4,
+    Fraction(1, 3): sqrt(3) / 2,
+    Fraction(3, 8): sqrt(2 + sqrt(2)) / 2,
+    Fraction(2, 5): sqrt((5 + sqrt(5)) / 8),
+    Fraction(5, 12): (sqrt(6) + sqrt(2)) / 4,
+}
 CONSTANTS = ("pi", "euler_gamma", "catalan")
 # These pass from one smooth branch to another. A step takes its value at 0 as a second argument.
 KINKS = ("abs", "sign", "max", "min", "delta", "step")

@@ -22,6 +22,7 @@ from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import obstacles_ignored
 from derive.core.domain import Condition, conditions
 from derive.core.sorts import CONNECTIVES, MATRIX_PROPERTIES
+from derive.core.squares import holds_by_parts
 from derive.core.terms import Term, opened
 
 _MAX_CLAUSES = 64
@@ -43,6 +44,8 @@ class Known(NamedTuple):
         if fact.op in (*CONNECTIVES, "forall"):
             return False
         with obstacles_ignored():
+            if holds_by_parts(fact, self.scope):
+                return True
             form, signs = _literal(fact, self.scope.read, self.scope)
             return self.scope.shows(self.scope.reduce(form), signs)
         return False
@@ -132,7 +135,7 @@ class _Reading(NamedTuple):
     known: Known
 
     def clauses(self, fact: Term, truth: bool, reader: Reader, checked: bool = False) -> Clauses:
-        """What follows from the fact's having this truth. It is ``checked`` for conditions, or not."""
+        """What follows from the fact's having this truth; if ``checked``, its conditions hold."""
         op, args = fact.op, fact.args
         if op == "not":
             yield from self.clauses(args[0], not truth, reader, checked)

@@ -66,4 +66,9 @@ def branches_agree(
                     return False
         return True
 
-    return not body.sort.shape and agree([moving(body)], scope)
+    if body.sort.shape:
+        return False
+    # The kinks of a long sum are seldom tied, and their cases would multiply.
+    terms = body.args if body.op == "add" and len(body.args) > 2 else ()
+    apart = bool(terms) and all(agree([moving(term)], scope) for term in terms)
+    return apart or agree([moving(body)], scope)

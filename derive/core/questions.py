@@ -11,7 +11,7 @@ from derive.core.algebra.blocks import quartered
 from derive.core.algebra.forms import NIL, ONE, Form
 from derive.core.algebra.inverses import determinant
 from derive.core.algebra.matrices import Matrix, chained, entry, trace
-from derive.core.algebra.reading import SIGNS, Reader
+from derive.core.algebra.reading import SIGNS
 from derive.core.algebra.reading_matrices import added
 from derive.core.algebra.scope import Contradiction, Scope
 from derive.core.algebra.workspace import WORKSPACE
@@ -21,12 +21,10 @@ from derive.core.goals import Goal, Shown
 from derive.core.hypotheses import cells, known_from
 from derive.core.joins import branches_agree
 from derive.core.sorts import CONNECTIVES, INTEGER, Sort, matrix_sort
-from derive.core.squares import sign_by_parts, with_squares
+from derive.core.squares import FEW, holds_by_parts, with_squares
 from derive.core.terms import FALSE, Term, as_term, variable
 from derive.core.theorem import Inference, Theorem, assumed, check, rule
 from derive.tactics.rules.words import multiplied_through
-
-_FEW = 4  # More parts than this are looked at one by one, before they are multiplied out.
 
 
 class Asker:
@@ -74,7 +72,7 @@ def algebra(
 
 @dataclass(frozen=True)
 class Question:
-    """Asks whether statements follow from the facts of ``scope``, which were read from ``terms``."""
+    """Asks whether statements follow from the facts of ``scope``, which are those in ``terms``."""
 
     scope: Scope
     ask: Asker
@@ -98,6 +96,8 @@ class Question:
             return branches_agree(fact, self.scope, self.new(INTEGER), self.ask)
         if op not in (*SIGNS, "symmetric", "invertible", "definite", "semidefinite"):
             return False
+        if holds_by_parts(fact, self.scope):
+            return True
         question = replace(self, scope=with_squares(self.scope, args))
         return question.compare(op, *args) if op in SIGNS else question.matrix_is(op, *args)
 
@@ -111,9 +111,6 @@ class Question:
     def compare(self, relation: str, a: Term, b: Term) -> bool:
         scope, allowed = self.scope, SIGNS[relation]
         if not a.sort.shape:
-            long = b is as_term(0) and a.op in ("add", "multiply") and len(a.args) > _FEW
-            if long and allowed != ZERO and not sign_by_parts(a, Reader(scope, {})) & ~allowed:
-                return True
             return self.sign(scope.read(a) - scope.read(b), allowed)
         gap = added([scope.read(a), scope.read(b) * -ONE], scope)
         if gap.scalar is not None:
@@ -164,7 +161,7 @@ class Question:
 
 def _without_shared(a: Term, b: Term) -> tuple[Term, Term] | None:
     """Two long sums or products, less the parts that both begin and end with, or anywhere share."""
-    if a.op != b.op or a.op not in ("add", "multiply") or len(a.args) <= _FEW:
+    if a.op != b.op or a.op not in ("add", "multiply") or len(a.args) <= FEW:
         return None
     left, right = list(a.args), list(b.args)
     if a.sort.shape:

@@ -9,11 +9,12 @@ from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO, plus,
 from derive.core.algebra.forms import Form
 from derive.core.algebra.leaves import fresh_index
 from derive.core.algebra.matrices import Matrix, trace
-from derive.core.algebra.reading import Reader
+from derive.core.algebra.reading import SIGNS, Reader
 from derive.core.algebra.scope import Scope
 from derive.core.domain import is_analytic
-from derive.core.terms import Term, opened
+from derive.core.terms import Term, as_term, opened
 
+FEW = 4  # More parts than this are looked at one by one, before they are multiplied out.
 # Their arguments have values wherever they do.
 _STRICT = (
     "add",
@@ -64,8 +65,19 @@ def _with_sign(scope: Scope, term: Term) -> Scope:
     return scope
 
 
-def sign_by_parts(term: Term, reader: Reader) -> int:
-    """The signs that a sum or a product can have, going by those of its parts."""
+def holds_by_parts(fact: Term, scope: Scope) -> bool:
+    """Whether a long sum or product compares with 0 as stated, going by the signs of its parts."""
+    if fact.op not in SIGNS or fact.args[1] is not as_term(0):
+        return False
+    long = fact.args[0].op in ("add", "multiply") and len(fact.args[0].args) > FEW
+    return (
+        long
+        and fact.op != "=="
+        and not _by_parts(fact.args[0], Reader(scope, {})) & ~SIGNS[fact.op]
+    )
+
+
+def _by_parts(term: Term, reader: Reader) -> int:
     return reduce(plus if term.op == "add" else times, (_sign(arg, reader) for arg in term.args))
 
 
@@ -75,7 +87,7 @@ def _sign(term: Term, reader: Reader) -> int:
     if signs in (POS, NEG, ZERO):
         return signs
     if term.op in ("add", "multiply"):
-        found = sign_by_parts(term, reader)
+        found = _by_parts(term, reader)
     elif term.op == "power":
         base = _sign(term.args[0], reader)
         found = base & ZERO | POS if _is_even(term.args[1]) or not base & NEG else ANY

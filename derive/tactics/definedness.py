@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from derive.core import logic
 from derive.core.domain import Condition, is_analytic
 from derive.core.notation import all_of, opposite
 from derive.core.sorts import COMPARISONS
-from derive.core.terms import TRUE, Term, abstract, node, opened
+from derive.core.terms import TRUE, Term, abstract, node, opened, substitute
 from derive.tactics.prover import Prover
 
 _MAX_JOINS = 6
@@ -60,9 +60,26 @@ def worded(prover: Prover, fact: Term) -> Term:
     if fact.op == "forall":
         variables, body = opened(fact.args[0], *prover.stated)
         if body.op == "implies":
+            if (end := _at_an_end(prover, fact, variables, *body.args)) is not None:
+                return end
             inner = worded(prover.assuming(body.args[0]), body.args[1])
             return node("forall", abstract(variables, node("implies", body.args[0], inner)))
     return fact
+
+
+def _at_an_end(
+    prover: Prover, fact: Term, indices: Sequence[Term], guard: Term, bound: Term
+) -> Term | None:
+    """A bound on an index throughout its range, as the bound at one end of the range."""
+    if len(indices) > 1 or bound.op not in ("<", ">=") or not all(a.sort.whole for a in bound.args):
+        return None
+    for limit in guard.args if guard.op == "and" else ():
+        if limit.op in COMPARISONS and limit.args[0] is indices[0]:
+            low, high = (substitute(side, {indices[0]: limit.args[1]}) for side in bound.args)
+            there = low + 1 <= high if bound.op == "<" else low >= high
+            if prover.assuming(there).sees(fact):
+                return there
+    return None
 
 
 def _subject(fact: Term) -> Term | None:

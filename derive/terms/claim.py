@@ -161,7 +161,7 @@ def walk(*roots: sp.Basic) -> Iterator[sp.Basic]:
 
 
 def integers(parts: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:
-    """The symbols that are declared whole, or that the parts use freely as a size, limit or index."""
+    """The symbols that are declared whole, or are used freely as a size, limit or index."""
     return frozenset().union(*map(_integers, parts))
 
 

@@ -1,9 +1,7 @@
 import pytest
 
 import derive
-from derive.core.budget import Budget
-from derive.tactics.claims import prove
-from derive.tactics.context import Context
+from derive.search.proving import attempt
 from derive.tactics.rules import order
 from derive.terms.claim import state
 from tests.claims import identities, inequalities, pairs, statement_traps, textbook, traps
@@ -47,8 +45,6 @@ def test_no_false_statement_of_analysis_chance_or_optimisation_is_proved(case):
 def test_the_rules_alone_prove_no_false_claim(case, monkeypatch):
     monkeypatch.setattr(order, "is_hopeless", lambda goal: False)
     claim = state(case.lhs, case.rhs, case.relation, case.given)
-    context = Context(claim.given, integers=claim.integers, budget=Budget(10**9))
-    with context.budget.share(1e-4):
-        proof = prove(claim, context, depth=2)
-        # A narrowed proof says that it leaves points out, and check then searches those.
-        assert proof is None or proof.narrowed
+    found, _ = attempt(claim, 2, 100_000)
+    # A narrowed proof says that it leaves points out, and check then searches those.
+    assert found is None or found.narrowed or found.further

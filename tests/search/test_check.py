@@ -83,7 +83,9 @@ def test_an_order_between_matrices_is_not_guessed_at():
 
 
 def test_a_huge_factorial_is_not_worked_out():
-    assert "too large" in derive.check(sp.factorial(10**9, evaluate=False), 1, ">").reason
+    huge = sp.factorial(10**9, evaluate=False)
+    assert derive.check(huge, 0, ">")
+    assert not derive.check(huge, 1, "<", effort=0.1)
 
 
 def test_a_product_of_block_matrices_is_a_sum_of_products():

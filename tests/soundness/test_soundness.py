@@ -3,7 +3,7 @@
 import pytest
 
 from derive import Status
-from derive.tactics.prover import Proof
+from derive.search.proving import Found
 from tests.soundness import trials
 from tests.soundness.terms import FAMILIES
 
@@ -24,5 +24,5 @@ def test_no_proved_claim_is_refuted(family):
 
 @pytest.mark.parametrize("family", ["kinks", "entries", "matrices"])
 def test_a_prover_that_proves_everything_is_caught(family, monkeypatch):
-    monkeypatch.setattr(trials, "prove", lambda *_: Proof((), False, (), ()))
+    monkeypatch.setattr(trials, "attempt", lambda *_: (Found(None, (), (), False, (), (), ()), ""))
     assert any(trial.disagrees for trial in proved(family))

@@ -13,7 +13,7 @@ from derive.core.budget import GaveUp
 from derive.search import laws, universals
 from derive.search.hunt import hunt
 from derive.search.premises import context_of
-from derive.tactics.claims import prove
+from derive.search.proving import attempt
 from derive.tactics.unported import resolved
 from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
@@ -133,16 +133,12 @@ def _consequence(fact, terms: Terms) -> tuple:
 def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
     """The hunt's verdict on what the kernel proves, under the conditions that it needs."""
     try:
-        context = context_of(claim, PROOF_WORK)
-    except (ValueError, GaveUp):
-        return None
-    try:
-        proof = prove(claim, context, 3)
-    except GaveUp:
+        proof, _ = attempt(claim, 3, PROOF_WORK)
+    except ValueError:
         return None
     if proof is None:
         return None
-    needed = proof.conditions if proof.narrowed else ()
+    needed = (*proof.conditions, *proof.further) if proof.narrowed or proof.further else ()
     narrowed = replace(claim, given=(*claim.given, *needed))
     if any(isinstance(fact, Declaration) for fact in claim.given):
         return laws.refute(narrowed, effort / 8)

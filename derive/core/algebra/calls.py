@@ -178,7 +178,7 @@ def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
 
 
 def _in_radicals(half_turns: Number, scope: Scope) -> list[tuple[Form, Form]]:
-    """Angles whose sines are known, and that add up to this multiple of π; none if there are none."""
+    """Angles whose sines are known and that add up to this multiple of π, if there are any."""
     quarters, rest = divmod(half_turns, Fraction(1, 2))
     if rest and rest not in SINES:
         return []
