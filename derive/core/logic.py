@@ -110,7 +110,7 @@ def congruence(old: Term, new: Term) -> Inference:
     """One operation gives the same on arguments that are the same wherever it looks at them."""
     alike = (old.op, old.data, len(old.args)) == (new.op, new.data, len(new.args))
     check(alike and old.op != "function", "the two terms are different operations")
-    check(old.op != "infinite", "two terms with no value need not diverge alike")
+    check(old.op not in ("infinite", "joined"), "it speaks of more than its arguments' values")
     pairs = enumerate(zip(old.args, new.args, strict=True))
     needs = (need for place, (a, b) in pairs if a is not b for need in _sameness(old, new, place))
     return Inference(frozenset(), node("implies", all_of(needs), same(old, new)))
@@ -121,6 +121,8 @@ def _sameness(old: Term, new: Term, place: int) -> Iterator[Term]:
     if old.op in OVER_OUTCOMES:
         check(place == 0, "the parameters of the laws must stay as they are")
         yield node("always", same(a, b), *old.args[1:])
+    elif old.op == "if" and place == 0:
+        yield from _same_tests(a, b)
     elif a.op == "function":
         check(a.sort.arguments == b.sort.arguments, "the two functions take different sorts")
         variables, body = opened(a, old, new)
@@ -128,6 +130,15 @@ def _sameness(old: Term, new: Term, place: int) -> Iterator[Term]:
             yield node("forall", abstract(variables, implies(guard, same(body, b(*variables)))))
     else:
         yield implies(reach(old, place, ())[0], same(a, b))
+
+
+def _same_tests(a: Term, b: Term) -> Iterator[Term]:
+    """Two tests that are false alike may still differ in whether their sides have values."""
+    check((a.op, len(a.args)) == (b.op, len(b.args)), "the two tests differ in form")
+    for left, right in (
+        pair for pair in zip(a.args, b.args, strict=True) if pair[0] is not pair[1]
+    ):
+        yield from _same_tests(left, right) if left.sort.kind == "truth" else [same(left, right)]
 
 
 def reach(term: Term, place: int, variables: tuple[Term, ...]) -> list[Term]:

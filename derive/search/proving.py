@@ -13,13 +13,14 @@ from derive.core.claims import definedness
 from derive.core.logic import noted
 from derive.core.proof import Proof, within, working_in
 from derive.core.questions import Asker
-from derive.core.theorem import RULES
+from derive.core.theorem import RULES, check
 from derive.search.premises import context_of
 from derive.tactics import unported_claims
 from derive.tactics.claims import prove
 from derive.tactics.context import Context
 from derive.tactics.definedness import goes_without_saying, worded
 from derive.terms.claim import Claim, TooLarge
+from derive.translation.claims import goal_of, hypotheses_of
 
 _WORDING_WORK = 500_000
 
@@ -61,8 +62,16 @@ def _attempt(
 ) -> tuple[Found | None, str]:
     try:
         context = context_of(claim, work)
-        if (proof := prove(claim, context, depth, lemmas)) is not None:
-            return _described(proof, context, lemmas), ""
+        goal, given = (
+            goal_of(context.translate, claim),
+            hypotheses_of(context.translate, claim.given),
+        )
+        with working_in(context.prover.session.workspace):
+            if (proof := prove(context.prover, given, goal, depth, lemmas)) is not None:
+                # Whatever the tactics did, only the core's own account of this claim counts.
+                proof = Proof(given, tuple(proof.theorems))
+                check(proof.statement.claim is goal, "the tactics proved another claim")
+                return _described(proof, context, lemmas), ""
     except (GaveUp, TooLarge) as obstacle:
         return None, str(obstacle)
     except RecursionError:
@@ -82,11 +91,10 @@ def _described(proof: Proof, context: Context, lemmas: Sequence[Proof]) -> Found
         {c.fact for c in definedness(statement.claim) if c.exact and not c.opaque} if shown else ()
     )
     context.budget.left += _WORDING_WORK
-    with working_in(context.prover.session.workspace):
-        conditions, hypotheses = (
-            tuple(dict.fromkeys(write(worded(context.prover, fact)) for fact in facts))
-            for facts in (shown, further)
-        )
+    conditions, hypotheses = (
+        tuple(dict.fromkeys(write(worded(context.prover, fact)) for fact in facts))
+        for facts in (shown, further)
+    )
     narrowed = any(fact not in exact and fact not in inherited for fact in shown)
     return Found(proof, conditions, hypotheses, narrowed, *_names(proof))
 

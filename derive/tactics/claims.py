@@ -7,32 +7,24 @@ from functools import reduce
 
 from derive.core import logic
 from derive.core.claims import definedness
-from derive.core.proof import Proof, working_in
+from derive.core.proof import Proof
 from derive.core.terms import Term
 from derive.core.theorem import Theorem, assumed
 from derive.tactics.chaining import chained, usable
-from derive.tactics.context import Context
 from derive.tactics.definedness import defining
-from derive.tactics.prover import DEPTH, Prover
-from derive.terms.claim import Claim
-from derive.translation.claims import goal_of, hypotheses_of
+from derive.tactics.prover import Prover
 
 
 def prove(
-    claim: Claim, context: Context, depth: int = DEPTH, lemmas: Sequence[Proof] = ()
+    prover: Prover, given: tuple[Term, ...], goal: Term, depth: int, lemmas: Sequence[Proof] = ()
 ) -> Proof | None:
-    """A proof of the claim, in a context that holds its hypotheses. May raise ``GaveUp``."""
-    with working_in(context.prover.session.workspace):
-        goal, given = (
-            goal_of(context.translate, claim),
-            hypotheses_of(context.translate, claim.given),
-        )
-        steps = usable(lemmas, given)
-        if steps and (theorem := chained(context.prover, goal, steps)):
-            return Proof(given, (theorem,))
-        prover, _ = defining(reduce(Prover.learning, steps, context.prover), definedness(goal))
-        theorem = prover.prove_fully(goal, depth)
-        return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
+    """A proof of the goal, by a prover that assumes ``given``. May raise ``GaveUp``."""
+    steps = usable(lemmas, given)
+    if steps and (theorem := chained(prover, goal, steps)):
+        return Proof(given, (theorem,))
+    prover, _ = defining(reduce(Prover.learning, steps, prover), definedness(goal))
+    theorem = prover.prove_fully(goal, depth)
+    return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
 
 
 def _necessary(prover: Prover, theorem: Theorem) -> list[Theorem]:

@@ -7,9 +7,8 @@ from itertools import product
 
 import sympy as sp
 
-from derive.core.budget import Budget, GaveUp
-from derive.tactics.claims import prove
-from derive.tactics.context import Context
+from derive.search.proving import attempt
+from derive.tactics.prover import DEPTH
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 from numeric.program.functions import alike, cases, textbook
@@ -78,8 +77,8 @@ def _taken(form: sp.Basic, conditions: list[sp.Basic], position: int) -> sp.Basi
 def proves(a: sp.Expr, b: sp.Expr, given: Sequence[sp.Basic], work: int = _WORK) -> bool:
     """``check``, without its search for a counterexample."""
     claim = state(textbook(a), textbook(b), "==", [textbook(fact) for fact in given])
-    context = Context(claim.given, budget=Budget(work))
     try:
-        return context.contradictory or prove(claim, context) is not None
-    except GaveUp:
-        return False
+        found, _ = attempt(claim, DEPTH, work)
+    except ValueError:  # The hypotheses are contradictory, so the case cannot arise.
+        return True
+    return found is not None and not found.further

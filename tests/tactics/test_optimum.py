@@ -1,12 +1,8 @@
-from contextlib import suppress
-
 import pytest
 import sympy as sp
 
 from derive import ArgMax, ArgMin, Convex, ForAll, check
-from derive.core.budget import GaveUp
-from derive.search.premises import context_of
-from derive.tactics.claims import prove
+from derive.search.proving import attempt
 from derive.terms.claim import state
 
 x, y, a, t = sp.symbols("x y a t", real=True)
@@ -100,8 +96,8 @@ def test_a_better_tied_or_forbidden_point_refutes(claim):
 def test_the_kernel_proves_no_false_claim_that_lacks_a_witness(claim):
     lhs, relation, rhs, given = claim
     stated = state(lhs, rhs, relation, given)
-    with suppress(GaveUp):
-        assert prove(stated, context_of(stated)) is None
+    found, _ = attempt(stated, 5, 3_000_000)
+    assert found is None or found.further
 
 
 def test_variables_and_domains_are_validated():

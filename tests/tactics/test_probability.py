@@ -24,8 +24,7 @@ from derive import (
     check,
 )
 from derive.core.budget import GaveUp
-from derive.search.premises import context_of
-from derive.tactics.claims import prove
+from derive.search.proving import attempt
 from derive.tactics.context import Context
 from derive.tactics.probability.moments import resolved
 from derive.terms.binding import rebuild, substitute
@@ -126,7 +125,7 @@ def test_a_law_may_not_move_with_the_variable_of_an_expansion():
 
 def kernel_proves(claim):
     with suppress(GaveUp):
-        return prove(claim, context_of(claim)) is not None
+        return attempt(claim, 5, 3_000_000)[0] is not None
     return False
 
 
