@@ -5,8 +5,9 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Derivative, Limit, exp, factorial, log
 
+from derive.conclusion import Goal, Named
 from derive.course.entry import entry
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, chain, stating
 from derive.methods.limit import limit
 from derive.methods.taylor import taylor
 from derive.terms.between import Between
@@ -95,7 +96,7 @@ def flat_function() -> Derivation:
     n = sp.Symbol("n", integer=True, positive=True)
     u = sp.Symbol("u", positive=True)
     bump = sp.Piecewise((0, sp.Eq(x, 0)), (exp(-1 / x**2), True))
-    return (
+    steps = (
         Derivation()
         .define({g(x): bump})
         .then(Limit(g(x) / x ** (2 * n), x, 0, "+-"), "It is smaller than every power")
@@ -105,5 +106,5 @@ def flat_function() -> Derivation:
         .approx(0, LittleO(x, n), "whatever the order n")
         .then(g(x), "Yet it is not 0", case=[sp.Ne(x, 0)])
         .gt(0, "an exponential is positive")
-        .conclude(bump)
     )
+    return stating(steps, Named(g(x), Goal(g(x), "~", sp.S.Zero, LittleO(x, n))), bump)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sympy as sp
 
+from derive.conclusion import Related
 from derive.course.entry import entry
-from derive.derivation import Derivation
+from derive.derivation import Derivation, stating
 from derive.methods.bayes import map_estimate, posterior
 from derive.methods.likelihood import mle
 from derive.methods.moments import bias, expectation
@@ -88,7 +89,8 @@ def normal_posterior() -> Derivation:
 @entry("smoothing-mean", "Smoothing by λ is the posterior mean under Beta(λ, λ)")
 def smoothing_mean() -> Derivation:
     derivation = posterior(bernoulli, x, p, beta(lam, lam), given=flips)
-    return derivation.conclude(derivation.mean)
+    mean = Related(sp.Integral(p * derivation.result, (p, 0, 1)))
+    return stating(derivation, mean, derivation.mean)
 
 
 @entry("smoothing-map", "Smoothing by λ is the MAP estimate under Beta(λ + 1, λ + 1)")

@@ -1,15 +1,27 @@
 """Which losses are convex, and what convexity buys."""
 
+from typing import Any
+
 import sympy as sp
 
+from derive.conclusion import Goal, Named, Statement, members
 from derive.course.entry import entry
 from derive.course.linear_model import N, k, log_loss, squared_error, weights
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, chain, stating
 from derive.methods.convexity import convexity
 from derive.terms.logic import ForAll
 from derive.terms.optimum import ArgMin, Convex
 
 z, y, t, u, v = sp.symbols("z y t u v", real=True)
+
+
+class _EachConvex(Statement):
+    """Every mixture of the losses is convex in ``z``, and so each of them is."""
+
+    def about(self, result: Any) -> Goal:
+        weights = sp.symbols(f"c:{len(result)}", nonnegative=True)
+        mixture = sp.Add(*map(sp.Mul, weights, members(result, len(weights))))
+        return Goal(mixture, "is", Convex(z))
 
 
 @entry("convex-losses", "The common losses are convex in the prediction")
@@ -31,7 +43,7 @@ def convex_losses() -> Derivation:
     derivation = Derivation()
     for name, loss in losses.items():
         derivation = derivation.then(loss).step("is", Convex(z), name)
-    return derivation.conclude(sp.Tuple(*losses.values()))
+    return stating(derivation, _EachConvex(), sp.Tuple(*losses.values()))
 
 
 @entry("least-squares-convex", "Least squares is convex in the weights")
@@ -83,7 +95,7 @@ def local_is_global() -> Derivation:
 def double_well() -> Derivation:
     loss = 3 * t**4 + 4 * t**3 - 12 * t**2
     f = sp.Function("f", real=True)
-    return (
+    steps = (
         chain(sp.Derivative(f(t), t), where={f(t): loss})
         .eq(12 * t * (t - 1) * (t + 2), "flat at −2, 0 and 1")
         .then(ArgMin(f(t), t, t > 0), "A local minimum")
@@ -94,5 +106,5 @@ def double_well() -> Derivation:
         .eq(sp.FiniteSet(-2), "the global minimum")
         .then(f(0), "The graph rises above a chord")
         .gt((f(-1) + f(1)) / 2, "so f is not convex")
-        .conclude(loss)
     )
+    return stating(steps, Named(f(t), Goal(ArgMin(f(t), t), "==", sp.FiniteSet(-2))), loss)

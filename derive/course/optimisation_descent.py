@@ -2,9 +2,10 @@
 
 import sympy as sp
 
+from derive.conclusion import Goal, Named
 from derive.course.entry import entry
 from derive.course.linear_model import N, i, squared_error, weights
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, chain, stating
 from derive.methods.gradient import gradient
 from derive.methods.steps import gradient_step
 from derive.terms.binding import substitute
@@ -65,7 +66,7 @@ def descent_rate() -> Derivation:
     update = theta - rate * derived.result
     iterate = best + (1 - rate * h) ** t * (start - best)
     spectrum = [mu <= h, h <= beta]
-    return (
+    steps = (
         derived.then(update - best, "One step multiplies the error by 1 − αh")
         .eq((1 - rate * h) * (theta - best), "take out the common factor")
         .then(substitute(update, {theta: iterate}), "So t steps multiply it by (1 − αh)ᵗ")
@@ -74,7 +75,11 @@ def descent_rate() -> Derivation:
         .lt(1, "αh lies between 0 and 2")
         .then(sp.Abs(1 - 2 * h / (beta + mu)), "One rate for many curvatures", case=spectrum)
         .le((beta - mu) / (beta + mu), "with α = 2/(β + μ), the two ends are the worst")
-        .conclude(iterate)
+    )
+    point = sp.Function("theta", real=True)
+    walk = sp.Tuple(start, substitute(update, {theta: point(t)}))
+    return stating(
+        steps, Named(point(t), Goal(walk, "==", sp.Tuple(point(0), point(t + 1)))), iterate
     )
 
 

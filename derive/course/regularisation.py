@@ -2,16 +2,17 @@
 
 import sympy as sp
 
+from derive.conclusion import Goal, Named
 from derive.course.entry import entry
 from derive.course.linear_model import N, i, j, m, squared_error, w, weights
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, chain, stating
 from derive.methods.convexity import convexity
 from derive.methods.minimizer import minimizer
 from derive.methods.prox import prox
 from derive.terms.binding import fold
 from derive.terms.optimum import ArgMin
 
-x, z, c = sp.symbols("x z c", real=True)
+x, z, c, size = sp.symbols("x z c s", real=True)
 strength = sp.Symbol("lambda", positive=True)
 v = sp.IndexedBase("v", real=True)
 
@@ -31,7 +32,7 @@ def _nonzero(entry: sp.Expr) -> sp.Expr:
 @entry("l1-norm", "L1 is a norm")
 def l1_norm() -> Derivation:
     termwise = sp.Sum(sp.Abs(v[j]) + sp.Abs(w[j]), (j, 1, m))
-    return (
+    steps = (
         Derivation()
         .then(_l1(c * w[j]), "It scales with the vector")
         .eq(sp.Abs(c) * _l1(w[j]))
@@ -40,15 +41,15 @@ def l1_norm() -> Derivation:
         .eq(_l1(v[j]) + _l1(w[j]))
         .then(_l1(w[j]), "Only the zero vector has size 0", case=[i >= 1, i <= m])
         .ge(sp.Abs(w[i]), "the sum is at least any one of its terms")
-        .conclude(_l1(w[j]))
     )
+    return stating(steps, Named(size, Goal(_l1(c * w[j]), "==", sp.Abs(c) * size)), _l1(w[j]))
 
 
 @entry("l2-norm", "L2 is a norm")
 def l2_norm() -> Derivation:
     a, b = _l2(v[j]), _l2(w[j])
     inner = sp.Sum(v[j] * w[j], (j, 1, m))
-    return (
+    steps = (
         Derivation()
         .then(_l2(c * w[j]), "It scales with the vector")
         .eq(sp.Abs(c) * b)
@@ -58,8 +59,8 @@ def l2_norm() -> Derivation:
         .eq((a + b) ** 2)
         .then(b**2, "Only the zero vector has size 0", case=[i >= 1, i <= m])
         .ge(w[i] ** 2, "the sum is at least any one of its terms")
-        .conclude(b)
     )
+    return stating(steps, Named(size, Goal(_l2(c * w[j]), "==", sp.Abs(c) * size)), b)
 
 
 @entry("l0-not-a-norm", "L0 is not a norm")

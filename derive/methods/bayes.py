@@ -8,15 +8,17 @@ from dataclasses import dataclass, field, replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Related
+from derive.derivation import stating
 from derive.methods.estimation.families import Family, recognise
-from derive.methods.estimation.model import Model, Sampled
+from derive.methods.estimation.model import Model, Sampled, is_even
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.sufficient import Entangled, Statistics
 from derive.tactics.analysis.moves import Span
 from derive.terms.binding import free_variables, over, substitute
 from derive.terms.calculus import Variables
-from derive.terms.claim import term
+from derive.terms.claim import hypotheses, term
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -77,26 +79,34 @@ def posterior(
     """
     if not isinstance(parameter, sp.Symbol):
         raise TypeError(f"posterior takes one symbol as its parameter: got {parameter!r}")
-    model = Model(density, x, parameter, given, term(prior, "prior"))
-    start = model.begin(Posterior, "The posterior")
-    product = model.joint.product * model.prior
-    start = start.then(model.joint * model.prior, "Likelihood times prior")
-    start = start.eq(product, "the observations are independent")
-    span = sp.Tuple(parameter, *_span(model, parameter))
-    statistics = Statistics(model)
+    facts, belief = hypotheses(given), term(prior, "prior")
+    model = Model(density, x, parameter, facts, belief)
+    span, statistics = _span(model, parameter), Statistics(model)
     try:
         height, rest = statistics.parted(model.logarithm, parameter)
         logarithm = height + rest + sp.expand(model.log_prior, log=False)
     except Entangled:
         logarithm = None
     found = None if logarithm is None else recognise(logarithm, span, model.names)
+    # A family's kernel has no finite mass past 0, and an even product cannot tell the two signs
+    # apart. In any other case, to take the parameter for a scale would cut off part of its law.
+    if found is None and not is_even(model.formula * model.prior, parameter):
+        model = Model(density, x, parameter, facts, belief, scales=False)
+        span = _span(model, parameter)
+    product = model.joint.product * model.prior
+    evidence = over(sp.Integral, product, span)
+    start = model.begin(Posterior, "The posterior")
+    start = start.then(model.joint * model.prior, "Likelihood times prior")
+    start = start.eq(product, "the observations are independent")
+    statement = Related(product / evidence)
     if found is None:
-        return model.finish(start).conclude(product / over(sp.Integral, product, span))
-    return _conjugate(start, model, statistics, span, *found)
+        start = start.require(sp.Q.finite(evidence))
+        return model.finish(stating(start, statement, product / evidence))
+    return _conjugate(start, statement, model, statistics, span, *found)
 
 
-def _span(model: Model, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
-    """The interval that the hypotheses leave to the parameter."""
+def _span(model: Model, parameter: sp.Symbol) -> sp.Tuple:
+    """The parameter, and the interval that the hypotheses leave to it."""
     facts = (*model.signs.known, *model.signs.assumed)
     own = [f for f in facts if parameter in free_variables(f) and not isinstance(f, sp.Ne)]
     lows, highs = bounds(parameter, own)
@@ -104,11 +114,12 @@ def _span(model: Model, parameter: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         raise ValueError(f"{parameter} must range over an interval: it is held to {own}")
     lows.append(sp.S.Zero if parameter.is_nonnegative else -sp.oo)
     highs.append(sp.S.Zero if parameter.is_nonpositive else sp.oo)
-    return sp.Max(*lows), sp.Min(*highs)
+    return sp.Tuple(parameter, sp.Max(*lows), sp.Min(*highs))
 
 
 def _conjugate(
     start: Posterior,
+    statement: Related,
     model: Model,
     statistics: Statistics,
     span: sp.Tuple,
@@ -144,7 +155,10 @@ def _conjugate(
     )
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
     start = replace(start.define(names), steps=lemma.steps, _line=lemma._line)
-    start = model.finish(start.eq(explicit, "in terms of the data"))
+    start = start.eq(explicit, "in terms of the data")
+    start = model.finish(stating(start, statement, density))
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
     mean = start.unfold(explicit)
-    return replace(start.conclude(density), family=family.name, parameters=named, mean=mean)
+    return replace(
+        start, result=start.unfold(density), family=family.name, parameters=named, mean=mean
+    )

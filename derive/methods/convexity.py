@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Goal, Statement
+from derive.derivation import Derivation, by_method, so_far, stating
 from derive.methods.conditions import follows, off_the_joins
 from derive.methods.differentiation import Problem, differentiate, pose
 from derive.methods.differentiation.primitives import NoRule
@@ -55,9 +57,11 @@ def convexity(
     arrays = [v.base if isinstance(v, sp.Indexed) and v.indices[0].is_Symbol else v for v in listed]
     claim = Convex(list(dict.fromkeys(arrays)))
     problem = pose(expr, claim.variables if len(claim.variables) > 1 else arrays[0], given, where)
-    start = Derivation(given=problem.given).define(problem.names.used_by([problem.expr]))
+    start = by_method(Derivation(given=problem.given)).define(problem.names.used_by([problem.expr]))
     verdict = start.then(problem.expr).step("is", claim)
-    if verdict:
+    answer = _ANSWERS.get(so_far(verdict))
+    statement = _Answers(start.unfold(problem.expr), claim, answer)
+    if so_far(verdict):
         explanations = (
             _by_curvature(problem),
             _by_parts(problem, claim, start),
@@ -66,10 +70,29 @@ def convexity(
         # The verdict stands without an explanation, and takes on no condition for one.
         with suppress(NoRule):
             for shown, note in chain(*explanations):
-                if shown and set(shown.conditions) <= set(verdict.conditions):
+                if so_far(shown) and _needs(shown) <= _needs(verdict):
                     noted = replace(verdict, steps=(replace(verdict.steps[0], note=note),))
-                    return shown.include(noted).conclude(sp.true)
-    return verdict.conclude(_ANSWERS.get(verdict.status))
+                    return stating(shown.include(noted), statement, answer)
+    return stating(verdict, statement, answer)
+
+
+@dataclass(frozen=True)
+class _Answers(Statement):
+    """The claim is always that the formula is convex: the result only repeats its verdict."""
+
+    expr: sp.Expr
+    convex: Convex
+    answer: Boolean | None
+
+    def about(self, result: Any) -> Goal:
+        if result != self.answer:
+            raise TypeError(f"the steps give the answer {self.answer}")
+        return Goal(self.expr, "is", self.convex)
+
+
+def _needs(derivation: Derivation) -> set[Boolean]:
+    found = (fact for step in derivation.steps for fact in step.conditions)
+    return {*map(derivation.unfold, derivation.requires), *found}
 
 
 def _by_curvature(problem: Problem) -> Iterator[Explanation]:
@@ -114,7 +137,8 @@ def _by_pieces(problem: Problem) -> Iterator[Explanation]:
     """The second derivative of a function of one variable, away from its kinks."""
     (variable, *others), formula = problem.wrt, problem.names.unfold(problem.named)
     if not others and isinstance(variable, sp.Symbol) and formula.has(*KINKS):
-        start, bend = Derivation(given=problem.given), derivative(formula, variable, variable)
+        start = by_method(Derivation(given=problem.given))
+        bend = derivative(formula, variable, variable)
         line = start.then(bend, case=off_the_joins(start, bend).requires)
         line = line.eq(
             differentiate(differentiate(formula, variable), variable), "between the joins"

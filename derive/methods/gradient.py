@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Goal, Related, Statement, members
+from derive.derivation import Derivation, by_method, so_far, stating
 from derive.methods.conditions import assuming, follows, off_the_joins
 from derive.methods.differentiation import Problem, pose
-from derive.methods.differentiation.problem import Line
+from derive.methods.differentiation.problem import Line, derivative
 from derive.methods.differentiation.trees import parts
 from derive.terms.binding import free_variables
 from derive.verdict import Status
@@ -42,20 +45,33 @@ def gradient(
     problem = pose(expr, wrt, given, where)
     runs = [problem.lines(variable) for variable in problem.wrt]
     slope = problem.together([lines[-1][0] for lines in runs])
-    return checked(problem, runs).conclude(problem.plain(slope))
+    formula = problem.names.unfold(problem.expr)
+    slopes = tuple(derivative(formula, variable) for variable in problem.wrt)
+    statement = _Slopes(slopes) if problem.several else Related(slopes[0])
+    return stating(checked(problem, runs), statement, problem.plain(slope))
+
+
+@dataclass(frozen=True)
+class _Slopes(Statement):
+    """The result lists these derivatives."""
+
+    slopes: tuple[sp.Basic, ...]
+
+    def about(self, result: Any) -> Goal:
+        return Goal(sp.Tuple(*self.slopes), "==", sp.Tuple(*members(result, len(self.slopes))))
 
 
 def checked(problem: Problem, runs: Sequence[Sequence[Line]]) -> Derivation:
     """The derivation that has each of ``runs`` as one chain of equalities."""
     shown = [line for lines in runs for line, _ in lines]
-    derivation = Derivation(given=problem.given).define(problem.names.used_by(shown))
+    derivation = by_method(Derivation(given=problem.given)).define(problem.names.used_by(shown))
     derivation = derivation.require(*problem.requires)
     for width in _widths(problem):
         if not follows(derivation, sp.Le(width, 0)):
             derivation = assuming(derivation, sp.Gt(width, 0))
     for lines in runs:
         longer = _chained(derivation, lines)
-        if longer.status is Status.REFUTED:
+        if so_far(longer) is Status.REFUTED:
             # Joins that coincide for special values of the parameters can hide a wrong slope.
             longer = _chained(off_the_joins(derivation, lines[0][0]), lines)
         derivation = longer

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Mapping
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Related
+from derive.derivation import Derivation, stating
 from derive.methods.differentiation import pose
+from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.second import second_derivatives
 from derive.methods.gradient import checked
+from derive.terms.calculus import Hessian
 
 
 def hessian(
@@ -31,4 +34,12 @@ def hessian(
         where: Names that ``expr`` uses, as for ``gradient``.
     """
     problem, runs, result = second_derivatives(pose(expr, wrt, given, where))
-    return checked(problem, runs).conclude(problem.plain(result))
+    formula = problem.names.unfold(problem.expr)
+    if problem.several:
+        subject = Hessian(formula, problem.wrt)
+    else:
+        # For a whole array, the last run has the two general entries that were chosen.
+        start = runs[-1][0][0]
+        variables = start.variables if problem.general else problem.wrt * 2
+        subject = derivative(formula, *variables)
+    return stating(checked(problem, runs), Related(subject), problem.plain(result))

@@ -8,8 +8,9 @@ from contextlib import suppress
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Related
 from derive.core.budget import GaveUp
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, by_method, chain, so_far, stating
 from derive.methods.closed import closed_form, readable
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
@@ -49,7 +50,8 @@ def integrate(
         raise TypeError(f"each limit must be (symbol, low, high): got {limits}")
     ranges = [sp.Tuple(x, term(low, "low"), term(high, "high")) for x, low, high in limits]
     node = fold(sp.Integral, term(expr, "expr"), ranges)
-    return evaluated(chain(node, given=given), node)
+    derivation = evaluated(by_method(chain(node, given=given)), node)
+    return stating(derivation, Related(node), derivation.result)
 
 
 def evaluated(derivation: Derivation, node: sp.Integral) -> Derivation:
@@ -57,7 +59,7 @@ def evaluated(derivation: Derivation, node: sp.Integral) -> Derivation:
     derivation, value, case = closed_form(derivation, node)
     if len(node.limits) == 1 and value not in INFINITIES:
         with suppress(GaveUp):
-            if explained := _in_steps(derivation, node, value, case):
+            if so_far(explained := _in_steps(derivation, node, value, case)):
                 return explained
     return derivation.eq(value, "evaluate")
 

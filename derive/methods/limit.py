@@ -10,8 +10,9 @@ from functools import partial
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Related
 from derive.core.budget import GaveUp
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, by_method, chain, so_far, stating
 from derive.methods.closed import closed_form
 from derive.render.formula import text
 from derive.tactics.analysis.cases import INFINITIES, Case, Split
@@ -46,11 +47,11 @@ def limit(
     if side not in ("+", "-", "+-"):
         raise ValueError(f"side must be '+', '-' or '+-': got {side!r}")
     node = sp.Limit(term(expr, "expr"), var, term(to, "to"), side)
-    derivation, value, case = closed_form(chain(node, given=given), node)
+    derivation, value, case = closed_form(by_method(chain(node, given=given)), node)
     with suppress(GaveUp, Split):
-        if explained := _in_steps(derivation, node, value, case):
-            return explained
-    return derivation.eq(value, "take the limit")
+        if so_far(explained := _in_steps(derivation, node, value, case)):
+            return stating(explained, Related(node), value)
+    return stating(derivation.eq(value, "take the limit"), Related(node), value)
 
 
 def _outer(node: sp.Limit) -> tuple[bool, sp.Expr]:

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Related
+from derive.derivation import Derivation, by_method, stating
 from derive.methods.estimation.model import Names
 from derive.methods.estimation.signs import Signs
 from derive.methods.moments import by_laws, expectation, proper, variance
@@ -44,7 +45,13 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
     """
     statistic, facts = term(statistic, "statistic"), hypotheses(given)
     statistic, *stated = _with_whole_sizes(sp.Tuple(statistic, *facts))
-    start = proper(Derivation(title="The limit in law", given=tuple(stated)))
+    start = proper(by_method(Derivation(title="The limit in law", given=tuple(stated))))
+    derivation = _in_steps(start, statistic)
+    return stating(derivation, Related(statistic, "->"), derivation.result)
+
+
+def _in_steps(start: Derivation, statistic: sp.Expr) -> Derivation:
+    stated = start.given
     averager = Averager(context_of(state(statistic, 0, given=stated)), declared(stated))
     scale, shift, total = averager.affine(statistic)
     body, (index, low, high) = unbound(total) if isinstance(total, sp.Sum) else (total, (0, 0, 0))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Goal, Statement, members
+from derive.derivation import Derivation, by_method, so_far, stating
 from derive.methods.conditions import assuming, possible
 from derive.methods.differentiation import Problem, pose
 from derive.methods.differentiation.joins import value_at
@@ -23,6 +26,7 @@ from derive.render.formula import text
 from derive.search.candidates import candidates, roots_of, switches
 from derive.terms.binding import free_variables, peeled, substitute
 from derive.terms.calculus import KINKS
+from derive.terms.claim import term
 from derive.terms.logic import comparison
 from derive.terms.optimum import ArgMin, Landscape
 from derive.verdict import Status
@@ -100,7 +104,7 @@ def _in_scalars(problem: Problem, stars: list[sp.Expr]) -> Iterator[Proposal]:
     for v in problem.wrt:
         if side := ">" if v.is_nonnegative else "<" if v.is_nonpositive else "":
             facts.append(comparison(v, side if v.is_nonzero else f"{side}="))
-    plain = Derivation(given=problem.given).define(names.used_by([problem.expr]))
+    plain = by_method(Derivation(given=problem.given)).define(names.used_by([problem.expr]))
     found, constraints = [], list(filter(names.varies, facts))
     if not switches(formula, *problem.wrt):
         _, runs, curvature = second_derivatives(problem)
@@ -203,13 +207,34 @@ def _judged(
     derivation: Derivation, problem: Problem, stars: list[sp.Expr], point: sp.Expr
 ) -> Derivation:
     """Add that ``point`` is the only minimum, or at least one of them."""
-    derivation = _named(derivation, problem, stars, point)
+    # A condition on the variables, such as being off a kink, would keep points from competing.
+    fixed = tuple(fact for fact in derivation.requires if not problem.names.varies(fact))
+    derivation = _named(replace(derivation, requires=fixed), problem, stars, point)
     member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
     # The kernel shows a minimum to be the only one by the Hessian, which a matrix does not have.
     found = None
     if not is_matrix(member) or member.cols == 1:
         found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")
-    if not found:
-        found = derivation.then(member).step("in", best, "no other point is lower")
-    return found.conclude(problem.plain(point))
+    if found is None or not (only := bool(so_far(found))):
+        found, only = derivation.then(member).step("in", best, "no other point is lower"), False
+    statement = _Least(derivation.unfold(best), problem.several, only)
+    return stating(found, statement, problem.plain(point))
+
+
+@dataclass(frozen=True)
+class _Least(Statement):
+    """The result is a point of ``best``, or its ``only`` point; a column if ``several``."""
+
+    best: ArgMin
+    several: bool
+    only: bool
+
+    def about(self, result: Any) -> Goal:
+        count = len(self.best.variables)
+        point = sp.Tuple(*members(result, count)) if self.several else term(result, "the result")
+        if not free_variables(point).isdisjoint(self.best.variables):
+            raise TypeError("the point cannot depend on the variables")
+        if self.only:
+            return Goal(self.best, "==", sp.FiniteSet(point))
+        return Goal(point, "in", self.best)

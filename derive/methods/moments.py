@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Goal, Related, Statement, members
 from derive.core.budget import GaveUp
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, by_method, chain, stating
 from derive.methods.closed import closed_form, requiring
 from derive.methods.estimation.averages import Lecturer
 from derive.methods.estimation.signs import Signs
@@ -63,7 +66,7 @@ def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
     """
     if not isinstance(law, Law):
         raise TypeError(f"law must be a Law(density, x, low, high): got {law!r}")
-    start = proper(Derivation(title="Moments of a law", given=hypotheses(given)), [law])
+    start = proper(by_method(Derivation(title="Moments of a law", given=hypotheses(given))), [law])
     start = _total(start, law, law.density, "The total mass")
     if (mass := start.result) in (0, *INFINITIES) or mass.is_negative:
         raise ValueError(f"{text(law.density)} is no density: its mass is {text(mass)}")
@@ -72,7 +75,27 @@ def law_moments(law: Law, *, given: Iterable[Boolean] = ()) -> Derivation:
     if (mean := start.result) in INFINITIES:
         raise ValueError(f"the mean of this law is {text(mean)}, so it has no variance")
     start = _total(start, law, (x - mean) ** 2 * density, "The variance")
-    return start.conclude(sp.Tuple(mass, mean, start.result))
+    return stating(start, _Moments(law), sp.Tuple(mass, mean, start.result))
+
+
+@dataclass(frozen=True)
+class _Moments(Statement):
+    """The result is the mass of a density, and its mean and variance once it is normalised."""
+
+    law: Law
+
+    def about(self, result: Any) -> Goal:
+        mass, mean, spread = members(result, 3)
+        x, density = self.law.variable, self.law.density
+        if x in free_variables(sp.Tuple(mass, mean, spread)):
+            raise TypeError(f"a moment cannot depend on {x}")
+        bodies = density, x * (density / mass), (x - mean) ** 2 * (density / mass)
+        totals = sp.Tuple(*(_over(self.law, body) for body in bodies))
+        return Goal(totals, "==", sp.Tuple(mass, mean, spread))
+
+
+def _over(law: Law, body: sp.Expr) -> sp.Expr:
+    return fold(sp.Sum if law.variable.is_integer else sp.Integral, body, [law.args[1:]])
 
 
 def proper(start: Derivation, laws: Iterable[Law] | None = None) -> Derivation:
@@ -95,7 +118,7 @@ def proper(start: Derivation, laws: Iterable[Law] | None = None) -> Derivation:
 
 def _total(start: Derivation, law: Law, body: sp.Expr, heading: str) -> Derivation:
     """``start``, with the integral or the sum of ``body`` over the range of the law."""
-    node = fold(sp.Sum if law.variable.is_integer else sp.Integral, body, [law.args[1:]])
+    node = _over(law, body)
     start = start.then(node, heading)
     if isinstance(node, sp.Integral):
         return evaluated(start, node)
@@ -107,7 +130,12 @@ def _total(start: Derivation, law: Law, body: sp.Expr, heading: str) -> Derivati
 
 
 def _worked_out(expr: sp.Expr, given: Iterable[Boolean], where: Where, title: str) -> Derivation:
-    start = proper(chain(expr, given=given, where=where, title=title))
+    start = proper(by_method(chain(expr, given=given, where=where, title=title)))
+    derivation = _in_steps(start, expr)
+    return stating(derivation, Related(start.unfold(expr)), derivation.result)
+
+
+def _in_steps(start: Derivation, expr: sp.Expr) -> Derivation:
     if any(isinstance(fact, Distributed) for fact in start.given):
         start, value = by_laws(start, start.unfold(expr))
         if value in INFINITIES:

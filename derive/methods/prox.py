@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Goal, Statement
+from derive.derivation import Derivation, by_method, stating
 from derive.methods.conditions import assuming
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.joins import value_at
@@ -78,7 +81,7 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
     )
     objective, answer = (sp.Function(names.unused(n), real=True) for n in ("FJ", ["prox"]))
     where = {objective(x): cost + (x - slot) ** 2 / 2, answer(slot): formula}
-    derivation = assuming(Derivation(given=tuple(facts)).define(where), *mapped.needs)
+    derivation = assuming(by_method(Derivation(given=tuple(facts))).define(where), *mapped.needs)
     windows = pairwise([sp.false, *ends, sp.true])
     for winner, (passed, reached) in zip(mapped.winners, windows, strict=True):
         if winner.between is not None:
@@ -94,7 +97,18 @@ def prox(penalty: object, x: sp.Symbol, z: object, *, given: Iterable[Boolean] =
         note = "the slope is 0 there" if winner.between else "moving either way costs more"
         line = derivation.then(answer(slot), case=window).eq(winner.point)
         derivation = line.step("in", ArgMin(objective(x), x, domain), note)
-    return derivation.conclude(value_at(formula, slot, target))
+    statement = _Nearest(ArgMin(cost + (x - target) ** 2 / 2, x, domain))
+    return stating(derivation, statement, value_at(formula, slot, target))
+
+
+@dataclass(frozen=True)
+class _Nearest(Statement):
+    """The result is a point of ``best``, on every range of the target."""
+
+    best: ArgMin
+
+    def about(self, result: Any) -> Goal:
+        return Goal(term(result, "the result"), "in", self.best)
 
 
 def _on_the_reals(node: sp.Basic) -> sp.Basic:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Goal, Statement
+from derive.derivation import stating
 from derive.methods.estimation.model import Model, Sampled
 from derive.methods.estimation.signs import positive
 from derive.terms.binding import over
@@ -102,12 +105,24 @@ def empirical_risk(
         (risk(scale * loss, weight * penalty), "drop the terms that are free of the parameters"),
         (risk(loss, 0) + strength * penalty, "multiply by a positive constant"),
     ]
+    likeliest = start.unfold(ArgMax(model.joint * belief, unknowns))
     shown: set[sp.Expr] = set()
     for objective, note in lines:
         if objective not in shown:
             start, shown = start.eq(ArgMin(objective, unknowns), note), shown | {objective}
-    start = model.finish(start.conclude(lines[-1][0]))
+    start = model.finish(stating(start, _SameOptima(likeliest), lines[-1][0]))
     return replace(start, loss=loss, strength=strength, penalty=penalty)
+
+
+@dataclass(frozen=True)
+class _SameOptima(Statement):
+    """The result is least exactly at the points of ``likeliest``."""
+
+    likeliest: ArgMax
+
+    def about(self, result: Any) -> Goal:
+        least = ArgMin(term(result, "the result"), self.likeliest.variables)
+        return Goal(self.likeliest, "==", least)
 
 
 def _moving(expr: sp.Expr, model: Model) -> sp.Expr:

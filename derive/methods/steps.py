@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.conclusion import Goal, Related, Statement
+from derive.derivation import Derivation, by_method, stating
 from derive.methods.conditions import assuming
-from derive.methods.differentiation import pose
+from derive.methods.differentiation import Problem, pose
 from derive.methods.differentiation.problem import derivative
 from derive.methods.differentiation.trees import is_matrix, knowing
 from derive.methods.expansion import Expansion, dot, expand
 from derive.methods.linear import bend, positive, scaled, solution
 from derive.terms.binding import free_variables
+from derive.terms.calculus import Gradient, Hessian
 from derive.terms.claim import term
 from derive.terms.optimum import ArgMax, ArgMin
 
@@ -51,13 +55,22 @@ def gradient_step(
     change = sp.Trace(_product(g.T, -size * g)) if is_matrix(g) else _product(g, -size * g)
     derivation = assuming(model.expanded(), positive(size))
     falls = (
-        Derivation()
+        by_method(Derivation())
         .then(change, "Step against the gradient", case=[size > 0])
         .eq(-size * dot(g, g), "the change that the model predicts")
         .le(0, "a square is never negative, and is 0 only where the gradient is")
     )
     line = derivation.include(falls).then(-size * g, "The step")
-    return line.eq(step, "put in the gradient").conclude(model.problem.plain(step))
+    statement = Related(-size * _derivative(model.problem, 1))
+    return stating(line.eq(step, "put in the gradient"), statement, model.problem.plain(step))
+
+
+def _derivative(problem: Problem, order: int) -> sp.Expr:
+    """The gradient or the Hessian of the formula as it was given, unevaluated."""
+    formula = problem.names.unfold(problem.expr)
+    if problem.several:
+        return (Gradient if order == 1 else Hessian)(formula, problem.wrt)
+    return derivative(sp.Trace(formula) if is_matrix(formula) else formula, *problem.wrt * order)
 
 
 def _product(a: sp.Expr, b: sp.Expr) -> sp.Expr:
@@ -105,7 +118,28 @@ def newton_step(
     if sign := bend(derivation, plain):
         derivation = assuming(derivation, positive(scaled(sp.S(sign), plain)))
     line = derivation.include(_vertex(model, h, short, sign)).then(short, "The step")
-    return line.eq(step, "put in the derivatives").conclude(problem.plain(step))
+    statement = _Vertex(_derivative(problem, 1), _derivative(problem, 2), model.step, sign)
+    return stating(line.eq(step, "put in the derivatives"), statement, problem.plain(step))
+
+
+@dataclass(frozen=True)
+class _Vertex(Statement):
+    """The result is the one ``move`` at which the quadratic model is least.
+
+    If ``sign`` is −1 the model is greatest there, and if it is 0 only flat.
+    """
+
+    slope: sp.Expr
+    curvature: sp.Expr
+    move: sp.Expr
+    sign: int
+
+    def about(self, result: Any) -> Goal:
+        step, g, h, move = term(result, "the result"), self.slope, self.curvature, self.move
+        if not self.sign:
+            return Goal(-g, "==", h * step)
+        change = dot(g, move) + dot(move, h * move) / 2
+        return Goal((ArgMin if self.sign > 0 else ArgMax)(change, move), "==", sp.FiniteSet(step))
 
 
 def _curved_piece(slope: sp.Expr, curvature: sp.Expr) -> tuple[list[Boolean], sp.Tuple]:
@@ -125,7 +159,7 @@ def _vertex(model: Expansion, h: sp.Expr, point: sp.Expr, sign: int) -> Derivati
     g, change = model.slope, model.change(model.step)
     symmetric = [sp.Q.symmetric(h)] if is_matrix(h) else []
     slope = (
-        Derivation()
+        by_method(Derivation())
         .then(derivative(change, model.step), "Where the model is flat", case=symmetric)
         .eq(g + h * model.step, "the slope of the model")
     )

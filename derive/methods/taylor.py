@@ -6,16 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement as combinations
-from math import comb
+from math import comb, inf
 from numbers import Integral
+from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 from sympy.utilities.iterables import iterable
 
+from derive.conclusion import Goal, Statement
 from derive.core.budget import GaveUp
-from derive.derivation import Derivation, chain
+from derive.derivation import Derivation, by_method, chain, stating
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.gradient import gradient
@@ -69,8 +71,11 @@ class Taylor(Derivation):
         last = Polynomial(slopes, point)
         terms = (*sp.Add.make_args(self.steps[-1].rhs), *sp.Add.make_args(last.shown))
         value = Between(self.unfold(sp.Add(*terms, evaluate=False)), where, order)
-        start = chain(self.function, given=self.given).require(*self.requires, *self._reach())
-        return start.step("in", value, "Lagrange's form of the remainder").conclude(last.plain)
+        start = by_method(chain(self.function, given=self.given))
+        start = start.require(*self.requires, *self._reach())
+        statement = _Remainder(self.function, self.result, tuple(where), order)
+        line = start.step("in", value, "Lagrange's form of the remainder")
+        return stating(line, statement, last.plain)
 
     def _reach(self) -> Iterator[Boolean]:
         """Conditions that keep x on the point's side of every pole and kink."""
@@ -86,6 +91,50 @@ class Taylor(Derivation):
             ]
             if not case.holds(fact):
                 yield next((side for side in sides if case.holds(substitute(side, point))), fact)
+
+
+@dataclass(frozen=True)
+class _Expands(Statement):
+    """The result is a polynomial of at most that degree, and near the function to that order."""
+
+    function: sp.Expr
+    order: LittleO
+
+    def about(self, result: Any) -> Goal:
+        polynomial = term(result, "the result")
+        if _degree(polynomial, frozenset(self.order.variables)) > self.order.power:
+            raise TypeError(f"it must be a polynomial of degree at most {self.order.power}")
+        return Goal(self.function, "~", polynomial, self.order)
+
+
+def _degree(expr: sp.Basic, variables: frozenset[sp.Basic]) -> float:
+    """A bound on the degree in ``variables``; infinite if ``expr`` is written as no polynomial."""
+    if expr in variables or variables.isdisjoint(free_variables(expr)):
+        return int(expr in variables)
+    if isinstance(expr, sp.Add | sp.Mul):
+        return (max if isinstance(expr, sp.Add) else sum)(_degree(a, variables) for a in expr.args)
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return int(expr.exp) * _degree(expr.base, variables)
+    return _degree(expr.args[0], variables) if isinstance(expr, sp.Trace | sp.Transpose) else inf
+
+
+@dataclass(frozen=True)
+class _Remainder(Statement):
+    """The function is its polynomial plus the result, at some ``points`` on the way."""
+
+    function: sp.Expr
+    polynomial: sp.Expr
+    points: tuple[sp.Symbol, ...]
+    order: LittleO
+
+    def about(self, result: Any) -> Goal:
+        value = sp.Add(self.polynomial, term(result, "the result"), evaluate=False)
+        return Goal(self.function, "in", Between(value, self.points, self.order))
+
+
+def _ended(derivation: Taylor, polynomial: sp.Expr) -> Taylor:
+    statement = _Expands(_scalar(derivation.function), derivation.remainder)
+    return stating(derivation, statement, polynomial)
 
 
 def taylor(
@@ -116,7 +165,7 @@ def taylor(
     remainder = _order(function, var, at, order)
     point = centre(remainder)
     case = Case(context_of(state(function, 0, "~", facts, remainder)).varying(*point))
-    derivation = Taylor(function=function, remainder=remainder, given=facts)
+    derivation = by_method(Taylor(function=function, remainder=remainder, given=facts))
     try:
         smooth = regular_at(function, point)
     except GaveUp as failure:
@@ -209,7 +258,7 @@ def _by_derivatives(derivation: Taylor) -> Taylor:
     derivation = derivation.approx(theorem.shown, remainder, "Taylor's theorem")
     if values:
         derivation = derivation.eq(polynomial.shown, "put in the derivatives")
-    return derivation.conclude(polynomial.plain)
+    return _ended(derivation, polynomial.plain)
 
 
 def _renames(point: dict[sp.Basic, sp.Basic]) -> bool:
@@ -232,7 +281,7 @@ def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
     note = "put in the parts, and collect the powers" if derivation.steps else "Taylor's theorem"
     derivation = derivation.then(function, "The polynomial" if derivation.steps else "")
     whole = polynomials[function]
-    return derivation.approx(whole.shown, remainder, note).conclude(whole.plain)
+    return _ended(derivation.approx(whole.shown, remainder, note), whole.plain)
 
 
 def _inner_calls(expr: sp.Expr, variables: set[sp.Basic]) -> Iterator[sp.Expr]:
@@ -270,4 +319,4 @@ def _in_a_vector(derivation: Taylor) -> Taylor:
     derivation = derivation.approx(sp.Add(*general, evaluate=False), remainder, "Taylor's theorem")
     if name != function:
         derivation = derivation.eq(sp.Add(*values, evaluate=False), "put in the derivatives")
-    return derivation.conclude(sp.Add(*values))
+    return _ended(derivation, sp.Add(*values))

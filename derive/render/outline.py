@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,8 @@ from derive.terms.optimum import Optimum
 from derive.terms.probability import Law
 
 if TYPE_CHECKING:
-    from derive.derivation import Derivation, Step
+    from derive.derivation import Derivation
+    from derive.lines import Step
     from derive.terms.claim import Claim
     from derive.verdict import Counterexample, Verdict
 
@@ -89,7 +90,8 @@ def _formulas(shown: Any) -> Iterator[sp.Basic]:
     elif isinstance(shown, Mapping):
         yield from _formulas([*shown.items(), getattr(shown, "lhs", 0), getattr(shown, "rhs", 0)])
     elif hasattr(shown, "__dataclass_fields__"):
-        yield from _formulas(list(vars(shown).values()))
+        public = [v for name, v in vars(shown).items() if name[0] != "_" and name != "proof"]
+        yield from _formulas([public, getattr(shown, "first_failure", None)])
 
 
 def printer_for(shown: Any, notation: Text) -> FactPrinter:
@@ -201,7 +203,10 @@ class _Writer(FactPrinter):
         ]
         return Outline(rows=[Row(left, right, verdict.status, verdict.reason, remarks=remarks)])
 
-    def step(self, step: Step, *, alone: bool = False, breaks: bool = False) -> Row:
+    def step(
+        self, step: Step, *, alone: bool = False, breaks: bool = False, listed: Container = ()
+    ) -> Row:
+        """``listed`` are the conditions that a derivation shows once, at its end."""
         opens = alone or not step.continues
         return Row(
             self.before(step.lhs) if opens else (),
@@ -211,23 +216,28 @@ class _Writer(FactPrinter):
             step.note,
             step.heading,
             _remarks(when=self.facts(step.case) if opens else []),
-            # A derivation lists the conditions of all its steps once, at its end.
-            self.findings(step.verdict, step.conditions if alone else ()),
+            self.findings(step.verdict, [fact for fact in step.conditions if fact not in listed]),
             breaks,
         )
 
     def derivation(self, derivation: Derivation) -> Outline:
         steps, failure, status = derivation.steps, derivation.first_failure, derivation.status
         summary = f"{status}, {len(steps)} step{'s' * (len(steps) != 1)}"
-        for number, step in enumerate(steps, 1):
-            if step is failure:
-                summary = f"{status} at step {number} of {len(steps)}"
+        place = next((n for n, step in enumerate(steps, 1) if step is failure), None)
+        if place is not None:
+            summary = f"{status} at step {place} of {len(steps)}"
+        elif failure is not None:
+            summary, steps = f"{status} at the result", (*steps, failure)
         declared = self.declared(step.verdict.claim for step in steps)
         opening = _remarks(
             given=[*declared, *self.facts(derivation.given)],
             where=[self.equation(name, "==", value) for name, value in derivation.where.items()],
         )
-        rows = [self.step(step, breaks=step is failure and len(steps) > 1) for step in steps]
+        listed = {*derivation.conditions, *derivation.named_conditions}
+        rows = [
+            self.step(step, breaks=step is failure and len(steps) > 1, listed=listed)
+            for step in steps
+        ]
         with self.showing(self.abbreviations(derivation)):
             conditions = list(self.facts(derivation.named_conditions))
         result = self.result(derivation)
@@ -242,7 +252,7 @@ class _Writer(FactPrinter):
     def result(self, derivation: Derivation) -> list[Formula]:
         """The result as the steps wrote it, unless the last step plainly ends with it."""
         result, steps = derivation.result, derivation.steps
-        if isinstance(result, Mapping):
+        if isinstance(result, Mapping) and derivation.status:
             names = self.abbreviations(derivation)
             with self.showing({v: name for v, name in names.items() if len(nodes([v])) > _WALL}):
                 return [self.equation(name, "==", value) for name, value in result.items()]

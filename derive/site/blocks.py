@@ -12,7 +12,8 @@ from typing import Any
 import sympy as sp
 
 import derive
-from derive.derivation import Derivation, Step
+from derive.derivation import Derivation
+from derive.lines import Step
 from derive.render.display import Displayed
 from derive.render.formula import latex
 from derive.render.html import mathml

@@ -47,8 +47,14 @@ def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
 
 
 def result_of(derivation: derive.Derivation) -> sp.Basic:
-    """The result of a derivation, unless one of its steps is false."""
+    """The result of a derivation, unless a step is false or the steps do not lead to it."""
+    failure = derivation.first_failure
+    if failure is not None and all(failure is not step for step in derivation.steps):
+        raise ValueError(
+            f"the derivation does not establish its result, so it has no code:\n{failure}"
+        )
     if derivation.status is derive.Status.REFUTED:
-        step = derivation.first_failure
-        raise ValueError(f"the derivation has a refuted step, so its result has no code:\n{step}")
+        raise ValueError(
+            f"the derivation has a refuted step, so its result has no code:\n{failure}"
+        )
     return derivation.result

@@ -63,8 +63,8 @@ def test_whatever_is_declared_and_may_matter_is_shown_as_given():
 
 def test_a_long_value_in_a_result_is_shown_by_its_name():
     long, short = sum(sp.symbols("a:50")), x - 7
-    chain = derive.chain(r, where={r: long, y: short}).eq(r).conclude({alpha: long, x: short})
-    assert "result: α = r, x = x − 7" in repr(chain)
+    chain = derive.chain(r, where={r: long, y: short}).eq(r).conclude({r: long, y: short})
+    assert "result: r = r, y = x − 7" in repr(chain)
 
 
 def test_an_approximation_shows_its_order_and_its_theorem(show):

@@ -81,6 +81,16 @@ def at_the_end(start: Kind, model: Model, stage: Stage, need: Boolean, end: End)
     return replace(start, steps=lemma.eq(sp.FiniteSet(end.point), note).steps)
 
 
+def with_ends(start: Kind, model: Model, ends: dict[Boolean, End]) -> Kind:
+    """The derivation with its parameter's range closed at each end that the estimate may reach."""
+    parameter, reached = model.parameters[0], [[end.point] for end in ends.values() if not end.clip]
+    facts = (
+        closed(fact) if any(side in reached for side in bounds(parameter, [fact])) else fact
+        for fact in start.requires
+    )
+    return replace(start, requires=tuple(fact for fact in facts if fact not in start.given))
+
+
 def closed(fact: Boolean) -> Boolean:
     """An inequality with its end included."""
     return sp.Rel(*fact.args, fact.rel_op[0] + "=") if isinstance(fact, sp.Lt | sp.Gt) else fact

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from derive.conclusion import Goal
 from derive.methods.estimation.model import Kind, Model
+from derive.methods.estimation.statements import through
 from derive.render.formula import text
 from derive.terms.binding import free_variables, substitute
 from derive.terms.extremes import Median
@@ -41,14 +43,17 @@ def location(model: Model) -> Location | None:
 
 def at_the_median(
     start: Kind, model: Model, objective: sp.Expr, found: Location
-) -> tuple[Kind, sp.Symbol]:
-    """The steps that show no value to beat the median, and the median's name."""
+) -> tuple[Kind, sp.Symbol, tuple[Goal, ...]]:
+    """The steps that show no value to beat the median, the median's name, and that claim."""
     parameter, data, weight = found
     middle = model.names.real(f"{data.name if data.is_Symbol else 'm'}_med")
     model.extremes[middle] = Median(model.at_index(data), model.limit)
     distance = model.total(sp.Abs(data - parameter))
     least = substitute(distance, {parameter: middle})
     heading = f"The best {text(parameter)} is a median: at least half the data lie on each side"
+    best = substitute(objective, {parameter: middle})
+    low, high = start.unfold(objective), start.unfold(best)
+    cases = []
     for side, behind, word in ((1, sp.Le, "up"), (-1, sp.Ge, "down")):
         vote = sp.Piecewise((1, behind(data, middle)), (-1, True))
         balance, move = model.total(vote), side * (parameter - middle)
@@ -62,6 +67,9 @@ def at_the_median(
             .ge(least, "at least half the data are behind")
         )
         heading = ""
-    best = substitute(objective, {parameter: middle})
+        heights = [high - weight * (bound - least) for bound in (distance, each)]
+        climb = through(low, *heights, high)
+        cases.append(Goal(low, "<=", high, case=(behind(middle, parameter),), lemmas=climb))
     line = start.then(best - objective)
-    return line.eq(weight * (distance - least), "so no other value is higher"), middle
+    line = line.eq(weight * (distance - least), "so no other value is higher")
+    return line, middle, (Goal(low, "<=", high, lemmas=tuple(cases)),)

@@ -11,9 +11,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
+from derive.derivation import Derivation, by_method
 from derive.methods.estimation.signs import INEQUALITIES, Signs, for_each, positive
-from derive.terms.binding import VARIABLES, free_variables, over, rebuild
+from derive.terms.binding import VARIABLES, free_variables, over, rebuild, substitute
 from derive.terms.calculus import Variables, as_tuple
 from derive.terms.claim import hypotheses, term, walk
 from derive.terms.extremes import Largest, Smallest
@@ -91,7 +91,10 @@ class Model:
         parameters: Variables,
         given: Iterable[Boolean],
         prior: sp.Expr = sp.S.One,
+        *,
+        scales: bool = True,
     ) -> None:
+        """If ``scales``, a parameter that divides the density or is squared in it is positive."""
         self.density = term(density, "density")
         if isinstance(observed, sp.Indexed) and observed.indices[0] in free_variables(self.density):
             raise TypeError(
@@ -121,14 +124,18 @@ class Model:
         self.given = tuple(map(self.each, facts))
         self.facts = facts
         self.signs = Signs(facts, self.observed)
+        # Where the density cannot tell θ from −θ and the prior can, both signs count.
+        lopsided = (p for p in self.parameters if is_even(self.formula, p) > is_even(self.prior, p))
+        self.signs.signed = frozenset(lopsided if scales else self.parameters)
         for fact in support:
             self.signs.assume(fact)
         self.logarithm = self.signs.logarithm(self.formula)
         for power in sorted(self.formula.atoms(sp.Pow), key=str):
             # A parameter that divides is a scale, even where only its square appears.
-            if power.base in self.parameters and power.exp.is_negative:
+            if power.base in {*self.parameters} - self.signs.signed and power.exp.is_negative:
                 self.signs.logarithm(power.base)
         self.logarithm = self.logarithm.replace(sp.Abs, self._magnitude)
+        self.signs.signed = frozenset(self.parameters)
         self.log_prior = self.signs.logarithm(self.prior)
 
     def _validate(self, facts: tuple[Boolean, ...]) -> None:
@@ -211,7 +218,7 @@ class Model:
         independent = Independent(array, given=inputs) if inputs else IID(array)
         sample = (array, *inputs) if inputs else array
         start = kind(title=title, given=(independent, *self.given), sample=sample, size=self.size)
-        start = start.require(*map(self.each, self.signs.assumed))
+        start = by_method(start).require(*map(self.each, self.signs.assumed))
         if self.formula == self.density or self.extremes:
             return start
         start = start.then(self.at_index(self.density), "The density", case=self.inside)
@@ -232,6 +239,11 @@ class Model:
         needs = tuple(fact for fact in derivation.requires if fact not in self.defining)
         where = {**self.extremes, **derivation.where}
         return replace(derivation, given=given, requires=needs, where=where)
+
+
+def is_even(expr: sp.Expr, variable: sp.Basic) -> bool:
+    """Whether ``expr`` is plainly the same at ``−variable``."""
+    return variable.is_Symbol and substitute(expr, {variable: -variable}) == expr
 
 
 def _assumptions(variable: sp.Basic) -> dict[str, bool]:

@@ -8,14 +8,16 @@ from functools import lru_cache
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.derivation import Derivation
-from derive.methods.estimation.ends import End, at_the_end, closed, ends_of
+from derive.conclusion import Goal
+from derive.derivation import Derivation, so_far, stating
+from derive.methods.estimation.ends import End, at_the_end, closed, ends_of, with_ends
 from derive.methods.estimation.median import at_the_median, location
 from derive.methods.estimation.model import Kind, Model, Sampled
 from derive.methods.estimation.roots import slope, under_one_root
 from derive.methods.estimation.signs import Signs
-from derive.methods.estimation.squares import at_the_solution, squares, written_out
+from derive.methods.estimation.squares import at_the_solution, squares
 from derive.methods.estimation.stages import Planner, Stage
+from derive.methods.estimation.statements import OnlyPeak, Point, Scores, Unbeaten, through
 from derive.render.formula import text
 from derive.terms.binding import free_variables, fresh, rebuild, substitute, unfold
 from derive.terms.optimum import ArgMax
@@ -65,42 +67,78 @@ class Climb:
         self.planner = Planner(model)
         self.height = model.names.function("ell l")
         self.objective = self.height(*model.parameters)
+        self.total = model.total(model.logarithm) + model.log_prior
 
     def estimate(self, title: str) -> Estimate:
         start = self._logarithm(self.model.begin(Estimate, title))
         start = replace(start, equations=tuple(map(self._equation, self.model.parameters)))
         before = dict(self.model.extremes), list(self.model.defining)
         solved = None if self.planner.hemmed else self._closed_form(start)
-        if solved is None or solved.status is Status.REFUTED:
+        if solved is None or so_far(solved) is Status.REFUTED:
             self.model.extremes, self.model.defining = before
             solved = self._unsolved(start)
         return self.model.finish(solved)
 
     def _closed_form(self, start: Estimate) -> Estimate | None:
         model, fixed = self.model, {}
+        first: tuple[Goal, ...] = ()
+        needs: tuple[Goal, ...] = ()
         if found := location(model):
-            start, fixed[found.parameter] = at_the_median(start, model, self.objective, found)
+            start, fixed[found.parameter], first = at_the_median(
+                start, model, self.objective, found
+            )
         elif block := squares(model):
-            start, fixed = at_the_solution(start, model, self.objective, block)
-        stages = self.planner.stages(fixed)
-        if stages == []:
-            return start.conclude({p: self._explicit(start, value) for p, value in fixed.items()})
-        return None if stages is None else self._solved(start, stages)
+            start, fixed, first, needs = at_the_solution(start, model, self.objective, block)
+        if (stages := self.planner.stages(fixed)) is None:
+            return None
+        ends = ends_of(stages[-1], self.planner) if stages and not model.parameters[1:] else {}
+        start, point = self._solved(start, stages, ends) if stages else (start, fixed)
+        start = with_ends(start, model, ends)
+        values = {p: self._shortest(start, point[p]) for p in model.parameters}
+        result = {p: self._explicit(value) for p, value in values.items()}
+        named = {result[p]: v for p, v in values.items() if free_variables(v) & {*model.extremes}}
+        statement = self._statement(start, stages, ends, first)
+        return stating(start, replace(statement, named=named, needs=needs), result)
+
+    def _statement(
+        self,
+        start: Estimate,
+        stages: list[Stage],
+        ends: dict[Boolean, End],
+        first: tuple[Goal, ...],
+    ) -> Point:
+        """Peaks that do not depend on one another are shown to be the only one."""
+        model, parameters = self.model, tuple(self.model.parameters)
+        if not first and not any(model.involves(stage.point) for stage in stages):
+            cases = (sp.Tuple(end.height, end.case) for end in ends.values() if not end.clip)
+            heights = tuple(tuple(start.unfold(case)) for case in cases)
+            return OnlyPeak(objective=self.total, parameters=parameters, ends=heights)
+        facts = map(start.unfold, (*start.given, *start.requires))
+        # A stage that leaves its point free of the later parameters ends one part of the climb.
+        places = [
+            s.fixed for s in stages if s.fixed and not model.involves(sp.Tuple(*s.fixed.values()))
+        ]
+        heights = [start.unfold(substitute(self.total, place)) for place in places]
+        return Unbeaten(
+            objective=self.total,
+            parameters=parameters,
+            constraints=tuple(filter(model.involves, facts)),
+            climb=(*first, *through(first[-1].rhs if first else self.total, *heights)),
+        )
 
     def _logarithm(self, start: Estimate) -> Estimate:
         model = self.model
         product = model.joint.product * model.prior
-        total = model.total(model.logarithm) + model.log_prior
         heading = (
             "The log-likelihood" if model.prior == 1 else "Likelihood times prior, and its log"
         )
         likelihood = model.names.function("L P")(*model.parameters)
         start = (
-            start.define({likelihood: product, self.objective: total})
+            start.define({likelihood: product, self.objective: self.total})
             .then(model.joint * model.prior, heading)
             .eq(product, "the observations are independent")
             .then(sp.log(likelihood))
-            .eq(total, "the log of a product is the sum of the logs")
+            .eq(self.total, "the log of a product is the sum of the logs")
         )
         # The rest holds for any positive function, and a long formula would only slow its proof.
         names = {self.objective: sp.log(likelihood)}
@@ -123,7 +161,7 @@ class Climb:
                 self._refuse_monotone(parameter)
             start = start.then(sp.Derivative(self.objective, parameter), heading)
             start, heading = start.eq(self._score(parameter), "differentiate each term"), ""
-        return start.conclude(start.equations)
+        return stating(start, Scores(self.total, tuple(self.model.parameters)), start.equations)
 
     def _refuse_monotone(self, parameter: sp.Symbol) -> None:
         model = self.model
@@ -145,9 +183,10 @@ class Climb:
         if not model.involves(sp.Tuple(*terms)):
             raise ValueError(f"the log-likelihood is linear in {parameter}: no peak. {advice}")
 
-    def _solved(self, start: Estimate, stages: list[Stage]) -> Estimate:
-        model, (*_, last) = self.model, stages
-        ends = ends_of(last, self.planner) if len(model.parameters) == 1 else {}
+    def _solved(
+        self, start: Estimate, stages: list[Stage], ends: dict[Boolean, End]
+    ) -> tuple[Estimate, dict[sp.Symbol, sp.Expr]]:
+        model, last = self.model, stages[-1]
         for stage in stages:
             start = start.define(self.planner.statistics.definitions(stage.height))
             heading = (
@@ -159,8 +198,7 @@ class Climb:
             start = at_the_end(start, model, last, need, end)
             best = end.clip(end.point, best, evaluate=False) if end.clip else best
         move = {last.parameter: best}
-        point = {**{p: substitute(value, move) for p, value in last.fixed.items()}, **move}
-        return start.conclude({p: self._explicit(start, point[p]) for p in model.parameters})
+        return start, {**{p: substitute(value, move) for p, value in last.fixed.items()}, **move}
 
     def _peak(
         self, start: Estimate, stage: Stage, heading: str, ends: dict[Boolean, End]
@@ -197,15 +235,18 @@ class Climb:
         lemma = lemma.then(ArgMax(height, parameter, domain), case=case)
         return replace(start, steps=lemma.eq(sp.FiniteSet(name), note).steps)
 
-    def _explicit(self, derivation: Derivation, value: sp.Expr) -> sp.Expr:
-        """A point in terms of the sample, with its own index for a sum inside another."""
+    def _shortest(self, derivation: Derivation, value: sp.Expr) -> sp.Expr:
+        """A point in terms of the sample, and of the names in the model's ``extremes``."""
         if self.planner.statistics.definitions(value):
             hats = {
                 name: point for name, point in derivation.where.items() if not point.has(sp.Sum)
             }
             value = min((value, sp.factor(unfold(value, hats))), key=sp.count_ops)
-        plain = written_out(unfold(derivation.unfold(value), self.model.extremes))
-        return under_one_root(_reindexed(plain, ()))
+        return under_one_root(_reindexed(derivation.unfold(value), ()))
+
+    def _explicit(self, value: sp.Expr) -> sp.Expr:
+        """The same without names, and with its own index for a sum inside another."""
+        return _reindexed(unfold(value, self.model.extremes), ())
 
 
 @lru_cache(maxsize=1024)

@@ -24,11 +24,15 @@ class Signs:
     Args:
         known: Hypotheses.
         data: Variables that are not taken to be positive merely because their square must be.
+
+    Attributes:
+        signed: Further variables of that kind, which are not data.
     """
 
     def __init__(self, known: Iterable[Boolean], data: Iterable[sp.Basic] = ()) -> None:
         self.known = list(known)
         self.data = frozenset(data)
+        self.signed: frozenset[sp.Basic] = frozenset()
         self.assumed: list[Boolean] = []
         self._context = Context(self.known)
 
@@ -81,6 +85,7 @@ class Signs:
     def _of_product(self, product: sp.Product) -> sp.Expr:
         body, (index, low, high) = peeled(product)
         inside = Signs([*self.known, *self.assumed], self.data)
+        inside.signed = self.signed
         logarithm = inside.logarithm(body)
         for fact in inside.assumed:
             each = index in free_variables(fact)
@@ -128,7 +133,7 @@ class Signs:
         return base.is_Add and not any(term.could_extract_minus_sign() for term in base.args)
 
     def _inner(self, base: sp.Expr, exponent: sp.Expr) -> list[Power]:
-        scale = base.is_Symbol and base not in self.data
+        scale = base.is_Symbol and base not in self.data | self.signed
         even = exponent.is_Integer and exponent.is_even
         if even and not scale and not self.shows(positive(base)):
             return [(base**2, exponent / 2)]

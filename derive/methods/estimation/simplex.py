@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.conclusion import Goal
+from derive.derivation import stating
 from derive.methods.estimation.model import Model, Names, listed
 from derive.methods.estimation.peak import Estimate
 from derive.methods.estimation.signs import for_each
+from derive.methods.estimation.statements import Unbeaten, moved
 from derive.render.formula import text
 from derive.terms.binding import fresh, over, substitute
 from derive.terms.claim import hypotheses, walk
@@ -98,8 +102,38 @@ def on_simplex(
     values = {gaps[p]: p * mass - n - n * sp.log(p * mass / n) for p, n in counts.items()}
     steps = _highest(lemma.define(values), categories, gaps, mass).steps
     equations = tuple(map(start.unfold, lemma.equations))
-    result = {p: start.unfold(count / mass) for p, count in counts.items()}
-    return replace(start.define(values), steps=steps, equations=equations, result=result)
+    start = replace(start.define(values), steps=steps, equations=equations)
+    return _ended(start, model, categories, height, mass)
+
+
+def _ended(
+    start: Estimate, model: Model, categories: Categories, height: sp.Expr, mass: sp.Expr
+) -> Estimate:
+    """The shares of the sample are the estimate for those samples whose shares are allowed."""
+    shares = {p: count / mass for p, count in categories.counts.items()}
+    result = {p: start.unfold(share) for p, share in shares.items()}
+    for fact in filter(model.involves, model.given):
+        if not model.shows(substitute(fact, moved(result))):
+            start = start.require(substitute(fact, moved(shares)))
+    start = replace(start, given=(*start.given, sp.Eq(categories.total(lambda p, _: p), 1)))
+    statement = _Shares(
+        objective=height,
+        parameters=tuple(shares),
+        named={result[p]: share for p, share in shares.items()},
+        constraints=tuple(filter(model.involves, (*start.given, *start.requires))),
+        counted=sp.Eq(categories.total(lambda _, count: count), mass),
+    )
+    return replace(stating(replace(start, where={}), statement, result), where=start.where)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shares(Unbeaten):
+    """The claim is about any counts with the total that the steps give them."""
+
+    counted: Boolean
+
+    def about(self, result: Any) -> Goal:
+        return replace(super().about(result), known=(self.counted,))
 
 
 def _named(

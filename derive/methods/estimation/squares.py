@@ -12,9 +12,10 @@ from typing import NamedTuple
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from derive.conclusion import Goal
 from derive.methods.estimation.model import Kind, Model
 from derive.methods.estimation.roots import slope
-from derive.terms.binding import free_variables, substitute
+from derive.terms.binding import free_variables, substitute, unfold
 
 _FEWEST = 3  # Two are clearer one at a time.
 _MOST_WRITTEN_OUT = 3
@@ -74,8 +75,11 @@ def _square(term: sp.Expr, coefficients: list[sp.Symbol]) -> Square | None:
 
 def at_the_solution(
     start: Kind, model: Model, objective: sp.Expr, found: Squares
-) -> tuple[Kind, dict[sp.Symbol, sp.Symbol]]:
-    """The steps that show no values to beat a solution of the normal equations, and its names."""
+) -> tuple[Kind, dict[sp.Symbol, sp.Symbol], tuple[Goal, ...], tuple[Goal, ...]]:
+    """The steps that show no values to beat a solution of the normal equations.
+
+    With them come the solution's names, the way to that claim, and that its formulas solve them.
+    """
     coefficients, scale, own, prior = found
     best = {p: model.names.real(f"{p.name}_hat") for p in coefficients}
     zero = dict.fromkeys(coefficients, sp.S.Zero)
@@ -115,8 +119,20 @@ def at_the_solution(
     model.extremes[A] = gram
     for k, name in enumerate(best.values()):
         # Entry by entry: to print a product of matrices, SymPy would work out the inverse.
-        model.extremes[name] = sp.Add(*(MatrixElement(A.I, k, j) * r for j, r in enumerate(right)))
-    return start.require(sp.Q.invertible(A)), best
+        solution = sp.Add(*(MatrixElement(A.I, k, j) * r for j, r in enumerate(right)))
+        model.extremes[name] = (
+            solution if gram.rows > _MOST_WRITTEN_OUT else _cramer(gram, k, right)
+        )
+    low, high = start.unfold(objective), start.unfold(substitute(objective, best))
+    below = high - start.unfold(bowl)
+    slopes = sp.Tuple(*scores.values())
+    misses = sp.ImmutableMatrix(right) - gram * sp.ImmutableMatrix([*best.values()])
+    solved = Goal(slopes, "==", sp.Tuple(*misses))
+    if gram.rows <= _MOST_WRITTEN_OUT:
+        case = (sp.Ne(_determinant(gram), 0, evaluate=False),)
+        solved = Goal(unfold(slopes, model.extremes), "==", sp.Tuple(*[0] * gram.rows), case=case)
+    climb = Goal(low, "==", below), Goal(below, "<=", high)
+    return start.require(sp.Q.invertible(A)), best, climb, (solved,)
 
 
 def _linear(inner: sp.Expr, best: dict[sp.Symbol, sp.Symbol]) -> sp.Expr:
@@ -124,14 +140,13 @@ def _linear(inner: sp.Expr, best: dict[sp.Symbol, sp.Symbol]) -> sp.Expr:
     return sp.Add(*(slope(inner, p) * (value - p) for p, value in best.items()))
 
 
-def written_out(expr: sp.Expr) -> sp.Expr:
-    """``expr`` with the entries of each small inverse given by Cramer's rule."""
-    entries = {}
-    for inverse in expr.atoms(sp.Inverse):
-        if isinstance(gram := inverse.arg, sp.MatrixBase) and gram.rows <= _MOST_WRITTEN_OUT:
-            names = {entry: sp.Dummy() for entry in gram}
-            plain, back = gram.xreplace(names), {name: entry for entry, name in names.items()}
-            cofactors, determinant = plain.adjugate(), plain.det().xreplace(back)
-            for node in (node for node in expr.atoms(MatrixElement) if node.parent == inverse):
-                entries[node] = cofactors[node.i, node.j].xreplace(back) / determinant
-    return expr.xreplace(entries)
+def _cramer(gram: sp.MatrixBase, k: int, right: list[sp.Expr]) -> sp.Expr:
+    """Entry ``k`` of the solution, with the entries of the matrix kept whole."""
+    names = {entry: sp.Dummy() for entry in gram}
+    cofactors = gram.xreplace(names).adjugate().xreplace({v: e for e, v in names.items()})
+    return sp.Add(*(cofactors[k, j] / _determinant(gram) * r for j, r in enumerate(right)))
+
+
+def _determinant(gram: sp.MatrixBase) -> sp.Expr:
+    names = {entry: sp.Dummy() for entry in gram}
+    return gram.xreplace(names).det().xreplace({name: entry for entry, name in names.items()})

@@ -1,0 +1,214 @@
+"""The one statement that a derivation makes about its result, and the verdict on it.
+
+A statement is kept apart from the result, and makes its claim from whatever the result is. So a
+result cannot change without its claim changing too.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from derive.core.budget import WORK
+from derive.render.formula import text
+from derive.search.check import check_step, conclude, hinted
+from derive.search.premises import has_point, without_points
+from derive.terms.binding import free_variables, unfold
+from derive.terms.calculus import LittleO
+from derive.terms.claim import COMPARISONS, Claim, TooLarge, state, term
+from derive.terms.stats import adopt
+from derive.verdict import Status, Verdict, weakest
+
+_NOT_ESTABLISHED = "the steps do not establish this result"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """``lhs relation rhs``, to be proved under a derivation's hypotheses.
+
+    Attributes:
+        case: Further hypotheses, which the derivation lists among its conditions.
+        known: What is true of a statistic that the claim knows only by its name.
+        held: Variables that are the claim's own, though its sides may lack them.
+        route: The verdicts that lead to it. By default they are sought among the steps.
+        needs: Goals without which the result is not the one that the steps reached.
+        lemmas: Goals that make its proof shorter, and that no reader needs to see.
+    """
+
+    lhs: sp.Basic
+    relation: str
+    rhs: sp.Basic
+    order: LittleO | None = None
+    case: tuple[Boolean, ...] = ()
+    known: tuple[Boolean, ...] = ()
+    held: frozenset[sp.Basic] = frozenset()
+    route: tuple[Verdict, ...] | None = None
+    needs: tuple[Goal, ...] = ()
+    lemmas: tuple[Goal, ...] = ()
+
+
+class Statement(ABC):
+    """What a result is said to be."""
+
+    @abstractmethod
+    def about(self, result: Any) -> Goal:
+        """The claim that ``result`` is that. Raises ``TypeError`` if it has the wrong form."""
+
+
+@dataclass(frozen=True)
+class Related(Statement):
+    """``subject relation result``: by default, the result is the value of ``subject``."""
+
+    subject: sp.Basic
+    relation: str = "=="
+
+    def about(self, result: Any) -> Goal:
+        return Goal(self.subject, self.relation, term(result, "the result"))
+
+
+@dataclass(frozen=True)
+class Named(Statement):
+    """``goal`` holds when ``name``, a symbol or a call such as ``f(x)``, stands for the result."""
+
+    name: sp.Basic
+    goal: Goal
+
+    def about(self, result: Any) -> Goal:
+        meaning = {self.name: term(result, "the result")}
+        lhs, rhs = (unfold(term(side), meaning) for side in (self.goal.lhs, self.goal.rhs))
+        return replace(self.goal, lhs=lhs, rhs=rhs)
+
+
+def members(result: Any, count: int) -> list[sp.Basic]:
+    """The parts of a result that must be a sequence or a column of ``count`` formulas."""
+    column = isinstance(result, sp.MatrixBase) and result.cols == 1
+    if not (column or isinstance(result, list | tuple | sp.Tuple)) or len(result) != count:
+        raise TypeError(f"it must be a sequence of {count} formulas")
+    return [term(part, "the result") for part in result]
+
+
+def judge(
+    goal: Goal,
+    given: Sequence[Boolean],
+    added: Sequence[Boolean],
+    steps: Sequence[Verdict],
+    *,
+    assuming: bool,
+) -> Verdict:
+    """The verdict on a goal, under the hypotheses ``given`` and the conditions ``added``."""
+    facts = (*given, *added, *goal.known)
+
+    def decided(part: Goal, case: tuple[Boolean, ...] = goal.case) -> Verdict:
+        case, held = (*case, *part.case), goal.held | part.held
+        sides = part.lhs, part.rhs, part.relation, (*facts, *case), part.order, held
+        if not part.lemmas and not isinstance(part.lhs, sp.Tuple):
+            return check_step(*sides, assuming=assuming)
+        lemmas = [decided(lemma, case) for lemma in part.lemmas]
+        return conclude(state(*sides), [lemma for lemma in lemmas if lemma], assuming)
+
+    left, right, adopted = adopt(goal.lhs, goal.rhs, (*facts, *goal.case))
+    claim = state(left, right, goal.relation, adopted, goal.order, goal.held)
+    links = [decided(need) for need in goal.needs]
+    for link in links:
+        if not link:
+            status = Status.REFUTED if link.status is Status.REFUTED else Status.UNKNOWN
+            return replace(link, status=status, reason=f"{_NOT_ESTABLISHED}: {link.reason}")
+    route = list(goal.route or ())
+    if goal.route is None:
+        for start, end in _pairs(claim):
+            path = _path(start, end, claim, steps)
+            reached = path[-1].claim.rhs if path and path[-1].claim else end
+            route += path
+            if reached != end and claim.relation in (*COMPARISONS, "~"):
+                links.append(decided(Goal(reached, "==", end, held=_variables(path))))
+    if not all(route) and all(links):
+        return _inherited(claim, route)
+    lemmas = [*route, *links, *map(decided, goal.lemmas)] if route or goal.lemmas else steps
+    verdict = conclude(claim, [lemma for lemma in lemmas if lemma], assuming)
+    verdict = _satisfiable(verdict, (*added, *goal.case), steps) if verdict else hinted(verdict)
+    if not goal.case:
+        return verdict
+    return replace(verdict, conditions=tuple(dict.fromkeys((*goal.case, *verdict.conditions))))
+
+
+def verdict_on(
+    statement: Statement,
+    result: Any,
+    given: Sequence[Boolean],
+    added: Sequence[Boolean],
+    steps: Sequence[Verdict],
+    *,
+    assuming: bool,
+) -> Verdict:
+    """The verdict on a result. One that makes no claim at all is ``unknown``, with the cause."""
+    try:
+        return judge(statement.about(result), given, added, steps, assuming=assuming)
+    except (TypeError, ValueError, TooLarge) as cause:
+        return Verdict(Status.UNKNOWN, f"{_NOT_ESTABLISHED}: {cause}")
+
+
+def _pairs(claim: Claim) -> Iterator[tuple[sp.Basic, sp.Basic]]:
+    if isinstance(claim.lhs, sp.Tuple) and claim.relation == "==":
+        if not isinstance(claim.rhs, sp.Tuple) or len(claim.rhs) != len(claim.lhs):
+            raise TypeError(f"it must be a Tuple of {len(claim.lhs)} formulas")
+        yield from zip(claim.lhs, claim.rhs, strict=True)
+    else:
+        yield claim.lhs, claim.rhs
+
+
+def _path(start: sp.Basic, end: sp.Basic, goal: Claim, steps: Sequence[Verdict]) -> list[Verdict]:
+    """The steps that lead from ``start`` towards ``end``, each from where the last one ended."""
+    path: list[Verdict] = []
+    for step in steps:
+        claim = step.claim
+        if claim is None or claim.lhs != start or claim.relation not in ("==", goal.relation):
+            continue
+        if {*claim.given} - {*claim.implied} <= {*goal.given}:
+            path, start = [*path, step], claim.rhs
+            if start == end:
+                break
+    return path
+
+
+def _variables(path: Sequence[Verdict]) -> frozenset[sp.Basic]:
+    return frozenset().union(*(free_variables(step.claim.lhs) for step in path if step.claim))
+
+
+def _inherited(claim: Claim, route: Sequence[Verdict]) -> Verdict:
+    """A false step leaves the conclusion open: two errors may cancel."""
+    tested = weakest(step.status for step in route) is Status.TESTED
+    conditions = tuple(dict.fromkeys(fact for step in route for fact in step.conditions))
+    status = Status.TESTED if tested else Status.UNKNOWN
+    return Verdict(status, "it rests on a step that is not proved", claim, conditions)
+
+
+def _satisfiable(verdict: Verdict, added: Sequence[Boolean], steps: Sequence[Verdict]) -> Verdict:
+    """The verdict, if some point meets its hypotheses and all its conditions together."""
+    claim, conditions = verdict.claim, verdict.conditions
+    assert claim is not None
+    if not (claim.given or conditions) or (not added and _tested_by(verdict, steps)):
+        return verdict
+    if has_point(claim, conditions):
+        return verdict
+    if (impossible := without_points(claim, conditions, WORK)) is not None:
+        return replace(impossible, claim=claim)
+    if (added or conditions) and not has_point(claim, conditions, plain=True):
+        needs = text(tuple(dict.fromkeys((*added, *conditions))))
+        return Verdict(
+            Status.UNKNOWN, f"it holds where {needs}, but no such point was found", claim
+        )
+    return verdict
+
+
+def _tested_by(verdict: Verdict, steps: Sequence[Verdict]) -> bool:
+    """Whether one proved step had all these hypotheses and conditions, so has tested them."""
+
+    def premises(of: Verdict) -> set[Boolean]:
+        return {*of.conditions, *(of.claim.given if of.claim else ())}
+
+    return any(step and premises(verdict) <= premises(step) for step in steps)
