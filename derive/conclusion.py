@@ -16,7 +16,7 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK
 from derive.render.formula import text
-from derive.search.check import check_step, conclude, hinted
+from derive.search.check import check_step, conclude
 from derive.search.premises import has_point, without_points
 from derive.terms.binding import free_variables, unfold
 from derive.terms.calculus import LittleO
@@ -33,7 +33,7 @@ class Goal:
 
     Attributes:
         case: Further hypotheses, which the derivation lists among its conditions.
-        known: What is true of a statistic that the claim knows only by its name.
+        known: Hypotheses that are no conditions, since ``needs`` or a step shows them.
         held: Variables that are the claim's own, though its sides may lack them.
         route: The verdicts that lead to it. By default they are sought among the steps.
         needs: Goals without which the result is not the one that the steps reached.
@@ -101,19 +101,11 @@ def judge(
     assuming: bool,
 ) -> Verdict:
     """The verdict on a goal, under the hypotheses ``given`` and the conditions ``added``."""
-    facts = (*given, *added, *goal.known)
-
-    def decided(part: Goal, case: tuple[Boolean, ...] = goal.case) -> Verdict:
-        case, held = (*case, *part.case), goal.held | part.held
-        sides = part.lhs, part.rhs, part.relation, (*facts, *case), part.order, held
-        if not part.lemmas and not isinstance(part.lhs, sp.Tuple):
-            return check_step(*sides, assuming=assuming)
-        lemmas = [decided(lemma, case) for lemma in part.lemmas]
-        return conclude(state(*sides), [lemma for lemma in lemmas if lemma], assuming)
-
-    left, right, adopted = adopt(goal.lhs, goal.rhs, (*facts, *goal.case))
+    stated = (*given, *added, *goal.case)
+    facts = (*stated, *goal.known)
+    left, right, adopted = adopt(goal.lhs, goal.rhs, facts)
     claim = state(left, right, goal.relation, adopted, goal.order, goal.held)
-    links = [decided(need) for need in goal.needs]
+    links = [_decided(need, stated, goal.held, assuming=False) for need in goal.needs]
     for link in links:
         if not link:
             status = Status.REFUTED if link.status is Status.REFUTED else Status.UNKNOWN
@@ -125,12 +117,17 @@ def judge(
             reached = path[-1].claim.rhs if path and path[-1].claim else end
             route += path
             if reached != end and claim.relation in (*COMPARISONS, "~"):
-                links.append(decided(Goal(reached, "==", end, held=_variables(path))))
+                link = Goal(reached, "==", end)
+                links.append(_decided(link, facts, _variables(path), assuming=assuming))
     if not all(route) and all(links):
         return _inherited(claim, route)
-    lemmas = [*route, *links, *map(decided, goal.lemmas)] if route or goal.lemmas else steps
+    hidden = (_decided(lemma, facts, goal.held, assuming=assuming) for lemma in goal.lemmas)
+    lemmas = [*route, *links, *hidden]
+    if not lemmas and claim.relation not in COMPARISONS:
+        lemmas = list(steps)
     verdict = conclude(claim, [lemma for lemma in lemmas if lemma], assuming)
-    verdict = _satisfiable(verdict, (*added, *goal.case), steps) if verdict else hinted(verdict)
+    if verdict and (added or goal.case):
+        verdict = _satisfiable(verdict, claim, (*added, *goal.case))
     if not goal.case:
         return verdict
     return replace(verdict, conditions=tuple(dict.fromkeys((*goal.case, *verdict.conditions))))
@@ -150,6 +147,18 @@ def verdict_on(
         return judge(statement.about(result), given, added, steps, assuming=assuming)
     except (TypeError, ValueError, TooLarge) as cause:
         return Verdict(Status.UNKNOWN, f"{_NOT_ESTABLISHED}: {cause}")
+
+
+def _decided(
+    goal: Goal, given: Sequence[Boolean], held: frozenset[sp.Basic], *, assuming: bool
+) -> Verdict:
+    """The verdict on a goal that no step shows."""
+    facts, held = (*given, *goal.case), held | goal.held
+    parts = goal.lhs, goal.rhs, goal.relation, facts, goal.order, held
+    if not goal.lemmas:
+        return check_step(*parts, assuming=assuming)
+    lemmas = (_decided(lemma, facts, held, assuming=assuming) for lemma in goal.lemmas)
+    return conclude(state(*parts), [lemma for lemma in lemmas if lemma], assuming)
 
 
 def _pairs(claim: Claim) -> Iterator[tuple[sp.Basic, sp.Basic]]:
@@ -187,28 +196,17 @@ def _inherited(claim: Claim, route: Sequence[Verdict]) -> Verdict:
     return Verdict(status, "it rests on a step that is not proved", claim, conditions)
 
 
-def _satisfiable(verdict: Verdict, added: Sequence[Boolean], steps: Sequence[Verdict]) -> Verdict:
-    """The verdict, if some point meets its hypotheses and all its conditions together."""
-    claim, conditions = verdict.claim, verdict.conditions
-    assert claim is not None
-    if not (claim.given or conditions) or (not added and _tested_by(verdict, steps)):
-        return verdict
+def _satisfiable(verdict: Verdict, claim: Claim, added: Sequence[Boolean]) -> Verdict:
+    """The verdict, if some point meets its hypotheses and all its conditions together.
+
+    To the prover the ``added`` conditions were hypotheses, for which it does not demand a point.
+    """
+    conditions = verdict.conditions
     if has_point(claim, conditions):
         return verdict
     if (impossible := without_points(claim, conditions, WORK)) is not None:
         return replace(impossible, claim=claim)
-    if (added or conditions) and not has_point(claim, conditions, plain=True):
-        needs = text(tuple(dict.fromkeys((*added, *conditions))))
-        return Verdict(
-            Status.UNKNOWN, f"it holds where {needs}, but no such point was found", claim
-        )
-    return verdict
-
-
-def _tested_by(verdict: Verdict, steps: Sequence[Verdict]) -> bool:
-    """Whether one proved step had all these hypotheses and conditions, so has tested them."""
-
-    def premises(of: Verdict) -> set[Boolean]:
-        return {*of.conditions, *(of.claim.given if of.claim else ())}
-
-    return any(step and premises(verdict) <= premises(step) for step in steps)
+    if has_point(claim, conditions, plain=True):
+        return verdict
+    needs = text(tuple(dict.fromkeys((*added, *conditions))))
+    return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found", claim)

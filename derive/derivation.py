@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.conclusion import Statement, verdict_on
+from derive.core.proof import Proof
 from derive.lines import End, Line, Step, ends, establishing
 from derive.render.display import Displayed
 from derive.search.check import check_step
@@ -88,7 +89,7 @@ class Derivation(Displayed):
         return weakest([*(step.status for step in self.steps), self.conclusion.status])
 
     @property
-    def proof(self) -> Any:
+    def proof(self) -> Proof | None:
         """The proof of the conclusion if the derivation is proved, and else ``None``."""
         return self.conclusion.proof if self else None
 
@@ -231,8 +232,8 @@ class Derivation(Displayed):
     def conclude(self, result: object) -> Self:
         """Choose which of the things that the steps establish is the ``result``.
 
-        It may be the result of a method, the end of any step, the start of a line, or a tuple or dict of the ends of
-        equalities. Anything else must be shown equal to the result so far.
+        It may be the result of a method, the end of any step, the start of a line, or a tuple or
+        dict of the ends of equalities. Anything else must be shown equal to the result so far.
         """
         plain = self._unfolded(result)
         stated = self._stated

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.conclusion import Related
+from derive.conclusion import Goal, Statement
 from derive.derivation import stating
 from derive.methods.estimation.families import Family, recognise
 from derive.methods.estimation.model import Model, Sampled, is_even
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
+from derive.methods.estimation.statements import as_goal, through
 from derive.methods.estimation.sufficient import Entangled, Statistics
 from derive.tactics.analysis.moves import Span
 from derive.terms.binding import free_variables, over, substitute
@@ -98,11 +100,38 @@ def posterior(
     start = model.begin(Posterior, "The posterior")
     start = start.then(model.joint * model.prior, "Likelihood times prior")
     start = start.eq(product, "the observations are independent")
-    statement = Related(product / evidence)
+    statement = _Normalised(product, evidence)
     if found is None:
         start = start.require(sp.Q.finite(evidence))
         return model.finish(stating(start, statement, product / evidence))
     return _conjugate(start, statement, model, statistics, span, *found)
+
+
+@dataclass(frozen=True)
+class _Normalised(Statement):
+    """The result, times the integral of ``product`` over the parameter's range, is ``product``.
+
+    Attributes:
+        needs: What makes that integral finite. Each is a condition, or follows from the hypotheses.
+        via: Other forms of the integral, the last in closed form.
+    """
+
+    product: sp.Expr
+    evidence: sp.Integral
+    needs: tuple[Boolean, ...] = ()
+    via: tuple[sp.Expr, ...] = ()
+
+    def about(self, result: Any) -> Goal:
+        density = term(result, "the result")
+        forms = [density * total for total in (self.evidence, *self.via)]
+        return Goal(
+            forms[0],
+            "==",
+            self.product,
+            known=self.needs,
+            needs=tuple(map(as_goal, self.needs)),
+            lemmas=through(*forms, self.product, relation="==") if self.via else (),
+        )
 
 
 def _span(model: Model, parameter: sp.Symbol) -> sp.Tuple:
@@ -119,7 +148,7 @@ def _span(model: Model, parameter: sp.Symbol) -> sp.Tuple:
 
 def _conjugate(
     start: Posterior,
-    statement: Related,
+    statement: _Normalised,
     model: Model,
     statistics: Statistics,
     span: sp.Tuple,
@@ -156,7 +185,10 @@ def _conjugate(
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
     start = replace(start.define(names), steps=lemma.steps, _line=lemma._line)
     start = start.eq(explicit, "in terms of the data")
-    start = model.finish(stating(start, statement, density))
+    via = map(start.unfold, (over(sp.Integral, constant * kernel, span), constant * mass))
+    statement = replace(statement, needs=tuple(map(start.unfold, family.needs)), via=tuple(via))
+    start = stating(start, statement, density)
+    start = model.finish(start)
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
     mean = start.unfold(explicit)
     return replace(

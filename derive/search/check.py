@@ -12,7 +12,16 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK, GaveUp
 from derive.render.formula import text
-from derive.search import approximation, laws, optima, referee, rounding, ties, universals
+from derive.search import (
+    approximation,
+    laws,
+    optima,
+    referee,
+    rounding,
+    ties,
+    universals,
+    unported_chains,
+)
 from derive.search.hints import hint
 from derive.search.hunt import hunt
 from derive.search.premises import (
@@ -88,7 +97,7 @@ def check_step(
     held: frozenset[sp.Basic] = frozenset(),
     rounded: Iterable[sp.Rational] = (),
     effort: float = 1.0,
-    assuming: bool = True,
+    assuming: bool = False,
 ) -> Verdict:
     """``check``, after earlier steps that had the variables ``held`` and the floats ``rounded``."""
 
@@ -119,8 +128,12 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
 
     Their conditions may become its own. If it does not follow from them, it is decided afresh.
     """
+    if same := next((lemma for lemma in lemmas if lemma.claim == claim), None):
+        return same
     proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
-    found, _ = attempt(claim, DEPTH, WORK, proofs)
+    found = unported_chains.chained(claim, lemmas, decide)  # TEMPORARY
+    if found is None and proofs:
+        found, _ = attempt(claim, DEPTH, WORK, proofs)
     if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
         return replace(verdict, claim=claim)
     return hinted(decide(claim, assuming=assuming))

@@ -133,7 +133,9 @@ class _Shares(Unbeaten):
     counted: Boolean
 
     def about(self, result: Any) -> Goal:
-        return replace(super().about(result), known=(self.counted,))
+        goal, known = super().about(result), (self.counted,)
+        needs = tuple(replace(need, case=(*need.case, *known)) for need in goal.needs)
+        return replace(goal, known=known, needs=needs)
 
 
 def _named(
