@@ -15,8 +15,9 @@ from derive.core.algebra.reading import Reader
 from derive.core.algebra.scope import Scope
 from derive.core.domain import MAX_ORDER
 from derive.core.goals import Goal
+from derive.core.goals.conditions import evaluated, every_atom
+from derive.core.goals.steps import supposing
 from derive.core.terms import Term
-from derive.tactics.rules.goal import branch, surely_defined
 
 
 def branches_agree(
@@ -42,9 +43,14 @@ def branches_agree(
         return [at.reduce(substitute(slope, back, scope)) for slope in slopes]
 
     def agree(pieces: list[Form], at: Scope) -> bool:
-        atoms = [a for a in surely_defined(pieces, scope) if not a.inner.isdisjoint(back)]
-        kink = next((atom for atom in atoms if isinstance(atom, Kink)), None)
+        atoms = sorted(a for a in every_atom(pieces) if not a.inner.isdisjoint(back))
+        kinks = [atom for atom in atoms if isinstance(atom, Kink)]
+        # One that is under a binder, or in a branch, cannot be taken by cases here.
+        valued = evaluated(pieces, scope)
+        kink = next((atom for atom in kinks if (atom, False) in valued), None)
         if kink is None:
+            if kinks:
+                return False
             if len(pieces) == 1:
                 return True
             if any(isinstance(atom, Power) and not atom.args[1].is_integer for atom in atoms):
@@ -54,9 +60,9 @@ def branches_agree(
             defined = all(at.defined(jet) for found in (first, *others) for jet in found)
             return defined and all(ask(Goal(gap, ZERO, at)) for gap in gaps)
         u = kink.args[0]
-        same = [atom for atom in atoms if isinstance(atom, Kink) and atom.args[0] == u]
+        same = [atom for atom in kinks if atom.args[0] == u]
         for place, state in enumerate(STATES):
-            if there := branch(at, (substitute(u, back, scope), state)):
+            for there in supposing(at, substitute(u, back, scope), state):
                 near = range(3) if state == ZERO else [place]
                 choices = ({atom: atom.branches()[k] for atom in same} for k in near)
                 branches = (

@@ -9,7 +9,7 @@ from itertools import count
 from derive.core.algebra.bits import NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.blocks import quartered
 from derive.core.algebra.forms import NIL, ONE, Form
-from derive.core.algebra.inverses import determinant
+from derive.core.algebra.inverses import Inverse, determinant
 from derive.core.algebra.matrices import Matrix, chained, entry, trace
 from derive.core.algebra.reading import SIGNS
 from derive.core.algebra.reading_matrices import added
@@ -24,7 +24,6 @@ from derive.core.sorts import CONNECTIVES, INTEGER, Sort, matrix_sort
 from derive.core.squares import FEW, holds_by_parts, with_squares
 from derive.core.terms import FALSE, Term, as_term, variable
 from derive.core.theorem import Inference, Theorem, assumed, check, rule
-from derive.tactics.rules.words import multiplied_through
 
 
 class Asker:
@@ -123,7 +122,7 @@ class Question:
         matrix = self.scope.reduce(matrix)
         if quarters := quartered(matrix, self.scope):
             return all(self.zero(block) for row in quarters[1] for block in row)
-        versions = dict.fromkeys((multiplied_through(matrix, self.scope), matrix))
+        versions = dict.fromkeys((_multiplied_through(matrix, self.scope), matrix))
         return not matrix or any(map(self._zero_entries, versions))
 
     def _zero_entries(self, matrix: Matrix) -> bool:
@@ -157,6 +156,22 @@ class Question:
         scope = scope.assuming(trace(v.T.dot(v, scope), scope), POS)
         quadratic = trace(chained([v.T, matrix, v], scope), scope)
         return replace(self, scope=scope).sign(quadratic, allowed)
+
+
+def _multiplied_through(matrix: Matrix, scope: Scope) -> Matrix:
+    """The matrix times what cancels an inverse at each of its ends. It is zero only if that is."""
+    for _ in range(2):
+        firsts = (word[0] for word in matrix.terms if word)
+        ends = (
+            (f, turned) for f, turned in firsts if isinstance(f, Inverse) and not f.undoes(False)
+        )
+        factor, transposed = max(
+            ends, key=lambda letter: len(letter[0].inner), default=(None, False)
+        )
+        if factor is not None:
+            matrix = (factor.args[0].T if transposed else factor.args[0]).dot(matrix, scope)
+        matrix = matrix.T
+    return matrix
 
 
 def _without_shared(a: Term, b: Term) -> tuple[Term, Term] | None:

@@ -68,6 +68,9 @@ class Clause:
 
     def instance(self, values: tuple[Form, ...], scope: Scope) -> tuple[Literal, ...]:
         """The literals that remain open at these values; none if the instance tells nothing."""
+        # A value may come from a branch that is not chosen, or from a range that is empty.
+        if not all(map(scope.defined, values)):
+            return ()
         change = Change(scope, dict(zip(self.variables, values, strict=True)), thorough=True)
         remaining = []
         for pattern, signs in self.literals:

@@ -135,4 +135,4 @@ class Opaque(Atom):
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         # No rule depends on its value, so it may be given any where it has none.
-        return not smooth
+        return not smooth and super().defined(scope, moving, smooth)

@@ -264,7 +264,8 @@ class Unit(Factor):
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         gaps = self.args[0], scope.reduce(self.rows) - 1 - self.args[0]
-        return all(scope.shows(gap, NONNEG) for gap in gaps)
+        inside = all(scope.shows(gap, NONNEG) for gap in gaps)
+        return inside and super().defined(scope, moving, smooth)
 
 
 def unit(index: Form, length: Form) -> Matrix:

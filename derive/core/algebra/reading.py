@@ -19,7 +19,7 @@ from derive.core.algebra.leaves import Constant, Entry, Opaque, fresh, fresh_ind
 from derive.core.algebra.matrices import Matrix, lone, unit
 from derive.core.algebra.powers import exp, log, power
 from derive.core.algebra.quotients import canonical
-from derive.core.algebra.sums import Product, Sum
+from derive.core.algebra.sums import Product, Sum, terms_of
 from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp, obstacles_ignored
 from derive.core.domain import is_analytic, is_total, varied
@@ -145,7 +145,8 @@ class Reader:
             return self.opaque(term)
         [index], body = opened(term.args[0])
         limit = fresh_index(), low, high
-        value = self.under(self.scope.within([limit]), {index: limit[0].form})(body)
+        with terms_of([limit], self.scope):
+            value = self.under(self.scope.within([limit]), {index: limit[0].form})(body)
         return (Sum if term.op == "sum" else Product).over([limit], value, self.scope)
 
     def _derivative(self, term: Term) -> Any:

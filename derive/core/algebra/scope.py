@@ -52,6 +52,7 @@ class Scope:
         definite_facts: Matrices that are positive definite or semidefinite.
         explicit: Whether to write matrices out in entries, and sums of known length in terms.
         cuts: The points at which to split every range.
+        valued: Atoms that are known to have values, each with whether it is known not to be 0.
         outer: The scope outside a binder, and ``indices`` the variables that it binds.
     """
 
@@ -62,6 +63,7 @@ class Scope:
     definite_facts: tuple[tuple[Matrix, int], ...] = ()
     explicit: bool = False
     cuts: tuple[Form, ...] = ()
+    valued: frozenset[tuple[Atom, bool]] = frozenset()
     outer: Scope | None = None
     indices: tuple[Atom, ...] = ()
     chain_rule = staticmethod(chain_rule)
@@ -130,9 +132,12 @@ class Scope:
                 return self.ground.sign(form)
             self._memo.update({form: ANY, "nested": nested + 1})  # ANY ends a circle of questions.
             try:
-                self._memo[form] = rules.sign(form, self)
+                signs = rules.sign(form, self)
             finally:
+                # A question that ran out of work has no answer to remember.
+                del self._memo[form]
                 self._memo["nested"] = nested
+            self._memo[form] = signs
         return self._memo[form]
 
     def stated(self, form: Form) -> int:
@@ -160,6 +165,7 @@ class Scope:
                 and (atom not in below or self.shows(atom.base(), NONZERO))
                 for atom in part.atoms
                 if moving is None or moving in atom.inner
+                if smooth or (atom, atom in below) not in self.valued
             )
         return self._memo[part, moving, smooth]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, groupby, islice, permutations
 from itertools import product as choices
@@ -18,6 +19,7 @@ from derive.core.algebra.forms import (
     Atom,
     Form,
     Number,
+    Undefined,
     cached_property,
     number,
     product,
@@ -67,11 +69,34 @@ class Binder(Atom):
 
     def body(self, limits: Sequence[Limit], change: Change) -> Form:
         names: dict[Atom, Any] = {o[0]: n[0].form for o, n in zip(self.limits, limits, strict=True)}
-        return change.under(change.scope.within(limits), names)(self.args[0])
+        with terms_of(limits, change.scope):
+            return change.under(change.scope.within(limits), names)(self.args[0])
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
-        limits, body = self.opened(scope)
-        return scope.within(limits).defined(body, moving, smooth)
+        # No fact may simplify the body here: x/|x| would become 1, even at 0.
+        limits = [(fresh_index(), low, high) for _, low, high in self.limits]
+        names = {old[0]: new[0].form for old, new in zip(self.limits, limits, strict=True)}
+        body, ends = substitute(self.args[0], names, scope.bare), self.args[1:]
+        # A range that moves takes in new terms.
+        watched = None if any(moving in end.inner for end in ends) else moving
+        bounded = all(scope.defined(end, moving, smooth) for end in ends)
+        return bounded and scope.within(limits).defined(body, watched, smooth)
+
+
+def is_filled(limits: Iterable[Limit], scope: Scope) -> bool:
+    """Whether no range can be empty."""
+    return all(scope.shows(high - low, NONNEG) for _, low, high in limits)
+
+
+@contextmanager
+def terms_of(limits: Sequence[Limit], scope: Scope) -> Iterator[None]:
+    """While a term is built: its having no value says nothing of a sum that may be empty."""
+    try:
+        yield
+    except Undefined as reason:
+        if is_filled(limits, scope):
+            raise
+        raise GaveUp(f"{reason} in a range that may be empty") from None
 
 
 def closed(kind: Any, limits: Sequence[Limit], body: Form, scope: Scope) -> Any:
@@ -118,7 +143,9 @@ def _written_out(
         if length is not None and length <= (_LONG if scope.explicit else _SHORT):
             others = [other for other in limits if other is not limit]
             inside = scope.within(others)
-            return others, [substitute(body, {index: low + k}, inside) for k in range(int(length))]
+            places = (low + k for k in range(int(length)))
+            with terms_of(others, scope):
+                return others, [substitute(body, {index: place}, inside) for place in places]
     return None
 
 
@@ -145,8 +172,9 @@ class Sum(Fold):
     def sign(self, scope: Scope) -> int:
         limits, body = self.opened(scope)
         signs = scope.within(limits).sign(body)
-        filled = all(scope.shows(high - low, NONNEG) for _, low, high in limits)
-        return ANY if signs & NONZERO == NONZERO else signs if filled else signs | ZERO
+        if signs & NONZERO == NONZERO:
+            return ANY
+        return signs if is_filled(limits, scope) else signs | ZERO
 
     def undecided(self, scope: Scope) -> Iterable[Form]:
         if len(self.limits) == 1 and len(self.args[0].terms) == 1:
@@ -189,7 +217,9 @@ def _sum_tied(limits: Sequence[Limit], inside: dict, scope: Scope, shifts: int) 
         merged = {a: e for group in tied for a, e in group[1].items()} | {atom: exponent}
         groups = [group for group in groups if not any(group is other for other in tied)]
         groups.append(([limit for group in tied for limit in group[0]], merged))
-    return product(_sum_group(*group, scope, shifts) for group in groups)
+    value = product(_sum_group(*group, scope, shifts) for group in groups)
+    # Where one range is empty, the sum over another need have no value.
+    return _unless_empty(limits, value, lambda: value, NIL, scope) if groups[1:] else value
 
 
 def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Form | None:

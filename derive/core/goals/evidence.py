@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import InitVar, dataclass
 from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeVar
 
-from derive.core.algebra.bits import ZERO
+from derive.core.algebra.bits import ANY, ZERO
 from derive.core.algebra.forms import Form
 from derive.core.algebra.quotients import vanishes
 from derive.core.algebra.scope import Scope
 from derive.core.budget import Refused
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Goal:
     """That ``form`` has an ``allowed`` sign wherever it has a value and the facts hold."""
 
     form: Form
     allowed: int
     scope: Scope
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.form, Form) and 0 <= self.allowed <= ANY, "a goal is ill-formed")
 
 
 class Names(NamedTuple):
@@ -67,7 +71,8 @@ class Shown:
 
     @property
     def names(self) -> Names:
-        used = [*(premise.names for premise in self.premises), _NAMES[self.rule]]
+        own = Names(rules=self.choices) if self.rule is noted else _NAMES[self.rule]
+        used = [*(premise.names for premise in self.premises), own]
         return Names(*(tuple(dict.fromkeys(chain(*kind))) for kind in zip(*used, strict=True)))
 
 
@@ -91,36 +96,46 @@ def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) ->
         shown = prover(subgoal)
         if shown is None:
             return None
-        require(type(shown) is Shown and shown.goal is subgoal, "another goal was shown")
+        require(type(shown) is Shown and shown.goal == subgoal, "another goal was shown")
         premises.append(shown)
     return Shown(goal, rule, choices, tuple(premises), _SEAL)
 
 
 @primitive()
+def noted(goal: Goal, note: str) -> Iterable[Goal]:
+    """The same goal. The note is a tactic's name for what it does, to go in a verdict's reason."""
+    require(isinstance(note, str), "a note is not text")
+    yield goal
+
+
+@primitive()
+def simplified(goal: Goal) -> Iterable[Goal]:
+    """The form as the facts simplify it."""
+    yield Goal(goal.scope.reduce(goal.form), goal.allowed, goal.scope)
+
+
+@primitive()
 def zero(goal: Goal) -> Iterable[Goal]:
-    """The normal form is 0."""
-    require(goal.allowed & ZERO and vanishes(goal.scope.reduce(goal.form)), "it is not plainly 0")
+    """The form is 0 as it stands."""
+    require(goal.allowed & ZERO and vanishes(goal.form), "the form is not plainly 0")
     return ()
 
 
 @primitive(rule="signs")
 def signs(goal: Goal) -> Iterable[Goal]:
     """The facts show the sign at a glance."""
-    require(goal.scope.shows(goal.scope.reduce(goal.form), goal.allowed), "its sign is not plain")
+    require(goal.scope.shows(goal.form, goal.allowed), "the sign is not plain")
     return ()
+
+
+def at_a_glance(goal: Goal) -> Shown | None:
+    """Evidence for a goal that is plain as it stands."""
+    for rule in (zero, signs):
+        with suppress(Refused):
+            return apply(rule, goal)
+    return None
 
 
 def evident(goal: Goal) -> Shown | None:
     """Evidence for a goal that needs no search."""
-    for rule in (zero, signs):
-        try:
-            return apply(rule, goal)
-        except Refused:
-            continue
-    return None
-
-
-@primitive(oracle="rules that are not yet ported")
-def unported(goal: Goal) -> Iterable[Goal]:
-    """Takes a tactic's word."""
-    return ()
+    return apply(simplified, goal, then=[at_a_glance])

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from derive.core.algebra.factors import MatrixVariable
 from derive.core.algebra.forms import Atom, Form
-from derive.core.algebra.leaves import Traits
+from derive.core.algebra.leaves import Traits, Variable, is_bound
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp, OutOfWork, Refused
 from derive.core.goals.evidence import RULES, Goal, Shown, apply, require
+from derive.core.goals.grammar import checked_form, require_well_formed
 
 
 class Exporter:
@@ -49,7 +50,7 @@ class Exporter:
                 parts = value.rows, value.columns, tuple(value.terms.items())
                 return "matrix", *map(self.plain, parts)
             case tuple():
-                return "sort" if isinstance(value, Traits) else "tuple", *map(self.plain, value)
+                return "traits" if isinstance(value, Traits) else "tuple", *map(self.plain, value)
         return value
 
 
@@ -83,6 +84,9 @@ class Importer:
             for number, (kind, data, args) in enumerate(rows, 1):
                 atom = kinds[kind].of(self._value(data), *self._value(args))
                 require(atom == number, "the table's atoms are out of order")
+                # A new variable takes the count of atoms as its serial, which must not be taken.
+                serial: Any = atom.data[-1] if isinstance(atom, Variable | MatrixVariable) else None
+                require(serial is None or is_bound(atom) or serial < number, "a serial is too high")
                 self._atoms[number] = atom
             for number in shaped:
                 _ = self._atoms[number].shape
@@ -100,25 +104,20 @@ class Importer:
     def value(self, data: Any, goal: Goal) -> Any:
         """What ``Exporter.plain`` wrote, for use on this goal."""
         with _refusing():
-            return self._value(data)
+            value = self._value(data)
+            require_well_formed(value, goal)
+        return value
 
     def _value(self, data: Any) -> Any:
         match data:
             case ("atom", number):
                 return self._atoms[number]
             case ("form", *terms):
-                return Form(
-                    {tuple((self._atoms[a], _exact(e)) for a, e in m): _exact(c) for m, c in terms}
-                )
+                return checked_form({tuple((self._atoms[a], e) for a, e in m): c for m, c in terms})
             case ("matrix", *parts):
                 return Matrix(*map(self._value, parts))
-            case ("sort", *parts):
+            case ("traits", *parts):
                 return Traits(*map(self._value, parts))
             case ("tuple", *parts):
                 return tuple(map(self._value, parts))
         return data
-
-
-def _exact(number: Any) -> Any:
-    require(type(number) in (int, Fraction) and number, "a number in a form is 0 or not rational")
-    return number

@@ -1,4 +1,4 @@
-"""Rules for a goal that the normal form alone does not settle.
+"""Tactics for a goal that the normal form alone does not settle.
 
-Each rule takes a goal, and says whether it could reduce it to other goals and prove those.
+Each chooses rules of ``derive.core.goals`` and their instances. A fault here can only cost a proof.
 """

@@ -1,9 +1,9 @@
-"""Rules for sums of symbolic length."""
+"""Tactics for sums of symbolic length."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import permutations
 
 from derive.core.algebra.bits import NEG, NONNEG, POS, ZERO
@@ -18,10 +18,9 @@ from derive.core.algebra.scope import Scope
 from derive.core.algebra.sums import Fold, Sum
 from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp
-from derive.tactics.rules.cases import in_cases
-from derive.tactics.rules.goal import Goal, branch, surely_defined
-from derive.tactics.rules.slopes import segments
-from derive.tactics.theorems import Theorem
+from derive.core.goals import calculus, ranges, steps
+from derive.core.goals.evidence import Goal, Prover, Shown, evident
+from derive.tactics.rules.goal import Task, already, attempt, surely_defined, using
 
 Range = tuple[Form, Form]
 # Weights on an index that add up to 1 over its range; they may use the indices already placed.
@@ -42,29 +41,31 @@ def _ranges(folds: Sequence[Fold]) -> list[Range]:
     return [pair for pair in ends if not any(is_bound(a) for end in pair for a in end.inner)]
 
 
-def by_aligning(goal: Goal) -> bool:
+def by_aligning(task: Task) -> Shown | None:
     """Split ranges that overlap at each other's ends."""
     facts = (
-        *(fact for fact, _ in goal.scope.facts),
-        *(a.form for a in goal.scope.solutions if isinstance(a, Fold)),
+        *(fact for fact, _ in task.scope.facts),
+        *(a.form for a in task.scope.solutions if isinstance(a, Fold)),
     )
-    folds = [fold for form in (goal.form, *facts) for fold in _folds(form)]
-    ranges = _ranges(folds) if any(_folds(goal.form)) else []
+    folds = [fold for form in (task.form, *facts) for fold in _folds(form)]
+    spans = _ranges(folds) if any(_folds(task.form)) else []
     ends = (end for fold in folds for _, low, high in fold.limits for end in (low - 1, high))
     cuts = tuple(end for end in dict.fromkeys(ends) if not any(map(is_bound, end.inner)))
     if len(cuts) < 3:
-        return False
-    for low, high in ranges:
+        return None
+    for low, high in spans:
         for cut in cuts:
             gaps = cut - low + 1, high - cut
             for gap, other in (gaps, gaps[::-1]):
                 near = other.constant is not None and 0 < other.constant <= 8
-                if near and goal.scope.sign(gap) & NEG and goal.scope.sign(gap) != NEG:
+                if near and task.scope.sign(gap) & NEG and task.scope.sign(gap) != NEG:
                     # The range may be too short to hold the cut.
-                    return in_cases(goal, [[(gap, NONNEG)], *([(gap + 1, s)] for s in STATES[:2])])
-    scope = goal.scope.reworked(cuts=cuts)
-    form = scope.reduce(scope.reduce(goal.form))
-    return form != goal.form and goal.reduces_to(form, scope=scope.having(cuts=()))
+                    return task.by(steps.cases, gap + 1, STATES[::-1], cost=0)
+
+    def if_changed(goal: Goal) -> Shown | None:
+        return None if goal.form == task.form else task.prover()(goal)
+
+    return task.by(steps.split, cuts, then=[if_changed])
 
 
 def _summand(
@@ -140,68 +141,68 @@ def _aggregates(form: Form) -> set[Atom]:
     return below.union(*(atom.inner - {atom} for atom in form.atoms))
 
 
-def _termwise(goal: Goal, form: Form, count: int, held: set[Atom], diagonal: bool = False) -> bool:
-    tops = [atom for atom in form.atoms if isinstance(atom, Sum) and atom not in held]
+def _termwise(task: Task, count: int, held: set[Atom], diagonal: bool = False) -> Shown | None:
+    tops = [atom for atom in task.form.atoms if isinstance(atom, Sum) and atom not in held]
     for span in _ranges(tops):
         indices = [fresh_index() for _ in range(count)]
-        inside = goal.scope.within((index, *span) for index in indices)
-        filled = goal.scope.shows(span[1] - span[0], NONNEG)
-        tried = []
-        for spread in [*_spreads(span, goal.scope)] or [_no_weights]:
+        limits = tuple((index, *span) for index in indices)
+        inside, tried = task.scope.within(limits), []
+        for spread in [*_spreads(span, task.scope)] or [_no_weights]:
             weights = partial(_on_diagonal, spread) if diagonal else spread
-            body = _summand(form, span, indices, held, weights, inside)
-            if body not in tried and (filled or goal.allowed & ZERO):
-                tried.append(body)
-                if goal.reduces_to(body, scope=inside):
-                    return True
-    return False
+            body = _summand(task.form, span, indices, held, weights, inside)
+            if body not in tried and (shown := task.by(ranges.summed, limits, body)):
+                return shown
+            tried.append(body)
+    return None
 
 
-def by_terms(goal: Goal) -> bool:
+def by_terms(task: Task) -> Shown | None:
     """Bring everything under one sum, and prove the goal of each term."""
-    held = _aggregates(goal.form)
-    below = {atom for monomial in goal.form.terms for atom, e in monomial if e < 0}
-    plain = held.isdisjoint(a for a in goal.form.atoms if isinstance(a, Sum) and a not in below)
-    return _termwise(goal, goal.form, 1, held) or (
-        not plain and _termwise(goal, goal.form, 1, below)
-    )
+    held = _aggregates(task.form)
+    below = {atom for monomial in task.form.terms for atom, e in monomial if e < 0}
+    plain = held.isdisjoint(a for a in task.form.atoms if isinstance(a, Sum) and a not in below)
+    return _termwise(task, 1, held) or (None if plain else _termwise(task, 1, below))
 
 
-def by_pairs(goal: Goal) -> bool:
+def by_pairs(task: Task) -> Shown | None:
     """Bring everything under a double sum, and prove the goal of each pair of terms."""
-    common, form = cleared(goal.form)
-    if not goal.scope.shows(term(1, common), POS):
-        return False
-    counts = (sum(e * len(a.limits) for a, e in m if isinstance(a, Sum)) for m in form.terms)
+    return task.by_numerator(_in_pairs) if task.form.height else None
+
+
+def _in_pairs(task: Task) -> Shown | None:
+    counts = (sum(e * len(a.limits) for a, e in m if isinstance(a, Sum)) for m in task.form.terms)
     if not 2 <= max(counts, default=0) <= 6:
-        return False
-    return _termwise(goal, form, 2, set()) or _termwise(goal, form, 2, set(), diagonal=True)
+        return None
+    return _termwise(task, 2, set()) or _termwise(task, 2, set(), diagonal=True)
 
 
-def by_one_term(goal: Goal) -> bool:
+def by_one_term(task: Task) -> Shown | None:
     """A sum of terms that are not negative is at least any one of them."""
-    scope = goal.scope
-    places = [s for _, s in goal.form.slots if s.is_integer and not any(map(is_bound, s.inner))]
+    scope, gaps = task.scope, {}
+    places = [s for _, s in task.form.slots if s.is_integer and not any(map(is_bound, s.inner))]
     stated = (atom for fact, _ in scope.facts for atom in fact.atoms)
-    for atom in sorted({*surely_defined([goal.form], scope), *scope.solutions, *stated}):
+    for atom in sorted({*surely_defined([task.form], scope), *scope.solutions, *stated}):
         if not isinstance(atom, Sum) or len(atom.limits) > 1:
             continue
-        [(index, low, high)], body = atom.opened(goal.scope)
-        if goal.scope.within([(index, low, high)]).shows(body, NONNEG):
-            for place in dict.fromkeys(places):
-                if all(goal.scope.shows(gap, NONNEG) for gap in (place - low, high - place)):
-                    gap = atom.form - substitute(body, {index: place}, goal.scope)
-                    scope = branch(scope, (gap, NONNEG)) or scope
-    return scope is not goal.scope and goal.reduces_to(goal.form, scope=scope)
+        [(index, low, high)], body = atom.opened(scope)
+        inside = scope.within([(index, low, high)])
+        for place in dict.fromkeys(places) if inside.shows(body, NONNEG) else ():
+            if all(scope.shows(gap, NONNEG) for gap in (place - low, high - place)):
+                elsewhere = 1 - delta(index.form - place, inside)
+                each = using(steps.multiplied, ((body, 1, NONNEG), (elsewhere, 1, NONNEG)))
+                others = using(ranges.summed, ((index, low, high),), body * elsewhere, then=[each])
+                gap = atom.form - substitute(body, {index: place}, scope)
+                gaps[gap] = others(Goal(gap, NONNEG, scope))
+    return task.with_lemmas(filter(None, gaps.values()))
 
 
-def by_tangents(goal: Goal) -> bool:
+def by_tangents(task: Task) -> Shown | None:
     """A term that is convex in an entry lies above its tangent at that entry's mean."""
-    scope, held = goal.scope, _aggregates(goal.form)
-    tops = [atom for atom in goal.form.atoms if isinstance(atom, Sum) and atom not in held]
+    scope, held = task.scope, _aggregates(task.form)
+    tops = [atom for atom in task.form.atoms if isinstance(atom, Sum) and atom not in held]
     for span in _ranges(tops):
         over = {a for a in tops if span in _ranges([a])}
-        summed = Form({m: c for m, c in goal.form.terms.items() if any(a in over for a, _ in m)})
+        summed = Form({m: c for m, c in task.form.terms.items() if any(a in over for a, _ in m)})
         limit = fresh_index(), *span
         inside = scope.within([limit])
         body = _summand(summed, span, [limit[0]], held, lambda *_: ONE, inside)
@@ -223,40 +224,39 @@ def by_tangents(goal: Goal) -> bool:
             t = fresh()
             curve = substitute(body, {x: t.form}, inside)
             slope = derivative(curve, t, inside)
-            for point in filter(None, points):
-                if not _convex_between(goal, curve, slope, t, point, x.form, inside):
-                    continue
+            for point in filter(None, points) if derivative(slope, t, inside) else ():
                 value, rate = (substitute(f, {t: point}, inside) for f in (curve, slope))
-                lower = Sum.over([limit], inside.reduce(value + rate * (x.form - point)), scope)
-                if goal.reduces_to(goal.form - summed + lower):
-                    return goal.cite(Theorem.JENSEN)
-    return False
+                tangent = inside.reduce(value + rate * (x.form - point))
+                # The gap is 0 at the point, and so is its slope, which grows from there.
+                convex = using(
+                    calculus.mean_value,
+                    t,
+                    fresh(),
+                    point,
+                    ZERO,
+                    NONNEG,
+                    then=[evident, task.prover(2)],
+                )
+                above = using(
+                    calculus.mean_value, x, t, point, ZERO, NONNEG, then=[evident, convex]
+                )
+                gap = Goal(summed - Sum.over([limit], tangent, scope), NONNEG, scope)
+                if shown := attempt(ranges.summed, gap, (limit,), body - tangent, then=[above]):
+                    then = [task.prover(), already(shown)]
+                    if shown := task.by(
+                        steps.added, task.allowed, ((gap.form, NONNEG),), then=then
+                    ):
+                        return shown
+    return None
 
 
-def _convex_between(
-    goal: Goal, curve: Form, slope: Form, t: Variable, a: Form, b: Form, scope: Scope
-) -> bool:
-    bend = derivative(slope, t, scope)
-    return bool(bend) and all(
-        closed.defined(closed.reduce(curve), t, smooth=True)
-        and goal.reduces_to(bend, NONNEG, closed, cost=2)
-        for _, closed, _ in segments(t, a, b, scope)
-    )
+def by_induction(task: Task) -> Shown | None:
+    """Induction on a size, from the least value that the facts allow it."""
+    return _inducted(task) or (task.by_numerator(_inducted) if cleared(task.form)[0] else None)
 
 
-def by_induction(goal: Goal) -> bool:
-    """Induction on a size, from the least value that the facts allow it.
-
-    The facts stay about the size itself, so the goal must have a value at all smaller sizes.
-    """
-    common, numerator = cleared(goal.form)
-    same_sign = goal.allowed == ZERO or goal.scope.shows(term(1, common), POS)
-    forms = dict.fromkeys((goal.form, numerator) if same_sign else (goal.form,))
-    return any(_inducts(goal, form) for form in forms) and goal.cite(Theorem.INDUCTION)
-
-
-def _inducts(goal: Goal, form: Form) -> bool:
-    scope = goal.scope
+def _inducted(task: Task) -> Shown | None:
+    form, scope = task.form, task.scope
     tops = [high for fold in _folds(form) for _, _, high in fold.limits]
     tops += [a.args[0] for a in form.atoms if isinstance(a, Special) and a.data == "gamma"]
     if any(len(clause.variables) == 1 for clause in scope.clauses):
@@ -269,21 +269,10 @@ def _inducts(goal: Goal, form: Form) -> bool:
         starts = [
             start for start in (*stated, ONE, number(0)) if scope.shows(size.form - start, NONNEG)
         ]
-        if not starts:
-            continue
+        # Both ways have the same base case.
+        then: list[Prover] = [cache(task.prover()), task.prover()]
         n = fresh_index()
-        upto = scope.within([(n, starts[0], size.form)])
-        general = substitute(form, {size: n.form}, upto)
-        if not upto.defined(general, n) or not goal.reduces_to(
-            substitute(general, {n: starts[0]}, scope)
-        ):
-            continue
-        before = scope.within([(n, starts[0], size.form - 1)])
-        step = substitute(general, {n: n.form + 1}, before) - general
-        assumed = branch(before, (general, goal.allowed))
-        growth = goal.allowed | ZERO
-        if goal.reduces_to(step, growth, before) or (
-            assumed and goal.reduces_to(step + general, scope=assumed)
-        ):
-            return True
-    return False
+        for by_steps in (True, False) if starts else ():
+            if shown := task.by(ranges.induction, size, n, starts[0], by_steps, then=then):
+                return shown
+    return None

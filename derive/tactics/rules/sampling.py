@@ -27,7 +27,7 @@ from derive.core.algebra.quotients import Polynomial, Radical
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.sums import Fold, Sum
 from derive.core.algebra.workspace import spend
-from derive.tactics.rules.goal import Goal
+from derive.core.goals import Goal
 
 _DRAWS, _POINTS, _MAX_RANGE = 40, 5, 12
 _INDICES = range(-1, 6)
