@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -74,6 +74,16 @@ def conditions(term: Term) -> tuple[Condition, ...]:
     if term.sort.kind == "truth" and term.op not in STRICT:
         return ()
     return _region(term, _STILL)
+
+
+def smoothness(function: Term, point: Sequence[Term]) -> Iterator[Condition]:
+    """Conditions under which a function has a value, and all derivatives, around a point."""
+    variables, body = opened(function)
+    needed = _region(body, Motion(frozenset(variables), 1))
+    if _ROUGH in needed:
+        raise Refused("a part of the formula is not known to be smooth")
+    for found in (c.changed(lambda fact: abstract(variables, fact)(*point)) for c in needed):
+        yield from [found] if found.exact else map(Condition, found.usual or [found.fact])
 
 
 def is_analytic(term: Term) -> bool:
@@ -252,7 +262,7 @@ def _branches(
     test: Term, then: Term, otherwise: Term, motion: Motion
 ) -> Iterator[Condition | Join]:
     """Every comparison in the test must have a value, and so must the branch that it chooses."""
-    for comparison in _comparisons(test):
+    for comparison in comparisons(test):
         yield from _parts(motion, *comparison.args)
         yield from [Join(unequal(*comparison.args))] if motion.moves(comparison) else []
     for guard, branch in ((test, then), (opposite(test), otherwise)):
@@ -265,11 +275,11 @@ def _branches(
                 yield item.changed(lambda fact, guard=guard: implies(guard, fact))  # type: ignore[misc]
 
 
-def _comparisons(test: Term) -> Iterator[Term]:
+def comparisons(test: Term) -> Iterator[Term]:
     if test.op in COMPARISONS:
         yield test
     elif test.op in ("and", "or"):
-        yield from (comparison for part in test.args for comparison in _comparisons(part))
+        yield from (comparison for part in test.args for comparison in comparisons(part))
     else:
         raise Refused("the test of a branch must be made of comparisons")
 

@@ -118,6 +118,10 @@ STATEMENTS = {
     "joined": "[FGM][nmaST]+",
     "infinite": "n",  # It diverges to infinity, with the datum's sign.
     "eventually": "P[ni]",  # On the datum's side of a point, and near enough to it.
+    # An error, a property, a power n and a point a: for every ε > 0, at all x near enough to a
+    # that have the property and at which the error has a value, its size is at most ε‖x − a‖ⁿ.
+    # It is 0 at a itself.
+    "negligible": "[FG]Pn[nm]+",
     "always": "t[nma]*",  # At every outcome.
 }
 CONNECTIVES = ("and", "or", "not", "implies")

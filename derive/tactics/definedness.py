@@ -30,11 +30,21 @@ def defining(prover: Prover, needed: Iterable[Condition]) -> tuple[Prover, list[
             prover = prover.learning(theorem)
         else:
             chosen = _least(prover, condition)
+            if (
+                not condition.exact
+                and prover.has_work(condition.fact)
+                and _at_a_join(prover, chosen)
+            ):
+                continue  # A resolver may give the derivative there.
             assumed += chosen
             prover = prover.assuming(*chosen)
             if not prover.meets(condition):
                 prover = prover.knowing(prover.insist(condition.fact, 1))
     return prover, assumed
+
+
+def _at_a_join(prover: Prover, apart: Iterable[Term]) -> bool:
+    return any(fact.op == "!=" and prover.sees(opposite(fact)) for fact in apart)
 
 
 def _least(prover: Prover, condition: Condition) -> list[Term]:

@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from derive.core.terms import Term
+from derive.tactics.limits import approximation, derivatives, nearby
+from derive.tactics.limits import values as limits
 from derive.tactics.prover import Tactic
 
 # By the operation of a term, where ``infinity`` stands for a sum or a product without end. Each
-# gives ``term == value``, with no closed form left to put into the value, or else ``None``.
+# gives ``term == value`` or ``same`` of the two, with no closed form left to put into the value, or
+# else ``None``.
 RESOLVERS: dict[str, Sequence[Tactic]] = {
-    "limit": [],
+    "limit": [limits.resolve],
     #
-    "derivative": [],
+    "derivative": [derivatives.of_closed_form, derivatives.at_isolated_point],
+    "gradient": [derivatives.of_closed_form],
+    "hessian": [derivatives.of_closed_form],
     #
     "integral": [],
     "infinity": [],
@@ -22,12 +27,14 @@ RESOLVERS: dict[str, Sequence[Tactic]] = {
 }
 # A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
 # those that one of these picks out.
-CLUES: list[Callable[[Term], bool]] = []
+CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point]
 # By an operation that occurs in a statement. They are tried once algebra has failed, on statements
 # with no connective, and on negations before anything else.
 TACTICS: dict[str, Sequence[Tactic]] = {
-    "eventually": [],
-    "limit": [],
+    "eventually": [nearby.eventually],
+    "limit": [limits.is_infinite, limits.has_no_value, limits.is_nonnegative],
+    "negligible": [approximation.approximates],
+    "not": [approximation.has_remainder],
     #
     "infinite": [],
     "integral": [],

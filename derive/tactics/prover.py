@@ -355,7 +355,8 @@ class Prover:
         for resolver in self.session.resolvers.get(_kind(term), ()):
             with self.attempt():
                 if equation := resolver(self, term):
-                    value = equation.statement.args[1]
+                    found = equation.statement
+                    value = (found.args[1] if found.op == "implies" else found).args[1]
                     return value, (tautology((equation,), same(term, value)),)
         if _kind(term) not in _UNSEEN:
             with self.attempt():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
+from derive.terms.binding import free_variables
 from derive.terms.calculus import LittleO, Variables, as_tuple
 
 
@@ -33,3 +34,9 @@ class Between(sp.Set):
     @property
     def order(self) -> LittleO:
         return self.args[2]
+
+    def split(self) -> tuple[sp.Expr, sp.Expr]:
+        """The terms without and with the intermediate point."""
+        parts = sp.Add.make_args(self.expr)
+        moving, fixed = sp.sift(parts, lambda u: free_variables(u) & {*self.args[1]} != set(), True)
+        return sp.Add(*fixed), sp.Add(*moving)

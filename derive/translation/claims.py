@@ -10,10 +10,12 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import Refused
 from derive.core.terms import Term
+from derive.terms.between import Between
 from derive.terms.claim import COMPARISONS, Claim
 from derive.terms.probability import declared
 from derive.translation import chance  # noqa: F401 (It registers its translations.)
 from derive.translation.formulas import Translator
+from derive.translation.orders import approximation, between
 from derive.translation.statements import compared, statement
 
 
@@ -35,6 +37,11 @@ def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term
 
 def goal_of(translate: Translator, claim: Claim) -> Term:
     """What the claim says, given its hypotheses."""
+    if claim.relation == "~" and claim.order is not None:
+        given = hypotheses_of(translate, claim.given)
+        return approximation(translate, claim.lhs, claim.rhs, claim.order, given)
+    if claim.relation == "in" and isinstance(claim.rhs, Between):
+        return between(translate, claim.lhs, claim.rhs)
     if claim.relation not in COMPARISONS:
         raise Refused(f"the prover has no rule for the relation '{claim.relation}' here")
     return compared(translate, claim.lhs, claim.relation, claim.rhs)

@@ -1,0 +1,103 @@
+"""The value of a limit, or that it has none."""
+
+from __future__ import annotations
+
+from derive.core import logic
+from derive.core.algebra.forms import Form
+from derive.core.logic import tautology
+from derive.core.notation import defined
+from derive.core.series import rules
+from derive.core.series.setting import NoValue
+from derive.core.terms import ZERO, Term, node
+from derive.core.theorem import Theorem
+from derive.core.theorems import cite
+from derive.core.theorems.limits import diverging
+from derive.tactics.expression import Expression
+from derive.tactics.limits.asking import asker, setting_of, supplied
+from derive.tactics.limits.nearby import both, with_closed_forms
+from derive.tactics.prover import Prover
+from derive.tactics.splits import Found, by_cases, joined, leaves, throughout
+
+_NOTE = "the leading term of the series"
+
+
+def outcome(prover: Prover, limit: Term) -> Theorem:
+    """``limit == value``, ``infinite(limit)`` or ``~defined(limit)``. May raise ``Split``."""
+
+    def work(case: Prover) -> Theorem:
+        try:
+            found = rules.limit_of(setting_of(case), limit)
+        except NoValue:
+            value = node("undefined")
+        else:
+            value = written(case, found)
+        return logic.noted(rules.tends(case.facts, limit, value, asker(case)), _NOTE)
+
+    return supplied(prover, work)
+
+
+def written(prover: Prover, value: Form | float) -> Term:
+    if isinstance(value, Form):
+        return Expression(prover.scope)(value)
+    return node("infinity", data=1 if value > 0 else -1)
+
+
+def outcomes(prover: Prover, limit: Term) -> Found:
+    """``outcome``, in each case."""
+    return by_cases(lambda case: outcome(case, limit), prover, limit)
+
+
+def resolve(prover: Prover, limit: Term) -> Theorem | None:
+    """The limit in one formula, unless it is infinite in some case."""
+    new, sameness = with_closed_forms(prover, limit)
+    prover = prover.requiring(*sameness)
+    with prover.attempt():
+        found = outcomes(prover, new)
+        theorems = [leaf for leaf in leaves(found) if isinstance(leaf, Theorem)]
+        finite = all(theorem.statement.op != "infinite" for theorem in theorems)
+        if finite and (equation := joined(found, prover, new, generic=True)):
+            return both(*sameness, equation) if sameness else equation
+    return next(iter(sameness), None)
+
+
+def is_infinite(prover: Prover, statement: Term) -> Theorem | None:
+    if statement.op != "infinite" or statement.args[0].op != "limit":
+        return None
+    new, sameness = with_closed_forms(prover, statement)
+    prover = prover.requiring(*sameness)
+    found = outcomes(prover, new.args[0])
+    shown = throughout(found, prover, new, lambda _, t: t if t.statement is new else None)
+    return tautology((shown, *sameness), statement)
+
+
+def has_no_value(prover: Prover, statement: Term) -> Theorem | None:
+    denied = statement.args[0] if statement.op == "not" else statement
+    if denied is statement or denied.op != "defined" or denied.args[0].op != "limit":
+        return None
+    limit, sameness = with_closed_forms(prover, denied.args[0])
+    prover, goal = prover.requiring(*sameness), ~defined(limit)
+
+    def show(case: Prover, theorem: Theorem) -> Theorem | None:
+        if theorem.statement.op == "infinite":
+            return not_finite(theorem)
+        return theorem if theorem.statement is goal else None
+
+    shown = throughout(outcomes(prover, limit), prover, goal, show)
+    return tautology((shown, *sameness, logic.congruence(denied, goal.args[0])), statement)
+
+
+def not_finite(infinite: Theorem) -> Theorem:
+    """``~defined(a)``, from ``infinite(a)``."""
+    [a] = infinite.statement.args
+    return tautology((infinite, cite(diverging.name, (a,))), ~defined(a))
+
+
+def is_nonnegative(prover: Prover, statement: Term) -> Theorem | None:
+    """That a limit which exists is not negative, since its body is not."""
+    if statement.op not in (">=", "<="):
+        return None
+    limit, bound = statement.args if statement.op == ">=" else statement.args[::-1]
+    if limit.op != "limit" or bound is not ZERO or prover.prove(~defined(limit)):
+        return None
+    theorem = prover.detach(rules.nonnegative(limit), [prover.exists(limit)])
+    return prover.knowing(theorem).sees(statement)
