@@ -164,7 +164,7 @@ def _node(term: Term, motion: Motion) -> Iterator[Condition | Join]:
         yield from _unknown(term, motion)
     elif is_analytic(term) or op == "foreign":
         for part in args:
-            yield from _outside(part) if part.op == "function" else _parts(motion, part)
+            yield from _outside(part, term) if part.op == "function" else _parts(motion, part)
         yield from _unknown(term, motion)
     else:
         yield from _parts(motion, *(part for part in args if part.op != "function"))
@@ -179,11 +179,16 @@ def _unknown(term: Term, motion: Motion, *usual: Term) -> Iterator[Condition]:
     yield from [_ROUGH] if motion.moves(term) else []
 
 
-def _outside(function: Term) -> Iterator[Condition]:
+def _outside(function: Term, term: Term) -> Iterator[Condition]:
     """What the body of a limit or an integral needs, whatever the value of its variable."""
     variables, body = opened(function)
     needed = (found._replace(usual=()) for found in conditions(body) if found.exact)
-    return (found for found in needed if found.fact.free.isdisjoint(variables))
+    needed = (found for found in needed if found.fact.free.isdisjoint(variables))
+    ends = {end.op for end in term.args[1:]}
+    if term.op != "integral" or "infinity" in ends or ends == {"number"}:
+        return iter(()) if term.op == "integral" and term.args[1] is term.args[2] else needed
+    apart = unequal(*term.args[1:])  # From a point to itself, the body needs nothing.
+    return (c._replace(fact=implies(apart, c.fact), usual=(c.fact,)) for c in needed)
 
 
 def _own(term: Term, motion: Motion) -> Iterator[Condition | Join]:

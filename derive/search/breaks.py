@@ -9,10 +9,10 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp
-from derive.search.bounded import bounded
 from derive.search.shapes import coefficients
 from derive.tactics.analysis.cases import Case
 from derive.tactics.analysis.moves import Cut, Span, Terms
+from derive.tactics.bounded import bounded
 from derive.terms.binding import free_variables, rebuild
 
 
@@ -90,7 +90,7 @@ class _Settler:
         if line := coefficients(value, x, 1):
             roots = [sp.cancel(-line[0] / line[1])] if self.case.sign(line[1]) else []
         else:
-            roots = bounded(lambda: sp.solve(value, x), self.case) or []
+            roots = bounded(lambda: sp.solve(value, x), self.case.context.budget) or []
         sides = []
         for root in roots:
             if root.has(sp.I) or self.case.context.domain(root):

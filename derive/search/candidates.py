@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from derive.search.bounded import bounded
+from derive.tactics.bounded import bounded
 from derive.terms.binding import free_variables, rebuild
 from derive.terms.calculus import KINKS
 from derive.terms.claim import walk

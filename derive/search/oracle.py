@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import sympy as sp
 
 from derive.core.budget import GaveUp
-from derive.search.bounded import MOST_EVENTS, counted
 from derive.search.integrals import integral_moves
 from derive.search.summation import sum_moves
 from derive.tactics.analysis.cases import Case
 from derive.tactics.analysis.moves import Move, Span
+from derive.tactics.bounded import MOST_EVENTS, counted
 from derive.terms.binding import free_variables
 from derive.terms.claim import walk
 
@@ -25,7 +25,9 @@ class Oracle:
         """Moves that may evaluate ``span``, the cheap ones first."""
         _refuse_huge(span)
         found = (integral_moves if span.kind is sp.Integral else sum_moves)(span, case)
-        while (move := counted(lambda: next(found, None), 2 * MOST_EVENTS, case)) is not None:
+        while (
+            move := counted(lambda: next(found, None), 2 * MOST_EVENTS, case.context.budget)
+        ) is not None:
             yield move
 
 

@@ -6,9 +6,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.simplify.fu import TR8
 
-from derive.search.bounded import bounded
 from derive.search.shapes import Reader, Shape, Shapes, coefficients, square, with_signs
 from derive.tactics.analysis.cases import Case
+from derive.tactics.bounded import bounded
 from derive.terms.binding import free_variables, substitute
 
 _MOST_PARTS = 8
@@ -167,7 +167,8 @@ def _lowered(node: sp.Expr, x: sp.Symbol) -> tuple[int, sp.Expr, sp.Expr] | None
 def from_sympy(body: sp.Expr, x: sp.Symbol, case: Case) -> sp.Expr | None:
     def integrate(integrand: sp.Expr, variable: sp.Symbol) -> sp.Expr:
         found = bounded(
-            lambda: sp.integrate(integrand, variable, conds="none", meijerg=False), case
+            lambda: sp.integrate(integrand, variable, conds="none", meijerg=False),
+            case.context.budget,
         )
         return sp.nan if found is None or found.has(sp.Integral) else found
 

@@ -11,11 +11,11 @@ from sympy.concrete.gosper import gosper_term
 from sympy.core.function import AppliedUndef
 
 from derive.core.budget import GaveUp
-from derive.search.bounded import bounded
 from derive.search.shapes import coefficients
 from derive.tactics.analysis import standard
 from derive.tactics.analysis.cases import Case
 from derive.tactics.analysis.moves import Move, Primitive, Span, Standard, Use
+from derive.tactics.bounded import bounded
 from derive.terms.binding import free_variables, substitute
 from derive.translation.table import DEFINITIONS
 
@@ -214,6 +214,6 @@ def _antidifferences(body: sp.Expr, k: sp.Symbol, case: Case) -> Iterator[sp.Exp
         gammas = [n * (sp.loggamma(k + l[0] / l[1]) + k * sp.log(l[1])) for l, n in lines if l]
         yield sp.Add(k * sp.log(weight), *gammas)
     elif not body.has(AppliedUndef, sp.Indexed) and (
-        multiple := bounded(lambda: gosper_term(body, k), case)
+        multiple := bounded(lambda: gosper_term(body, k), case.context.budget)
     ):
         yield multiple * body

@@ -12,10 +12,9 @@ from itertools import islice
 
 import sympy as sp
 
-from derive.search.bounded import bounded
 from derive.search.candidates import switches
 from derive.search.hunt import refutation_at
-from derive.tactics.analysis.cases import Case
+from derive.tactics.bounded import bounded
 from derive.tactics.context import Context
 from derive.terms.binding import free_variables, mentions
 from derive.terms.claim import Claim
@@ -46,7 +45,7 @@ def _points(claim: Claim, symbols: list[sp.Symbol], context: Context) -> Iterato
             slopes = [sp.Derivative(gap, x)] if claim.relation in ("<", ">", "!=") else []
             for equation in (*dict.fromkeys(switches(gap, x)), *slopes):
                 if x in free_variables(equation):
-                    roots = bounded(partial(_roots, equation, x, rest), Case(context)) or []
+                    roots = bounded(partial(_roots, equation, x, rest), context.budget) or []
                     points = ({**rest, x: root} for root in roots)
                     yield from (p for p in points if all(map(sp.check_assumptions, p.values(), p)))
 

@@ -22,10 +22,9 @@ from sympy.utilities.iterables import flatten
 
 from derive.evaluator.quantifiers import declared
 from derive.evaluator.smooth import function_of
-from derive.search.bounded import bounded
 from derive.search.hunt import SHRINK_EFFORT, hunt
 from derive.search.referee import unmet, upheld
-from derive.tactics.analysis.cases import Case
+from derive.tactics.bounded import bounded
 from derive.tactics.context import Context
 from derive.terms.binding import DERIVATIVES, differentiated, free_variables, substitute, unfold
 from derive.terms.claim import Claim, hypotheses, integers, walk
@@ -134,7 +133,7 @@ def _families(facts: list[ForAll], calls: list[sp.Expr], context: Context) -> It
             equation = unfold(at_argument, others)
             if equation not in solved:
                 solved.add(equation)
-                for solution in bounded(partial(_solutions, equation, call), Case(context)) or ():
+                for solution in bounded(partial(_solutions, equation, call), context.budget) or ():
                     yield {**others, call: solution}
         yield formulas
 

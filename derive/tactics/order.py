@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from derive.core.terms import Term
+from derive.tactics import totals
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
 from derive.tactics.prover import Tactic
@@ -13,21 +14,25 @@ from derive.tactics.prover import Tactic
 # gives ``term == value`` or ``same`` of the two, with no closed form left to put into the value, or
 # else ``None``.
 RESOLVERS: dict[str, Sequence[Tactic]] = {
-    "limit": [limits.resolve],
+    "limit": [totals.closed_form, limits.resolve],
     #
-    "derivative": [derivatives.of_closed_form, derivatives.at_isolated_point],
+    "derivative": [
+        derivatives.of_closed_form,
+        derivatives.at_isolated_point,
+        totals.differentiated,
+    ],
     "gradient": [derivatives.of_closed_form],
     "hessian": [derivatives.of_closed_form],
     #
-    "integral": [],
-    "infinity": [],
-    "sum": [],
+    "integral": [totals.closed_form],
+    "infinity": [totals.closed_form],
+    "sum": [totals.finite_sum],
     #
     "mean": [],
 }
 # A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
 # those that one of these picks out.
-CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point]
+CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point, totals.counts]
 # By an operation that occurs in a statement. They are tried once algebra has failed, on statements
 # with no connective, and on negations before anything else.
 TACTICS: dict[str, Sequence[Tactic]] = {
@@ -36,9 +41,9 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "negligible": [approximation.approximates],
     "not": [approximation.has_remainder],
     #
-    "infinite": [],
-    "integral": [],
-    "infinity": [],
+    "infinite": [totals.diverging],
+    "integral": [totals.diverging, totals.converging, totals.by_linearity],
+    "infinity": [totals.diverging, totals.converging, totals.by_linearity],
     #
     "always": [],
     "mean": [],

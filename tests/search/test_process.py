@@ -13,7 +13,7 @@ import sympy as sp
 
 from derive.core.budget import GaveUp
 from derive.precision import working_precision
-from derive.search.bounded import bounded, counted
+from derive.tactics.bounded import bounded, counted
 
 x = sp.Symbol("x")
 COUNT_TWICE = """

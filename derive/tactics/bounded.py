@@ -19,8 +19,7 @@ from threading import Event, Thread
 from types import FrameType
 from typing import TypeVar
 
-from derive.core.budget import GaveUp
-from derive.tactics.analysis.cases import Case
+from derive.core.budget import Budget, GaveUp
 
 Result = TypeVar("Result")
 # An event takes about as long as a unit of the budget.
@@ -38,7 +37,8 @@ _UNSTEADY_FILES = re.compile(
     r"sympy/core/(cache|assumptions|intfunc|parameters)\.py|sympy/multipledispatch/|/mpmath/"
     r"|/functools\.py|<frozen abc>"
 )
-_PACKAGE = __file__.replace("\\", "/").rpartition("search/")[0]
+_PACKAGE = __file__.replace("\\", "/").rpartition("tactics/")[0]
+_COUNTED = (_PACKAGE + "search/", _PACKAGE + "tactics/totals/proposals/")
 _IMPORT = "<frozen importlib"
 
 _INTERRUPTED: ContextVar[Event] = ContextVar("interrupted")
@@ -86,12 +86,12 @@ class _Meter:
 def _is_unsteady(file: str) -> bool:
     path = file.replace("\\", "/")
     # The rest of this package keeps a budget of its own, and has its own caches.
-    ours = path.startswith(_PACKAGE) and not path.startswith(_PACKAGE + "search/")
+    ours = path.startswith(_PACKAGE) and not path.startswith(_COUNTED)
     return ours or _UNSTEADY_FILES.search(path) is not None
 
 
-def counted(ask: Callable[[], Result], most: int, case: Case | None = None) -> Result:
-    """The answer, unless it takes more events than ``most``, which the case's budget then pays."""
+def counted(ask: Callable[[], Result], most: int, budget: Budget | None = None) -> Result:
+    """The answer, unless it takes more events than ``most``, which the budget then pays."""
     interrupted = _INTERRUPTED.get(None) or Event()
     answer: Future[Result] = Future()
 
@@ -120,8 +120,8 @@ def counted(ask: Callable[[], Result], most: int, case: Case | None = None) -> R
     if failure is not None:
         _forget_unfinished_integrals()
     if isinstance(failure, _Stopped) and not interrupted.is_set():
-        if case:
-            case.context.spend(most // 2)
+        if budget:
+            budget.spend(most // 2)
         raise GaveUp("the search for a closed form took too much work")
     return answer.result()
 
@@ -133,11 +133,11 @@ def _forget_unfinished_integrals() -> None:
         getattr(module, name, {}).clear()
 
 
-def bounded(ask: Callable[[], Result], case: Case | None = None) -> Result | None:
+def bounded(ask: Callable[[], Result], budget: Budget | None = None) -> Result | None:
     """SymPy's answer, or ``None`` if it fails or works for too long."""
-    if case:
-        case.context.spend(MOST_EVENTS // 20)
+    if budget:
+        budget.spend(MOST_EVENTS // 20)
     try:
-        return counted(ask, MOST_EVENTS, case)
+        return counted(ask, MOST_EVENTS, budget)
     except Exception:  # SymPy reports failure by errors of every type.
         return None
