@@ -4,24 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from fractions import Fraction
 from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.conclusion import Related
+from derive.core.algebra.bits import ZERO
 from derive.core.budget import GaveUp
+from derive.core.notation import implies, opposite
+from derive.core.proof import working_in
+from derive.core.series.arithmetic import Imprecise
+from derive.core.series.expansion import Expansion
+from derive.core.series.rules import approach
+from derive.core.series.scales import Exponent, Scale
+from derive.core.terms import Term
+from derive.core.theorem import Theorem, assumed
 from derive.derivation import Derivation, by_method, chain, so_far, stating
-from derive.methods.closed import closed_form
+from derive.methods.closed import readable, requiring
 from derive.render.formula import text
-from derive.tactics.analysis.cases import INFINITIES, Case, Split
-from derive.tactics.analysis.expansion import Expansion, T, refining
-from derive.tactics.analysis.scales import Exponent
-from derive.tactics.analysis.series import Imprecise
+from derive.search.premises import context_of
+from derive.tactics.analysis.cases import Case
+from derive.tactics.context import Context
+from derive.tactics.definedness import worded
+from derive.tactics.limits.asking import setting_of
+from derive.tactics.limits.nearby import with_closed_forms
+from derive.tactics.limits.values import outcomes, why_none
+from derive.tactics.limits.writing import formula
+from derive.tactics.prover import Prover
+from derive.tactics.splits import Cases, Found, joined, leaves
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import LittleO
-from derive.terms.claim import term
+from derive.terms.claim import state, term
+
+# The coefficients of a series, each with its power.
+Terms = list[tuple[sp.Expr, Exponent]]
 
 
 def limit(
@@ -47,11 +64,56 @@ def limit(
     if side not in ("+", "-", "+-"):
         raise ValueError(f"side must be '+', '-' or '+-': got {side!r}")
     node = sp.Limit(term(expr, "expr"), var, term(to, "to"), side)
-    derivation, value, case = closed_form(by_method(chain(node, given=given)), node)
-    with suppress(GaveUp, Split):
-        if so_far(explained := _in_steps(derivation, node, value, case)):
+    derivation = by_method(chain(node, given=given))
+    context = context_of(state(node, 0, given=derivation.given))
+    value, needed = _value(node, context)
+    derivation, context = requiring(derivation, needed), context.assuming(*needed)
+    value = readable(value, Case(context))
+    with suppress(GaveUp):
+        if so_far(explained := _in_steps(derivation, node, value, context)):
             return stating(explained, Related(node), value)
     return stating(derivation.eq(value, "take the limit"), Related(node), value)
+
+
+def _value(node: sp.Limit, context: Context) -> tuple[sp.Expr, list[Boolean]]:
+    """The limit, and the conditions under which it is that."""
+    prover = context.prover
+    with working_in(prover.session.workspace):
+        try:
+            whole = context.translate.number(node)
+            closed, sameness = with_closed_forms(prover, whole)
+            inside = prover.requiring(*sameness)
+            found = outcomes(inside, closed)
+            if answer := _answer(found, inside, closed):
+                needed = sorted({*answer[1], *assumed(sameness)} - assumed(prover.facts), key=repr)
+                plain = (worded(prover, fact) for fact in needed if fact.op != "defined")
+                return answer[0], [*map(context.write, plain)]
+            if reason := why_none(prover, whole, text):
+                raise ValueError(f"{text(node)} does not exist: {reason}")
+            failures = (leaf for leaf in leaves(found) if isinstance(leaf, GaveUp))
+            raise next(failures, GaveUp("it has a value only for special values of its parameters"))
+        except GaveUp as failure:
+            raise ValueError(f"cannot evaluate {text(node)}: {failure}") from None
+
+
+def _answer(found: Found, prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]] | None:
+    """One formula for all the cases that have a value, finite or not, and what it needs."""
+    theorems = (leaf.statement for leaf in leaves(found) if isinstance(leaf, Theorem))
+    if (infinite := next((fact for fact in theorems if fact.op == "infinite"), None)) is None:
+        if (equation := joined(found, prover, limit, generic=True)) is None:
+            return None
+        needed = equation.assumptions - assumed(prover.facts)
+        return prover.session.write(equation.statement.args[1]), [*needed]
+    if not isinstance(found, Cases):
+        return infinite.data * sp.oo, [*assumed(leaves(found)) - assumed(prover.facts)]
+    branches, needs = [], []
+    for fact, part in found.found.items():
+        if (answer := _answer(part, prover.assuming(fact), limit)) is None:
+            needs.append(opposite(fact))
+        else:
+            branches.append((answer[0], prover.session.write(fact)))
+            needs += [implies(fact, need) for need in answer[1]]
+    return sp.Piecewise(*branches[:-1], (branches[-1][0], True)), needs
 
 
 def _outer(node: sp.Limit) -> tuple[bool, sp.Expr]:
@@ -62,7 +124,7 @@ def _outer(node: sp.Limit) -> tuple[bool, sp.Expr]:
     return False, body
 
 
-def _approximations(node: sp.Limit, case: Case) -> dict[sp.Expr, tuple[sp.Expr, sp.Rational]]:
+def _approximations(node: sp.Limit, context: Context) -> dict[sp.Expr, tuple[sp.Expr, sp.Rational]]:
     """Parts of the body that simpler ones may replace, each with the order of its error.
 
     A factor that tends to 0 or ∞ gives way to its leading term. Where no factor does, each term
@@ -71,42 +133,47 @@ def _approximations(node: sp.Limit, case: Case) -> dict[sp.Expr, tuple[sp.Expr, 
     _, x, point, side = node.args
     sign, body, found = -1 if str(side) == "-" else 1, _outer(node)[1], {}
 
-    def expanded(part: sp.Expr, leading: bool) -> list[tuple[sp.Expr, Exponent]]:
-        return refining(partial(_first_terms, part, leading), {x: point + sign * T}, case)
+    def expanded(part: sp.Expr, leading: bool) -> Terms:
+        prover, translate = context.prover, context.translate
+        with working_in(prover.session.workspace):
+            function, at = translate.bind([x], translate.number(part)), translate.number(point)
+            read = partial(_first_terms, prover, leading)
+            return approach(read, setting_of(prover), function, at, sign)
 
-    def written(terms: list[tuple[sp.Expr, Exponent]]) -> sp.Expr:
+    def written(terms: Terms) -> sp.Expr:
         return sp.Add(*(sp.factor(c) * (sign * (x - point)) ** order for c, order in terms))
 
     for factor in sp.Mul.make_args(body):
         base, power = factor.as_base_exp()
         if x in free_variables(base) and power.is_Integer and base != x - point:
             ((_, order),) = terms = expanded(base, True)
-            if isinstance(order, int | Fraction) and order != 0:
+            if not isinstance(order, Scale) and order != 0:
                 found[base] = written(terms), sp.Rational(order)
     for part in body.args if body.is_Add and not found else ():
         terms = expanded(part, False)
-        if all(isinstance(order, int | Fraction) for _, order in terms) and written(terms) != part:
+        if not any(isinstance(order, Scale) for _, order in terms) and written(terms) != part:
             found[part] = written(terms), sp.S.Zero
     return found
 
 
-def _first_terms(expr: sp.Expr, leading: bool, series: Expansion) -> list[tuple[sp.Expr, Exponent]]:
+def _first_terms(prover: Prover, leading: bool, series: Expansion, part: Term) -> Terms:
     """The leading term, or else all that do not tend to 0."""
-    found = series.of(expr)
-    terms = [(series.value(coefficient), order) for order, coefficient in found.terms]
-    terms = [term for term in terms if not series.case.context.equal(term[0], 0)]
+    found = series.of(part)
+    terms = [(formula(prover, c), e) for e, c in found.terms if not series.setting.shows(c, ZERO)]
     if not (terms if leading else found.error > 0):
         raise Imprecise
     return terms[:1] if leading else [(c, order) for c, order in terms if not order > 0]
 
 
-def _in_steps(derivation: Derivation, original: sp.Limit, value: sp.Expr, case: Case) -> Derivation:
+def _in_steps(
+    derivation: Derivation, original: sp.Limit, value: sp.Expr, context: Context
+) -> Derivation:
     """The steps to the value, or a derivation without any if no part is simpler near the point."""
     node, (body, var, point, _) = original, original.args
-    if point in INFINITIES:
+    if point.is_infinite:
         h = fresh(sp.Symbol("h", positive=True), [node, *derivation.given])
         node = sp.Limit(substitute(body, {var: sp.sign(point) / h}), h, 0, "+")
-    if not (parts := _approximations(node, case)):
+    if not (parts := _approximations(node, context)):
         return derivation
     (raised, body), (_, x, at, side) = _outer(node), node.args
     near = {"+": [x > at], "-": [x < at]}.get(str(side), [])

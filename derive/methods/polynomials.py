@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, cmp_to_key
+from functools import cached_property, cmp_to_key, partial
 from math import factorial, prod
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.core.budget import GaveUp
+from derive.core.algebra import leaves
+from derive.core.algebra.bits import NONZERO, ZERO
+from derive.core.algebra.forms import Form
+from derive.core.algebra.quotients import factor
+from derive.core.budget import GaveUp, Refused
+from derive.core.domain import smoothness
+from derive.core.notation import opposite
+from derive.core.proof import working_in
+from derive.core.series.arithmetic import Imprecise
+from derive.core.series.expansion import Expansion, refining
+from derive.core.series.rules import rays
+from derive.core.series.scales import Scale
+from derive.core.series.setting import NoValue
+from derive.core.terms import TRUE, Term, abstract, fresh, node
 from derive.render.formula import text
-from derive.search.approximation import magnitude
-from derive.tactics.analysis.approximation import centre
-from derive.tactics.analysis.cases import Case, Split, Undefined
-from derive.tactics.analysis.coefficients import Coefficient, length
-from derive.tactics.analysis.expansion import Expansion, T, refining
-from derive.tactics.analysis.series import Imprecise
+from derive.tactics.context import Context
+from derive.tactics.definedness import worded
+from derive.tactics.limits.asking import setting_of, supplied
+from derive.tactics.limits.writing import formula, magnitude
+from derive.tactics.prover import Prover
+from derive.tactics.splits import Split
 from derive.terms.binding import mentions, substitute
 from derive.terms.calculus import LittleO
+from derive.translation.orders import centre
 
 # The variables of a monomial, each as often as its power: (x, x, y) is x²y.
 Index = tuple[sp.Symbol, ...]
-# Irreducible factors of coefficients, each with its formula.
-Factors = list[tuple[Coefficient, sp.Expr]]
 
 
 def repeats(index: Index) -> int:
@@ -84,116 +96,147 @@ def _assembled(kind: type[sp.Add | sp.Mul], parts: list[sp.Expr]) -> sp.Expr:
     return kind._from_args([*numbers, *others])
 
 
+def smooth_if(context: Context, function: sp.Expr, order: LittleO) -> list[Boolean] | None:
+    """What makes the function smooth at the point; ``None`` if, as it is written, it cannot be."""
+    prover, translate = context.prover, context.translate
+    needed: list[Term] = []
+    with working_in(prover.session.workspace):
+        over = translate.bind([*order.variables], translate.number(function))
+        try:
+            found = [*smoothness(over, centre(translate, order))]
+        except Refused:
+            return None
+        for condition in (c for c in found if c.usual or not c.opaque):
+            for fact in condition.usual or [condition.fact]:
+                if not prover.prove(fact):
+                    if prover.prove(opposite(fact)):
+                        return None
+                    alone = context.prover.assuming(fact)
+                    needed = [*(old for old in needed if not alone.sees(old)), fact]
+                    prover = prover.assuming(fact)
+        return [context.write(worded(context.prover, fact)) for fact in needed]
+
+
 def expand(
-    formulas: list[sp.Expr], order: LittleO, case: Case, *, both_sides: bool
+    formulas: list[sp.Expr], order: LittleO, context: Context
 ) -> tuple[dict[sp.Expr, Polynomial], list[Boolean]]:
     """The polynomial of the last formula and of those others that have one, and what they need."""
-    needed: list[Boolean] = []
-    while True:
-        try:
-            return _expand(
-                formulas, order, case.assuming(*needed) if needed else case, both_sides
-            ), needed
-        except Split as split:
-            needed.append(next(fact for fact in split.facts if not isinstance(fact, sp.Eq)))
-        except GaveUp as failure:
-            where = ", ".join(f"{text(x)} = {text(a)}" for x, a in centre(order).items())
-            raise ValueError(
-                f"found no Taylor polynomial of order {order.power} for {text(formulas[-1])} "
-                f"at {where}: {failure}"
-            ) from None
-
-
-def _expand(
-    formulas: list[sp.Expr], order: LittleO, case: Case, both_sides: bool
-) -> dict[sp.Expr, Polynomial]:
-    point, n = centre(order), int(order.power)
-    if len(point) > 1 and both_sides:
-        raise GaveUp("it has a kink or a singularity there")
-    directions = {x: sp.Dummy(real=True) if len(point) > 1 else sp.S.One for x in point}
-
-    def read(series: Expansion) -> dict[sp.Expr, Polynomial]:
-        found = {}
-        for formula in formulas:
+    prover, needed = context.prover, []
+    with working_in(prover.session.workspace):
+        while True:
             try:
-                found[formula] = Polynomial(_coefficients(formula, series, n, directions), point)
+                return supplied(prover, partial(_expand, formulas, order)), needed
+            except Split as split:
+                fact = next(fact for fact in split.facts if fact.op != "==")
+                prover, needed = prover.assuming(fact), [*needed, context.write(fact)]
+            except GaveUp as failure:
+                where = ", ".join(f"{text(x)} = {text(a)}" for x, a in order.point.items())
+                raise ValueError(
+                    f"found no Taylor polynomial of order {order.power} for {text(formulas[-1])} "
+                    f"at {where}: {failure}"
+                ) from None
+
+
+def _expand(formulas: list[sp.Expr], order: LittleO, prover: Prover) -> dict[sp.Expr, Polynomial]:
+    translate, setting, n = prover.session.translate, setting_of(prover), int(order.power)
+    symbols, whole = [*order.variables], formulas[-1]
+    functions = {f: _closed(prover, translate.bind(symbols, translate.number(f))) for f in formulas}
+    point = centre(translate, order)
+    t, paths, _ = rays(
+        setting, node("negligible", functions[whole], translate.bind(symbols, TRUE), n, *point)
+    )
+
+    def read(path: list[Term], series: Expansion) -> dict[sp.Expr, Polynomial]:
+        found = {}
+        for f, function in functions.items():
+            try:
+                terms = _whole_powers(prover, series, function(*path), n)
+                found[f] = Polynomial(dict(indexed(path, terms)), order.point)
             except GaveUp:
-                if formula == formulas[-1]:
+                if f == whole:
                     raise
         return found
 
-    def along() -> dict[sp.Expr, Polynomial]:
-        paths = {x: a + T * directions[x] for x, a in point.items()}
-        return refining(read, paths, case, (n + 1, n + 3, 2 * n + 8))
+    def indexed(path: list[Term], terms: list[tuple[int, Form]]) -> Iterator[tuple[Index, sp.Expr]]:
+        if len(symbols) == 1:
+            side = 1 if path is paths[0] else -1
+            return (((symbols[0],) * k, _factored(prover, c * side**k)) for k, c in terms)
+        directions = [leaves.variable(step.args[1].args[1]) for step in path]
+        monomials = (part for _, c in terms for part in _monomials(c, directions, symbols))
+        return ((index, formula(prover, c)) for index, c in monomials)
 
-    if not both_sides:
-        return along()
     sides = []
-    for side in (sp.S.One, sp.S.NegativeOne):
-        directions = dict.fromkeys(point, side)
+    for path in paths:
         try:
-            sides.append(along())
-        except Undefined:
+            sides.append(refining(partial(read, path), setting, t, sizes=(n + 1, n + 3, 2 * n + 8)))
+        except NoValue:
             continue
     if not sides:
         raise GaveUp("it is not defined near that point")
     right, left = sides[0], sides[-1]
-    agreed = {
-        f: p for f, p in right.items() if f in left and case.context.equal(p.plain, left[f].plain)
-    }
-    if formulas[-1] not in agreed:
-        first, second = (text(side[formulas[-1]].shown) for side in sides)
+    agreed = {f: p for f, p in right.items() if f in left and _agree(prover, p, left[f])}
+    if whole not in agreed:
+        first, second = (text(side[whole].shown) for side in sides)
         raise GaveUp(
             f"it has a kink or a jump, being {first} on the right and {second} on the left"
         )
     return agreed
 
 
-def _coefficients(
-    formula: sp.Expr, series: Expansion, order: int, directions: Mapping[sp.Symbol, sp.Expr]
-) -> dict[Index, sp.Expr]:
-    terms, error = series.of(formula)
-    found: dict[Index, sp.Expr] = {}
-    factors: Factors = []
+def _closed(prover: Prover, function: Term) -> Term:
+    """The function, with closed forms put in."""
+    if not prover.has_work(function):
+        return function
+    variables = [fresh(sort) for sort in function.sort.arguments]
+    return abstract(variables, prover.rewritten(function(*variables))[0])
+
+
+def _agree(prover: Prover, right: Polynomial, left: Polynomial) -> bool:
+    if right.coefficients == left.coefficients:
+        return True
+    return bool(prover.prove(node("==", *map(prover.session.translate, (right.plain, left.plain)))))
+
+
+def _whole_powers(
+    prover: Prover, series: Expansion, term: Term, order: int
+) -> list[tuple[int, Form]]:
+    """The terms of the series up to an order, which must be those of a polynomial."""
+    (terms, error), found = series.of(term), []
     for power, coefficient in terms:
         if power > order:
             return found
-        value = (
-            _factored(coefficient, series, factors)
-            if len(directions) == 1
-            else series.value(coefficient)
-        )
-        if not isinstance(power, int) or power < 0:
-            if not series.case.vanishes(value):
-                size = text(value * magnitude(power, sp.Symbol("t", positive=True)))
-                raise GaveUp(f"at a distance t from that point it has a term {size}")
-        elif len(directions) == 1:
-            ((x, side),) = directions.items()
-            found[(x,) * power] = value if side == 1 or power % 2 == 0 else -value
-        else:
-            for part in sp.Add.make_args(value):
-                share, monomial = part.as_independent(*directions.values(), as_Add=False)
-                powers = monomial.as_powers_dict()
-                index = tuple(x for x, d in directions.items() for _ in range(powers.get(d, 0)))
-                found[index] = found.get(index, sp.S.Zero) + share
+        if not isinstance(power, Scale) and power >= 0 and power.denominator == 1:
+            found.append((int(power), coefficient))
+        elif series.setting.which(coefficient, NONZERO, ZERO) != ZERO:
+            size = formula(prover, coefficient) * magnitude(
+                prover, power, sp.Symbol("t", positive=True)
+            )
+            raise GaveUp(f"at a distance t from that point it has a term {text(size)}")
     if not error > order:
         raise Imprecise
     return found
 
 
-def _factored(coefficient: Coefficient, series: Expansion, known: Factors) -> sp.Expr:
-    """The coefficient as a product. Successive ones share most factors, which ``known`` keeps."""
-    if length(coefficient) == 1:
-        return series.value(coefficient)
-    counts: Counter[sp.Expr] = Counter()
-    for factor, formula in known:
-        while not coefficient % factor:
-            coefficient /= factor
-            counts[formula] += 1
-    content, new = coefficient.factor()
-    for factor, count in new:
-        known.append((factor, series.value(factor)))
-        counts[known[-1][1]] += int(count)
-    parts = [series.value(content), *(f if n == 1 else f**n for f, n in counts.items())]
+def _monomials(
+    value: Form, directions: Sequence[leaves.Variable], symbols: Sequence[sp.Symbol]
+) -> Iterator[tuple[Index, Form]]:
+    """The coefficient of each product of directions, with the variables that it stands for."""
+    if not directions:
+        yield (), value
+        return
+    for count, part in sorted(value.powers_of(directions[0]).items(), reverse=True):
+        for index, coefficient in _monomials(part, directions[1:], symbols[1:]):
+            yield (symbols[0],) * int(count) + index, coefficient
+
+
+def _factored(prover: Prover, coefficient: Form) -> sp.Expr:
+    """The coefficient as a product."""
+    if len(coefficient.terms) < 2:
+        return formula(prover, coefficient)
+    content, powers = factor(coefficient)
+    parts = [sp.Rational(content)]
+    for atom, count in powers.items():
+        base = formula(prover, atom.base())
+        parts.append(base if count == 1 else base ** sp.Rational(count))
     apart = len(parts) > 2 and all(part.is_Add or part.is_Symbol for part in parts[1:])
     return _assembled(sp.Mul, parts) if apart else sp.Mul(*parts)

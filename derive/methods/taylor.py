@@ -17,17 +17,16 @@ from sympy.utilities.iterables import iterable
 
 from derive.conclusion import Goal, Statement
 from derive.core.budget import GaveUp
+from derive.core.series.rules import MAX_ORDER
 from derive.derivation import Derivation, by_method, chain, stating
 from derive.methods.differentiation import differentiate
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.gradient import gradient
 from derive.methods.hessian import hessian
-from derive.methods.polynomials import Index, Polynomial, expand, repeats
+from derive.methods.polynomials import Index, Polynomial, expand, repeats, smooth_if
 from derive.render.formula import text
 from derive.search.premises import context_of
-from derive.tactics.analysis.approximation import MAX_ORDER, centre
-from derive.tactics.analysis.cases import Case
-from derive.tactics.analysis.smoothness import regular_at, regularity
+from derive.tactics.context import Context
 from derive.terms.between import Between
 from derive.terms.binding import at as evaluated
 from derive.terms.binding import free_variables, fresh, substitute
@@ -57,7 +56,7 @@ class Taylor(Derivation):
 
         Its ``result`` is that term. Its conditions say that the function is smooth on the way.
         """
-        order, point = self.remainder, centre(self.remainder)
+        order, point = self.remainder, self.remainder.point
         if order.variables[0].is_Matrix:
             raise ValueError("Lagrange's form is given for scalar variables only")
         taken = [self.function, order, *self.given]
@@ -79,18 +78,18 @@ class Taylor(Derivation):
 
     def _reach(self) -> Iterator[Boolean]:
         """Conditions that keep x on the point's side of every pole and kink."""
-        point = centre(self.remainder)
-        case = Case(context_of(state(0, 0, given=(*self.given, *self.requires))))
-        if any(case.holds(~fact) for fact in regular_at(self.function, point)):
+        point = self.remainder.point
+        context = context_of(state(self.function, 0, given=(*self.given, *self.requires)))
+        if smooth_if(context.without(*point), self.function, self.remainder) is None:
             raise ValueError(f"{text(self.function)} is not smooth at the point as it is written")
-        for fact in regularity(self.function, {*point}):
-            sides = [
-                kind(*fact.args, evaluate=False)
-                for kind in (sp.Gt, sp.Lt)
-                if isinstance(fact, sp.Ne)
-            ]
-            if not case.holds(fact):
-                yield next((side for side in sides if case.holds(substitute(side, point))), fact)
+        anywhere = [sp.Dummy(real=True) for _ in point]
+        back = dict(zip(anywhere, point, strict=True))
+        for needed in smooth_if(context, self.function, LittleO([*point], 0, anywhere)) or ():
+            fact = substitute(needed, back)
+            kinds = (sp.Gt, sp.Lt) if isinstance(fact, sp.Ne) else ()
+            sides = (kind(*fact.args, evaluate=False) for kind in kinds)
+            if not context.holds(fact):
+                yield next((side for side in sides if context.holds(substitute(side, point))), fact)
 
 
 @dataclass(frozen=True)
@@ -163,23 +162,22 @@ def taylor(
     """
     function, facts = term(expr, "expr"), hypotheses(given)
     remainder = _order(function, var, at, order)
-    point = centre(remainder)
-    case = Case(context_of(state(function, 0, "~", facts, remainder)).varying(*point))
+    point = remainder.point
+    context = context_of(state(function, 0, "~", facts, remainder)).without(*point)
     derivation = by_method(Taylor(function=function, remainder=remainder, given=facts))
     try:
-        smooth = regular_at(function, point)
+        needed = smooth_if(context, function, remainder)
     except GaveUp as failure:
         raise ValueError(f"cannot expand {text(function)}: {failure}") from None
-    open_facts = [fact for fact in smooth if not case.holds(fact)]
-    singular = any(case.holds(~fact) for fact in open_facts)
-    if not singular:
-        derivation, case = derivation.require(*open_facts), case.assuming(*open_facts)
+    singular = needed is None
+    if needed:
+        derivation, context = derivation.require(*needed), context.assuming(*needed)
     if remainder.variables[0].is_Matrix:
         if singular:
             raise ValueError(f"{text(function)} is not smooth at the point")
         return _in_a_vector(derivation)
     if singular or order > _HIGHEST_TABULATED or comb(order + len(point), order) > _MOST_TABULATED:
-        return _by_parts(derivation, case, singular=singular)
+        return _by_parts(derivation, context, singular=singular)
     return _by_derivatives(derivation)
 
 
@@ -234,7 +232,7 @@ def _partial(function: sp.Expr, variables: Index, given: tuple[Boolean, ...]) ->
 def _by_derivatives(derivation: Taylor) -> Taylor:
     """Tabulate the derivatives at the point, and put them into Taylor's formula."""
     remainder, function = derivation.remainder, derivation.function
-    point = centre(remainder)
+    point = remainder.point
     derivation, name = _named(derivation)
     general, values = {}, {}
     for index in (i for k in range(remainder.power + 1) for i in combinations(point, k)):
@@ -265,13 +263,13 @@ def _renames(point: dict[sp.Basic, sp.Basic]) -> bool:
     return all(value.is_Symbol for value in point.values())
 
 
-def _by_parts(derivation: Taylor, case: Case, *, singular: bool) -> Taylor:
+def _by_parts(derivation: Taylor, context: Context, *, singular: bool) -> Taylor:
     """Expand the inner functions first, and then the whole."""
     remainder, function = derivation.remainder, _scalar(derivation.function)
     # Across a singularity the parts are needed to a higher order than the whole, so are left out.
     inner = dict.fromkeys([] if singular else _inner_calls(function, {*remainder.variables}))
     parts = [part for part in inner if part != function]
-    polynomials, needed = expand([*parts, function], remainder, case, both_sides=singular)
+    polynomials, needed = expand([*parts, function], remainder, context)
     derivation = derivation.require(*needed)
     heading = "The parts"
     for part in parts:
@@ -298,7 +296,7 @@ def _inner_calls(expr: sp.Expr, variables: set[sp.Basic]) -> Iterator[sp.Expr]:
 def _in_a_vector(derivation: Taylor) -> Taylor:
     """``f(a) + ∇fᵀd + ½ dᵀ∇²f d``, where ``d = w − a``."""
     remainder, function = derivation.remainder, _scalar(derivation.function)
-    point = centre(remainder)
+    point = remainder.point
     ((w, a),) = point.items()
     step = w if a.is_ZeroMatrix else w - a
     derivation, name = _named(derivation)

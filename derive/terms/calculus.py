@@ -99,3 +99,11 @@ class LittleO(sp.Expr):
     @property
     def at(self) -> sp.Tuple:
         return self.args[2]
+
+    @property
+    def point(self) -> dict[sp.Basic, sp.Basic]:
+        """What each variable tends to."""
+        return {
+            x: sp.ZeroMatrix(*x.shape) if x.is_Matrix and a == 0 else a
+            for x, a in zip(self.variables, self.at, strict=True)
+        }

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from derive.core import logic
-from derive.core.algebra.forms import Form
 from derive.core.logic import tautology
 from derive.core.notation import defined
 from derive.core.series import rules
 from derive.core.series.setting import NoValue
 from derive.core.terms import ZERO, Term, node
-from derive.core.theorem import Theorem
+from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import cite
 from derive.core.theorems.limits import diverging
-from derive.tactics.expression import Expression
 from derive.tactics.limits.asking import asker, setting_of, supplied
 from derive.tactics.limits.nearby import both, with_closed_forms
+from derive.tactics.limits.writing import formula, written
 from derive.tactics.prover import Prover
 from derive.tactics.splits import Found, by_cases, joined, leaves, throughout
 
@@ -36,15 +38,33 @@ def outcome(prover: Prover, limit: Term) -> Theorem:
     return supplied(prover, work)
 
 
-def written(prover: Prover, value: Form | float) -> Term:
-    if isinstance(value, Form):
-        return Expression(prover.scope)(value)
-    return node("infinity", data=1 if value > 0 else -1)
-
-
 def outcomes(prover: Prover, limit: Term) -> Found:
     """``outcome``, in each case."""
     return by_cases(lambda case: outcome(case, limit), prover, limit)
+
+
+def why_none(prover: Prover, limit: Term, show: Callable[[Any], str]) -> str | None:
+    """Why a limit is neither a number nor infinite, if that is so in every case."""
+    limit, sameness = with_closed_forms(prover, limit)
+    reasons: list[str | None] = []
+
+    def work(case: Prover) -> Any:
+        try:
+            rules.limit_of(setting_of(case), limit)
+            reasons.append(None)
+        except NoValue as missing:
+            reason, *sides = missing.args
+            values = [show(formula(case, value)) for value in sides]
+            reasons.append(
+                "the limit is {} from the right and {} from the left".format(*values)
+                if sides
+                else reason
+            )
+
+    found = by_cases(lambda case: supplied(case, work), prover, limit)
+    required = assumed(sameness) - assumed((*prover.facts, *prover.granted))
+    certain = not required and all(leaf is None for leaf in leaves(found)) and all(reasons)
+    return reasons[0] if certain else None
 
 
 def resolve(prover: Prover, limit: Term) -> Theorem | None:
