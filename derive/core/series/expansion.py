@@ -22,7 +22,7 @@ from derive.core.algebra.forms import NIL, ONE, Atom, Form, number
 from derive.core.algebra.reading import SIGNS
 from derive.core.algebra.sums import Sum
 from derive.core.algebra.workspace import spend
-from derive.core.budget import GaveUp
+from derive.core.budget import GaveUp, obstacles_ignored
 from derive.core.domain import Condition, comparisons, is_analytic, smoothness
 from derive.core.functions import DEFINITIONS, FUNCTIONS, GAMMA_RATIOS, KINKS
 from derive.core.notation import EULER_GAMMA, HALF, PI, call, exp, gamma, implies, inside, log, sqrt
@@ -265,7 +265,15 @@ class Expansion(Arithmetic):
         self.setting.need(smoothness(function, [point]))
         self.setting.cited.add(TAYLOR)
         x, new = self.setting.unused(REAL, function), leaves.fresh()
-        return self._taylor(self.scope.read(function(x), {x: new.form}), new, centre)
+        orders = count()
+        with obstacles_ignored():
+            for slope in self._taylor(self.scope.read(function(x), {x: new.form}), new, centre):
+                next(orders)
+                yield slope
+        for k in orders:  # The table may have no formula for a high derivative.
+            yield self.scope.read(node("derivative", function, point, k)) * Fraction(
+                1, factorial(k)
+            )
 
     def _integral(self, function: Term, *ends: Term) -> Series:
         """An integral whose ends alone move: its value at t = 0, and the piece at each end."""
