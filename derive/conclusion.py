@@ -35,6 +35,8 @@ class Goal:
         case: Further hypotheses, which the derivation lists among its conditions.
         known: Hypotheses that are no conditions, since ``needs`` or a step shows them.
         held: Variables that are the claim's own, though its sides may lack them.
+        provided: Conditions that the proof does not use, but without which the result has no value.
+        example: Facts that narrow the search for a point that meets the conditions.
         route: The verdicts that lead to it. By default they are sought among the steps.
         needs: Goals without which the result is not the one that the steps reached.
         lemmas: Goals that make its proof shorter, and that no reader needs to see.
@@ -47,6 +49,8 @@ class Goal:
     case: tuple[Boolean, ...] = ()
     known: tuple[Boolean, ...] = ()
     held: frozenset[sp.Basic] = frozenset()
+    provided: tuple[Boolean, ...] = ()
+    example: tuple[Boolean, ...] = ()
     route: tuple[Verdict, ...] | None = None
     needs: tuple[Goal, ...] = ()
     lemmas: tuple[Goal, ...] = ()
@@ -92,7 +96,23 @@ def members(result: Any, count: int) -> list[sp.Basic]:
     return [term(part, "the result") for part in result]
 
 
-def judge(
+def verdict_on(
+    statement: Statement,
+    result: Any,
+    given: Sequence[Boolean],
+    added: Sequence[Boolean],
+    steps: Sequence[Verdict],
+    *,
+    assuming: bool,
+) -> Verdict:
+    """The verdict on a result. One that makes no claim at all is ``unknown``, with the cause."""
+    try:
+        return _judged(statement.about(result), given, added, steps, assuming=assuming)
+    except (TypeError, ValueError, TooLarge) as cause:
+        return Verdict(Status.UNKNOWN, f"{_NOT_ESTABLISHED}: {cause}")
+
+
+def _judged(
     goal: Goal,
     given: Sequence[Boolean],
     added: Sequence[Boolean],
@@ -126,27 +146,11 @@ def judge(
     if not lemmas and claim.relation not in COMPARISONS:
         lemmas = list(steps)
     verdict = conclude(claim, [lemma for lemma in lemmas if lemma], assuming)
-    if verdict and (added or goal.case):
-        verdict = _satisfiable(verdict, claim, (*added, *goal.case))
-    if not goal.case:
-        return verdict
-    return replace(verdict, conditions=tuple(dict.fromkeys((*goal.case, *verdict.conditions))))
-
-
-def verdict_on(
-    statement: Statement,
-    result: Any,
-    given: Sequence[Boolean],
-    added: Sequence[Boolean],
-    steps: Sequence[Verdict],
-    *,
-    assuming: bool,
-) -> Verdict:
-    """The verdict on a result. One that makes no claim at all is ``unknown``, with the cause."""
-    try:
-        return judge(statement.about(result), given, added, steps, assuming=assuming)
-    except (TypeError, ValueError, TooLarge) as cause:
-        return Verdict(Status.UNKNOWN, f"{_NOT_ESTABLISHED}: {cause}")
+    conditions = tuple(dict.fromkeys((*goal.case, *goal.provided, *verdict.conditions)))
+    if verdict and (added or goal.case or goal.provided):
+        failure = _unsatisfied(claim, goal, tuple(dict.fromkeys((*added, *conditions))))
+        verdict = verdict if failure is None else replace(failure, claim=claim)
+    return verdict if conditions == verdict.conditions else replace(verdict, conditions=conditions)
 
 
 def _decided(
@@ -196,17 +200,17 @@ def _inherited(claim: Claim, route: Sequence[Verdict]) -> Verdict:
     return Verdict(status, "it rests on a step that is not proved", claim, conditions)
 
 
-def _satisfiable(verdict: Verdict, claim: Claim, added: Sequence[Boolean]) -> Verdict:
-    """The verdict, if some point meets its hypotheses and all its conditions together.
+def _unsatisfied(claim: Claim, goal: Goal, conditions: tuple[Boolean, ...]) -> Verdict | None:
+    """Why a proof does not count, unless some point meets its hypotheses and conditions together.
 
-    To the prover the ``added`` conditions were hypotheses, for which it does not demand a point.
+    To the prover most of these conditions were hypotheses, for which it does not demand a point.
     """
-    conditions = verdict.conditions
-    if has_point(claim, conditions):
-        return verdict
-    if (impossible := without_points(claim, conditions, WORK)) is not None:
-        return replace(impossible, claim=claim)
-    if has_point(claim, conditions, plain=True):
-        return verdict
-    needs = text(tuple(dict.fromkeys((*added, *conditions))))
-    return Verdict(Status.UNKNOWN, f"it holds where {needs}, but no such point was found", claim)
+    further = tuple(fact for fact in conditions if fact not in claim.given)
+    if has_point(claim, (*goal.example, *further)):
+        return None
+    if not goal.provided:
+        if (impossible := without_points(claim, further, WORK)) is not None:
+            return impossible
+        if has_point(claim, further, plain=True):
+            return None
+    return Verdict(Status.UNKNOWN, f"it needs {text(conditions)}, and no such point was found")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,10 +15,10 @@ from derive.methods.estimation.families import Family, recognise
 from derive.methods.estimation.model import Model, Sampled, is_even
 from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
-from derive.methods.estimation.statements import as_goal, through
+from derive.methods.estimation.statements import as_goal
 from derive.methods.estimation.sufficient import Entangled, Statistics
 from derive.tactics.analysis.moves import Span
-from derive.terms.binding import free_variables, over, substitute
+from derive.terms.binding import free_variables, over, substitute, unfold
 from derive.terms.calculus import Variables
 from derive.terms.claim import hypotheses, term
 
@@ -100,37 +100,56 @@ def posterior(
     start = model.begin(Posterior, "The posterior")
     start = start.then(model.joint * model.prior, "Likelihood times prior")
     start = start.eq(product, "the observations are independent")
-    statement = _Normalised(product, evidence)
     if found is None:
-        start = start.require(sp.Q.finite(evidence))
+        statement = _Quotient(product, evidence, model.size)
         return model.finish(stating(start, statement, product / evidence))
-    return _conjugate(start, statement, model, statistics, span, *found)
+    return _conjugate(start, model, statistics, span, *found)
+
+
+@dataclass(frozen=True)
+class _Quotient(Statement):
+    """The result times the ``evidence`` is ``product``, and some sample makes that finite."""
+
+    product: sp.Expr
+    evidence: sp.Integral
+    size: sp.Symbol
+
+    def about(self, result: Any) -> Goal:
+        weighted = term(result, "the result") * self.evidence
+        finite, one = sp.Q.finite(self.evidence), sp.Eq(self.size, 1)
+        return Goal(weighted, "==", self.product, provided=(finite,), example=(one,))
 
 
 @dataclass(frozen=True)
 class _Normalised(Statement):
-    """The result, times the integral of ``product`` over the parameter's range, is ``product``.
+    """The result has mass 1 on the ``span``, and times the ``evidence`` it is ``product``.
 
     Attributes:
-        needs: What makes that integral finite. Each is a condition, or follows from the hypotheses.
-        via: Other forms of the integral, the last in closed form.
+        evidence: A closed form that is free of the parameter.
+        needs: What makes the mass finite. Each is a condition, or follows from the hypotheses.
+        named: The density if it holds an extreme of the sample, and the same with that one's name.
     """
 
     product: sp.Expr
-    evidence: sp.Integral
-    needs: tuple[Boolean, ...] = ()
-    via: tuple[sp.Expr, ...] = ()
+    evidence: sp.Expr
+    span: sp.Tuple
+    needs: tuple[Boolean, ...]
+    named: Mapping[sp.Expr, sp.Expr]
 
     def about(self, result: Any) -> Goal:
         density = term(result, "the result")
-        forms = [density * total for total in (self.evidence, *self.via)]
+        density = self.named.get(density, density)
+        if self.span[0] in free_variables(self.evidence):
+            raise ValueError(f"the evidence depends on {self.span[0]}")
+        sides = sp.Tuple(density * self.evidence, over(sp.Integral, density, self.span))
+        parts = sp.Tuple(self.product, 1)
         return Goal(
-            forms[0],
+            sides,
             "==",
-            self.product,
+            parts,
             known=self.needs,
             needs=tuple(map(as_goal, self.needs)),
-            lemmas=through(*forms, self.product, relation="==") if self.via else (),
+            lemmas=tuple(Goal(a, "==", b) for a, b in zip(sides, parts, strict=True)),
         )
 
 
@@ -148,7 +167,6 @@ def _span(model: Model, parameter: sp.Symbol) -> sp.Tuple:
 
 def _conjugate(
     start: Posterior,
-    statement: _Normalised,
     model: Model,
     statistics: Statistics,
     span: sp.Tuple,
@@ -185,12 +203,12 @@ def _conjugate(
     explicit = sp.factor_terms(sp.cancel(substitute(mean, values)))
     start = replace(start.define(names), steps=lemma.steps, _line=lemma._line)
     start = start.eq(explicit, "in terms of the data")
-    via = map(start.unfold, (over(sp.Integral, constant * kernel, span), constant * mass))
-    statement = replace(statement, needs=tuple(map(start.unfold, family.needs)), via=tuple(via))
-    start = stating(start, statement, density)
-    start = model.finish(start)
+    short = start.unfold(density)
+    result = unfold(short, model.extremes)
+    needs = tuple(map(start.unfold, family.needs))
+    product = model.joint.product * model.prior
+    statement = _Normalised(product, start.unfold(evidence), span, needs, {result: short})
+    start = model.finish(stating(start, statement, result))
     named = dict(zip(family.words, map(start.unfold, values), strict=True))
     mean = start.unfold(explicit)
-    return replace(
-        start, result=start.unfold(density), family=family.name, parameters=named, mean=mean
-    )
+    return replace(start, family=family.name, parameters=named, mean=mean)

@@ -41,7 +41,7 @@ def _by_cases(claim: Claim, lemmas: Sequence[Verdict]) -> list[Verdict]:
     paths = {case: _linked(replace(claim, given=claim.given + case), lemmas) for case in cases}
     covered = sp.Or(*(sp.And(*case) for case, path in paths.items() if path))
     with suppress(GaveUp):
-        if covered is not sp.false and context_of(claim).holds(covered):
+        if covered is not sp.false and context_of(replace(claim, given=())).holds(covered):
             return [lemma for path in paths.values() for lemma in path]
     return []
 

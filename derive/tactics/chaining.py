@@ -7,7 +7,7 @@ from functools import reduce
 
 from derive.core import logic
 from derive.core.logic import tautology
-from derive.core.notation import all_of, same
+from derive.core.notation import all_of, any_of, same
 from derive.core.proof import Proof, rechecked
 from derive.core.terms import Term, fresh, node
 from derive.core.theorem import Theorem
@@ -33,6 +33,8 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
     """The goal, if it is a step or if steps lead from its one side to its other."""
     if step := next((step for step in steps if step.statement is goal), None):
         return step
+    if theorem := _by_cases(prover, goal, steps):
+        return theorem
     if goal.op == "and":
         parts = [chained(prover, part, steps) or prover.prove(part) for part in goal.args]
         return tautology(tuple(parts), goal) if all(parts) else None
@@ -50,6 +52,13 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
             reached[link.args[1]] = step if before is None else _linked(prover, before, step)
     found = reached.get(goal.args[1])
     return found and (found if found.statement is goal else _in_general(prover, [found], goal))
+
+
+def _by_cases(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
+    """The goal, if steps show it in each of some cases that leave nothing out."""
+    branches = [s for s in steps if s.statement.op == "implies" and s.statement.args[1] is goal]
+    cover = branches and prover.prove(any_of(branch.statement.args[0] for branch in branches))
+    return tautology((cover, *branches), goal) if cover else None
 
 
 def _linked(prover: Prover, first: Theorem, second: Theorem) -> Theorem:

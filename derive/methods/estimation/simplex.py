@@ -16,7 +16,7 @@ from derive.methods.estimation.peak import Estimate
 from derive.methods.estimation.signs import for_each
 from derive.methods.estimation.statements import Unbeaten, moved
 from derive.render.formula import text
-from derive.terms.binding import fresh, over, substitute
+from derive.terms.binding import free_variables, fresh, over, substitute
 from derive.terms.claim import hypotheses, walk
 from derive.terms.logic import ForAll, bounds
 from derive.terms.probability import renamed
@@ -40,6 +40,17 @@ class Categories:
 
     def each(self, fact: Boolean) -> Boolean:
         return fact if self.limit is None or fact is sp.true else for_each(fact, self.limit)
+
+    def spelled_out(self, fact: Boolean) -> Boolean:
+        """A fact with a free index, such as ``p[k] ≤ 1/2``, as one about each category."""
+        if self.limit is None:
+            return fact
+        ends = self.limit[1:]
+        indices = {v for entry in fact.atoms(sp.Indexed) for v in free_variables(entry.indices[0])}
+        loose = indices & free_variables(fact) - free_variables(sp.Tuple(*ends))
+        for index in sorted(loose, key=str):
+            fact = for_each(fact, (index, *ends))
+        return fact
 
     @property
     def inside(self) -> list[Boolean]:
@@ -112,15 +123,17 @@ def _ended(
     """The shares of the sample are the estimate for those samples whose shares are allowed."""
     shares = {p: count / mass for p, count in categories.counts.items()}
     result = {p: start.unfold(share) for p, share in shares.items()}
-    for fact in filter(model.involves, model.given):
+    constraints = [categories.spelled_out(fact) for fact in model.given if model.involves(fact)]
+    for fact in constraints:
         if not model.shows(substitute(fact, moved(result))):
             start = start.require(substitute(fact, moved(shares)))
-    start = replace(start, given=(*start.given, sp.Eq(categories.total(lambda p, _: p), 1)))
+    whole = sp.Eq(categories.total(lambda p, _: p), 1)
+    start = replace(start, given=(*start.given, whole))
     statement = _Shares(
         objective=height,
         parameters=tuple(shares),
         named={result[p]: share for p, share in shares.items()},
-        constraints=tuple(filter(model.involves, (*start.given, *start.requires))),
+        constraints=(*constraints, whole, *filter(model.involves, start.requires)),
         counted=sp.Eq(categories.total(lambda _, count: count), mass),
     )
     return replace(stating(replace(start, where={}), statement, result), where=start.where)

@@ -67,8 +67,9 @@ class OnlyPeak(Point):
             lemmas = Goal(goal.lhs, "==", part), Goal(part, "==", point)
             return replace(goal, case=case, lemmas=lemmas)
 
-        inner = within(self.objective, *(~case for _, case in self.ends))
-        return replace(goal, lemmas=(*(within(*end) for end in self.ends), inner))
+        others = [~case for _, case in self.ends]
+        ends = (within(*end, *others[:place]) for place, end in enumerate(self.ends))
+        return replace(goal, lemmas=(*ends, within(self.objective, *others)))
 
 
 @dataclass(frozen=True, kw_only=True)
