@@ -40,6 +40,7 @@ def _by_cases(claim: Claim, lemmas: Sequence[Verdict]) -> list[Verdict]:
     cases = dict.fromkeys(tuple(f for f in own.given if f not in claim.given) for own in claims)
     paths = {case: _linked(replace(claim, given=claim.given + case), lemmas) for case in cases}
     covered = sp.Or(*(sp.And(*case) for case, path in paths.items() if path))
+    covered = covered.xreplace({total: sp.Dummy(real=True) for total in covered.atoms(sp.Sum)})
     with suppress(GaveUp):
         if covered is not sp.false and context_of(replace(claim, given=())).holds(covered):
             return [lemma for path in paths.values() for lemma in path]
