@@ -161,7 +161,10 @@ def _node(term: Term, motion: Motion) -> Iterator[Condition | Join]:
     elif op == "call" and term.data in DEFINITIONS and term.data not in TOTAL:
         yield from _parts(motion, *args, DEFINITIONS[term.data](*args))
     elif op == "mean":
+        yield from (found for found in conditions(args[0]) if found.exact and not found.fact.random)
         yield from _unknown(term, motion)
+    elif op == "formal_mean":
+        yield from [_ROUGH] if motion.moves(term) else []
     elif is_analytic(term) or op == "foreign":
         for part in args:
             yield from _outside(part, term) if part.op == "function" else _parts(motion, part)
@@ -199,6 +202,9 @@ def _own(term: Term, motion: Motion) -> Iterator[Condition | Join]:
         yield from _call(term, motion)
     elif op == "power":
         yield from _power(*args, motion)
+    elif op == "complex_power":
+        yield from (Condition(node("integer", args[2])), Condition(args[2] >= 0))
+        yield from [_ROUGH] if moves else []
     elif op == "determinant" and moves:
         yield Condition(node("invertible", *args), exact=False)
     elif op == "entry":

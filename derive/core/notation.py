@@ -22,6 +22,7 @@ exp, log, sin, cos, erf, gamma = (
     partial(call, name) for name in ("exp", "log", "sin", "cos", "erf", "gamma")
 )
 equal, unequal, defined = (partial(node, op) for op in ("==", "!=", "defined"))
+mean, always = partial(node, "mean"), partial(node, "always")
 PI, EULER_GAMMA, HALF = call("pi"), call("euler_gamma"), as_term(Fraction(1, 2))
 
 

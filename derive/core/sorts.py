@@ -15,7 +15,8 @@ class Sort(NamedTuple):
     """What kind of thing a term is.
 
     Attributes:
-        kind: ``number``, ``matrix``, ``array``, ``function``, ``infinity`` or ``truth``.
+        kind: ``number``, ``matrix``, ``array``, ``function``, ``infinity``, ``setting``
+            or ``truth``.
         whole: Whether the number, or each entry of the array, is an integer.
         shape: The rows and the columns of a matrix, as terms.
         arguments: The sorts that a function takes, or one ``INTEGER`` for each axis of an array.
@@ -30,7 +31,7 @@ class Sort(NamedTuple):
 
 
 REAL, INTEGER = Sort("number"), Sort("number", whole=True)
-INFINITE, TRUTH = Sort("infinity"), Sort("truth")
+INFINITE, SETTING, TRUTH = Sort("infinity"), Sort("setting"), Sort("truth")
 
 
 class Declared(NamedTuple):
@@ -66,8 +67,8 @@ def letter(sort: Sort) -> str:
 
 
 # The sorts of each operation's arguments, as a regular expression: n is a number, m a matrix,
-# a an array, i an infinity and t a statement. Functions are capitals: S is a sequence, F a real
-# function, T a table, G any other that gives a number, M one that gives a matrix, P a property.
+# a an array, i an infinity, s a setting and t a statement. Functions are capitals: S is a sequence,
+# F a real function, T a table, G any other to numbers, M one to matrices, and P a property.
 SIGNATURES = {
     "number": "",
     "variable": "",
@@ -88,7 +89,10 @@ SIGNATURES = {
     "integral": "F[ni][ni]",
     "antiderivative": "Fn",
     "limit": "[SF][ni]",  # Its datum is the side: 1 for the right, -1 for the left, 0 for both.
-    "mean": "n[nma]*",  # Over the outcomes, under laws that have these parameters.
+    "setting": "[nma]*",  # The chances of the outcomes, where the laws have these parameters.
+    "mean": "ns",  # It has a value if its body has one almost surely, and the mean size is finite.
+    "formal_mean": "ns",  # A linear extension of the mean to every body: see ``chance.py``.
+    "complex_power": "nnn",  # Of a + ib, to a natural power. Its datum is 1 for the imaginary part.
     "transpose": "m",
     "trace": "m",
     "determinant": "m",
@@ -122,8 +126,12 @@ STATEMENTS = {
     # that have the property and at which the error has a value, its size is at most ε‖x − a‖ⁿ.
     # It is 0 at a itself.
     "negligible": "[FG]Pn[nm]+",
-    "always": "t[nma]*",  # At every outcome.
+    "always": "ts",  # Almost surely.
+    "cells": "",  # Its datum lists random variables that are independent, in every setting.
+    "independent": "n[nFS]s",
+    "sample": "Ss",  # The terms are independent, and have one law.
+    "law": "n[FS][ni][ni]s",  # It has this density on this range. With a datum: if that is one.
 }
 CONNECTIVES = ("and", "or", "not", "implies")
 # These speak of all outcomes at once, so they are not random themselves.
-OVER_OUTCOMES = frozenset(["mean", "always"])
+OVER_OUTCOMES = frozenset(["mean", "formal_mean", "always", "independent", "sample", "law"])

@@ -20,6 +20,7 @@ from derive.core.sorts import (
     INTEGER,
     OVER_OUTCOMES,
     REAL,
+    SETTING,
     SIGNATURES,
     STATEMENTS,
     TRUTH,
@@ -80,7 +81,7 @@ class Term:
         elif op == "function":
             self.loose = max(self.loose - len(data), 0)
         elif op in OVER_OUTCOMES:
-            self.random = any(parameter.random for parameter in args[1:])
+            self.random = args[-1].random
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Term, (self.op, self.args, self.data)
@@ -189,6 +190,8 @@ def _sort(op: str, args: tuple[Term, ...], data: Any) -> Sort:
             return data[1]
         case "infinity":
             return INFINITE
+        case "setting":
+            return SETTING
         case "function":
             return function_sort(*data, result=args[0].sort)
         case "apply" if len(args) != len(args[0].sort.arguments) + 1:

@@ -24,7 +24,7 @@ from derive.terms.binding import free_variables, length, mentions
 from derive.terms.claim import hypotheses, term
 from derive.terms.claim import integers as whole_symbols
 from derive.terms.logic import comparison
-from derive.terms.probability import Declaration
+from derive.terms.probability import Declaration, Distributed, Moment
 from derive.translation.claims import hypotheses_of, translator
 from derive.translation.expressions import Writer
 
@@ -59,6 +59,7 @@ class Context(unported.Bookkeeping):
         tactics = order.RESOLVERS, order.TACTICS, order.CLUES
         self.prover = Prover(Session(workspace, self.translate, self.write, *tactics))
         self.given: tuple[Boolean, ...] = ()
+        self.old_chance = any(fact.has(Distributed) for fact in facts)  # TEMPORARY
         vars(self).update(vars(self.assuming(*facts)))
 
     @property
@@ -87,7 +88,7 @@ class Context(unported.Bookkeeping):
         """The same, with declarations and short hypotheses first."""
         context = self
         stated = [fact for fact in facts if fact is not sp.true and fact is not True]
-        for fact in sorted(stated, key=lambda f: (not isinstance(f, Declaration), length(f))):
+        for fact in sorted(stated, key=_simplest_first):
             context = context.extended(unported.resolved(fact, context))
         return context
 
@@ -181,6 +182,10 @@ class Context(unported.Bookkeeping):
 
         value = unported.resolved_where_defined(term(expr), self)
         return self.asking(value, work, value)
+
+
+def _simplest_first(fact: Boolean) -> tuple[bool, bool, int]:
+    return not isinstance(fact, Declaration), mentions(fact, Moment), length(fact)
 
 
 def _exact(needed: Iterable[Condition]) -> list[Condition]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from derive.core.terms import Term
 from derive.tactics import totals
+from derive.tactics.chance import existence, inequalities, means
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
 from derive.tactics.prover import Tactic
@@ -28,8 +29,11 @@ RESOLVERS: dict[str, Sequence[Tactic]] = {
     "infinity": [totals.closed_form],
     "sum": [totals.finite_sum],
     #
-    "mean": [],
+    "mean": [means.resolve_mean],
+    "formal_mean": [means.resolve_formal],
 }
+for _binder in ("limit", "derivative", "integral", "infinity"):
+    RESOLVERS[_binder] = [means.resolve_means_within, *RESOLVERS[_binder]]
 # A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
 # those that one of these picks out.
 CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point, totals.counts]
@@ -45,6 +49,5 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "integral": [totals.diverging, totals.converging, totals.by_linearity],
     "infinity": [totals.diverging, totals.converging, totals.by_linearity],
     #
-    "always": [],
-    "mean": [],
+    "mean": [existence.by_existence, inequalities.by_monotonicity],
 }

@@ -22,6 +22,7 @@ from derive.core.hypotheses import Known, known_from
 from derive.core.logic import tautology
 from derive.core.notation import all_of, any_of, defined, implies, same
 from derive.core.questions import Asker, algebra
+from derive.core.sorts import OVER_OUTCOMES
 from derive.core.terms import FALSE, TRUE, Term, Value, abstract, as_term, fresh, node
 from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import Classical, cite
@@ -251,7 +252,9 @@ class Prover:
             if equivalence:
                 prover = self.requiring(*equivalence)._with_values_of(statement, new, self)
                 theorem = prover._direct(new, depth)
-                return theorem and tautology((theorem, *equivalence), statement)
+                if theorem or "mean" not in statement.ops:
+                    return theorem and tautology((theorem, *equivalence), statement)
+                return self._by_tactics(statement, depth)  # Only a mean as written is monotone.
         return self._direct(statement, depth)
 
     def requiring(self, *theorems: Theorem) -> Prover:
@@ -403,7 +406,7 @@ class Prover:
 
 # Their own tactics look after their bodies.
 _UNSEEN = frozenset(
-    ["integral", "antiderivative", "limit", "mean", "always", "eventually", "infinity"]
+    ["integral", "antiderivative", "limit", "eventually", "infinity", *OVER_OUTCOMES]
 )
 
 

@@ -54,6 +54,8 @@ def resolved(node: sp.Basic, context: Context) -> sp.Basic:
     """An expression that equals ``node`` wherever that is defined."""
     if not _pending(node) or isinstance(node, Declaration | sp.Set | sp.Lambda):
         return node
+    if isinstance(node, Moment) and not getattr(context, "old_chance", False):
+        return node
     node = _with_parts_resolved(node, context)
     if isinstance(node, Moment | Joint):
         rule = probability.resolve

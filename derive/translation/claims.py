@@ -12,8 +12,7 @@ from derive.core.budget import Refused
 from derive.core.terms import Term
 from derive.terms.between import Between
 from derive.terms.claim import COMPARISONS, Claim
-from derive.terms.probability import declared
-from derive.translation import chance  # noqa: F401 (It registers its translations.)
+from derive.translation import chance
 from derive.translation.formulas import Translator
 from derive.translation.orders import approximation, between
 from derive.translation.statements import compared, statement
@@ -23,7 +22,8 @@ def translator(
     given: Iterable[Boolean], integers: frozenset[sp.Basic], sides: Iterable[sp.Basic] = ()
 ) -> Translator:
     facts = tuple(given)
-    return Translator((*sides, *facts), integers, declared(facts))
+    parts = (*sides, *facts)
+    return Translator(parts, integers, chance.random_variables(parts, facts), facts)
 
 
 def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term, ...]:
@@ -32,6 +32,7 @@ def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term
     for fact in given:
         with suppress(Refused):
             facts.append(statement(translate, fact))
+            facts += chance.at_every_outcome(translate, facts[-1])
     return tuple(facts)
 
 

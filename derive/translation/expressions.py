@@ -16,7 +16,7 @@ from derive.terms import binding
 from derive.terms.calculus import Gradient, Hessian
 from derive.terms.logic import ForAll, comparison
 from derive.terms.matrices import Semidefinite
-from derive.terms.probability import E
+from derive.terms.probability import IID, Distributed, E, Independent, Law
 from derive.translation.formulas import Translator
 from derive.translation.vocabulary import CLASSES, CONSTANTS, PROPERTIES
 
@@ -35,8 +35,10 @@ _PLAIN: dict[str, Callable[..., sp.Basic]] = {
     "identity": sp.Identity,
     "zeros": sp.ZeroMatrix,
     "undefined": lambda: sp.nan,
-    "mean": lambda body, *parameters: E(body),
-    "always": lambda fact, *parameters: fact,
+    "setting": sp.Tuple,
+    "mean": lambda body, setting: E(body),
+    "formal_mean": lambda body, setting: E(body),
+    "always": lambda fact, setting: fact,
     "defined": sp.Q.finite,
     "integer": sp.Q.integer,
     "semidefinite": Semidefinite,
@@ -119,6 +121,13 @@ class Writer:
                 cells = [self(arg) for arg in args]
                 starts = range(0, len(cells), term.data)
                 return sp.BlockMatrix([cells[start : start + term.data] for start in starts])
+            case "cells":
+                kind = IID if term.data.alike else Independent
+                return kind(*([*map(self, block)] for block in term.data.blocks))
+            case "law":
+                [u], density = self.opened(args[1], term)
+                whole = args[0].args[0] if args[0].args else args[0]
+                return Distributed(self(whole), Law(density, u, self(args[2]), self(args[3])))
             case "infinite":
                 return comparison(self(args[0]), "==", term.data * sp.oo)
             case "forall":

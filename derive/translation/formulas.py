@@ -54,7 +54,7 @@ class Translator:
     """Translates the parts of one claim, so that a symbol is the same variable throughout.
 
     Attributes:
-        parts: The claim's sides and hypotheses.
+        parts: The claim's sides and hypotheses, of which ``given`` are the hypotheses.
         integers: The symbols that are whole by convention.
         random: The symbols and arrays that are random.
         sources: What each term was translated from.
@@ -66,8 +66,9 @@ class Translator:
         parts: Sequence[sp.Basic] = (),
         integers: frozenset[sp.Basic] = frozenset(),
         random: frozenset[sp.Basic] = frozenset(),
+        given: Sequence[sp.Basic] = (),
     ) -> None:
-        self.parts, self.integers, self.random = parts, integers, random
+        self.parts, self.integers, self.random, self.given = parts, integers, random, given
         self.sources: dict[Term, Any] = {}
         self.letters: dict[Term, Sequence[sp.Basic]] = {}
         self.variables: dict[Any, Term] = {}

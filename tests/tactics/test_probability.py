@@ -26,7 +26,6 @@ from derive import (
 from derive.core.budget import GaveUp
 from derive.search.proving import attempt
 from derive.tactics.context import Context
-from derive.tactics.probability.moments import resolved
 from derive.terms.binding import rebuild, substitute
 from derive.terms.claim import state
 
@@ -168,6 +167,6 @@ def averaged(expr):
 @given(TERMS, TERMS, st.sampled_from([IID, Independent]), st.integers(1, 2), st.integers(1, 2))
 def test_the_canonical_form_has_the_same_value(left, right, kind, first, second):
     moment = E(left * right)
-    canonical = resolved(moment, Context([kind((x, y)), Constant(c)]))
+    canonical = Context([kind((x, y)), Constant(c)], sides=[moment]).normal(moment)
     place = {N: 2, i: first, j: second, c: sp.Rational(-1, 2)}
     assert averaged(substitute(canonical, place)) == averaged(substitute(moment, place))

@@ -1,0 +1,1 @@
+"""Tactics for probability: means, laws, inequalities between means, and convergence in law."""

@@ -1,0 +1,134 @@
+"""Reasoning inside a mean, where only what holds almost surely is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.core import logic
+from derive.core.chance import Cells, entries, surely
+from derive.core.logic import tautology
+from derive.core.notation import defined, equal, mean, same
+from derive.core.terms import Term, fresh, node
+from derive.core.theorem import Theorem
+from derive.core.theorems import chance as theorems
+from derive.tactics.prover import SIDE_DEPTH, Prover
+
+NO_CELLS = node("cells", data=Cells())
+
+
+def at_an_outcome(prover: Prover, setting: Term) -> Prover:
+    """The prover that knows what is not random, and what holds almost surely."""
+    key = at_an_outcome, prover.facts, prover.granted, setting
+    if key not in prover.session.memo:
+        inside = replace(prover, facts=_certain(prover.facts), granted=_certain(prover.granted))
+        sure = (
+            fact.args[0]
+            for fact in prover.stated
+            if fact.args[1:] == (setting,) and fact.op == "always"
+        )
+        prover.session.memo[key] = inside.assuming(*sure)
+    return prover.session.memo[key]
+
+
+def _certain(facts: tuple[Theorem, ...]) -> tuple[Theorem, ...]:
+    """The facts that are not random, as theorems that assume nothing of the outcome."""
+    return tuple(
+        logic.assume(fact.statement) if any(a.random for a in fact.assumptions) else fact
+        for fact in facts
+        if not fact.statement.random and fact.statement.op != "always"
+    )
+
+
+def lifted(prover: Prover, theorem: Theorem, setting: Term) -> Theorem:
+    """That what was proved ``at_an_outcome`` holds almost surely."""
+    sure = surely(theorem, setting)
+    for lemma in (*prover.facts, *prover.granted):
+        if lemma.statement in sure.assumptions - lemma.assumptions:
+            sure = tautology((logic.discharge(lemma.statement, sure), lemma), sure.statement)
+    return sure
+
+
+def almost_surely(
+    prover: Prover, statement: Term, setting: Term, depth: int = SIDE_DEPTH
+) -> Theorem | None:
+    """That the statement holds almost surely, with no further hypothesis on the outcome."""
+    theorem = at_an_outcome(prover, setting).prove(statement, depth)
+    if theorem is None:
+        return None
+    sure = lifted(prover, theorem, setting)
+    further = (a for a in sure.assumptions if a.op == "always" and a not in prover.stated)
+    return None if any(further) else sure
+
+
+def valuing(prover: Prover, *existing: Theorem) -> Prover:
+    """The prover that knows that the bodies of these means, which exist, have values."""
+    means = [theorem.statement.args[0] for theorem in existing]
+    valued = (prover.by(theorems.valued, *term.args, using=existing) for term in means)
+    return prover.granting(*existing).knowing(*valued)
+
+
+def same_mean(prover: Prover, existing: Theorem, body: Term) -> Theorem | None:
+    """That a mean which exists is that of another way to write its body."""
+    old, setting = (term := existing.statement.args[0]).args
+    new = mean(body, setting)
+    if body is old:
+        return prover.granting(existing).sees(equal(term, term))
+    prover = valuing(prover, existing)
+    if (equation := at_an_outcome(prover, setting).prove(equal(old, body), 1)) is None:
+        return None
+    sure = lifted(prover, tautology((equation,), same(old, body)), setting)
+    return tautology((existing, sure, logic.congruence(term, new)), equal(term, new))
+
+
+def facts_of_cells(prover: Prover) -> list[Term]:
+    """The statements of independence, with those that say most first."""
+    facts = (fact for fact in prover.stated if fact.op == "cells")
+    return sorted(facts, key=lambda f: (-sum(map(len, f.data.blocks)), -len(f.data.blocks)))
+
+
+def owner(prover: Prover, body: Term) -> Term:
+    """The statement of independence under which the mean of a body is multiplied out."""
+    facts = facts_of_cells(prover)
+    covering = (fact for fact in facts if fact.data.used(body) is not None)
+    return next(covering, facts[0] if facts else NO_CELLS)
+
+
+def parts_of(term: Term, op: str) -> Iterator[Term]:
+    """The parts with this operation, outermost first. Those under a binder get fresh variables."""
+    if term.op == op:
+        yield term
+    for part in term.args:
+        if op in part.ops:
+            opened = part(*map(fresh, part.sort.arguments)) if part.op == "function" else part
+            yield from parts_of(opened, op)
+
+
+def factors_of(term: Term) -> list[Term]:
+    """The factors of a product, each as often as it is there."""
+    if term.op == "multiply":
+        return [factor for part in term.args for factor in factors_of(part)]
+    if term.op == "power" and term.args[1].op == "number" and term.args[1].data in range(1, 32):
+        return factors_of(term.args[0]) * int(term.args[1].data)
+    return [term]
+
+
+def product_of(factors: list[Term]) -> Term:
+    return factors[0] if len(factors) == 1 else node("multiply", *factors or [1])
+
+
+def random_entries(term: Term) -> list[Term]:
+    return list(dict.fromkeys(entry for entry, _, _ in entries(term)))
+
+
+def replaced(term: Term, old: Term, new: Term) -> Term:
+    """The term with another value for a random part. The means within it stay as they are."""
+    if term is old or not term.random:
+        return new if term is old else term
+    return Term(term.op, tuple(replaced(arg, old, new) for arg in term.args), term.data)
+
+
+def has_value(prover: Prover, equation: Theorem, side: int) -> Theorem:
+    """That one side of a comparison has a value."""
+    bare = Prover(prover.session, (equation,))
+    return bare.insist(defined(equation.statement.args[side]), -1)
