@@ -32,7 +32,9 @@ def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term
     for fact in given:
         with suppress(Refused):
             facts.append(statement(translate, fact))
-            facts += chance.at_every_outcome(translate, facts[-1])
+            # A case that is added later is about one outcome.
+            stated = fact in translate.given
+            facts += chance.at_every_outcome(translate, facts[-1]) if stated else []
     return tuple(facts)
 
 
