@@ -177,7 +177,9 @@ class _Expansion:
     def _within(self, term: Term) -> Term:
         if term.op == "mean" and not term.random:
             return self._mean(term.args[1], self.within(term.args[0]))
-        if "mean" not in term.ops or term.op not in _EXTENSIBLE:
+        # A limit from both sides leaves out a side on which its body has no values.
+        both_sides = term.op == "limit" and not term.data
+        if "mean" not in term.ops or term.op not in _EXTENSIBLE or both_sides:
             return term
         if term.op == "function":
             variables, body = opened(term)

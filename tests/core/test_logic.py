@@ -116,7 +116,7 @@ def test_an_instance_has_the_variable_s_sort_and_must_have_a_value():
 
 
 def test_a_random_value_does_not_stand_for_a_constant_in_a_mean():
-    constant = logic.assume(for_all(lambda c: equal(node("mean", c), c)))
+    constant = logic.assume(for_all(lambda c: equal(node("mean", c, node("setting")), c)))
     with pytest.raises(Refused, match="random"):
         logic.instantiate(constant, (noise,))
 
@@ -128,7 +128,7 @@ def test_congruence_under_a_derivative_asks_for_more_than_the_point():
 
 def test_algebra_proves_nothing_of_a_term_that_may_have_no_value():
     assert by_algebra(equal(x / x, 1), x > 0)
-    for statement in (equal(x / x, 1), equal(log(x), log(x)), defined(node("mean", noise))):
+    for statement in (equal(x / x, 1), equal(log(x), log(x)), defined(node("mean", noise, node("setting")))):
         with pytest.raises(Refused, match="no value"):
             by_algebra(statement)
 
