@@ -185,13 +185,12 @@ def _unknown(term: Term, motion: Motion, *usual: Term) -> Iterator[Condition]:
 def _outside(function: Term, term: Term) -> Iterator[Condition]:
     """What the body of a limit or an integral needs, whatever the value of its variable."""
     variables, body = opened(function)
-    needed = (found._replace(usual=()) for found in conditions(body) if found.exact)
-    needed = (found for found in needed if found.fact.free.isdisjoint(variables))
+    needed = (c for c in conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
     ends = {end.op for end in term.args[1:]}
     if term.op != "integral" or "infinity" in ends or ends == {"number"}:
         return iter(()) if term.op == "integral" and term.args[1] is term.args[2] else needed
     apart = unequal(*term.args[1:])  # From a point to itself, the body needs nothing.
-    return (c._replace(fact=implies(apart, c.fact), usual=(c.fact,)) for c in needed)
+    return (c._replace(fact=implies(apart, c.fact), usual=c.usual or (c.fact,)) for c in needed)
 
 
 def _own(term: Term, motion: Motion) -> Iterator[Condition | Join]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from derive.core import logic
 from derive.core.budget import GaveUp, obstacles_ignored
 from derive.core.logic import tautology
-from derive.core.notation import all_of, any_of, defined, equal, opposite
+from derive.core.notation import all_of, any_of, defined, equal, opposite, unequal
 from derive.core.terms import TRUE, Term, node
 from derive.core.theorem import Theorem
 from derive.core.theorems.equality import sides
@@ -38,6 +38,12 @@ def decide(prover: Prover, fact: Term, needed: bool = False) -> bool:
         for answer, statement in facts.items():
             if show(statement):
                 return answer
+    if needed and fact.op in ("<", ">") and not prover.prove(unequal(*fact.args), 1):
+        # The boundary is a case of its own, since a rule may find a value there.
+        beyond, boundary = node("<" if fact.op == ">" else ">", *fact.args), equal(*fact.args)
+        raise Split(
+            fact, *[beyond] * (not prover.prove(opposite(beyond), 1)), boundary, needed=True
+        )
     raise Split(*facts.values(), needed=needed)
 
 

@@ -24,7 +24,7 @@ from derive.core.algebra.forms import (
     total,
 )
 from derive.core.algebra.leaves import Constant
-from derive.core.algebra.powers import enclosure, log, root
+from derive.core.algebra.powers import enclosure, log, power, root
 from derive.core.algebra.quotients import apart, canonical, raised, reciprocal
 from derive.core.budget import GaveUp
 from derive.core.functions import FUNCTIONS, SINES
@@ -168,6 +168,8 @@ def _sine_and_cosine(u: Form, scope: Scope) -> tuple[Form, Form]:
         angle = Form({monomial: 1})
         if angle == Constant.of("pi").form and (exact := _in_radicals(c, scope)):
             angles += exact
+        elif (half_turns := angle * c * reciprocal(Constant.of("pi").form)).is_integer:
+            angles.append((NIL, power(-ONE, half_turns, scope)))
         else:
             count = abs(c.numerator) if abs(c.numerator) <= MAX_MULTIPLE and monomial else 1
             sine, cosine = (

@@ -100,7 +100,7 @@ def _alike(t: Term, other: Term, v: Term, sign: int = 1) -> Term:
 
 
 def _added(t: Term, first: Term, second: Term, u: Term, v: Term, apart: bool = True) -> Term:
-    """That ``t`` is the sum of two parts. Unless they lie ``apart``, they may diverge and cancel."""
+    """That ``t`` is the sum of two parts. Unless they lie ``apart``, infinities may cancel."""
     found = [implies(equal(first, u) & equal(second, v), equal(t, u + v))]
     both = defined(first) & defined(second)
     found.append(implies(defined(t), both if apart else same(defined(first), defined(second))))
@@ -309,10 +309,10 @@ def heavy_tail(f: Terms, a: Integer, u: Random) -> Stated:
 
 @theorem(_COMPARISON)
 def small_terms(f: Terms, g: Terms, a: Integer, u: Random) -> Stated:
-    """A series has no value if its terms' size, which is at least g, does not tend to 0."""
-    larger = _throughout(f, a, INFINITY, lambda k: call("abs", f(k)) >= call("abs", g(k)))
+    """A series has no value if its terms are, up to their signs, those of g, which stay large."""
+    alike = _throughout(f, a, INFINITY, lambda k: equal(f(k) ** 2, g(k) ** 2))
     size = _limit(g, INFINITY, -1, f)
-    return [larger], implies(_not_small(size, u), ~defined(total(f, a, INFINITY)))
+    return [alike], implies(_not_small(size, u), ~defined(total(f, a, INFINITY)))
 
 
 def _between(a: Term, b: Term, fact: Body) -> Term:

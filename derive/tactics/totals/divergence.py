@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from derive.core.budget import GaveUp, obstacles_ignored
-from derive.core.notation import call, unequal
+from derive.core.notation import unequal
 from derive.core.terms import INFINITY, Term, abstract, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import totals
@@ -52,22 +52,23 @@ def _with_sign(prover: Prover, absent: Theorem, x: Term) -> Theorem:
 
 def _series(prover: Prover, term: Term, k: Term) -> Theorem:
     f, low, _ = term.args
-    with obstacles_ignored():
-        size = limit_outcome(prover, node("limit", abstract([k], k * f(k)), INFINITY, data=-1))
-        facts = _nonzero(prover, size)
-        law = applied(prover, k, totals.heavy_tail, f, low, value(size))
-        return outcome_of(prover, term, law, *facts)
-    g = abstract([k], _size(f(k), k))
+    g = abstract([k], _size(prover, f(k), k))
+    if g is f:
+        with obstacles_ignored():
+            size = limit_outcome(prover, node("limit", abstract([k], k * f(k)), INFINITY, data=-1))
+            facts = _nonzero(prover, size)
+            law = applied(prover, k, totals.heavy_tail, f, low, value(size))
+            return outcome_of(prover, term, law, *facts)
     size = limit_outcome(prover, node("limit", g, INFINITY, data=-1))
     facts = _nonzero(prover, size)
     law = applied(prover, k, totals.small_terms, f, g, low, value(size))
     return outcome_of(prover, term, law, *facts)
 
 
-def _size(body: Term, k: Term) -> Term:
+def _size(prover: Prover, body: Term, k: Term) -> Term:
     """The body without the signs that alternate with ``k``."""
     if body.op == "multiply":
-        return node("multiply", *(_size(part, k) for part in body.args))
-    if body.op == "power" and k in body.args[1].free and body.args[1].sort.whole:
-        return call("abs", body.args[0]) ** body.args[1]
+        return node("multiply", *(_size(prover, part, k) for part in body.args))
+    if body.op == "power" and k in body.args[1].free and k not in body.args[0].free:
+        return (-body.args[0]) ** body.args[1] if sign(prover, body.args[0]) < 0 else body
     return body

@@ -111,7 +111,7 @@ class Total:
         ends = map(session.write, (self.low, self.high))
         span = Span(kind, sp.S.Zero, sp.Dummy("x"), *ends).renamed()
         session.translate.variables[span.x], session.translate.sources[self.x] = self.x, span.x
-        fixed = (fact for fact in self.prover.stated if fact.op == "==" and fact.args[1] is ZERO)
+        fixed = (fact for fact in self.prover.stated if fact.op == "==" and not fact.args[1].free)
         free = {p for fact in fixed for p in fact.free & self.f.free if p.sort.kind == "number"}
         with obstacles_ignored():
             body = session.write(substitute(self.body, {p: self.prover.normal(p) for p in free}))

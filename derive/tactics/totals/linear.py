@@ -213,7 +213,7 @@ class Relations:
         return self._about_value(combined, zero)
 
     def merged(self, statement: Term) -> Iterator[Theorem]:
-        """The value or the sign of the statement's totals over each range, taken as one or alone."""
+        """The value or the sign of the statement's totals over each range, as one or alone."""
         weights: dict[Term, Term] = defaultdict(lambda: ZERO)
         for term, weight in _weights(self.prover, statement).items():
             for share, part in self.shares.get(term, ()):
