@@ -48,7 +48,7 @@ def found_for(prover: Prover, term: Term) -> Found:
 
 def closed_form(prover: Prover, term: Term) -> Theorem | None:
     """``term == value``, where it converges."""
-    if term.op == "limit" and endless(term) is None:
+    if not (term.op == "sum" or is_total(term) or (term.op == "limit" and endless(term))):
         return None
     return joined(found_for(prover, term), prover, term)
 
