@@ -50,6 +50,8 @@ def _absurd(statement: Term, values: dict[Term, bool]) -> bool:
 
 def _truth(statement: Term, values: dict[Term, bool]) -> bool | Term:
     """Its truth, or else a letter that the truth still depends on."""
+    if statement.op == "about":
+        return _truth(statement.args[0], values)
     if statement.op not in CONNECTIVES:
         return values.get(statement, statement)
     parts = [_truth(part, values) for part in statement.args]

@@ -120,6 +120,9 @@ STATEMENTS = {
     "forall": "P",
     # The branches that meet at a point agree there, with their derivatives to the datum's order.
     "joined": "[FGM][nmaST]+",
+    "continuous": "F",  # On its domain.
+    # It is its first argument. Its conditions of definedness are those of the others.
+    "about": "t.*",
     "infinite": "n",  # It diverges to infinity, with the datum's sign.
     "eventually": "P[ni]",  # On the datum's side of a point, and near enough to it.
     # An error, a property, a power n and a point a: for every ε > 0, at all x near enough to a

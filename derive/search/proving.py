@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from sympy.logic.boolalg import Boolean
@@ -20,7 +21,7 @@ from derive.tactics.claims import prove
 from derive.tactics.context import Context
 from derive.tactics.definedness import goes_without_saying, worded
 from derive.terms.claim import Claim, TooLarge
-from derive.translation.claims import goal_of, hypotheses_of
+from derive.translation.claims import goal_of, hypotheses_of, outer_hypotheses
 
 _WORDING_WORK = 500_000
 
@@ -61,11 +62,9 @@ def _attempt(
     claim: Claim, depth: int, work: int, lemmas: Sequence[Proof]
 ) -> tuple[Found | None, str]:
     try:
-        context = context_of(claim, work)
-        goal, given = (
-            goal_of(context.translate, claim),
-            hypotheses_of(context.translate, claim.given),
-        )
+        stated = outer_hypotheses(claim)
+        context = context_of(replace(claim, given=stated), work)
+        goal, given = goal_of(context.translate, claim), hypotheses_of(context.translate, stated)
         with working_in(context.prover.session.workspace):
             if (proof := prove(context.prover, given, goal, depth, lemmas)) is not None:
                 # Whatever the tactics did, only the core's own account of this claim counts.

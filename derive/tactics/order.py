@@ -9,6 +9,7 @@ from derive.tactics import totals
 from derive.tactics.chance import existence, inequalities, means
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
+from derive.tactics.optima.minima import about_optima
 from derive.tactics.prover import Tactic
 
 # By the operation of a term, where ``infinity`` stands for a sum or a product without end. Each
@@ -50,4 +51,6 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "infinity": [totals.diverging, totals.converging, totals.by_linearity],
     #
     "mean": [existence.by_existence, inequalities.by_monotonicity],
+    "about": [about_optima],
+    #
 }

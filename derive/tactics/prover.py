@@ -231,9 +231,12 @@ class Prover:
         if op == "forall":
             variables = [fresh(sort) for sort in args[0].sort.arguments]
             body = args[0](*variables)
-            guard, fact = body.args if body.op == "implies" else (TRUE, body)
+            guarded = body.op == "implies" and body.args[0] is not TRUE
+            guard, fact = body.args if guarded else (TRUE, body)
             theorem = self.assuming(guard).prove(fact, depth)
             return theorem and self.every(variables, guard, theorem)
+        if op == "about":
+            return self._by_tactics(statement, max(depth, 2))
         if op == "or" and args and (theorem := self.prove(args[0], depth)):
             return tautology((theorem,), statement)
         if op in ("implies", "not") or (op == "or" and args):

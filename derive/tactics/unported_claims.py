@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.tactics import analysis, convexity, optimum, probability, unported
+from derive.tactics import analysis, probability, unported
 from derive.tactics.theorems import Theorem
 from derive.terms.between import Between
 from derive.terms.binding import mentions
@@ -23,9 +23,9 @@ def own_rule(claim):
     if claim.relation == "~":
         return analysis.approximates
     if any(isinstance(side, Optimum) for side in sides):
-        return optimum.establish
+        return lambda *_: False
     if claim.relation == "is" and isinstance(claim.rhs, Convex):
-        return convexity.convex
+        return lambda *_: False
     if claim.relation == "in" and isinstance(claim.rhs, Between):
         return analysis.lagrange
     return None

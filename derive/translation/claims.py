@@ -14,6 +14,7 @@ from derive.terms.between import Between
 from derive.terms.claim import COMPARISONS, Claim
 from derive.translation import chance
 from derive.translation.formulas import Translator
+from derive.translation.optima import is_about_optima, moving, optimum_goal, restricts
 from derive.translation.orders import approximation, between
 from derive.translation.statements import compared, statement
 
@@ -38,6 +39,12 @@ def hypotheses_of(translate: Translator, given: Iterable[Boolean]) -> tuple[Term
     return tuple(facts)
 
 
+def outer_hypotheses(claim: Claim) -> tuple[Boolean, ...]:
+    """The hypotheses, less those that say which points compete for an optimum."""
+    bound = moving(claim) if is_about_optima(claim) else set()
+    return tuple(fact for fact in claim.given if not (bound and restricts(fact, bound)))
+
+
 def goal_of(translate: Translator, claim: Claim) -> Term:
     """What the claim says, given its hypotheses."""
     if claim.relation == "~" and claim.order is not None:
@@ -45,6 +52,8 @@ def goal_of(translate: Translator, claim: Claim) -> Term:
         return approximation(translate, claim.lhs, claim.rhs, claim.order, given)
     if claim.relation == "in" and isinstance(claim.rhs, Between):
         return between(translate, claim.lhs, claim.rhs)
+    if is_about_optima(claim):
+        return optimum_goal(translate, claim)
     if claim.relation not in COMPARISONS:
         raise Refused(f"the prover has no rule for the relation '{claim.relation}' here")
     return compared(translate, claim.lhs, claim.relation, claim.rhs)

@@ -128,6 +128,8 @@ class Writer:
                 [u], density = self.opened(args[1], term)
                 whole = args[0].args[0] if args[0].args else args[0]
                 return Distributed(self(whole), Law(density, u, self(args[2]), self(args[3])))
+            case "about":
+                return self(args[0])
             case "infinite":
                 return comparison(self(args[0]), "==", term.data * sp.oo)
             case "forall":
