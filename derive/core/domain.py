@@ -306,7 +306,9 @@ def _over(term: Term, ranges: list, motion: Motion) -> Iterator[Condition]:
         guarded = implies(all_of(guards), fact)
         return node("forall", abstract(used, guarded)) if used else guarded
 
-    return (found.changed(everywhere) for found in _region(body, motion.within(term.args[0])))
+    within = {*(inside(i, *ends).args for i, ends in zip(indices, ranges, strict=True))}
+    needed = _region(body, motion.within(term.args[0]))
+    return (c.changed(everywhere) for c in needed if not any(c.fact in ends for ends in within))
 
 
 def _derivative(term: Term, motion: Motion) -> Iterator[Condition]:

@@ -10,6 +10,7 @@ from derive.core.domain import Condition, is_analytic
 from derive.core.notation import all_of, opposite
 from derive.core.sorts import COMPARISONS
 from derive.core.terms import TRUE, Term, abstract, node, opened, substitute
+from derive.core.theorem import Theorem
 from derive.tactics.prover import Prover
 
 _MAX_JOINS = 6
@@ -26,7 +27,7 @@ def defining(prover: Prover, needed: Iterable[Condition]) -> tuple[Prover, list[
             continue
         if condition.opaque:
             prover = prover.granting(logic.assume(condition.fact))
-        elif theorem := prover.condition(condition, 0 if condition.exact else 1):
+        elif theorem := _shown(prover, condition):
             prover = prover.learning(theorem)
         else:
             chosen = _least(prover, condition)
@@ -45,6 +46,12 @@ def defining(prover: Prover, needed: Iterable[Condition]) -> tuple[Prover, list[
 
 def _at_a_join(prover: Prover, apart: Iterable[Term]) -> bool:
     return any(fact.op == "!=" and prover.sees(opposite(fact)) for fact in apart)
+
+
+def _shown(prover: Prover, condition: Condition) -> Theorem | None:
+    with prover.budget.share(0.1 if condition.exact else 0.3):
+        return prover.condition(condition, 0 if condition.exact else 1)
+    return None
 
 
 def _least(prover: Prover, condition: Condition) -> list[Term]:

@@ -118,14 +118,20 @@ class Prover:
 
     def prove(self, statement: Term, depth: int = SIDE_DEPTH) -> Theorem | None:
         """A theorem for the statement, with a part of the work that is left."""
+        with self.budget.share(1 if depth in (GLANCE, DEPTH) else 0.25):
+            return self._part(statement, depth)
+        self.budget.spend(0)
+        return None
+
+    def _part(self, statement: Term, depth: int) -> Theorem | None:
+        """The same, for a part without which the whole fails, and which may take all its work."""
         if statement in self.stated:
             return self.stated[statement]
         key = self.facts, self.granted, statement, depth
         if key not in self.session.memo:
             self.session.memo[key] = None  # This ends a circle of questions.
-            with self.budget.share(1 if depth in (GLANCE, DEPTH) else 0.25), self.attempt():
+            with self.attempt():
                 self.session.memo[key] = self._prove(statement, depth)
-            self.budget.spend(0)
         return self.session.memo[key]
 
     def prove_fully(self, statement: Term, depth: int) -> Theorem | None:
@@ -224,7 +230,7 @@ class Prover:
         if op == "and":
             parts = []
             for part in args:
-                if (theorem := self.prove(part, depth)) is None:
+                if (theorem := self._part(part, depth)) is None:
                     return None
                 parts.append(theorem)
             return tautology(tuple(parts), statement)
@@ -233,7 +239,7 @@ class Prover:
             body = args[0](*variables)
             guarded = body.op == "implies" and body.args[0] is not TRUE
             guard, fact = body.args if guarded else (TRUE, body)
-            theorem = self.assuming(guard).prove(fact, depth)
+            theorem = self.assuming(guard)._part(fact, depth)
             return theorem and self.every(variables, guard, theorem)
         if op == "about":
             return self._by_tactics(statement, max(depth, 2))
@@ -244,7 +250,7 @@ class Prover:
                 return theorem
             hypothesis = ~args[0] if op == "or" else args[0]
             rest = FALSE if op == "not" else any_of(args[1:])
-            theorem = self.assuming(hypothesis).prove(rest, depth)
+            theorem = self.assuming(hypothesis)._part(rest, depth)
             return theorem and tautology((logic.discharge(hypothesis, theorem),), statement)
         return self._simple(statement, depth)
 
@@ -313,7 +319,7 @@ class Prover:
         ways = [all_of(condition.usual)] if condition.usual else []
         ways += [] if condition.fact is asked else [condition.fact]
         for way in ways:
-            if theorem := self.prove(way, depth):
+            if theorem := (self.prove if ways[1:] else self._part)(way, depth):
                 return theorem
         return self._granted(condition.fact) if condition.exact else None
 

@@ -114,6 +114,13 @@ def bending(f: Function, on: Property, strict: Truth) -> Stated:
 
 
 @theorem("")
+def half_intervals(on: Property, cut: Real) -> Stated:
+    """What an interval has on each side of a point is an interval."""
+    before, after = halves(on, cut)
+    return [is_interval(on)], is_interval(before) & is_interval(after)
+
+
+@theorem("")
 def rising_in_pieces(
     f: Function, left: Function, right: Function, on: Property, cut: Real, strict: Truth
 ) -> Stated:

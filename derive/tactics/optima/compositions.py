@@ -107,7 +107,7 @@ def through(
     """
     whole = interval(segment.region.outer, function(lambda s: TRUE), segment.rules)
     line = whole if convex else values_of(segment, inner, outer)
-    using = [convex or line.convex(outer), line.is_interval(line.outer, line.on)]
+    using = [convex or line.convex(outer), line.is_interval]
     using += segment.everywhere(line.on(inner)) + segment.everywhere(defined(inner))
     errs = first(
         segment.prover,

@@ -105,7 +105,7 @@ def curving(segment: Segment, term: Term, strict: bool) -> Theorem:
 
     line = interval(outer, unit, segment.rules)
     signs = table.within(unit, lambda x: table.below(0 * x, derivative(curve, x, 2), flag))
-    using = [for_every(outer, signs, within), line.is_interval(outer, unit)]
+    using = [for_every(outer, signs, within), line.is_interval]
     using.append(for_every(outer, table.is_continuous(curve, unit), continuous))
     under = instance(outer, outer.by(table.bending, curve, unit, flag, using=using), ZERO, ONE, t)
     numbers = [ZERO >= 0, ZERO <= 1, ONE >= 0, ONE <= 1, unequal(0, 1)]

@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from derive.core.budget import GaveUp
 from derive.core.continuity import continuity
 from derive.core.functions import KINKS
 from derive.core.logic import tautology
 from derive.core.notation import defined, derivative, equal, implies
 from derive.core.sorts import COMPARISONS
-from derive.core.terms import FALSE, TRUE, ZERO, Term, abstract, fresh, node
+from derive.core.terms import FALSE, TRUE, ZERO, Term, abstract, fresh, function, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import convexity as table
 from derive.tactics.optima.regions import conjuncts, first, for_every, justified, subterms
-from derive.tactics.prover import Prover
+from derive.tactics.prover import SIDE_DEPTH, Prover
 
 _MAX_CUTS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Interval:
-    """The points that have the property ``on``. ``is_interval`` shows such a set to be one."""
+    """The points that have the property ``on``, and the theorem that they form an interval."""
 
     outer: Prover
     on: Term
-    is_interval: Callable[[Prover, Term], Theorem]
+    is_interval: Theorem
     cuts: tuple[Term, ...] = ()
+
+    def halves(self, cut: Term) -> list[Interval]:
+        """Its parts up to a point, and from it."""
+        both = self.outer.by(table.half_intervals, self.on, cut, using=[self.is_interval])
+        pairs = zip(table.halves(self.on, cut), both.statement.args, strict=True)
+        return [
+            Interval(self.outer, function(half), tautology((both,), whole), (*self.cuts, cut))
+            for half, whole in pairs
+        ]
 
     def rising(self, f: Term, strict: bool = False) -> Theorem:
         return self._signed(f, 1, TRUE if strict else FALSE)
@@ -39,15 +49,13 @@ class Interval:
         cut = next((point for point in self._joins(f) if point not in self.cuts), None)
         if cut is not None and len(self.cuts) < _MAX_CUTS:
             return self._in_pieces(f, order, strict, cut)
-        slope = lambda x: derivative(f, x, order)  # noqa: E731
-        signed = self._within(
-            lambda x: table.below(0 * x, slope(x), strict),
-            lambda x: node("<" if strict is TRUE else "<=", 0 * x, slope(x)),
-        )
-        using = signed, self._continuous(f), self.is_interval(self.outer, self.on)
-        return self.outer.by(
-            table.rising if order == 1 else table.bending, f, self.on, strict, using=using
-        )
+
+        def signed(x: Term) -> Term:
+            return table.below(0 * x, derivative(f, x, order), strict)
+
+        inner = self._within(signed, lambda x: signed(x).args[strict is TRUE].args[1])
+        entry, using = table.rising if order == 1 else table.bending, [inner, self._continuous(f)]
+        return self.outer.by(entry, f, self.on, strict, using=[*using, self.is_interval])
 
     def _within(self, fact: table.Map, content: table.Map) -> Theorem:
         """That a fact holds off the ends, where it follows from ``content`` by logic."""
@@ -55,10 +63,14 @@ class Interval:
         def shown(prover: Prover, a: Term, b: Term, x: Term) -> Theorem:
             closed = conjuncts(self.on(x))
             # A bound that a point meets exactly is met so at an end.
-            bounds = (node(f.op[0], *f.args) for f in closed if f.op in ("<=", ">="))
-            strict = [bound for bound in bounds if prover.prove(bound, 2)]
-            theorem = self.outer.assuming(*closed, *strict).insist(content(x))
-            return tautology((justified(prover, theorem, strict),), fact(x))
+            bounds = (node(f.op[0], *f.args) if f.op in ("<=", ">=") else f for f in closed)
+            inner = [b if prover.prove(b, 2) else f for b, f in zip(bounds, closed, strict=True)]
+            theorem = None
+            with prover.budget.share(0.6):
+                theorem = self.outer.assuming(*inner).prove_fully(content(x), SIDE_DEPTH)
+            if theorem is None:
+                raise GaveUp("the sign of a derivative could not be shown")
+            return tautology((justified(prover, theorem, inner),), fact(x))
 
         return for_every(self.outer, table.within(self.on, fact), shown)
 
@@ -102,25 +114,19 @@ class Interval:
         pieces = [abstract([x], side.normal(f(x))) for side in sides if not side.prove(FALSE, 1)]
         # On a side that the interval does not reach, any piece will do.
         left, right = (pieces or [f])[0], (pieces or [f])[-1]
-        using = [self.is_interval(self.outer, self.on)]
-        for piece, half in zip((left, right), table.halves(self.on, cut), strict=True):
-            using.append(
-                self.outer.insist(table.throughout(half, lambda x, g=piece: equal(f(x), g(x))))
-            )  # type: ignore[misc]
-            part = Interval(self.outer, abstract([x], half(x)), self.is_interval, (*self.cuts, cut))
-            using.append(part._signed(piece, order, strict))
+        using = [self.is_interval]
+        for piece, half in zip((left, right), self.halves(cut), strict=True):
+            using += [half._agrees(f, piece), half._signed(piece, order, strict)]
+        values = f, left, right, self.on, cut
         if order == 1:
-            return self.outer.by(
-                table.rising_in_pieces, f, left, right, self.on, cut, strict, using=using
-            )
-        slopes = lambda x: implies(equal(x, cut), derivative(left, x) <= derivative(right, x))  # noqa: E731
-        using.append(
-            first(
-                self.outer,
-                [
-                    partial(self._within, slopes, slopes),
-                    partial(self.outer.insist, table.within(self.on, slopes)),
-                ],
-            )
-        )
-        return self.outer.by(table.convex_in_pieces, f, left, right, self.on, cut, using=using)
+            return self.outer.by(table.rising_in_pieces, *values, strict, using=using)
+
+        def slopes(x: Term) -> Term:
+            return implies(equal(x, cut), derivative(left, x) <= derivative(right, x))
+
+        with self.outer.attempt():
+            using.append(self._within(slopes, slopes))
+        return self.outer.by(table.convex_in_pieces, *values, using=using)
+
+    def _agrees(self, f: Term, piece: Term) -> Theorem:
+        return self.outer.insist(table.throughout(self.on, lambda x: equal(f(x), piece(x))))

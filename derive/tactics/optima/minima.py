@@ -149,10 +149,10 @@ def _by_slope(contest: Contest) -> Theorem | None:
     facts = [fact for fact in region.facts if fact.op != "defined" and region.varies(fact)]
     valued = [prover.insist(defined(side)) for side in contest.goal.args]
     branches = []
-    for case, half, f, ends in ((x < p, x <= p, -term, (x, p)), (x > p, x >= p, term, (p, x))):
+    before, after = interval(region.outer, property_of([x], facts), chords.rules).halves(p)
+    for case, line, f, ends in ((x < p, before, -term, (x, p)), (x > p, after, term, (p, x))):
         inside = prover.assuming(case)
         if not (theorem := inside.prove(FALSE, 1)):
-            line = interval(region.outer, property_of([x], [*facts, half]), chords.rules)
             rises = instance(region.outer, line.rising(abstract([x], f), contest.strict), *ends)
             order = tautology((rises,), rises.statement.args[contest.strict].args[1])
             order = justified(inside, order, order.assumptions - assumed(prover.facts) - {case})
@@ -181,20 +181,20 @@ def _by_tangent(contest: Contest) -> Theorem:
     curve = along(segment, moving)
     using = [region.prover.insist(derivative(curve, 0) >= 0)]
     segment = convex_whole(segment)
+    apart = segment.supposing(differs(region.variables, contest.point)) if contest.strict else None
+    strict = apart and _strictly_under(apart, moving)
     under = cut(segment.chord(moving), *segment.stays)
     stated = table.throughout(table.share, abstract([t], under.statement))
     under = logic.generalise(
         (t,), tautology((supposing_all([t >= 0, t <= 1], under),), stated.args[0](t))
     )
     theorem = region.prover.by(table.first_order, curve, *contest.goal.args, using=[*using, under])
-    theorem = _only_there(contest, segment, moving, theorem) if contest.strict else theorem
+    theorem = _only_there(contest, segment, moving, theorem, strict) if strict else theorem
     return noted(theorem, "a convex function is least where it is stationary")
 
 
-def _only_there(contest: Contest, segment: Segment, term: Term, least: Theorem) -> Theorem:
-    """A second best point would make the midpoint better, as the function is strictly convex."""
-    region, t = contest.region, segment.t
-    segment = segment.supposing(differs(region.variables, contest.point))
+def _strictly_under(segment: Segment, term: Term) -> Theorem:
+    """The term, or a part of it beside a convex rest, curves in every direction."""
     parts = flattened("add", term)
 
     def strictly(part: Term) -> Theorem:
@@ -206,7 +206,14 @@ def _only_there(contest: Contest, segment: Segment, term: Term, least: Theorem) 
         return segment.follows(premises, node("<", *segment.bound(term).args), term, part, rest)
 
     varying = (part for part in dict.fromkeys([term, *parts]) if not segment.is_affine(part))
-    strict = first(segment.prover, (partial(strictly, part) for part in varying))
+    return first(segment.prover, (partial(strictly, part) for part in varying))
+
+
+def _only_there(
+    contest: Contest, segment: Segment, term: Term, least: Theorem, strict: Theorem
+) -> Theorem:
+    """A second best point would make the midpoint better still."""
+    region, t = contest.region, segment.t
     [between] = region.carried(least, segment.points[0])
     theorem = segment.follows([strict, between, assume(t > 0)], contest.goal, term)
     guards = [t >= 0, t <= 1, t > 0, t < 1]

@@ -49,11 +49,8 @@ def convex_whole(segment: Segment) -> Segment:
 
 
 def interval(outer: Prover, on: Term, rules: Rules) -> Interval:
-    """The points of the line that have a property, which is to be shown an interval."""
-    return Interval(outer, on, partial(_is_interval, rules=rules))
+    """The points of the line that have a property. Raises ``GaveUp`` if it is no interval."""
 
-
-def _is_interval(outer: Prover, on: Term, rules: Rules) -> Theorem:
     def shown(inside: Prover, a: Term, b: Term, t: Term) -> Theorem:
         segment = convex_whole(Segment(Region.where(outer, on), (a,), (b,), t, rules))
         theorem = cut(tautology(segment.stays, on(*segment.points[0])), *segment.stays)
@@ -62,7 +59,7 @@ def _is_interval(outer: Prover, on: Term, rules: Rules) -> Theorem:
     key = "interval", outer.facts, on
     if key not in outer.session.memo:
         outer.session.memo[key] = for_every(outer, is_interval(on), shown)
-    return outer.session.memo[key]
+    return Interval(outer, on, outer.session.memo[key])
 
 
 def _implied(segment: Segment, fact: Term, depth: int = 3) -> Theorem:
