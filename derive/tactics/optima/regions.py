@@ -166,10 +166,13 @@ def instance(prover: Prover, theorem: Theorem, *values: Term) -> Theorem:
 
 def first(prover: Prover, attempts: Iterable[Callable[[], T | None]]) -> T:
     """The result of the first attempt that does not give up."""
-    for attempt in attempts:
-        with prover.attempt():
+    listed = list(attempts)
+    for attempt in listed:
+        # No one attempt may starve those after it.
+        with prover.budget.share(1 if attempt is listed[-1] else 0.6), prover.attempt():
             if (result := attempt()) is not None:
                 return result
+        prover.budget.spend(0)
     raise GaveUp("no rule for convex functions or their optima applies")
 
 
