@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -98,9 +99,12 @@ class _Expands(Statement):
 
     function: sp.Expr
     order: LittleO
+    shown: sp.Expr
 
     def about(self, result: Any) -> Goal:
         polynomial = term(result, "the result")
+        if Counter(sp.Add.make_args(polynomial)) == Counter(sp.Add.make_args(self.shown)):
+            polynomial = self.shown  # With its terms in that order, a step may be this very claim.
         if _degree(polynomial, frozenset(self.order.variables)) > self.order.power:
             raise TypeError(f"it must be a polynomial of degree at most {self.order.power}")
         return Goal(self.function, "~", polynomial, self.order)
@@ -132,7 +136,9 @@ class _Remainder(Statement):
 
 
 def _ended(derivation: Taylor, polynomial: sp.Expr) -> Taylor:
-    statement = _Expands(_scalar(derivation.function), derivation.remainder)
+    statement = _Expands(
+        _scalar(derivation.function), derivation.remainder, derivation.steps[-1].rhs
+    )
     return stating(derivation, statement, polynomial)
 
 

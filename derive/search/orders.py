@@ -31,7 +31,7 @@ from derive.terms.calculus import LittleO
 from derive.terms.claim import Claim, state
 from derive.translation.claims import goal_of
 from derive.translation.statements import declaration, statement
-from derive.verdict import Counterexample, Status, Verdict
+from derive.verdict import Status, Verdict
 
 _ORDERS_TRIED = range(4)
 _SIGNS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
@@ -60,7 +60,7 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
             instance = replace(claim, lhs=lhs, rhs=rhs, order=order)
             found = _too_large(instance, order, context.without(n))
             if found is not None and found.counterexample is not None:
-                witness = Counterexample({n: value, **found.counterexample})
+                witness = replace(found.counterexample, point={n: value, **found.counterexample})
                 return replace(found, claim=claim, counterexample=witness)
     return None
 
@@ -189,9 +189,8 @@ class _Paths:
         seen = found.counterexample
         if found.status is not Status.REFUTED or seen is None or seen.lhs is None:
             return None
-        return Verdict(
-            Status.REFUTED, reason, self.claim, counterexample=Counterexample(seen.point)
-        )
+        witness = replace(seen, lhs=None, rhs=None)
+        return Verdict(Status.REFUTED, reason, self.claim, counterexample=witness)
 
 
 def _step(x: sp.Basic, avoid: list[sp.Basic]) -> sp.Basic:

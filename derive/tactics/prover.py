@@ -287,7 +287,8 @@ class Prover:
     def _direct(self, statement: Term, depth: int) -> Theorem | None:
         theorem = None
         with self.attempt():
-            theorem = self._by_algebra(statement, depth)
+            # Algebra knows nothing of orders, and would take long to read one.
+            theorem = None if statement.op == "negligible" else self._by_algebra(statement, depth)
         return theorem or self._by_tactics(statement, depth)
 
     def _by_tactics(self, statement: Term, depth: int) -> Theorem | None:

@@ -72,7 +72,7 @@ class Arithmetic:
         parts: dict[Exponent, list[Form]] = {}
         for order, coefficient in terms:
             parts.setdefault(order, []).append(coefficient)
-        summed = {order: total(alike) for order, alike in parts.items()}
+        summed = {order: total(alike) if alike[1:] else alike[0] for order, alike in parts.items()}
         kept: list[tuple[Exponent, Form]] = []
         for order in sorted(order for order in summed if summed[order] and order < error):
             if kept and not kept[-1][0] < order:  # They are equal, though written differently.
@@ -87,6 +87,8 @@ class Arithmetic:
         return self.collect((t for part in parts for t in part.terms), min(p.error for p in parts))
 
     def multiply(self, a: Series, b: Series, error: Exponent = inf) -> Series:
+        if len(a.terms) == 1 and a.error == inf and (error == inf or len(b.terms) < 2):
+            return scaled(b, a.terms[0][1], a.bound)
         error = min(error, a.error + b.bound, b.error + a.bound)
         spend(5 + 3 * len(a.terms) * len(b.terms))
         products = ((i + j, x * y) for i, x in a.terms for j, y in b.terms if i + j < error)
@@ -133,7 +135,7 @@ class Arithmetic:
         reach = 1 if step == inf else max(-(-self.size // step), min(self.size, 4))
         kept = list(islice(coefficients, reach))
         error = times(small.bound, reach, self.setting)
-        if len(small.terms) > 1 and isinstance(error, int) and error <= 8 * self.size:
+        if small.terms and isinstance(error, int) and error <= 8 * self.size:
             inner, outer = _polynomial(small.terms, error), _polynomial(enumerate(kept), reach)
             if inner is not None and outer is not None:
                 spend(reach * error)
