@@ -12,14 +12,12 @@ from sympy.logic.boolalg import Boolean
 from derive.conclusion import Related
 from derive.core.algebra.bits import ZERO
 from derive.core.budget import GaveUp
-from derive.core.notation import implies, opposite
 from derive.core.proof import working_in
 from derive.core.series.arithmetic import Imprecise
 from derive.core.series.expansion import Expansion
 from derive.core.series.rules import approach
 from derive.core.series.scales import Exponent, Scale
 from derive.core.terms import Term
-from derive.core.theorem import Theorem, assumed
 from derive.derivation import Derivation, by_method, chain, so_far, stating
 from derive.methods.closed import readable, requiring
 from derive.render.formula import text
@@ -28,11 +26,10 @@ from derive.tactics.analysis.cases import Case
 from derive.tactics.context import Context
 from derive.tactics.definedness import worded
 from derive.tactics.limits.asking import setting_of
-from derive.tactics.limits.nearby import with_closed_forms
-from derive.tactics.limits.values import outcomes, why_none
+from derive.tactics.limits.values import extended_value, why_none
 from derive.tactics.limits.writing import formula
 from derive.tactics.prover import Prover
-from derive.tactics.splits import Cases, Found, joined, leaves
+from derive.tactics.splits import Excluded
 from derive.terms.binding import free_variables, fresh, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import state, term
@@ -81,39 +78,15 @@ def _value(node: sp.Limit, context: Context) -> tuple[sp.Expr, list[Boolean]]:
     with working_in(prover.session.workspace):
         try:
             whole = context.translate.number(node)
-            closed, sameness = with_closed_forms(prover, whole)
-            inside = prover.requiring(*sameness)
-            found = outcomes(inside, closed)
-            if answer := _answer(found, inside, closed):
-                needed = sorted({*answer[1], *assumed(sameness)} - assumed(prover.facts), key=repr)
-                plain = (worded(prover, fact) for fact in needed if fact.op != "defined")
-                return answer[0], [*map(context.write, plain)]
-            if reason := why_none(prover, whole, text):
-                raise ValueError(f"{text(node)} does not exist: {reason}")
-            failures = (leaf for leaf in leaves(found) if isinstance(leaf, GaveUp))
-            raise next(failures, GaveUp("it has a value only for special values of its parameters"))
+            try:
+                value, needed = extended_value(prover, whole)
+            except Excluded:
+                if reason := why_none(prover, whole, text):
+                    raise ValueError(f"{text(node)} does not exist: {reason}") from None
+                raise
         except GaveUp as failure:
             raise ValueError(f"cannot evaluate {text(node)}: {failure}") from None
-
-
-def _answer(found: Found, prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]] | None:
-    """One formula for all the cases that have a value, finite or not, and what it needs."""
-    theorems = (leaf.statement for leaf in leaves(found) if isinstance(leaf, Theorem))
-    if (infinite := next((fact for fact in theorems if fact.op == "infinite"), None)) is None:
-        if (equation := joined(found, prover, limit, generic=True)) is None:
-            return None
-        needed = equation.assumptions - assumed(prover.facts)
-        return prover.session.write(equation.statement.args[1]), [*needed]
-    if not isinstance(found, Cases):
-        return infinite.data * sp.oo, [*assumed(leaves(found)) - assumed(prover.facts)]
-    branches, needs = [], []
-    for fact, part in found.found.items():
-        if (answer := _answer(part, prover.assuming(fact), limit)) is None:
-            needs.append(opposite(fact))
-        else:
-            branches.append((answer[0], prover.session.write(fact)))
-            needs += [implies(fact, need) for need in answer[1]]
-    return sp.Piecewise(*branches[:-1], (branches[-1][0], True)), needs
+        return value, [context.write(worded(prover, f)) for f in needed if f.op != "defined"]
 
 
 def _outer(node: sp.Limit) -> tuple[bool, sp.Expr]:

@@ -35,8 +35,7 @@ from derive.search.premises import (
 from derive.search.proving import Found, attempt
 from derive.tactics.context import Context
 from derive.tactics.prover import DEPTH
-from derive.tactics.unported import has_analytic, resolved
-from derive.tactics.unported_claims import own_rule
+from derive.tactics.unported import has_analytic
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
 from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state
@@ -142,7 +141,12 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
 def hinted(verdict: Verdict) -> Verdict:
     """The verdict with a hint at how its claim is wrong, if one is certain."""
     claim = verdict.claim
-    if verdict.status is not Status.REFUTED or verdict.hint or claim is None or own_rule(claim):
+    if (
+        verdict.status is not Status.REFUTED
+        or verdict.hint
+        or not claim
+        or not is_comparison(claim)
+    ):
         return verdict
     return replace(verdict, hint=hint(claim, _is_proved))
 
@@ -152,7 +156,7 @@ def _decide(claim: Claim, effort: float, assuming: bool) -> Verdict:
     if claim.relation in ("<", "<=", ">", ">=") and any(shape != (1, 1) for shape in shapes):
         return Verdict(Status.UNKNOWN, _MATRIX_ORDER)
     work, advice = int(WORK * effort), None
-    staged = own_rule(claim) is None and not has_analytic(claim.lhs, claim.rhs)
+    staged = is_comparison(claim) and not has_analytic(claim.lhs, claim.rhs)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
     proof, obstacle = attempt(claim, *first)
     if proof is None and staged:
@@ -223,7 +227,7 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
         found = optima.refute(laws.without_chance(claim), effort)
     elif claim.relation == "->" or about_chance(*sides, *claim.given):
         found = laws.refute(claim, effort)
-    elif has_analytic(*sides) or own_rule(claim):
+    elif has_analytic(*sides) or not is_comparison(claim):
         if is_comparison(claim) and (quick := hunt(claim, _FIRST_EFFORT * effort)).counterexample:
             return quick
         found = _search_closed_forms(claim, effort, work)
@@ -246,14 +250,13 @@ def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | No
     """Search with each limit and integral replaced by the value that the kernel proves for it."""
     try:
         found = approximation.refute(claim, context_of(claim, work))
-        if found is not None or own_rule(claim):
+        if found is not None or not is_comparison(claim):
             return found
-        context = context_of(claim, work)
-        left, right = resolved(claim.lhs, context), resolved(claim.rhs, context)
+        (left, right), needed = context_of(claim, work).closed(claim.lhs, claim.rhs)
     except (GaveUp, TooLarge):
         return None
     if has_analytic(left, right):
         return None
-    given = (*claim.given, *context.ledger.of_kind(Boolean))
+    given = (*claim.given, *needed)
     found = hunt(replace(claim, lhs=left, rhs=right, given=given), effort)
     return None if found.status is Status.UNKNOWN else found

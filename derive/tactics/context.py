@@ -13,12 +13,14 @@ from sympy.logic.boolalg import Boolean
 from derive.core.algebra.workspace import Workspace
 from derive.core.budget import Budget
 from derive.core.domain import Condition, conditions
+from derive.core.logic import assume
 from derive.core.proof import working_in
 from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, fresh
 from derive.core.theorem import assumed
 from derive.tactics import order, unported
 from derive.tactics.definedness import defining, is_unknown_function, worded
+from derive.tactics.limits.values import extended_value
 from derive.tactics.prover import GLANCE, SIDE_DEPTH, Prover, Session
 from derive.terms.binding import free_variables, length, mentions
 from derive.terms.claim import hypotheses, term
@@ -168,6 +170,23 @@ class Context(unported.Bookkeeping):
             )
             context, found = context.extended(*more), [*found, *more]
         return tuple(found)
+
+    def closed(self, *exprs: sp.Basic) -> tuple[list[sp.Basic], list[Boolean]]:
+        """The expressions with closed forms put in, and the conditions that those need."""
+        values, prover = [], self.prover
+        with working_in(prover.session.workspace):
+            self._meeting(*exprs)
+            for expr in exprs:
+                new, sameness = prover.rewritten(self.translate(expr))
+                value, more = self.write(new) if sameness else expr, [*assumed(sameness)]
+                if new.op == "limit":  # It may be infinite.
+                    value, infinite = extended_value(prover.requiring(*sameness), new)
+                    more += infinite
+                values.append(value)
+                prover = prover.knowing(*map(assume, sorted(more, key=repr)))
+            needed = (fact for fact in prover.stated if fact not in self.prover.stated)
+            own = assumed(self.prover.facts)
+            return values, [self.write(worded(self.prover, f)) for f in needed if f not in own]
 
     def normal(self, expr: sp.Basic) -> sp.Basic:
         """``expr`` in normal form, if it has one. The two are equal wherever it is defined."""

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from derive.core.budget import GaveUp, obstacles_ignored
 from derive.tactics import analysis, probability
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 _BROKEN = (*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 _ENDLESS = (sp.Limit, sp.Integral, type(sp.oo), type(-sp.oo))
-_CLUES = (*_ENDLESS, Moment, Joint, sp.binomial, sp.factorial, sp.Piecewise)
+_CLUES = (*_ENDLESS, Moment, Joint, sp.binomial, sp.factorial)
 
 
 def is_analytic(node: sp.Basic) -> bool:
@@ -43,7 +42,7 @@ def _pending(node: sp.Basic) -> bool:
     if not mentions(node, _CLUES):
         return False
     own = is_analytic(node) or isinstance(node, Moment | Joint) or _combinatorial(node)
-    return own or _isolated_point(node) is not None or any(map(_pending, node.args))
+    return own or any(map(_pending, node.args))
 
 
 def _combinatorial(node: sp.Basic) -> bool:
@@ -59,8 +58,6 @@ def resolved(node: sp.Basic, context: Context) -> sp.Basic:
     node = _with_parts_resolved(node, context)
     if isinstance(node, Moment | Joint):
         rule = probability.resolve
-    elif _isolated_point(node) is not None:
-        rule = _derivative_at_point
     elif (
         is_analytic(node)
         or _combinatorial(node)
@@ -103,39 +100,6 @@ def _with_parts_resolved(node: sp.Basic, context: Context) -> sp.Basic:
     elif hasattr(node, "bound_symbols"):
         context = context.varying(*node.bound_symbols)
     return rebuild(node, [resolved(arg, context) for arg in node.args])
-
-
-def _isolated_point(node: sp.Basic) -> Relational | None:
-    """A condition ``x = c`` or ``x ≠ c`` in a Piecewise that is differentiated in ``x``."""
-    if not isinstance(node, sp.Derivative) or not node.expr.has(sp.Piecewise):
-        return None
-    x, count = node.variable_count[0]
-    tests = sorted(node.expr.atoms(sp.Eq, sp.Ne), key=sp.default_sort_key)
-    plain = x.is_Symbol and count.is_Integer and not node.expr.has(sp.Derivative, sp.Subs)
-    bound = any(x in free_variables(t) and t.rhs.free_symbols - free_variables(node) for t in tests)
-    fitting = (t for t in tests if t.lhs == x and x not in free_variables(t.rhs))
-    return next(fitting, None) if plain and not bound else None
-
-
-def _derivative_at_point(node: sp.Derivative, context: Context) -> sp.Basic | None:
-    """At a point with a value of its own, the derivative is taken as a limit."""
-    test = _isolated_point(node)
-    (x, count), *others = node.variable_count
-    if test is None or node.expr.has(sp.Sum, sp.Product, sp.Integral, sp.Limit):
-        return None
-    elsewhere = node.expr.xreplace({test: sp.false if isinstance(test, sp.Eq) else sp.true})
-    h = sp.Dummy("h", real=True)
-    here = context.normal(binding.at(node.expr, [x], [test.rhs]))
-    quotient = (substitute(elsewhere, {x: test.rhs + h}) - here) / h
-    slope = analysis.resolve(sp.Limit(quotient, h, 0, "+-"), context.without(x))
-    if slope is None or slope.has(sp.oo, -sp.oo):
-        return None
-    away = sp.Derivative(elsewhere, x)
-    remaining = [(x, count - 1), *others] if count > 1 else others
-    if remaining:
-        away = context.without(x).extended(sp.Ne(x, test.rhs)).normal(away)
-    first = sp.Piecewise((slope, sp.Eq(x, test.rhs)), (resolved(away, context), True))
-    return resolved(sp.Derivative(first, *remaining), context) if remaining else first
 
 
 class Ledger:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.tactics import analysis, probability, unported
+from derive.tactics import probability, unported
 from derive.tactics.theorems import Theorem
-from derive.terms.between import Between
 from derive.terms.binding import mentions
 from derive.terms.claim import COMPARISONS
 from derive.terms.logic import comparison
@@ -20,14 +19,10 @@ def own_rule(claim):
     sides = claim.lhs, claim.rhs
     if claim.relation == "->" or any(mentions(side, Characteristic) for side in sides):
         return probability.converges
-    if claim.relation == "~":
-        return analysis.approximates
     if any(isinstance(side, Optimum) for side in sides):
         return lambda *_: False
     if claim.relation == "is" and isinstance(claim.rhs, Convex):
         return lambda *_: False
-    if claim.relation == "in" and isinstance(claim.rhs, Between):
-        return analysis.lagrange
     return None
 
 

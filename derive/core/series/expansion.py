@@ -271,9 +271,8 @@ class Expansion(Arithmetic):
                 next(orders)
                 yield slope
         for k in orders:  # The table may have no formula for a high derivative.
-            yield self.scope.read(node("derivative", function, point, k)) * Fraction(
-                1, factorial(k)
-            )
+            value = self.scope.read(node("derivative", function, point, k))
+            yield value * Fraction(1, factorial(k))
 
     def _integral(self, function: Term, *ends: Term) -> Series:
         """An integral whose ends alone move: its value at t = 0, and the piece at each end."""

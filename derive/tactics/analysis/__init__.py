@@ -11,10 +11,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp, obstacles_ignored
-from derive.tactics.analysis.approximation import close, next_term, split_remainder
 from derive.tactics.analysis.cases import INFINITIES, Case, Rule, by_cases, tentatively
 from derive.tactics.analysis.limits import limit
 from derive.tactics.analysis.linear import Pieces, merged
@@ -23,8 +21,6 @@ from derive.tactics.analysis.smoothness import regular_at, regularity
 from derive.tactics.analysis.totals import orientation, total
 from derive.tactics.theorems import Theorem
 from derive.terms.binding import free_variables, peeled, substitute
-from derive.terms.calculus import LittleO
-from derive.terms.claim import Claim
 
 if TYPE_CHECKING:
     from derive.tactics.context import Context
@@ -69,34 +65,6 @@ def evaluate(node: sp.Expr, case: Case) -> sp.Expr:
             raise GaveUp("only an infinite product of positive factors is evaluated")
         return sp.exp(total(span._replace(kind=sp.Sum, body=sp.log(span.body)).node, case))
     return total(node, case)
-
-
-def approximates(claim: Claim, context: Context) -> bool:
-    """Whether ``lhs − rhs`` is of the claim's order."""
-    if (order := claim.order) is None:
-        return False
-    rule, stated = within_order(order, claim.given, context), sp.Tuple(claim.lhs, claim.rhs, order)
-    return _passes(rule, stated, context.varying(*order.variables))
-
-
-def within_order(order: LittleO, given: tuple[Boolean, ...], context: Context) -> Rule:
-    """The rule for ``(lhs, rhs, order)``, on each side of the point that the hypotheses allow."""
-    x, a = order.variables[0], order.at[0]
-    allowed = [1, -1, 0]
-    signed = x.is_nonnegative or x.is_nonpositive or x.is_zero is False
-    if not x.is_Matrix and (signed or x in free_variables(sp.Tuple(*given))):
-        stated = context.varying(x).assuming(*given)
-        barred = {1: "<=", -1: ">=", 0: "!="}
-        allowed = [side for side in allowed if not stated.compare(x, barred[side], a)]
-    return lambda node, case: close(node[0], node[1], node[2], allowed, case)
-
-
-def lagrange(claim: Claim, context: Context) -> bool:
-    """Whether ``lhs`` is its Taylor polynomial plus Lagrange's remainder, as ``rhs`` says."""
-    polynomial, _ = split_remainder(claim.rhs)
-    truncated = Claim(claim.lhs, "~", polynomial, claim.given, claim.rhs.order)
-    stated = sp.Tuple(claim.lhs, claim.rhs)
-    return approximates(truncated, context) and _passes(next_term, stated, context)
 
 
 def cancels(difference: sp.Expr, context: Context) -> bool:

@@ -18,7 +18,7 @@ from derive.core.theorem import Theorem
 from derive.tactics.expression import Expression
 from derive.tactics.prover import SIDE_DEPTH, Prover
 from derive.tactics.rules.order import search
-from derive.tactics.splits import Excluded, Split, need
+from derive.tactics.splits import Excluded, Split
 
 Answer = TypeVar("Answer")
 _RELATIONS = {signs: relation for relation, signs in SIGNS.items()}
@@ -72,7 +72,10 @@ def _meeting(prover: Prover, condition: Condition) -> list[Theorem]:
     if condition.opaque and condition.fact.op == "defined" and not condition.usual:
         return [prover.exists(condition.fact.args[0])]
     facts = condition.usual or [condition.fact]
-    need(prover, *(fact for fact in facts if fact.op in COMPARISONS))
+    for fact in (fact for fact in facts if fact.op in COMPARISONS and not prover.prove(fact)):
+        if prover.prove(opposite(fact)):
+            raise Excluded("a part of the formula has no value, or is not smooth")
+        raise Split(fact, opposite(fact), needed=True)
     return [prover.require(fact) for fact in facts]
 
 

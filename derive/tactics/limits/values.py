@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import sympy as sp
+
 from derive.core import logic
 from derive.core.logic import tautology
-from derive.core.notation import defined
+from derive.core.notation import defined, implies, opposite
 from derive.core.series import rules
 from derive.core.series.setting import NoValue
 from derive.core.terms import ZERO, Term, node
@@ -18,7 +20,7 @@ from derive.tactics.limits.asking import asker, setting_of, supplied
 from derive.tactics.limits.nearby import both, with_closed_forms
 from derive.tactics.limits.writing import formula, written
 from derive.tactics.prover import Prover
-from derive.tactics.splits import Found, by_cases, joined, leaves, throughout
+from derive.tactics.splits import Cases, Excluded, Found, by_cases, joined, leaves, throughout
 
 _NOTE = "the leading term of the series"
 
@@ -41,6 +43,37 @@ def outcome(prover: Prover, limit: Term) -> Theorem:
 def outcomes(prover: Prover, limit: Term) -> Found:
     """``outcome``, in each case."""
     return by_cases(lambda case: outcome(case, limit), prover, limit)
+
+
+def extended_value(prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]]:
+    """The limit in SymPy, where it may be infinite, and what that needs. It is a proposal."""
+    closed, sameness = with_closed_forms(prover, limit)
+    inside = prover.requiring(*sameness)
+    found = outcomes(inside, closed)
+    if (answer := _answer(found, inside, closed)) is None:
+        failures = (leaf for leaf in leaves(found) if isinstance(leaf, Excluded))
+        raise next(failures, Excluded("it has a value only for special values of its parameters"))
+    return answer[0], sorted({*answer[1], *assumed(sameness)} - assumed(prover.facts), key=repr)
+
+
+def _answer(found: Found, prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]] | None:
+    """One formula for all the cases that have a value, finite or not, and what it needs."""
+    theorems = (leaf.statement for leaf in leaves(found) if isinstance(leaf, Theorem))
+    if (infinite := next((fact for fact in theorems if fact.op == "infinite"), None)) is None:
+        if (equation := joined(found, prover, limit, generic=True)) is None:
+            return None
+        needed = equation.assumptions - assumed(prover.facts)
+        return prover.session.write(equation.statement.args[1]), [*needed]
+    if not isinstance(found, Cases):
+        return infinite.data * sp.oo, [*assumed(leaves(found)) - assumed(prover.facts)]
+    branches, needs = [], []
+    for fact, part in found.found.items():
+        if (answer := _answer(part, prover.assuming(fact), limit)) is None:
+            needs.append(opposite(fact))
+        else:
+            branches.append((answer[0], prover.session.write(fact)))
+            needs += [implies(fact, need) for need in answer[1]]
+    return sp.Piecewise(*branches[:-1], (branches[-1][0], True)), needs
 
 
 def why_none(prover: Prover, limit: Term, show: Callable[[Any], str]) -> str | None:
