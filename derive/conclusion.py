@@ -137,8 +137,8 @@ def _judged(
             reached = path[-1].claim.rhs if path and path[-1].claim else end
             route += path
             if reached != end and claim.relation in (*COMPARISONS, "~"):
-                link = Goal(reached, "==", end)
-                links.append(_decided(link, facts, _variables(path), assuming=assuming))
+                rest = Goal(reached, "==", end)
+                links.append(_decided(rest, facts, _variables(path), assuming=assuming))
     if not all(route) and all(links):
         return _inherited(claim, route)
     hidden = (_decided(lemma, facts, goal.held, assuming=assuming) for lemma in goal.lemmas)

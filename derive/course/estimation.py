@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from derive.conclusion import Related
+from derive.conclusion import Goal, Named
 from derive.course.entry import entry
 from derive.derivation import Derivation, stating
 from derive.methods.bayes import map_estimate, posterior
@@ -89,8 +89,10 @@ def normal_posterior() -> Derivation:
 @entry("smoothing-mean", "Smoothing by λ is the posterior mean under Beta(λ, λ)")
 def smoothing_mean() -> Derivation:
     derivation = posterior(bernoulli, x, p, beta(lam, lam), given=flips)
-    mean = Related(sp.Integral(p * derivation.result, (p, 0, 1)))
-    return stating(derivation, mean, derivation.mean)
+    tails = derivation.parameters["b"]
+    average = sp.Integral(p * derivation.result, (p, 0, 1))
+    mean = Goal(average, "==", mu, known=(tails > 0,), needs=(Goal(tails, ">", sp.S.Zero),))
+    return stating(derivation, Named(mu, mean), derivation.mean)
 
 
 @entry("smoothing-map", "Smoothing by λ is the MAP estimate under Beta(λ + 1, λ + 1)")

@@ -111,8 +111,8 @@ class Climb:
         model, parameters = self.model, tuple(self.model.parameters)
         if not first and not any(model.involves(stage.point) for stage in stages):
             cases = (sp.Tuple(end.height, end.case) for end in ends.values() if not end.clip)
-            heights = tuple(tuple(start.unfold(case)) for case in cases)
-            return OnlyPeak(objective=self.total, parameters=parameters, ends=heights)
+            left = tuple(tuple(start.unfold(case)) for case in cases)
+            return OnlyPeak(objective=self.total, parameters=parameters, ends=left)
         facts = map(start.unfold, (*start.given, *start.requires))
         # A stage that leaves its point free of the later parameters ends one part of the climb.
         places = [

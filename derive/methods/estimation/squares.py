@@ -131,7 +131,10 @@ def at_the_solution(
     if gram.rows <= _MOST_WRITTEN_OUT:
         case = (sp.Ne(_determinant(gram), 0, evaluate=False),)
         solved = Goal(unfold(slopes, model.extremes), "==", sp.Tuple(*[0] * gram.rows), case=case)
-    climb = Goal(low, "==", below), Goal(below, "<=", high)
+    climb = (
+        Goal(low, "==", below),
+        Goal(below, "<=", high, lemmas=(Goal(start.unfold(bowl), ">=", sp.S.Zero),)),
+    )
     return start.require(sp.Q.invertible(A)), best, climb, (solved,)
 
 
