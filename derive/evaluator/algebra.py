@@ -33,6 +33,7 @@ from derive.evaluator.scalars import (
 )
 from derive.evaluator.scope import Scope, Value, remembered, rule
 from derive.evaluator.table import TABLE
+from derive.terms.binding import over_symbols
 
 # One object for each index lets a remembered node recognise it.
 index = lru_cache(maxsize=4096)(fmpq)
@@ -190,6 +191,8 @@ def _piecewise(node: sp.Piecewise, scope: Scope) -> Value:
 @rule(sp.Sum, sp.Product)
 @remembered
 def _repeated(node: sp.Sum | sp.Product, scope: Scope) -> Value:
+    if any(isinstance(limit[0], sp.Indexed) and limit[1:] for limit in node.limits):
+        return scope.value(over_symbols(node))
     return _over(node, node.args[1:], scope)
 
 

@@ -34,7 +34,7 @@ from derive.evaluator.scalars import (
 from derive.evaluator.scope import Scope, remembered, rule
 from derive.evaluator.series import Infinitesimal, Series
 from derive.evaluator.tails import Term, guess, joined, narrowest, size, tail
-from derive.terms.binding import mentions
+from derive.terms.binding import mentions, over_symbols
 
 NODES = 4
 # The error of Gauss's rule on a unit interval, per Taylor coefficient of order 2·NODES.
@@ -53,6 +53,8 @@ LEVELS = range(2, 7)
 def _integral(node: sp.Integral, scope: Scope) -> Scalar:
     if mentions(node, sp.DiracDelta):
         raise Unsupported("Dirac's delta has a mass that its values do not show")
+    if any(isinstance(limit[0], sp.Indexed) and limit[1:] for limit in node.limits):
+        return scope.value(over_symbols(node))
     scope.run.approximate = True
     return _over(node, node.args[1:], scope)
 

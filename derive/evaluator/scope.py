@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import sympy as sp
 from flint import fmpq
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.evaluator.exact import keeping_closed_forms
 from derive.evaluator.matrices import Matrix, as_matrix
@@ -82,6 +83,8 @@ class Scope:
         """An inner scope with these values, on which an operation takes ``cost`` times the work."""
         if self.held and not self.held.isdisjoint(values):
             raise Unsupported("a derivative in a function's value meets one in its argument")
+        if any(isinstance(variable, sp.Indexed | MatrixElement) for variable in values):
+            raise Unsupported("an entry is used as a bound variable")
         inner = Scope(self.values, self.run, self.weight * cost)
         inner.values.update(values)
         inner.held, inner.memory = self.held, self.memory

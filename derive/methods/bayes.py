@@ -17,7 +17,7 @@ from derive.methods.estimation.peak import Climb, Estimate, secured
 from derive.methods.estimation.signs import bounds
 from derive.methods.estimation.statements import as_goal
 from derive.methods.estimation.sufficient import Entangled, Statistics
-from derive.tactics.analysis.moves import Span
+from derive.tactics.totals.proposals.moves import Span
 from derive.terms.binding import free_variables, over, substitute, unfold
 from derive.terms.calculus import Variables
 from derive.terms.claim import hypotheses, term

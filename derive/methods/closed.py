@@ -1,4 +1,4 @@
-"""The value of a limit or an integral, which the methods then explain in steps."""
+"""The value of an integral or a sum, which the methods then explain in steps."""
 
 from __future__ import annotations
 
@@ -9,29 +9,48 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp
+from derive.core.proof import working_in
+from derive.core.theorem import assumed
 from derive.derivation import Derivation
 from derive.methods.differentiation.tidy import tidy
 from derive.methods.estimation.signs import fewest, positive
 from derive.render.formula import text
 from derive.search.premises import context_of
-from derive.tactics.analysis import evaluate
-from derive.tactics.analysis.cases import Case, Undefined, by_cases
+from derive.tactics.context import Context
+from derive.tactics.definedness import worded
+from derive.tactics.splits import by_cases, joined, leaves
+from derive.tactics.totals.resolvers import divergence, in_one_case
 from derive.terms.binding import DERIVATIVES
 from derive.terms.claim import state
 
 
-def closed_form(derivation: Derivation, node: sp.Expr) -> tuple[Derivation, sp.Expr, Case]:
-    """The derivation with what convergence needs, the value, and the case in which it holds."""
-    known = [*derivation.given, *derivation.requires]
-    case = Case(context_of(state(node, 0, given=known)))
-    try:
-        value, condition = by_cases(evaluate, node, case)
-    except Undefined as undefined:
-        raise ValueError(f"{text(node)} does not exist: {undefined}") from None
-    except GaveUp as failure:
-        raise ValueError(f"cannot evaluate {text(node)}: {failure}") from None
-    case = case.assuming(*sp.And.make_args(condition))
-    return requiring(derivation, sp.And.make_args(condition)), readable(value, case), case
+def closed_form(derivation: Derivation, node: sp.Expr) -> tuple[Derivation, sp.Expr, Context]:
+    """The derivation with what convergence needs, the value, and the context in which it holds."""
+    context = context_of(state(node, 0, given=[*derivation.given, *derivation.requires]))
+    with working_in(context.prover.session.workspace):
+        try:
+            value, needed = _value(node, context)
+        except GaveUp as failure:
+            raise ValueError(f"cannot evaluate {text(node)}: {failure}") from None
+    context = context.assuming(*needed)
+    return requiring(derivation, needed), readable(value, context), context
+
+
+def _value(node: sp.Expr, context: Context) -> tuple[sp.Expr, list[Boolean]]:
+    """An integral or a sum, and the conditions under which it is that."""
+    prover, total = context.prover, context.translate.number(node)
+    found = by_cases(lambda case: in_one_case(case, total), prover, total, thorough=False)
+    if equation := joined(found, prover, total, generic=True):
+        needed = sorted(equation.assumptions - assumed(prover.facts), key=repr)
+        plain = (worded(prover, fact) for fact in needed if fact.op != "defined")
+        return context.write(equation.statement.args[1]), [*map(context.write, plain)]
+    ways = divergence(prover, total)
+    if ways in ({1}, {-1}):
+        return ways.pop() * sp.oo, []
+    if ways:
+        raise ValueError(f"{text(node)} does not exist: it diverges")
+    failures = (leaf for leaf in leaves(found) if isinstance(leaf, GaveUp))
+    raise next(failures, GaveUp("it has a value only for special values of its parameters"))
 
 
 def requiring(derivation: Derivation, facts: Iterable[Boolean]) -> Derivation:
@@ -49,7 +68,7 @@ def _plain(fact: Boolean) -> Boolean:
     return positive((above * below).primitive()[1])
 
 
-def readable(value: sp.Expr, case: Case) -> sp.Expr:
+def readable(value: sp.Expr, context: Context) -> sp.Expr:
     """The shortest of a few forms of ``value``."""
     if value.has(sp.oo, -sp.oo):
         return value
@@ -57,8 +76,8 @@ def readable(value: sp.Expr, case: Case) -> sp.Expr:
         values = {branch.expr for pieces in value.atoms(sp.Piecewise) for branch in pieces.args}
         plain = [branch for branch in values if not branch.has(sp.Piecewise)]
         extremes = (kind(*plain) for kind in (sp.Max, sp.Min))
-        value = next((e for e in extremes if case.context.equal(e, value)), value)
-    forms = (tidy(gathered(form)) for form in (value, case.context.normal(value)))
+        value = next((e for e in extremes if context.equal(e, value)), value)
+    forms = (tidy(gathered(form)) for form in (value, context.normal(value)))
     return min(forms, key=sp.count_ops)
 
 

@@ -10,21 +10,24 @@ from sympy.logic.boolalg import Boolean
 
 from derive.conclusion import Related
 from derive.core.budget import GaveUp
+from derive.core.proof import working_in
+from derive.core.theorems import cite
 from derive.derivation import Derivation, by_method, chain, so_far, stating
 from derive.methods.closed import closed_form, readable
 from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
-from derive.tactics.analysis.cases import INFINITIES, Case, Split
-from derive.tactics.analysis.moves import (
+from derive.tactics.context import Context
+from derive.tactics.splits import Split, value_of
+from derive.tactics.totals.evaluation import Total, orientation
+from derive.tactics.totals.proposals.moves import (
     Change,
     Cut,
     Primitive,
     Span,
     Standard,
     Terms,
-    outermost,
+    Use,
 )
-from derive.tactics.analysis.totals import Total, orientation
 from derive.terms.binding import fold, fresh, substitute
 from derive.terms.claim import term
 
@@ -56,17 +59,19 @@ def integrate(
 
 def evaluated(derivation: Derivation, node: sp.Integral) -> Derivation:
     """``derivation``, whose line stands at ``node``, with the steps to its value."""
-    derivation, value, case = closed_form(derivation, node)
-    if len(node.limits) == 1 and value not in INFINITIES:
+    derivation, value, context = closed_form(derivation, node)
+    if len(node.limits) == 1 and not value.has(sp.oo, -sp.oo):
         with suppress(GaveUp):
-            if so_far(explained := _in_steps(derivation, node, value, case)):
+            if so_far(explained := _in_steps(derivation, node, value, context)):
                 return explained
     return derivation.eq(value, "evaluate")
 
 
-def _in_steps(derivation: Derivation, current: sp.Expr, value: sp.Expr, case: Case) -> Derivation:
+def _in_steps(
+    derivation: Derivation, current: sp.Expr, value: sp.Expr, context: Context
+) -> Derivation:
     """Make one move in each integral that is left, until none is."""
-    moves = _Moves(case, [current, *derivation.given])
+    moves = _Moves(context, [current, *derivation.given])
     while pending := sorted(current.atoms(sp.Integral), key=sp.default_sort_key):
         results, notes = zip(*map(moves.next, pending), strict=True)
         current = current.xreplace(dict(zip(pending, results, strict=True)))
@@ -75,30 +80,38 @@ def _in_steps(derivation: Derivation, current: sp.Expr, value: sp.Expr, case: Ca
 
 
 class _Moves:
-    """Finds the move that the kernel accepts for an integral, and says it in words."""
+    """Finds the move that the core accepts for an integral, and says it in words."""
 
-    def __init__(self, case: Case, taken: list[sp.Basic]) -> None:
-        self.case, self.taken = case, taken
+    def __init__(self, context: Context, taken: list[sp.Basic]) -> None:
+        self.context, self.taken = context, taken
 
     def next(self, node: sp.Integral) -> tuple[sp.Expr, str]:
         try:
-            return self._next(node)
+            with working_in(self.context.prover.session.workspace):
+                return self._next(node)
         except Split as split:
             # The steps follow the first case; checking them shows whether they serve for all.
-            self.case = self.case.assuming(split.facts[0])
+            self.context = self.context.assuming(self.context.write(split.facts[0]))
             return self.next(node)
 
     def _next(self, node: sp.Integral) -> tuple[sp.Expr, str]:
-        span = outermost(node)
-        if orientation(span, self.case) <= 0:
-            return -self._shown(
-                span._replace(low=span.high, high=span.low), node
-            ), "swap the limits"
-        total = Total(span, self.case)
-        for move in self.case.context.oracle.moves(span, total.inside):
+        prover, whole = self.context.prover, self.context.translate(node)
+        if orientation(prover, *whole.args[1:]) <= 0:
+            [(x, low, high)] = node.limits
+            return -fold(sp.Integral, node.function, [(x, high, low)]), "swap the limits"
+        total = Total(prover, whole)
+        for move in total.moves():
             with suppress(GaveUp):
-                return self._describe(move, total.apply(move), span, node)
+                if value := value_of(total.apply(move)):
+                    return self._describe(move, self.context.write(value), total.span, node)
         raise GaveUp("no single move applies")
+
+    def _body(self, use: Use, x: sp.Symbol) -> sp.Expr:
+        """The integrand of a standard integral."""
+        translate = self.context.translate
+        stated = cite(use.formula.name, tuple(translate(sp.S(p)) for p in use.parameters))
+        f = stated.statement.args[1].args[0].args[0]
+        return self.context.write(f(translate(x)))
 
     def _shown(self, span: Span, like: sp.Integral) -> sp.Expr:
         x = like.variables[0]
@@ -125,14 +138,13 @@ class _Moves:
                 return moved.node, f"substitute {text(x)} = {text(substitute(image, {new.x: u}))}"
             case Primitive(function):
                 primitive = text(tidy(substitute(function, {span.x: x})))
-                return readable(value, self.case), f"the antiderivative is {primitive}"
+                return readable(value, self.context), f"the antiderivative is {primitive}"
             case Standard(uses):
-                formulas = [use.formula(x, *use.parameters) for use in uses]
-                pieces = [fold(sp.Integral, f.body, node.limits) for f in formulas]
+                pieces = [fold(sp.Integral, self._body(use, x), node.limits) for use in uses]
                 if pieces == [node] or node in self.taken[1:]:
-                    return readable(value, self.case), formulas[0].theorem.title
+                    return readable(value, self.context), uses[0].formula.title
                 self.taken += pieces
-                weights = (readable(use.weight, self.case) for use in uses)
+                weights = (readable(use.weight, self.context) for use in uses)
                 total = sp.Add(*(w * piece for w, piece in zip(weights, pieces, strict=True)))
                 return total, "write it in standard form"
-        return readable(value, self.case), "integrate term by term"
+        return readable(value, self.context), "integrate term by term"

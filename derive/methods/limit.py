@@ -22,7 +22,6 @@ from derive.derivation import Derivation, by_method, chain, so_far, stating
 from derive.methods.closed import readable, requiring
 from derive.render.formula import text
 from derive.search.premises import context_of
-from derive.tactics.analysis.cases import Case
 from derive.tactics.context import Context
 from derive.tactics.definedness import worded
 from derive.tactics.limits.asking import setting_of
@@ -65,7 +64,7 @@ def limit(
     context = context_of(state(node, 0, given=derivation.given))
     value, needed = _value(node, context)
     derivation, context = requiring(derivation, needed), context.assuming(*needed)
-    value = readable(value, Case(context))
+    value = readable(value, context)
     with suppress(GaveUp):
         if so_far(explained := _in_steps(derivation, node, value, context)):
             return stating(explained, Related(node), value)

@@ -8,18 +8,14 @@ from functools import partial
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
-from sympy.logic.boolalg import Boolean
 
-from derive.core.budget import GaveUp
 from derive.render.formula import text
 from derive.search import orders
 from derive.search.hunt import hunt
-from derive.tactics.analysis import evaluate
-from derive.tactics.analysis.cases import Case, Undefined, by_cases
-from derive.tactics.analysis.moves import outermost
 from derive.tactics.context import Context
 from derive.tactics.limits.values import why_none
-from derive.tactics.unported import is_analytic, resolved
+from derive.tactics.totals.resolvers import divergence
+from derive.tactics.unported import is_analytic
 from derive.terms.between import Between
 from derive.terms.binding import unfold
 from derive.terms.claim import COMPARISONS, Claim, walk
@@ -45,31 +41,23 @@ def refute(claim: Claim, context: Context) -> Verdict | None:
 
 
 def _without_value(claim: Claim, context: Context) -> Verdict | None:
-    for node in needed((claim.lhs, claim.rhs), is_analytic):
+    nodes = list(needed((claim.lhs, claim.rhs), is_analytic))
+    for node in nodes:
         if isinstance(node, sp.Limit):
             if not node.args[0].is_Matrix and (
                 reason := context.asking(node, partial(why_none, show=text), None)
             ):
                 return Verdict(Status.REFUTED, f"{text(node)} does not exist: {reason}", claim)
             continue
-        try:
-            by_cases(evaluate, node, Case(context))
-        except Undefined as undefined:
-            return Verdict(Status.REFUTED, f"{text(node)} does not exist: {undefined}", claim)
-        except GaveUp:
-            if isinstance(node, sp.Sum) and _terms_stay_large(node, claim, context):
-                return Verdict(Status.REFUTED, f"{text(node)} diverges: its terms do not tend to 0")
+        # What is only known to have no value may still be infinite, and so equal to another such.
+        finite = claim.relation == "==" and not any(map(_has_infinity, (claim.lhs, claim.rhs)))
+        if finite and nodes == [node] and 0 in context.asking(node, divergence, set()):
+            return Verdict(Status.REFUTED, f"{text(node)} does not exist: it diverges", claim)
     return None
 
 
-def _terms_stay_large(series: sp.Sum, claim: Claim, context: Context) -> bool:
-    """For a claim that gives the series a finite value."""
-    others = [side for side in (claim.lhs, claim.rhs) if side != series]
-    if claim.relation != "==" or len(others) != 1 or others[0].has(sp.oo, -sp.oo):
-        return False
-    span = outermost(series)
-    size = sp.Limit(abs(span.body), span.x, sp.oo)
-    return context.compare(size, "==", sp.oo) or context.compare(context.normal(size), ">", 0)
+def _has_infinity(side: sp.Basic) -> bool:
+    return side in (sp.oo, -sp.oo) or (isinstance(side, sp.Piecewise) and side.has(sp.oo, -sp.oo))
 
 
 def needed(exprs: Iterable[sp.Basic], wanted: Callable[[sp.Basic], bool]) -> Iterator[sp.Expr]:
@@ -99,14 +87,12 @@ def _with_functions(claim: Claim, context: Context) -> Verdict | None:
                 sp.Dummy(name, real=True) for name in ("u", *(f"u{j}" for j in range(2, arity + 1)))
             ]
             choice[function(*us)] = sp.Mul(*(family(u, count + j + 1) for j, u in enumerate(us)))
-        inner = Context(
-            plain, integers=claim.integers, oracle=context.oracle, budget=context.budget
-        )
-        lhs, rhs, *given = (resolved(part, inner) for part in unfold(stated, choice))
+        inner = Context(plain, integers=claim.integers, budget=context.budget)
+        (lhs, rhs, *given), needs = inner.closed(*unfold(stated, choice))
         given = [f for f in given if not (isinstance(f, ForAll) and inner.holds(f))]
         if any(map(is_analytic, walk(lhs, rhs, *given))):
             continue
-        facts = (*given, *inner.ledger.of_kind(Boolean))
+        facts = (*given, *needs)
         found = hunt(replace(claim, lhs=lhs, rhs=rhs, given=facts), _EFFORT)
         seen = found.counterexample
         if found.status is Status.REFUTED and seen is not None and seen.lhs is not None:

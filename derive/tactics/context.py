@@ -22,6 +22,7 @@ from derive.tactics import order, unported
 from derive.tactics.definedness import defining, is_unknown_function, worded
 from derive.tactics.limits.values import extended_value
 from derive.tactics.prover import GLANCE, SIDE_DEPTH, Prover, Session
+from derive.tactics.totals.resolvers import infinity_of
 from derive.terms.binding import free_variables, length, mentions
 from derive.terms.claim import hypotheses, term
 from derive.terms.claim import integers as whole_symbols
@@ -182,6 +183,8 @@ class Context(unported.Bookkeeping):
                 if new.op == "limit":  # It may be infinite.
                     value, infinite = extended_value(prover.requiring(*sameness), new)
                     more += infinite
+                elif infinite := infinity_of(prover, new):
+                    value = infinite * sp.oo
                 values.append(value)
                 prover = prover.knowing(*map(assume, sorted(more, key=repr)))
             needed = (fact for fact in prover.stated if fact not in self.prover.stated)

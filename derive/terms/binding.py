@@ -106,7 +106,8 @@ def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
     if isinstance(binder, sp.Limit):
         body, variable, ends = binder.args[0], binder.args[1], [binder.args[2]]
     else:
-        body, (variable, *ends) = peeled(binder)
+        entry = isinstance(binder.limits[-1][0], sp.Indexed)
+        body, (variable, *ends) = peeled(over_symbols(binder) if entry else binder)
     sequence = isinstance(binder, sp.Limit) and bool(variable.is_integer)
     integer = sequence or isinstance(binder, sp.Sum | sp.Product)
     signed = any(sign in variable.assumptions0 for sign in ("positive", "negative", "zero"))
@@ -114,6 +115,24 @@ def opened(binder: sp.Basic) -> tuple[sp.Basic, sp.Basic, list[sp.Basic]]:
         new = undeclared(variable, integer)
         return substitute(body, {variable: new}), new, ends
     return body, variable, ends
+
+
+@lru_cache(maxsize=1 << 10)
+def over_symbols(expr: sp.Basic) -> sp.Basic:
+    """``expr`` with a new symbol as the variable of each sum or integral over an array's entry."""
+    if not mentions(expr, ExprWithLimits):
+        return expr
+    if not isinstance(expr, ExprWithLimits):
+        return rebuild(expr, [over_symbols(arg) for arg in expr.args])
+    body, (variable, *ends) = peeled(expr)
+    body, ends = over_symbols(body), [over_symbols(end) for end in ends]
+    if isinstance(variable, sp.Indexed) and ends:
+        entry, variable = variable, sp.Dummy("u", real=True)
+        at = [sp.Dummy("i", integer=True) for _ in entry.indices]
+        here = sp.And(*map(sp.Eq, at, entry.indices))
+        changed = sp.Piecewise((variable, here), (entry.base[tuple(at)], True))
+        body = substitute(body, {entry.base: sp.Lambda(tuple(at), changed)})
+    return fold(type(expr), body, [(variable, *ends)])
 
 
 def fold(kind: type, body: sp.Basic, limits: Iterable[Sequence[sp.Basic]]) -> sp.Expr:

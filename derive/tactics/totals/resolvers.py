@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 
 from derive.core.budget import GaveUp, OutOfWork, obstacles_ignored
+from derive.core.infinities import extended
 from derive.core.logic import noted
-from derive.core.terms import Term
+from derive.core.terms import Term, node
 from derive.core.theorem import Theorem, assumed
 from derive.tactics.prover import Prover
-from derive.tactics.splits import Found, by_cases, joined, throughout
+from derive.tactics.splits import Found, by_cases, joined, leaves, throughout, value_of
 from derive.tactics.totals.evaluation import evaluated
 from derive.tactics.totals.outcomes import consequences, is_total
 from derive.tactics.totals.slopes import as_limit, endless
@@ -53,6 +54,24 @@ def closed_form(prover: Prover, term: Term) -> Theorem | None:
     return joined(found_for(prover, term), prover, term)
 
 
+def divergence(prover: Prover, term: Term) -> set[int]:
+    """How a total diverges in each case: to ∞, to −∞, or (0) in some way. Empty unless it does."""
+    with obstacles_ignored():
+        found = list(leaves(found_for(prover, term))) if is_total(term) else []
+        if all(isinstance(leaf, Theorem) and not value_of(leaf) for leaf in found):
+            return {leaf.statement.data or 0 for leaf in found}  # type: ignore[union-attr]
+    return set()
+
+
+def infinity_of(prover: Prover, term: Term) -> int:
+    """The sign of the infinity that a term surely diverges to, or else 0."""
+    for sign in (1, -1) if term.sort.kind == "number" and prover.has_work(term) else ():
+        theorem = prover.prove(node("infinite", term, data=sign))
+        if theorem and theorem.assumptions <= assumed(prover.facts):
+            return sign
+    return 0
+
+
 @lru_cache(maxsize=1 << 12)
 def counts(term: Term) -> bool:
     """Whether the term has a sum of binomial coefficients or factorials."""
@@ -79,6 +98,8 @@ def diverging(prover: Prover, statement: Term) -> Theorem | None:
     if about.op != ("defined" if statement.op == "not" else "infinite"):
         return None
     term = about.args[0]
+    if statement.op == "infinite" and term.op in ("add", "multiply"):
+        return _with_infinite_part(prover, statement)
     if not (is_total(term) or (term.op == "limit" and endless(term))):
         return None
 
@@ -91,3 +112,11 @@ def diverging(prover: Prover, statement: Term) -> Theorem | None:
             with obstacles_ignored():
                 return throughout(found, prover, statement, show)
     return throughout(found_for(prover, term), prover, statement, show)
+
+
+def _with_infinite_part(prover: Prover, statement: Term) -> Theorem | None:
+    for place, part in enumerate(statement.args[0].args):
+        for sign in (1, -1) if prover.has_work(part) else ():
+            if infinite := prover.prove(node("infinite", part, data=sign)):
+                return prover.detach(extended(statement, place, sign), [infinite])
+    return None
