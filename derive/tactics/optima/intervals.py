@@ -65,9 +65,7 @@ class Interval:
             # A bound that a point meets exactly is met so at an end.
             bounds = (node(f.op[0], *f.args) if f.op in ("<=", ">=") else f for f in closed)
             inner = [b if prover.prove(b, 2) else f for b, f in zip(bounds, closed, strict=True)]
-            theorem = None
-            with prover.budget.share(0.6):
-                theorem = self.outer.assuming(*inner).prove_fully(content(x), SIDE_DEPTH)
+            theorem = self.outer.assuming(*inner).prove_fully(content(x), SIDE_DEPTH)
             if theorem is None:
                 raise GaveUp("the sign of a derivative could not be shown")
             return tautology((justified(prover, theorem, inner),), fact(x))

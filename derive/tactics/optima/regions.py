@@ -169,7 +169,7 @@ def first(prover: Prover, attempts: Iterable[Callable[[], T | None]]) -> T:
     listed = list(attempts)
     for attempt in listed:
         # No one attempt may starve those after it.
-        with prover.budget.share(1 if attempt is listed[-1] else 0.6), prover.attempt():
+        with prover.budget.share(1 if attempt is listed[-1] else 0.7), prover.attempt():
             if (result := attempt()) is not None:
                 return result
         prover.budget.spend(0)
