@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from derive.core.algebra.bits import ANY
 from derive.core.algebra.workspace import spend
@@ -35,32 +35,36 @@ def noted(theorem: Theorem, note: str) -> Inference:
 def tautology(premises: tuple[Theorem, ...], statement: Term) -> Inference:
     """What follows from the premises by the meaning of the connectives alone."""
     facts = [premise.statement for premise in premises]
-    check(_absurd(node("and", ~statement, *facts), {}), "it does not follow by logic alone")
+    absurd = _absurd([~statement, *facts], dict.fromkeys(facts, True))
+    check(absurd, "it does not follow by logic alone")
     return Inference(assumed(premises), statement)
 
 
-def _absurd(statement: Term, values: dict[Term, bool]) -> bool:
-    """Whether it is false however the letters that have no value yet are given one."""
+def _absurd(facts: Sequence[Term], values: dict[Term, bool]) -> bool:
+    """Whether a fact is false, however the statements that have no truth yet are given one."""
     spend(10)
-    value = _truth(statement, values)
-    if isinstance(value, bool):
-        return not value
-    return all(_absurd(statement, values | {value: choice}) for choice in (True, False))
+    truths = {fact: _from_parts(fact, values) for fact in facts}
+    if any(truth is False for truth in truths.values()):
+        return True
+    unsettled = {fact: truth for fact, truth in truths.items() if isinstance(truth, Term)}
+    letter = next(iter(unsettled.values()), None)
+    choices = ({**values, letter: choice} for choice in (True, False) if letter)
+    return bool(letter) and all(_absurd([*unsettled], chosen) for chosen in choices)
 
 
-def _truth(statement: Term, values: dict[Term, bool]) -> bool | Term:
-    """Its truth, or else a letter that the truth still depends on."""
-    if statement.op == "about":
-        return _truth(statement.args[0], values)
-    if statement.op not in CONNECTIVES:
+def _from_parts(statement: Term, values: dict[Term, bool]) -> bool | Term:
+    """Its truth, or else a statement with no connective that the truth still depends on."""
+    op = statement.op
+    if op not in CONNECTIVES and op != "about":
         return values.get(statement, statement)
-    parts = [_truth(part, values) for part in statement.args]
-    if statement.op in ("not", "implies") and isinstance(parts[0], bool):
-        parts[0] = not parts[0]
-    decisive = statement.op != "and"
-    if any(part is decisive for part in parts):
-        return decisive
-    return next((part for part in parts if isinstance(part, Term)), not decisive)
+    decisive, waiting = op != "and", None
+    for place, part in enumerate(statement.args[:1] if op == "about" else statement.args):
+        truth = values[part] if part in values else _from_parts(part, values)
+        if isinstance(truth, Term):
+            waiting = waiting or truth
+        elif (truth != (op in ("not", "implies") and not place)) == decisive:
+            return decisive
+    return waiting or not decisive
 
 
 @rule

@@ -38,6 +38,8 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
     if goal.op == "and":
         parts = [chained(prover, part, steps) or prover.prove(part) for part in goal.args]
         return tautology(tuple(parts), goal) if all(parts) else None
+    if goal.op == "about":
+        return _same_optima(prover, goal, steps)
     if goal.op not in _DIRECTION:
         return None
     reached: dict[Term, Theorem | None] = {goal.args[0]: None}
@@ -59,6 +61,30 @@ def _by_cases(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem |
     branches = [s for s in steps if s.statement.op == "implies" and s.statement.args[1] is goal]
     cover = branches and prover.prove(any_of(branch.statement.args[0] for branch in branches))
     return tautology((cover, *branches), goal) if cover else None
+
+
+def _same_optima(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
+    """A claim about an optimum, from steps that equate it with others and place the last of them."""
+    if goal.data not in ("same", "least", "only"):
+        return None
+    x = tuple(fresh(sort) for sort in goal.args[1].sort.arguments)
+    point, premises = x if goal.data == "same" else goal.args[3:], []
+    for step in steps:
+        link = step.statement
+        if link.op != "about" or link.args[1].sort.arguments != goal.args[1].sort.arguments:
+            continue
+        premises.append(step)
+        if link.data in ("same", "only"):
+            general = tautology(
+                (step,), link.args[0].args[1] if link.data == "only" else link.args[0]
+            )
+            premises += [prover.instance(general, *place) for place in dict.fromkeys([x, point])]
+    with prover.attempt():
+        if goal.data != "least":
+            each = goal.args[0].args[1] if goal.data == "only" else goal.args[0]
+            premises.append(logic.generalise(x, tautology(tuple(premises), each.args[0](*x))))
+        return tautology(tuple(premises), goal)
+    return None
 
 
 def _linked(prover: Prover, first: Theorem, second: Theorem) -> Theorem:

@@ -89,11 +89,15 @@ def differs(x: Sequence[Term], point: Sequence[Term]) -> Term:
     return any_of(map(unequal, x, point))
 
 
-def least(objective: Term, domain: Term, point: Sequence[Term], only: bool = False) -> Term:
+def least(objective: Term, domain: Term, point: Sequence[Term]) -> Term:
     x = _anywhere(objective)
-    guard = domain(*x) & differs(x, point) if only else domain(*x)
-    better = node("<" if only else "<=", objective(*point), objective(*x))
-    return domain(*point) & _every(x, guard, better)
+    return domain(*point) & _every(x, domain(*x), objective(*point) <= objective(*x))
+
+
+def least_only(objective: Term, domain: Term, point: Sequence[Term]) -> Term:
+    x = _anywhere(objective)
+    elsewhere = _every(x, least(objective, domain, x), ~differs(x, point))
+    return least(objective, domain, point) & elsewhere
 
 
 def optimum_goal(translate: Translator, claim: Claim) -> Term:
@@ -119,9 +123,8 @@ def optimum_goal(translate: Translator, claim: Claim) -> Term:
     point = _point(translate, other.args[0] if only else other, problem[0])
     if only and any(value.sort.arguments for value in point):
         raise Refused("an array is never the only optimum, as it has entries that are not used")
-    return node(
-        "about", least(*problem, point, only), *problem, *point, data="only" if only else "least"
-    )
+    meaning, kind = (least_only, "only") if only else (least, "least")
+    return node("about", meaning(*problem, point), *problem, *point, data=kind)
 
 
 def _point(translate: Translator, point: sp.Basic, objective: Term) -> list[Term]:

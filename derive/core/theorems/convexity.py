@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Annotated
 
 from derive.core.notation import (
-    all_of,
     call,
     defined,
     derivative,

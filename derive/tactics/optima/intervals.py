@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 
 from derive.core.budget import GaveUp
@@ -15,7 +16,14 @@ from derive.core.sorts import COMPARISONS
 from derive.core.terms import FALSE, TRUE, ZERO, Term, abstract, fresh, function, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import convexity as table
-from derive.tactics.optima.regions import conjuncts, first, for_every, justified, subterms
+from derive.tactics.optima.regions import (
+    conjuncts,
+    first,
+    for_every,
+    generally,
+    justified,
+    subterms,
+)
 from derive.tactics.prover import SIDE_DEPTH, Prover
 
 _MAX_CUTS = 8
@@ -65,7 +73,9 @@ class Interval:
             # A bound that a point meets exactly is met so at an end.
             bounds = (node(f.op[0], *f.args) if f.op in ("<=", ">=") else f for f in closed)
             inner = [b if prover.prove(b, 2) else f for b, f in zip(bounds, closed, strict=True)]
-            theorem = self.outer.assuming(*inner).prove_fully(content(x), SIDE_DEPTH)
+            there = self.outer.assuming(*inner)
+            there = there.knowing(*filter(None, (_without_root(there, bound) for bound in inner)))
+            theorem = there.prove_fully(content(x), SIDE_DEPTH)
             if theorem is None:
                 raise GaveUp("the sign of a derivative could not be shown")
             return tautology((justified(prover, theorem, inner),), fact(x))
@@ -82,7 +92,10 @@ class Interval:
         def as_smooth(prover: Prover, x: Term) -> Theorem:
             return prover.insist(defined(derivative(f, x)))
 
-        ways = (partial(for_every, self.outer, statement, way) for way in (as_written, as_smooth))
+        ways = (
+            partial(for_every, generally, self.outer, statement, way)
+            for way in (as_written, as_smooth)
+        )
         return first(self.outer, ways)
 
     def _joins(self, f: Term) -> Iterator[Term]:
@@ -128,3 +141,16 @@ class Interval:
 
     def _agrees(self, f: Term, piece: Term) -> Theorem:
         return self.outer.insist(table.throughout(self.on, lambda x: equal(f(x), piece(x))))
+
+
+def _without_root(prover: Prover, bound: Term) -> Theorem | None:
+    """A comparison with a root, raised to the power that undoes it."""
+    root = bound.args[1] if bound.op in COMPARISONS else bound
+    exponent = root.args[1].data if root.op == "power" else None
+    if not isinstance(exponent, Fraction) or exponent.numerator != 1:
+        return None
+    with prover.attempt():
+        facts = [prover.insist(fact, 1) for fact in (bound, *(side >= 0 for side in bound.args))]
+        powers = node(bound.op, *(side**exponent.denominator for side in bound.args))
+        return generally(prover, facts, powers, [prover.insist(defined(s)) for s in bound.args])
+    return None

@@ -32,7 +32,7 @@ from derive.tactics.optima.regions import (
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import convex_whole, interval
 from derive.tactics.prover import Prover
-from derive.translation.optima import differs
+from derive.translation.optima import differs, least
 
 
 def about_optima(prover: Prover, statement: Term) -> Theorem | None:
@@ -54,13 +54,28 @@ def _is_least(
 ) -> Theorem:
     region = Region.where(prover, domain)
     x = region.variables
-    better = Contest(region, objective(*x), point, only).won()
-    guard = statement.args[1].args[0](*x).args[0]
-    better = justified(
-        prover.assuming(guard), better, [*region.facts, *([differs(x, point)] if only else [])]
+    contest, member = Contest(region, objective(*x), point, only), domain(*x)
+    inside = prover.assuming(member)
+    better = justified(inside, contest.won(), region.facts)
+    admitted, best = prover.insist(domain(*point)), least(objective, domain, point)
+    if not only:
+        return tautology((admitted, logic.generalise(x, logic.discharge(member, better))), best)
+    apart, (mine, theirs) = differs(x, point), better.statement.args
+    valued = [inside.knowing(admitted).insist(defined(side)) for side in (mine, theirs)]
+    tie = inside.knowing(admitted).assuming(~apart).insist(mine <= theirs)
+    cases = (apart, generally(prover, [better], mine <= theirs, valued)), (~apart, tie)
+    weakly = tautology(tuple(logic.discharge(*case) for case in cases), mine <= theirs)
+    # Another best point would be no worse than this one, and yet worse.
+    rival = least(objective, domain, x)
+    no_worse = prover.instance(tautology((assume(rival),), rival.args[1]), *point)
+    absurd = generally(
+        prover, [better, tautology((no_worse, admitted), theirs <= mine)], FALSE, valued
     )
-    every = logic.generalise(x, logic.discharge(guard, better))
-    return tautology((prover.insist(domain(*point)), every), statement)
+    alone = tautology((supposing_all([member, apart], absurd), assume(rival)), ~apart)
+    each = (
+        logic.generalise(x, logic.discharge(*pair)) for pair in ((member, weakly), (rival, alone))
+    )
+    return tautology((admitted, *each), statement)
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,11 +225,11 @@ def _strictly_under(segment: Segment, term: Term) -> Theorem:
 
 
 def _only_there(
-    contest: Contest, segment: Segment, term: Term, least: Theorem, strict: Theorem
+    contest: Contest, segment: Segment, term: Term, best: Theorem, strict: Theorem
 ) -> Theorem:
     """A second best point would make the midpoint better still."""
     region, t = contest.region, segment.t
-    [between] = region.carried(least, segment.points[0])
+    [between] = region.carried(best, segment.points[0])
     theorem = segment.follows([strict, between, assume(t > 0)], contest.goal, term)
     guards = [t >= 0, t <= 1, t > 0, t < 1]
     general = logic.generalise((t,), supposing_all(guards, cut(theorem, *segment.stays)))
