@@ -110,6 +110,11 @@ def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...
             raise Contradiction
         if len(literals) == 1:
             return scope.assuming(*literals[0])
+    guarded = scope.ground
+    for form, signs in literals[:-1]:
+        guarded = guarded.given(form, ANY - signs)
+    if variables and guarded.shows(*literals[-1]):
+        return scope  # Its instances would cost much and say nothing.
     return scope.having(clauses=(*scope.clauses, Clause(variables, literals)))
 
 

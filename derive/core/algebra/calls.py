@@ -117,9 +117,6 @@ class Lambert(Special):
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         return [(self.form + 1, POS if self._inside(scope) else NONNEG)]
 
-    def undecided(self, scope: Scope) -> Iterable[Form]:
-        return self.args
-
 
 def _gaps(u: Form, low: Term, high: Term, scope: Scope) -> list[Form]:
     """The distances from ``u`` to the finite ends of an interval."""

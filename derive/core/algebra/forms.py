@@ -147,10 +147,6 @@ class Atom(int):
         """An enclosure of its values over the box, if it depends on nothing else."""
         return box.get(self)
 
-    def undecided(self, scope: Scope) -> Iterable[Form]:
-        """Forms whose signs, once known, would simplify it."""
-        return ()
-
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         """Whether it has a value, and if asked all derivatives, under the facts."""
         return all(scope.defined(arg, moving, smooth) for arg in self.args)

@@ -41,9 +41,6 @@ class Kink(Atom):
     def slope(self, along: Direction) -> Form:
         return case(self.args[0], [partial(along, b) for b in self.branches()], along.scope)
 
-    def undecided(self, scope: Scope) -> Iterable[Form]:
-        return self.args[:1]
-
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         return not smooth and super().defined(scope, moving, smooth)
 

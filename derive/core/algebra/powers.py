@@ -123,9 +123,6 @@ class Power(Atom):
         even = (self.args[1] * ratio(1, 2)).is_integer
         return NONNEG if even or scope.shows(self.args[0], NONNEG) else ANY
 
-    def undecided(self, scope: Scope) -> Iterable[Form]:
-        return self.args[:1]
-
     def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
         base, exponent = self.args
         if exponent.is_integer:

@@ -84,7 +84,8 @@ class Scope:
     @cached_property
     def ground(self) -> Scope:
         """The scope without its clauses, in which their instances are made."""
-        return self.having(clauses=()) if self.clauses else self
+        outer = self.outer and self.outer.ground
+        return self.having(clauses=(), outer=outer) if self.clauses else self
 
     @cached_property
     def rewrites(self) -> bool:
@@ -175,15 +176,18 @@ class Scope:
             return self.facts
         return (*self.facts, *(found[0] for found in self.instances(form) if len(found) == 1))
 
-    def instances(self, form: Form) -> list[tuple[Literal, ...]]:
+    def instances(self, form: Form, equations: bool = False) -> list[tuple[Literal, ...]]:
         """Instances of the clauses, each without the alternatives that the facts exclude."""
-        found = []
-        for clause in self.clauses:
-            for values in clause.matches(form):
-                if (clause, values) not in self._memo:
-                    self._memo[clause, values] = clause.instance(values, self.ground)
-                found.append(self._memo[clause, values])
+        clauses = (clause for clause in self.clauses if clause.is_equation or not equations)
+        found = (self._instance(c, values) for c in clauses for values in c.matches(form))
         return [literals for literals in found if literals]
+
+    def _instance(self, clause: Clause, values: tuple[Form, ...]) -> tuple[Literal, ...]:
+        if self.outer and all(value.inner.isdisjoint(self.indices) for value in values):
+            return self.outer._instance(clause, values)
+        if (clause, values) not in self._memo:
+            self._memo[clause, values] = clause.instance(values, self.ground)
+        return self._memo[clause, values]
 
     def solve(self, form: Form) -> Form:
         """The form with each atom replaced by its solution, if it has one."""
@@ -205,7 +209,8 @@ class Scope:
         if ("solving", atom) not in self._memo and (atom.slots or atom in self.solutions):
             self._memo["solving", atom] = None  # Its value may lead back to it.
             value = self.solutions.get(atom)
-            for [(form, signs), *others] in self.instances(atom.form) if value is None else ():
+            instances = self.instances(atom.form, equations=True) if value is None else ()
+            for [(form, signs), *others] in instances:
                 solved = None if others or signs != ZERO else self._pivot(form, quantified=True)
                 value = solved[1] if solved and solved[0] == atom else value
             self._memo["solving", atom] = None if value is None else self.reduce(value)

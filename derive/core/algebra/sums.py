@@ -176,13 +176,6 @@ class Sum(Fold):
             return ANY
         return signs if is_filled(limits, scope) else signs | ZERO
 
-    def undecided(self, scope: Scope) -> Iterable[Form]:
-        if len(self.limits) == 1 and len(self.args[0].terms) == 1:
-            [(index, low, high)], [monomial] = self.limits, self.args[0].terms
-            if series := _geometric(index, dict(monomial), scope):
-                return [series[0] - 1, high - low + 1]
-        return ()
-
 
 def _unless_empty(
     limits: Sequence[Limit], fixed: Form, value: Branch, empty: Form, scope: Scope
@@ -312,7 +305,7 @@ def _shifted(limits: Sequence[Limit], body: Form, scope: Scope) -> tuple[list[Li
     return None
 
 
-def _geometric(index: Variable, powers: dict, scope: Scope) -> tuple[Form, Form, int] | None:
+def geometric(index: Variable, powers: dict, scope: Scope) -> tuple[Form, Form, int] | None:
     """``(r, rⁱ, k)``, if the monomial is ``iᵏ rⁱ``."""
     degree = powers.get(index, 0)
     rest = {atom: e for atom, e in powers.items() if atom != index}
@@ -325,7 +318,7 @@ def _geometric(index: Variable, powers: dict, scope: Scope) -> tuple[Form, Form,
 def _closed_form(limit: Limit, powers: dict, scope: Scope) -> Form | None:
     """``Σ iᵏ rⁱ``, from the telescoping of ``(i + 1)ⁿ rⁱ⁺¹ − iⁿ rⁱ``."""
     index, low, high = limit
-    series = _geometric(index, powers, scope)
+    series = geometric(index, powers, scope)
     if not series or not scope.shows(high - low + 1, NONNEG):
         return None
     r, growth, degree = series

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
 from derive.core.algebra.bits import NEG, NONNEG, NONZERO, POS, ZERO, flip, sign_of, times
+from derive.core.algebra.calls import Lambert
 from derive.core.algebra.change import substitute
 from derive.core.algebra.forms import NIL, ONE, Atom, Form, number, ratio, term
-from derive.core.algebra.kinks import STATES
+from derive.core.algebra.kinks import STATES, Kink
 from derive.core.algebra.leaves import Entry, Variable, fresh_index
 from derive.core.algebra.matrices import Factor
-from derive.core.algebra.powers import Exp
+from derive.core.algebra.powers import Exp, Power
 from derive.core.algebra.quotients import Polynomial, Radical, denominator_free, factor
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.signs import power_sign
-from derive.core.algebra.sums import Fold, Sum
+from derive.core.algebra.sums import Fold, Sum, geometric
 from derive.core.budget import obstacles_ignored
 from derive.core.goals import steps
 from derive.core.goals.evidence import Goal, Prover, Shown, at_a_glance, evident
@@ -23,10 +25,19 @@ from derive.tactics.rules.goal import Task, already, attempt, first, surely_defi
 _MAX_PAIRS = 8
 
 
+def _undecided(atom: Atom, scope: Scope) -> Sequence[Form]:
+    """Forms whose signs, once known, would simplify the atom."""
+    if isinstance(atom, Sum) and len(atom.limits) == 1 and len(atom.args[0].terms) == 1:
+        [(index, low, high)], [monomial] = atom.limits, atom.args[0].terms
+        if series := geometric(index, dict(monomial), scope):
+            return [series[0] - 1, high - low + 1]
+    return atom.args[:1] if isinstance(atom, Kink | Power | Lambert) else ()
+
+
 def open_questions(form: Form, scope: Scope) -> list[Form]:
     """The forms whose signs, once known, would simplify the goal; innermost first."""
     atoms = surely_defined([form], scope)
-    asked = dict.fromkeys(u for atom in atoms for u in atom.undecided(scope))
+    asked = dict.fromkeys(u for atom in atoms for u in _undecided(atom, scope))
     # Inside an empty sum a denominator may be 0, and then no case would cover the point.
     safe = (u for u in asked if scope.shows(denominator_free(u)[1], NONZERO))
     return [u for u in safe if scope.sign(u) not in STATES]
