@@ -237,6 +237,37 @@ CLAIMS = [
         0,
         u[0, 0] < -50,
     ),
+    claim(
+        "tangent at a kink",
+        total((xs[i] - mu) ** 2),
+        ">=",
+        total(abs(xs[i] - mu)),
+        Eq(total(xs[i]), N * mu),
+        N >= 100,
+    ),
+    claim(
+        "jump inside a sum",
+        exp(t) - exp(b),
+        ">=",
+        total(sp.Heaviside(t - xs[i]) - sp.Heaviside(b - xs[i])) / N,
+        xs[i] <= b,
+        t >= b,
+        N >= 1000,
+    ),
+    claim(
+        "branch that is an empty sum",
+        PW((Sum(xs[i] / z, (i, 1, n0)), x > 50), (1, True)),
+        "==",
+        1,
+        Eq(z, 0),
+    ),
+    claim(
+        "instance from a branch not chosen",
+        PW((g(f(1 / x)) ** 2, Ne(x, 0)), (0, True)) + y,
+        ">=",
+        1,
+        ForAll(t, x * t + f(t) ** 2 <= y),
+    ),
 ]
 
 # The search has no way to a witness for these, so they are only never proved.

@@ -7,28 +7,13 @@ A rule takes a goal and a tactic's choices, checks its own side conditions, and 
 - ``steps``: cases, lemmas, hypotheses, sums, products, equal arguments and restating.
 - ``ranges``: sums of any length, and induction.
 - ``calculus``: exponentials, squares, angles, enclosures and the mean value theorem.
+- ``limits``: the mean value theorem, starting from a limit.
 - ``matrices``: relations, semidefinite matrices and the spectral theorem.
 - ``smt``: z3, the one oracle.
 - ``records`` and ``grammar``: evidence as data, and the check on forms that are read from it.
 """
 
-from derive.core.goals import calculus, matrices, ranges, smt, steps
-from derive.core.goals.conditions import require_new
 from derive.core.goals.evidence import Goal, Names, Shown, apply, evident
 from derive.core.goals.records import Exporter, Importer
 
-__all__ = [
-    "Exporter",
-    "Goal",
-    "Importer",
-    "Names",
-    "Shown",
-    "apply",
-    "calculus",
-    "evident",
-    "matrices",
-    "ranges",
-    "require_new",
-    "smt",
-    "steps",
-]
+__all__ = ["Exporter", "Goal", "Importer", "Names", "Shown", "apply", "evident"]

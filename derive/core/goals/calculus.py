@@ -22,10 +22,11 @@ from derive.core.goals.conditions import (
 from derive.core.goals.evidence import Goal, primitive, require
 from derive.core.goals.steps import require_replaceable, supposing
 
+MEAN_VALUE = "the mean value theorem"
 _MAX_BOXES = 300
 
 
-@primitive(rule="monotonicity of log")
+@primitive("monotonicity of log")
 def logarithms(goal: Goal, a: Form) -> Iterator[Goal]:
     """Where the form is ``a − b`` and both are positive, ``log a − log b``."""
     scope, b = goal.scope, a - goal.form
@@ -34,7 +35,7 @@ def logarithms(goal: Goal, a: Form) -> Iterator[Goal]:
     require_values(goal, a)
 
 
-@primitive(rule="monotonicity of exp")
+@primitive("monotonicity of exp")
 def exponentials(goal: Goal) -> Iterator[Goal]:
     """The form with its logarithms undone."""
     form = unlogged(goal.form, goal.scope)
@@ -43,7 +44,7 @@ def exponentials(goal: Goal) -> Iterator[Goal]:
     yield Goal(form, goal.allowed, goal.scope)
 
 
-@primitive(rule="the tangent to exp")
+@primitive("the tangent to exp")
 def tangent(goal: Goal, u: Form) -> Iterator[Goal]:
     """``exp u − 1 − u`` is positive, or else 0 where ``exp u`` is 1."""
     rise = exp(u, goal.scope) - 1
@@ -54,7 +55,7 @@ def tangent(goal: Goal, u: Form) -> Iterator[Goal]:
         yield Goal(rise, NONZERO, goal.scope)
 
 
-@primitive(rule="squaring")
+@primitive("squaring")
 def squares(goal: Goal, a: Form) -> Iterator[Goal]:
     """Where the form is ``a − b``, that ``a`` is not negative, and ``a² − b²``."""
     b = a - goal.form
@@ -65,7 +66,7 @@ def squares(goal: Goal, a: Form) -> Iterator[Goal]:
     require_values(goal, a)
 
 
-@primitive(rule="multiple angles")
+@primitive("multiple angles")
 def multiple_angle(goal: Goal, angle: Form, count: int) -> Iterator[Goal]:
     """The goal, with the sine and cosine of ``count · angle`` written in those of the angle."""
     require(type(count) is int and 1 < count <= MAX_MULTIPLE, "the multiple is out of range")
@@ -75,7 +76,7 @@ def multiple_angle(goal: Goal, angle: Form, count: int) -> Iterator[Goal]:
     yield Goal(substitute(goal.form, values, goal.scope), goal.allowed, goal.scope)
 
 
-@primitive(rule="interval arithmetic")
+@primitive("interval arithmetic")
 def enclosed(goal: Goal, sides: Sequence[tuple[Variable, Form, Form]]) -> Iterator[Goal]:
     """That each variable lies between two numbers, where balls show the form to be positive."""
     require(goal.allowed & POS, "balls show only that a form is positive")
@@ -101,7 +102,7 @@ def enclosed(goal: Goal, sides: Sequence[tuple[Variable, Form, Form]]) -> Iterat
     raise Refused("balls do not show the sign")
 
 
-def _curve(goal: Goal, x: Atom, t: Variable, *others: Form) -> Form:
+def curve_of(goal: Goal, x: Atom, t: Variable, *others: Form) -> Form:
     """The form as a function of the new variable ``t``, which stands for the atom ``x``."""
     require_replaceable(x)
     require_new_number(t, goal, x.form, *others)
@@ -109,10 +110,10 @@ def _curve(goal: Goal, x: Atom, t: Variable, *others: Form) -> Form:
     return substitute(goal.form, {x: t.form}, goal.scope)
 
 
-@primitive(rule="the sign of a derivative", theorem="the mean value theorem")
+@primitive("the sign of a derivative", theorems=(MEAN_VALUE,))
 def mean_value(goal: Goal, x: Atom, t: Variable, a: Form, start: int, rise: int) -> Iterator[Goal]:
     """The signs ``start`` of the form at ``x = a``, and ``rise`` of its slope away from there."""
-    scope, curve = goal.scope, _curve(goal, x, t, a)
+    scope, curve = goal.scope, curve_of(goal, x, t, a)
     change = rise | (scope.sign(x.form - a) & ZERO)
     require(not plus(start, change) & ~goal.allowed, "the form may end with another sign")
     first = scope.reduce(substitute(curve, {t: a}, scope))

@@ -37,20 +37,20 @@ class Names(NamedTuple):
 
 Rule = Callable[..., Iterable[Goal]]
 AnyRule = TypeVar("AnyRule", bound=Rule)
-RULES: dict[str, Rule] = {}
-_NAMES: dict[Rule, Names] = {}
+PACKAGE = "derive.core.goals."
+NAMES: dict[Rule, Names] = {}
 _SEAL = object()
 
 
-def primitive(**titles: str) -> Callable[[AnyRule], AnyRule]:
+def primitive(*titles: str, **rests_on: tuple[str, ...]) -> Callable[[AnyRule], AnyRule]:
     """Trust a rule: from a goal and a tactic's choices, it yields goals that together imply it.
 
     A rule may refuse at any time, so a costly check can wait until the subgoals are shown.
     """
 
     def register(rule: AnyRule) -> AnyRule:
-        RULES[rule.__name__] = rule
-        _NAMES[rule] = Names(**{f"{kind}s": (title,) for kind, title in titles.items()})
+        require(rule.__module__.startswith(PACKAGE), "only the core has primitive rules")
+        NAMES[rule] = Names(titles, **rests_on)
         return rule
 
     return register
@@ -71,7 +71,7 @@ class Shown:
 
     @property
     def names(self) -> Names:
-        own = Names(rules=self.choices) if self.rule is noted else _NAMES[self.rule]
+        own = Names(rules=self.choices) if self.rule is noted else NAMES[self.rule]
         used = [*(premise.names for premise in self.premises), own]
         return Names(*(tuple(dict.fromkeys(chain(*kind))) for kind in zip(*used, strict=True)))
 
@@ -89,7 +89,7 @@ def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) ->
 
     The result is ``None`` if a prover fails. Raises ``Refused`` if the rule does not apply.
     """
-    require(rule in _NAMES, "the rule is not one of the core's")
+    require(rule in NAMES, "the rule is not one of the core's")
     provers = chain(then, repeat(then[-1] if then else evident))
     premises = []
     for subgoal, prover in zip(rule(goal, *choices), provers, strict=False):
@@ -121,7 +121,7 @@ def zero(goal: Goal) -> Iterable[Goal]:
     return ()
 
 
-@primitive(rule="signs")
+@primitive("signs")
 def signs(goal: Goal) -> Iterable[Goal]:
     """The facts show the sign at a glance."""
     require(goal.scope.shows(goal.form, goal.allowed), "the sign is not plain")

@@ -53,7 +53,7 @@ def known_zeros(factors: Sequence[OfSquare], scope: Scope) -> list[Matrix]:
     return zeros
 
 
-@primitive(rule="matrix identities")
+@primitive("matrix identities")
 def relations(
     goal: Goal,
     factors: Sequence[OfSquare],
@@ -87,7 +87,7 @@ def relations(
     require_values(goal, *brought)
 
 
-@primitive(rule="writing out entries")
+@primitive("writing out entries")
 def outer_entries(goal: Goal) -> Iterator[Goal]:
     """The goal with products in entries, but not those inside a function, as a layer's input is."""
     yield Goal(_outer_entries(goal.form, goal.scope), goal.allowed, goal.scope)
@@ -104,7 +104,7 @@ def _outer_entries(form: Form, scope: Scope) -> Form:
     return total(product(factor(*part) for part in m) * c for m, c in form.terms.items())
 
 
-@primitive(rule="a semidefinite matrix")
+@primitive("a semidefinite matrix")
 def semidefinite(goal: Goal, middle: Matrix, side: Matrix) -> Iterator[Goal]:
     """That the form is the trace of ``sideᵀ · middle · side``, for a semidefinite ``middle``."""
     scope = goal.scope
@@ -123,7 +123,7 @@ def _renamed(goal: Goal, old: MatrixVariable, new: MatrixVariable, *others: Any)
     return lone(new, goal.scope)
 
 
-@primitive(rule="a change of variable")
+@primitive("a change of variable")
 def changed_vector(
     goal: Goal, v: MatrixVariable, z: MatrixVariable, inverse: Inverse, transposed: bool
 ) -> Iterator[Goal]:
@@ -150,7 +150,7 @@ def _spectrum(goal: Goal, matrix: MatrixVariable, eigenvalues: Variable) -> Matr
     return tabulate(matrix.rows, matrix.rows, entries, goal.scope)
 
 
-@primitive(rule="eigenvalues", theorem="the spectral theorem")
+@primitive("eigenvalues", theorems=("the spectral theorem",))
 def common_basis(
     goal: Goal, first: MatrixVariable, second: MatrixVariable, new: MatrixVariable, values: Variable
 ) -> Iterator[Goal]:
@@ -163,7 +163,7 @@ def common_basis(
     yield Goal(substitute(goal.form, images, scope), goal.allowed, scope)
 
 
-@primitive(rule="eigenvalues", theorem="the spectral theorem")
+@primitive("eigenvalues", theorems=("the spectral theorem",))
 def eigenbasis(
     goal: Goal,
     matrix: MatrixVariable,

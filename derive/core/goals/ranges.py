@@ -18,7 +18,7 @@ from derive.core.goals.evidence import Goal, primitive, require
 from derive.core.goals.steps import require_replaceable, supposing
 
 
-@primitive(rule="comparing term by term")
+@primitive("comparing term by term")
 def summed(goal: Goal, limits: Sequence[Limit], term: Form) -> Iterator[Goal]:
     """The sign of each term, where the form is the sum of the terms over the limits."""
     allowed, scope = goal.allowed, goal.scope
@@ -30,7 +30,7 @@ def summed(goal: Goal, limits: Sequence[Limit], term: Form) -> Iterator[Goal]:
     require_equal(goal.form, Sum.over(limits, term, scope), scope)
 
 
-@primitive(rule="induction", theorem="induction")
+@primitive("induction", theorems=("induction",))
 def induction(goal: Goal, size: Atom, n: Variable, start: Form, by_steps: bool) -> Iterator[Goal]:
     """The goal with ``start`` for ``size``; and with ``n + 1``, given it with ``n``.
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from derive.core.algebra.factors import MatrixVariable
@@ -17,7 +18,7 @@ from derive.core.algebra.leaves import Traits, Variable, is_bound
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp, OutOfWork, Refused
-from derive.core.goals.evidence import RULES, Goal, Shown, apply, require
+from derive.core.goals.evidence import PACKAGE, Goal, Shown, apply, require
 from derive.core.goals.grammar import checked_form, require_well_formed
 
 
@@ -29,7 +30,8 @@ class Exporter:
 
     def record(self, shown: Shown) -> tuple[Any, ...]:
         premises = tuple(map(self.record, shown.premises))
-        return shown.rule.__name__, self.plain(shown.choices), premises
+        name = shown.rule.__module__.removeprefix(PACKAGE), shown.rule.__name__
+        return name, self.plain(shown.choices), premises
 
     def table(self) -> tuple[Any, ...]:
         """Every atom so far, and the order in which they were given their shapes."""
@@ -94,9 +96,10 @@ class Importer:
     def rerun(self, goal: Goal, record: Any) -> Shown:
         """The evidence that the record gives for this goal. Raises ``Refused``."""
         with _refusing():
-            name, choices, premises = record
+            (module, name), choices, premises = record
+            rule = getattr(import_module(PACKAGE + module), name)
             provers = [partial(self.rerun, record=premise) for premise in premises]
-            shown = apply(RULES[name], goal, *self.value(choices, goal), then=provers)
+            shown = apply(rule, goal, *self.value(choices, goal), then=provers)
         if shown is None or len(shown.premises) != len(premises):
             raise Refused("the record does not have one proof for each subgoal")
         return shown

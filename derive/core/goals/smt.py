@@ -182,7 +182,7 @@ def hypotheses(goal: Goal) -> list[tuple[Literal, ...]]:
     return [*((fact,) for fact in facts), *(c for f in forms for c in goal.scope.instances(f))]
 
 
-@primitive(rule="real arithmetic (z3)", oracle="z3")
+@primitive("real arithmetic (z3)", oracles=("z3",))
 def arithmetic(goal: Goal, places: Sequence[int], linear: bool) -> Iterable[Goal]:
     """Some of the hypotheses, and the goal's negation, have no solution."""
     known, denial = hypotheses(goal), ((goal.form, ANY - goal.allowed),)

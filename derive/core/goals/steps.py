@@ -35,7 +35,7 @@ def _in_each(goal: Goal, literals: Iterable[Literal]) -> Iterator[Goal]:
             yield Goal(goal.form, goal.allowed, scope)
 
 
-@primitive(rule="by cases")
+@primitive("by cases")
 def cases(goal: Goal, form: Form, signs: Sequence[int]) -> Iterator[Goal]:
     """The goal, for each of some sets of signs that a form may have."""
     require(goal.scope.shows(form, reduce(or_, signs, 0)), "the cases leave one out")
@@ -43,7 +43,7 @@ def cases(goal: Goal, form: Form, signs: Sequence[int]) -> Iterator[Goal]:
     yield from _in_each(goal, ((form, case) for case in signs))
 
 
-@primitive(rule="a hypothesis")
+@primitive("a hypothesis")
 def instance(goal: Goal, place: int) -> Iterator[Goal]:
     """The goal, under each alternative of one instance of a hypothesis that bears on it."""
     yield from _in_each(goal, goal.scope.instances(goal.form)[place])
@@ -101,7 +101,7 @@ def replaced(goal: Goal, atom: Atom, value: Form) -> Iterator[Goal]:
     yield Goal(substitute(goal.form, {atom: value}, goal.scope), goal.allowed, goal.scope)
 
 
-@primitive(rule="equal arguments")
+@primitive("equal arguments")
 def equal_arguments(goal: Goal, a: Atom, b: Atom, indices: Sequence[Variable]) -> Iterator[Goal]:
     """``a − b`` is 0 if the two have equal arguments; or equal terms, at new indices."""
     alike = (type(a), a.data, len(a.args)) == (type(b), b.data, len(b.args))
@@ -117,13 +117,13 @@ def equal_arguments(goal: Goal, a: Atom, b: Atom, indices: Sequence[Variable]) -
     yield Goal(a.body(limits, same) - b.body(limits, same), ZERO, goal.scope.within(limits))
 
 
-@primitive(rule="writing out entries")
+@primitive("writing out entries")
 def in_entries(goal: Goal) -> Iterator[Goal]:
     """The goal, with matrices written in entries and sums of known length in terms."""
     yield Goal(goal.form, goal.allowed, goal.scope.reworked(explicit=True))
 
 
-@primitive(rule="splitting ranges")
+@primitive("splitting ranges")
 def split(goal: Goal, cuts: tuple[Form, ...]) -> Iterator[Goal]:
     """The goal and its facts, with every range split at the cuts that lie in it."""
     require(all(cut.is_integer for cut in cuts), "a cut is not whole")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from derive.core import terms
 from derive.core.algebra.bits import NEG, NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.calls import Call
 from derive.core.algebra.change import derivative, substitute
@@ -16,8 +17,9 @@ from derive.core.algebra.scope import Scope
 from derive.core.algebra.signs import logarithmic, unlogged
 from derive.core.algebra.sums import Sum
 from derive.core.budget import obstacles_ignored
-from derive.core.goals import calculus, steps
+from derive.core.goals import calculus, limits, steps
 from derive.core.goals.evidence import Shown
+from derive.tactics.expression import Expression
 from derive.tactics.rules.goal import Task, already, first
 
 _LEAVES = Variable | Entry | Sum | Call | Trace | Opaque
@@ -70,7 +72,8 @@ def by_monotonicity(task: Task) -> Shown | None:
                 if scope.sign(value) & (task.allowed | ZERO) and scope.defined(point):
                     starts.append((curve, point, value))
     starts.sort(key=lambda start: (not vanishes(start[2]), len(start[0].slope.terms)))
-    return first(_from_point(task, *start) for start in starts[:_MAX_STARTS])
+    near = first(_from_point(task, *start) for start in starts[:_MAX_STARTS])
+    return near or first(_from_afar(task, curve, end) for curve in curves for end in (1, -1, 0))
 
 
 def _landmarks(curve: _Curve, task: Task) -> Iterator[Form]:
@@ -94,6 +97,18 @@ def _from_point(task: Task, curve: _Curve, point: Form, value: Form) -> Shown | 
         return None
     then = [start, task.prover()]
     return task.by(calculus.mean_value, curve.x, curve.t, point, *signs, then=then)
+
+
+def _from_afar(task: Task, curve: _Curve, end: int) -> Shown | None:
+    """Start from the limit at ``end · ∞``, or at 0 from above."""
+    scope, t = task.scope, curve.t
+    if curve.form.height or (not end and scope.given(t.form, ZERO).defined(curve.form, t)):
+        return None
+    far, place = scope.given(t.form, NEG if end == -1 else POS), terms.fresh()
+    with obstacles_ignored():
+        function = terms.abstract([place], Expression(far, {t: place})(far.reduce(curve.form)))
+        return task.by(limits.from_limit, curve.x, t, end, function)
+    return None
 
 
 def by_turning_points(task: Task) -> Shown | None:
