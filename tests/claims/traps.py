@@ -243,7 +243,6 @@ CLAIMS = [
         ">=",
         total(abs(xs[i] - mu)),
         Eq(total(xs[i]), N * mu),
-        N >= 100,
     ),
     claim(
         "jump inside a sum",
@@ -252,7 +251,6 @@ CLAIMS = [
         total(sp.Heaviside(t - xs[i]) - sp.Heaviside(b - xs[i])) / N,
         xs[i] <= b,
         t >= b,
-        N >= 1000,
     ),
     claim(
         "branch that is an empty sum",

@@ -41,7 +41,10 @@ from derive.core.notation import HALF, call, cos, equal, exp, for_all, log, sin,
 from derive.core.proof import working_in
 from derive.core.sorts import INTEGER, REAL, Sort, function_sort, matrix_sort
 from derive.core.terms import as_term, function, node, variable
+from derive.tactics.rules.goal import Task
 from derive.tactics.rules.order import search
+from derive.tactics.rules.ranges import by_tangents
+from derive.tactics.rules.slopes import by_monotonicity
 
 x, y, z = map(variable, "xyz")
 n, k = variable("n", INTEGER), variable("k", INTEGER)
@@ -363,7 +366,11 @@ TRUE = {
     "Jensen": (total(lambda i: exp(a(i))) / n - exp(MEAN), NONNEG, n >= 1),
     "one term": (total(lambda i: a(i) ** 2) - a(k) ** 2, NONNEG, k >= 1, k <= n),
     "induction": (2 - 1 / n - total(lambda i: i**-2), NONNEG, n >= 1),
-    "equal sums": (f(summed(a, 1, n + 1)) - f(total(a) + a(n + 1)), ZERO, n >= 1),
+    "split sums": (f(summed(a, 1, n + 1)) - f(total(a) + a(n + 1)), ZERO, n >= 1),
+    "equal arguments": (
+        f(total(lambda i: size(a(i)) * call("sign", a(i)))) - f(total(a)),
+        ZERO,
+    ),
     "z3": (x**4 + y**4 + 2 - 4 * x * y, NONNEG),
     "inverses": (tr(A * (A + B) ** -1 + B * (A + B) ** -1) - n, ZERO, n >= 1),
     "square": (tr(T(v) * (A + UNIT) ** -1 * v) - tr(T(v) * v), NONPOS, DEFINITE, n >= 1),
@@ -442,6 +449,28 @@ def test_the_names_tell_theorems_and_z3_from_rules():
     assert recorded("kinks")[1] == (("signs", "by cases"), (), ())
 
 
+BROKEN = {
+    "tangent at a kink": (
+        total(lambda i: (a(i) - x) ** 2 - size(a(i) - x)),
+        NONNEG,
+        equal(total(a), n * x),
+        n >= 100,
+    ),
+    "jump inside a sum": (
+        exp(x) - exp(y) - total(lambda i: call("sign", x - a(i)) - call("sign", y - a(i))),
+        NONNEG,
+        x >= y,
+        for_all(lambda i: a(i) <= y, INTEGER),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.parametrize("tactic", [by_tangents, by_monotonicity])
+def test_no_slope_is_followed_across_a_kink_or_a_jump(tactic, name):
+    assert tactic(Task(goal(*BROKEN[name]), 2, search)) is None
+
+
 def unsorted_product():
     return Form({((atom(y), 1), (atom(x), 1))[:: 1 if atom(y) > atom(x) else -1]: 1})
 
@@ -491,6 +520,8 @@ def test_evidence_comes_only_from_a_primitive_and_only_for_its_own_goal():
         apply(evidence.simplified, false, then=[lambda _: shown])
     with pytest.raises(Refused):
         apply(evidence.simplified, false, then=[lambda _: True])
+    with pytest.raises(Refused, match="could change"):
+        apply(steps.lemmas, true, [])
     stronger = evident(goal(x, NONNEG, x > 0))
     with pytest.raises(Refused):
         apply(evidence.simplified, false, then=[lambda _: stronger])

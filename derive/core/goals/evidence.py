@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from derive.core.algebra.bits import ANY, ZERO
 from derive.core.algebra.forms import Form
+from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.quotients import vanishes
 from derive.core.algebra.scope import Scope
 from derive.core.budget import Refused
+from derive.core.terms import Term
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,19 @@ def require(condition: object, reason: str) -> None:
         raise Refused(reason)
 
 
+def _is_frozen(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_frozen, value))
+    return isinstance(value, int | str | Form | Matrix | Term)
+
+
 def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) -> Shown | None:
     """Use a rule, and hand its subgoals to the provers in turn; the last takes all that are left.
 
     The result is ``None`` if a prover fails. Raises ``Refused`` if the rule does not apply.
     """
     require(rule in NAMES, "the rule is not one of the core's")
+    require(_is_frozen(choices), "a choice could change while the rule is at work")
     provers = chain(then, repeat(then[-1] if then else evident))
     premises = []
     for subgoal, prover in zip(rule(goal, *choices), provers, strict=False):

@@ -123,4 +123,5 @@ class Importer:
                 return Traits(*map(self._value, parts))
             case ("tuple", *parts):
                 return tuple(map(self._value, parts))
+        require(not isinstance(data, Atom | Form | Matrix), "a record holds only plain data")
         return data

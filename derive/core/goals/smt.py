@@ -108,7 +108,7 @@ class _Problem:
 
     def argument(self, atom: Atom) -> str:
         """The argument at which the function has the value of the atom's unknown."""
-        return self.value(atom.args[0] * ratio(1, self.steps[atom]))
+        return self.value(atom.args[-1] * ratio(1, self.steps[atom]))
 
     def describe(self, atom: Atom, x: str) -> None:
         """Its sign and bounds; and a number's enclosure, or a function's tangent at 0 or 1."""
