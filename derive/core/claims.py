@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from derive.core.domain import Condition, conditions
 from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, opened
-from derive.core.theorem import Theorem, assumed
+from derive.core.theorem import Theorem, assumed, check
 
 
 class Statement(NamedTuple):
@@ -60,6 +60,7 @@ def _conditions(term: Term) -> Iterator[Condition]:
 
 def concluded(given: Sequence[Term], theorem: Theorem, *lemmas: Theorem) -> Statement:
     """What a theorem states, where the lemmas derive some of its assumptions from definedness."""
+    check(all(type(fact) is Term for fact in given), "a hypothesis is not a term")
     own = [fact for c in definedness(theorem.statement) for fact in (*c.usual, c.fact)]
     fair = [lemma.statement for lemma in lemmas if assumed([lemma]) <= {*given, *own}]
     needed = assumed([theorem]) - {*given}
