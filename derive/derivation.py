@@ -22,6 +22,7 @@ from derive.terms.claim import Claim, as_stated, hypotheses, index_ranges, term
 from derive.verdict import Counterexample, Status, Verdict, weakest
 
 Kind = TypeVar("Kind", bound="Derivation")
+_Line = Line  # Version 1 pickles of a lambdified derivation name the class so.
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ def evaluated(expr: sp.Basic, given: Sequence[Boolean]) -> sp.Basic:
 
 def result_of(derivation: derive.Derivation) -> sp.Basic:
     """The result of a derivation, unless a step is false or the steps do not lead to it."""
+    if "_stated" not in vars(derivation):
+        # It is from a version 1 pickle of a function, which has no conclusion and must still open.
+        return derivation.result
     failure = derivation.first_failure
     if failure is not None and all(failure is not step for step in derivation.steps):
         raise ValueError(
