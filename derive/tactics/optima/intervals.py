@@ -92,10 +92,7 @@ class Interval:
         def as_smooth(prover: Prover, x: Term) -> Theorem:
             return prover.insist(defined(derivative(f, x)))
 
-        ways = (
-            partial(for_every, generally, self.outer, statement, way)
-            for way in (as_written, as_smooth)
-        )
+        ways = (partial(for_every, self.outer, statement, way) for way in (as_written, as_smooth))
         return first(self.outer, ways)
 
     def _joins(self, f: Term) -> Iterator[Term]:
