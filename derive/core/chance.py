@@ -123,15 +123,16 @@ def separate(fact: Term, a: Term, b: Term, setting: Term) -> Inference:
 
 @rule
 def relabel(fact: Term, term: Term, places: tuple[tuple[Cell, Cell], ...]) -> Inference:
-    """Different members of a sample may stand for any other different members in a mean."""
+    """Different members of a sample may stand for any others that differ, in a mean or a law."""
+    check(term.op in ("mean", "law"), "it depends on more than the law of its body")
     cells, mapping = _cells(fact).used(term.args[0]), dict(places)
-    check(term.op == "mean" and fact.data.alike and cells is not None, "it is no mean of a sample")
+    check(fact.data.alike and cells is not None, "the variables are no sample")
     for cell in (*mapping, *mapping.values()):
         listed = cell.block in fact.data.blocks and cell.row is not None and _is_row(cell.row)
         check(listed and (cell.row is ONE or cell.block[0].sort.kind == "array"), "it is no row")
     check({*cells.values()} == {*mapping}, "each cell needs a place")
     pairs = (*combinations(mapping, 2), *combinations(mapping.values(), 2))
-    new = mean(moved(term.args[0], cells, mapping), term.args[1])
+    new = Term(term.op, (moved(term.args[0], cells, mapping), *term.args[1:]), term.data)
     needs = all_of([fact, *(_distinct(*pair) for pair in pairs)])
     return Inference(frozenset(), implies(needs, same(term, new)))
 

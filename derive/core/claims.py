@@ -50,7 +50,7 @@ def _conditions(term: Term) -> Iterator[Condition]:
         yield from (c for c in _conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
     elif term.op == "about":
         yield from (condition for subject in term.args[1:] for condition in _conditions(subject))
-    elif term.op in (*CONNECTIVES, "forall", "eventually", "negligible", "infinite"):
+    elif term.op in (*CONNECTIVES, "forall", "eventually", "negligible", "in_law", "infinite"):
         own = conditions(term.args[0])[-1:] if term.op == "infinite" else ()
         parts = (part for part in term.args if part.op != "infinity")
         yield from (c for part in parts for c in _conditions(part) if c not in own)

@@ -100,8 +100,12 @@ def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...
         lines = ((v, form.linear_in(v)) for v in variables for form, _ in literals)
         ends = {v: -line[1] * line[0] for v, line in lines if line and line[0].constant in (1, -1)}
         fit = {v: e for v, e in ends.items() if e.is_integer and e.inner.isdisjoint(variables)}
-        values = dict.fromkeys(variables, ONE) | fit
-        variables, literals = (), tuple((substitute(f, values, scope), s) for f, s in literals)
+        for step in (0, 1, -1):  # A strict guard is met next to its end.
+            values = dict.fromkeys(variables, ONE) | {v: e + step for v, e in fit.items()}
+            there = tuple((substitute(f, values, scope), s) for f, s in literals)
+            if not any(scope.shows(*literal) for literal in there):
+                break
+        variables, literals = (), there
     if not variables or not literals:
         if any(scope.shows(*literal) for literal in literals):
             return scope

@@ -133,8 +133,11 @@ STATEMENTS = {
     "cells": "",  # Its datum lists random variables that are independent, in every setting.
     "independent": "n[nFS]s",
     "sample": "Ss",  # The terms are independent, and have one law.
+    "in_law": "S[FS][ni][ni]s|Sns",  # It converges in law, to a density or to a constant.
     "law": "n[FS][ni][ni]s",  # It has this density on this range. With a datum: if that is one.
 }
 CONNECTIVES = ("and", "or", "not", "implies")
 # These speak of all outcomes at once, so they are not random themselves.
-OVER_OUTCOMES = frozenset(["mean", "formal_mean", "always", "independent", "sample", "law"])
+OVER_OUTCOMES = frozenset(
+    ["mean", "formal_mean", "always", "independent", "sample", "law", "in_law"]
+)

@@ -15,7 +15,6 @@ from derive.methods.moments import by_laws, expectation, proper, variance
 from derive.render.formula import text
 from derive.search.premises import context_of
 from derive.tactics.analysis.cases import INFINITIES
-from derive.tactics.probability.moments import Averager
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, state, term
@@ -30,6 +29,7 @@ from derive.terms.probability import (
     declared,
     unbound,
 )
+from derive.terms.randomness import Randomness
 
 
 def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivation:
@@ -52,8 +52,8 @@ def limit_law(statistic: sp.Expr, *, given: Iterable[Boolean] = ()) -> Derivatio
 
 def _in_steps(start: Derivation, statistic: sp.Expr) -> Derivation:
     stated = start.given
-    averager = Averager(context_of(state(statistic, 0, given=stated)), declared(stated))
-    scale, shift, total = averager.affine(statistic)
+    random, known = declared(stated), context_of(state(statistic, 0, given=stated))
+    scale, shift, total = Randomness(random).affine(statistic)
     body, (index, low, high) = unbound(total) if isinstance(total, sp.Sum) else (total, (0, 0, 0))
     if not isinstance(size := high - low + 1, sp.Symbol):
         raise ValueError(f"{text(statistic)} must be a sum of N random terms, shifted and scaled")
@@ -63,7 +63,7 @@ def _in_steps(start: Derivation, statistic: sp.Expr) -> Derivation:
 
     def limit(expr: sp.Expr) -> sp.Expr:
         # A hypothesis on a moment could put the moment back in place of its value.
-        context = averager.context.without(*averager.random).assuming(*start.requires)
+        context = known.without(*random).assuming(*start.requires)
         return context.normal(sp.Limit(expr, size, sp.oo))
 
     start, mean = _moment(start, E(member))

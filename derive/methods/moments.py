@@ -10,7 +10,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.conclusion import Goal, Related, Statement, members
-from derive.core.budget import GaveUp
 from derive.derivation import Derivation, by_method, chain, stating
 from derive.methods.closed import closed_form, requiring
 from derive.methods.estimation.averages import Lecturer
@@ -18,10 +17,10 @@ from derive.methods.estimation.signs import Signs
 from derive.methods.integrate import evaluated
 from derive.render.formula import text
 from derive.search.check import check
+from derive.search.moments import worked_out
 from derive.search.premises import context_of
-from derive.tactics.analysis.cases import INFINITIES, Undefined
+from derive.tactics.analysis.cases import INFINITIES
 from derive.tactics.analysis.moves import Span
-from derive.tactics.probability.moments import resolved
 from derive.tactics.unported import is_analytic
 from derive.terms.binding import fold, free_variables
 from derive.terms.claim import hypotheses, state, term
@@ -148,10 +147,7 @@ def by_laws(start: Derivation, expr: sp.Expr) -> tuple[Derivation, sp.Expr]:
     """``start`` with the conditions under which the moments in ``expr`` exist, and its value."""
     facts = [*start.given, *start.requires]
     context = context_of(state(expr, 0, given=facts))
-    try:
-        value = context.normal(resolved(expr, context))
-    except Undefined as undefined:
-        raise ValueError(f"{text(expr)} does not exist: {undefined}") from None
-    except GaveUp as failure:
-        raise ValueError(f"cannot work out {text(expr)}: {failure}") from None
-    return requiring(start, context.ledger.of_kind(Boolean)), value
+    value, needs = worked_out(expr, context)
+    if value is sp.nan:
+        raise ValueError(f"{text(expr)} does not exist: its average does not converge absolutely")
+    return requiring(start, needs), value

@@ -14,6 +14,7 @@ from derive.core.budget import WORK, GaveUp
 from derive.render.formula import text
 from derive.search import (
     approximation,
+    lawful,
     laws,
     optima,
     referee,
@@ -33,6 +34,7 @@ from derive.search.premises import (
     without_points,
 )
 from derive.search.proving import Found, attempt
+from derive.tactics.chance.laws import TAKEN_AS_LAW
 from derive.tactics.context import Context
 from derive.tactics.prover import DEPTH
 from derive.tactics.unported import has_analytic
@@ -40,6 +42,7 @@ from derive.terms.binding import length
 from derive.terms.calculus import LittleO
 from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state
 from derive.terms.optimum import Convex, Optimum
+from derive.terms.probability import Distributed
 from derive.terms.stats import adopt
 from derive.verdict import Status, Verdict
 
@@ -157,6 +160,7 @@ def _decide(claim: Claim, effort: float, assuming: bool) -> Verdict:
         return Verdict(Status.UNKNOWN, _MATRIX_ORDER)
     work, advice = int(WORK * effort), None
     staged = is_comparison(claim) and not has_analytic(claim.lhs, claim.rhs)
+    staged = staged and not any(isinstance(fact, Distributed) for fact in claim.given)
     first = (_FIRST_DEPTH, min(work, _FIRST_WORK)) if staged else (DEPTH, work)
     proof, obstacle = attempt(claim, *first)
     if proof is None and staged:
@@ -203,6 +207,8 @@ def _accept(claim: Claim, found: Found, work: int, assuming: bool) -> Verdict:
             return Verdict(
                 Status.UNKNOWN, f"it holds where {text(needs)}, but no such point was found"
             )
+    if TAKEN_AS_LAW in found.rules and not lawful.can_hold(claim, needs):
+        return Verdict(Status.UNKNOWN, "a stated density may be no law: it must not be negative")
     rules = [rule for rule in found.rules if rule != "signs"]
     plain = "signs of terms" if found.rules or claim.relation != "==" else "same normal form"
     return Verdict(

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from derive.core.budget import GaveUp
 from derive.evaluator.quantifiers import declared as declared_facts
 from derive.search.oracle import Oracle
-from derive.tactics.analysis.cases import Undefined
+from derive.search.points import find_point
+from derive.search.premises import about_chance
 from derive.tactics.context import Context
-from derive.tactics.unported import resolved
 from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import Claim, walk
 from derive.terms.logic import ForAll, comparison
@@ -55,17 +57,23 @@ def real_laws(claim: Claim) -> Iterator[Boolean]:
     plain = [f for f in plain if random.isdisjoint(free_variables(f))]
     for variable, law in stated_laws(claim).items():
         context = Context(plain, integers=claim.integers, oracle=Oracle())
-        try:
-            mass = resolved(law.average(sp.S.One, variable), context)
-        except Undefined:
-            raise Unsupported(f"the law of {variable} has no finite mass") from None
-        yield from context.ledger.of_kind(Boolean)
+        [mass], needs = context.closed(law.average(sp.S.One, variable))
+        yield from needs
         yield comparison(mass, "==", sp.S.One)
         u, guard = law.variable, sp.And(*_inside(law, law.variable), evaluate=False)
         names = set(properties(variable, claim))
         names -= {"integer", "rational"} if u.is_integer else {"nonzero"}
         facts = [*_nonnegative(law.density), *(getattr(sp.Q, name)(u) for name in sorted(names))]
         yield from (ForAll(u, f, guard) if u in free_variables(f) else f for f in facts)
+
+
+def can_hold(claim: Claim, conditions: Sequence[Boolean]) -> bool:
+    """Whether some values of the parameters are found that make each stated law a law."""
+    plain = (fact for fact in (*claim.given, *conditions) if not about_chance(fact))
+    with suppress(Unsupported, GaveUp):
+        facts = (*plain, *real_laws(claim))
+        return find_point(Claim(sp.S.Zero, "==", sp.S.Zero, facts, None, claim.integers))
+    return False
 
 
 def _inside(law: Law, value: sp.Expr) -> list[Boolean]:

@@ -12,7 +12,6 @@ from itertools import islice, product
 from random import Random as Generator
 
 import sympy as sp
-from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp
 from derive.render.formula import text
@@ -20,12 +19,11 @@ from derive.search.approximation import needed
 from derive.search.convergence import consequences
 from derive.search.hunt import hunt
 from derive.search.lawful import Unsupported, one_outcome, real_laws
+from derive.search.moments import worked_out
 from derive.search.oracle import Oracle
 from derive.search.referee import unmet
 from derive.search.worlds import World, worlds
-from derive.tactics.analysis.cases import Undefined
 from derive.tactics.context import Context
-from derive.tactics.probability.moments import resolved
 from derive.tactics.unported import has_analytic
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
 from derive.terms.claim import COMPARISONS, Claim, integers, walk
@@ -84,7 +82,9 @@ def without_chance(claim: Claim) -> Claim:
 
 
 def _context(claim: Claim) -> Context:
-    return Context(claim.given, integers=claim.integers, oracle=Oracle())
+    return Context(
+        claim.given, integers=claim.integers, sides=(claim.lhs, claim.rhs), oracle=Oracle()
+    )
 
 
 def _wrong_limit(claim: Claim, effort: float) -> Verdict:
@@ -105,16 +105,15 @@ def _by_stated_laws(claim: Claim, effort: float) -> Verdict | None:
         return None
     context, values = _context(claim), {}
     for moment in needed((claim.lhs, claim.rhs), lambda node: isinstance(node, Moment)):
-        try:
-            values[moment] = resolved(moment, context)
-        except Undefined as undefined:
-            return Verdict(Status.REFUTED, f"{text(moment)} does not exist: {undefined}")
-        except GaveUp:
-            return None
+        values[moment], more = worked_out(moment, context)
+        if values[moment] is sp.nan:
+            reason = f"{text(moment)} does not exist: its average does not converge absolutely"
+            return Verdict(Status.REFUTED, reason)
+        plain += more
     lhs, rhs = sides = sp.Tuple(*(renamed(side, values) for side in (claim.lhs, claim.rhs)))
     if not values or free_variables(sides) & random or sides.has(Moment) or has_analytic(sides):
         return None
-    given = (*plain, *context.ledger.of_kind(Boolean), *real_laws(claim))
+    given = (*plain, *real_laws(claim))
     return hunt(replace(claim, lhs=lhs, rhs=rhs, given=given), effort)
 
 

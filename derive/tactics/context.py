@@ -27,7 +27,7 @@ from derive.terms.binding import free_variables, length, mentions
 from derive.terms.claim import hypotheses, term
 from derive.terms.claim import integers as whole_symbols
 from derive.terms.logic import comparison
-from derive.terms.probability import Declaration, Distributed, Moment
+from derive.terms.probability import Declaration, Moment
 from derive.translation.claims import hypotheses_of, translator
 from derive.translation.expressions import Writer
 
@@ -62,7 +62,6 @@ class Context(unported.Bookkeeping):
         tactics = order.RESOLVERS, order.TACTICS, order.CLUES
         self.prover = Prover(Session(workspace, self.translate, self.write, *tactics))
         self.given: tuple[Boolean, ...] = ()
-        self.old_chance = any(fact.has(Distributed) for fact in facts)  # TEMPORARY
         vars(self).update(vars(self.assuming(*facts)))
 
     @property
@@ -104,7 +103,8 @@ class Context(unported.Bookkeeping):
             if isinstance(fact, Declaration) or free_variables(fact).isdisjoint(variables)
         )
         gone = {self.translate.variables.get(variable) for variable in variables}
-        kept = (fact for fact in self.prover.facts if fact.statement.free.isdisjoint(gone))
+        facts = self.prover.facts
+        kept = (t for t in facts if "law" in t.statement.ops or t.statement.free.isdisjoint(gone))
         shorter.prover = replace(self.prover, facts=tuple(kept))
         return shorter
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from derive.core.terms import Term
 from derive.tactics import totals
-from derive.tactics.chance import existence, inequalities, means
+from derive.tactics.chance import characteristic, existence, inequalities, laws, means
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
 from derive.tactics.optima.minima import about_optima
@@ -30,11 +30,13 @@ RESOLVERS: dict[str, Sequence[Tactic]] = {
     "infinity": [totals.closed_form],
     "sum": [totals.finite_sum],
     #
-    "mean": [means.resolve_mean],
+    "mean": [characteristic.resolve_wave, means.resolve_mean],
+    "complex_power": [characteristic.resolve_power],
     "formal_mean": [means.resolve_formal],
 }
 for _binder in ("limit", "derivative", "integral", "infinity"):
     RESOLVERS[_binder] = [means.resolve_means_within, *RESOLVERS[_binder]]
+RESOLVERS["limit"] = [characteristic.resolve_limit, *RESOLVERS["limit"]]
 # A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
 # those that one of these picks out.
 CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point, totals.counts]
@@ -50,7 +52,15 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "integral": [totals.diverging, totals.converging, totals.by_linearity],
     "infinity": [totals.diverging, totals.converging, totals.by_linearity],
     #
-    "mean": [existence.by_existence, inequalities.by_monotonicity],
-    "about": [about_optima],
+    "mean": [
+        existence.by_existence,
+        laws.diverging,
+        laws.by_density,
+        inequalities.by_monotonicity,
+    ],
+    # These are tried on a statement with means before its closed forms are put in.
+    "as_written": [characteristic.equal_powers, characteristic.expands],
+    "in_law": [characteristic.converges],
     #
+    "about": [about_optima],
 }

@@ -96,6 +96,11 @@ class Prover:
     def granting(self, *theorems: Theorem) -> Prover:
         return replace(self, granted=(*self.granted, *theorems))
 
+    def without(self, tactic: Tactic) -> Prover:
+        """The prover to which a tactic can hand its own statement back."""
+        others = {op: [t for t in ts if t is not tactic] for op, ts in self.session.tactics.items()}
+        return replace(self, session=replace(self.session, tactics=others))
+
     def assuming(self, *statements: Term) -> Prover:
         """The prover with more hypotheses, in which what has a closed form is replaced by it."""
         prover = self
@@ -256,6 +261,10 @@ class Prover:
 
     def _simple(self, statement: Term, depth: int) -> Theorem | None:
         """A statement with no connective."""
+        for tactic in self.session.tactics.get("as_written", ()) if "mean" in statement.ops else ():
+            with self.attempt():
+                if depth > 1 and (theorem := tactic(self, statement)):
+                    return theorem
         if depth > GLANCE and self.has_work(statement):
             new, equivalence = self.rewritten(statement)
             if equivalence:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from derive.core.budget import GaveUp, obstacles_ignored
-from derive.tactics import analysis, probability
+from derive.tactics import analysis
 from derive.terms import binding
 from derive.terms.binding import free_variables, mentions, rebuild, substitute
 from derive.terms.calculus import KINKS
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _BROKEN = (*KINKS, sp.KroneckerDelta, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 _ENDLESS = (sp.Limit, sp.Integral, type(sp.oo), type(-sp.oo))
-_CLUES = (*_ENDLESS, Moment, Joint, sp.binomial, sp.factorial)
+_CLUES = (*_ENDLESS, Joint, sp.binomial, sp.factorial)
 
 
 def is_analytic(node: sp.Basic) -> bool:
@@ -41,7 +41,7 @@ def has_analytic(*parts: sp.Basic) -> bool:
 def _pending(node: sp.Basic) -> bool:
     if not mentions(node, _CLUES):
         return False
-    own = is_analytic(node) or isinstance(node, Moment | Joint) or _combinatorial(node)
+    own = is_analytic(node) or isinstance(node, Joint) or _combinatorial(node)
     return own or any(map(_pending, node.args))
 
 
@@ -51,14 +51,12 @@ def _combinatorial(node: sp.Basic) -> bool:
 
 def resolved(node: sp.Basic, context: Context) -> sp.Basic:
     """An expression that equals ``node`` wherever that is defined."""
-    if not _pending(node) or isinstance(node, Declaration | sp.Set | sp.Lambda):
-        return node
-    if isinstance(node, Moment) and not getattr(context, "old_chance", False):
+    if not _pending(node) or isinstance(node, Declaration | Moment | sp.Set | sp.Lambda):
         return node
     node = _with_parts_resolved(node, context)
-    if isinstance(node, Moment | Joint):
-        rule = probability.resolve
-    elif (
+    if isinstance(node, Joint):
+        return node.product if node.factorises(context.given) else node
+    if (
         is_analytic(node)
         or _combinatorial(node)
         or (isinstance(node, sp.Derivative) and node.has(sp.Integral))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.tactics import probability, unported
+from derive.tactics import unported
 from derive.tactics.theorems import Theorem
 from derive.terms.binding import mentions
 from derive.terms.claim import COMPARISONS
@@ -18,7 +18,7 @@ def own_rule(claim):
     """The rule for a claim that is not a comparison of two real values."""
     sides = claim.lhs, claim.rhs
     if claim.relation == "->" or any(mentions(side, Characteristic) for side in sides):
-        return probability.converges
+        return lambda *_: False
     if any(isinstance(side, Optimum) for side in sides):
         return lambda *_: False
     if claim.relation == "is" and isinstance(claim.rhs, Convex):
@@ -27,6 +27,8 @@ def own_rule(claim):
 
 
 def applies(claim) -> bool:
+    if claim.relation in COMPARISONS and any(mentions(s, Moment) for s in (claim.lhs, claim.rhs)):
+        return False
     return bool(own_rule(claim)) or unported._pending(sp.Tuple(claim.lhs, claim.rhs, *claim.given))
 
 
@@ -42,9 +44,7 @@ def prove(claim, context, depth):
         inside = context.extended(*defining)
         finite = not any(side in (sp.oo, -sp.oo) for side in statement.args)
         if not unported.holds(statement, inside, depth):
-            moments = claim.relation != "==" and mentions(statement, Moment)
-            if not (moments and finite and probability.bounded(claim, inside)):
-                return None
+            return None
         if claim.relation != "==" and not finite and context.ledger.of_kind(Boolean):
             return None
     else:

@@ -14,6 +14,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from derive.core.budget import Refused
 from derive.terms.binding import (
     DERIVATIVES,
     VARIABLES,
@@ -62,13 +63,6 @@ class Moment(sp.Expr):
 
 class E(Moment):
     """The expectation ``E[expr]``."""
-
-
-class Tied(E):
-    """``E[expr]``, listing the parameters of the stated laws that it depends on unseen."""
-
-    def __new__(cls, expr: sp.Expr, *parameters: sp.Basic) -> Tied:
-        return sp.Expr.__new__(cls, expr, *parameters)
 
 
 class Var(Moment):
@@ -123,6 +117,19 @@ class Joint(sp.Expr):
     def product(self) -> sp.Product:
         """What the joint density would be if the members were independent."""
         return over(sp.Product, self.args[0], self.args[2])
+
+    def factorises(self, given: Sequence[Boolean]) -> bool:
+        """Whether the hypotheses make it that product."""
+        density, member, (index, _, _), inputs = self.args
+        known, random, nodes = {e.base for e in inputs}, declared(given), list(walk(density))
+        own = known | {member.base}
+        rows = {node.indices[0] for node in nodes if node.is_Indexed and node.args[0] in own}
+        rebound = any(index in getattr(node, "bound_symbols", ()) for node in nodes)
+        strays = rows - {index} or free_variables(density) & random - own
+        if rebound or strays or member.base in known:
+            return False
+        facts = (f for f in given if isinstance(f, Independent) and set(f.given) in (set(), known))
+        return any({member.base} | known & random <= fact.random for fact in facts)
 
 
 class Law(sp.Basic):
@@ -270,6 +277,15 @@ def unbound(binder: sp.Sum | sp.Product, *outside: sp.Basic) -> tuple[sp.Expr, s
     clashes = old.name in {v.name for v in free_variables(sp.Tuple(low, high, *outside))}
     index = fresh(old, [binder, *outside]) if clashes else old
     return substitute(body, {old: index}), sp.Tuple(index, low, high)
+
+
+def sample_size(statistic: sp.Expr, target: sp.Basic) -> sp.Symbol:
+    """The symbol that grows, in a claim of convergence in law."""
+    ends = [node.limits[-1][2] for node in walk(statistic) if isinstance(node, sp.Sum)]
+    sizes = free_variables(sp.Tuple(*ends))
+    if len(sizes) != 1 or sizes & free_variables(target) or not min(sizes).is_Symbol:
+        raise Refused("'->' needs sums up to one sample size, and a limit that is free of it")
+    return min(sizes)
 
 
 def declared(given: Iterable[Boolean]) -> frozenset[sp.Basic]:

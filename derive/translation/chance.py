@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -10,12 +11,14 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.core.budget import Refused
 from derive.core.chance import Cells
-from derive.core.notation import all_of, always, for_all, implies, mean
+from derive.core.notation import all_of, always, equal, for_all, implies, mean, sqrt
 from derive.core.sorts import INTEGER, REAL
-from derive.core.terms import TRUE, Term, abstract, node
+from derive.core.terms import TRUE, ZERO, Term, abstract, node
+from derive.core.theorems.chance import IF_A_LAW, WAVES
 from derive.terms import binding
 from derive.terms.binding import free_variables, mentions
-from derive.terms.claim import walk
+from derive.terms.claim import Claim, walk
+from derive.terms.logic import ForAll
 from derive.terms.probability import (
     IID,
     Characteristic,
@@ -29,6 +32,7 @@ from derive.terms.probability import (
     Moment,
     Var,
     declared,
+    sample_size,
     undeclared,
 )
 from derive.translation.formulas import Translator, foreign, translates
@@ -39,8 +43,22 @@ _AVERAGES = (Moment, Characteristic, Law)
 
 def random_variables(parts: Sequence[sp.Basic], given: Sequence[Boolean]) -> frozenset[sp.Basic]:
     """Those that are declared random, and those that may have been meant to be."""
-    nodes = walk(*(part for part in parts if mentions(part, Moment)))
-    return declared(given).union(*(undeclared(n, given) for n in nodes if isinstance(n, Moment)))
+    nodes = list(walk(*(part for part in parts if mentions(part, _AVERAGES))))
+    moments = [E(n.args[0]) if isinstance(n, Characteristic) else n for n in nodes]
+    _refuse_indexed_laws(nodes)
+    return declared(given).union(*(undeclared(n, given) for n in moments if isinstance(n, Moment)))
+
+
+def _refuse_indexed_laws(nodes: Sequence[sp.Basic]) -> None:
+    """A law whose parameter is also an index might be meant to differ from entry to entry."""
+    for array, law in (fact.args for fact in nodes if isinstance(fact, Distributed)):
+        own = _indices(entry for entry in nodes if entry.is_Indexed and entry.base == array)
+        bound = (n.bound_symbols for n in nodes if isinstance(n, sp.Sum | sp.Product | ForAll))
+        if unclear := free_variables(law) & own.union(*bound):
+            raise ValueError(
+                f"the law of {array} depends on {min(unclear, key=str)}, which is also an index: "
+                "a stated law is the same for all entries, so rename its parameter"
+            )
 
 
 def setting(translate: Translator) -> Term:
@@ -106,7 +124,7 @@ def _distributed(translate: Translator, fact: Distributed) -> Term:
     if not moving:
         return stated(None)
     signs = all_of(declaration(translate, symbol) for symbol in moving)
-    family = abstract([*map(translate, moving)], implies(signs, stated("if it is one")))
+    family = abstract([*map(translate, moving)], implies(signs, stated(IF_A_LAW)))
     return stated(None) & node("forall", family)
 
 
@@ -135,7 +153,7 @@ def _varied(parts: Iterable[sp.Basic]) -> set[sp.Basic]:
 @translates(Joint)
 def _joint(translate: Translator, joint: Joint) -> Term:
     """A joint density is the product of its members' if they are independent, and else unknown."""
-    if _is_independent(joint, translate.given):
+    if joint.factorises(translate.given):
         return translate.number(joint.product)
     density, member, (index, *ends), known = joint.args
     terms = [
@@ -144,13 +162,56 @@ def _joint(translate: Translator, joint: Joint) -> Term:
     return foreign(translate, Joint, [*terms, *map(translate.number, ends)])
 
 
-def _is_independent(joint: Joint, given: Sequence[Boolean]) -> bool:
-    density, member, (index, _, _), inputs = joint.args
-    known, random, nodes = {entry.base for entry in inputs}, declared(given), list(walk(density))
-    own = known | {member.base}
-    rows = {node.indices[0] for node in nodes if node.is_Indexed and node.args[0] in own}
-    rebound = any(index in getattr(node, "bound_symbols", ()) for node in nodes)
-    if rebound or rows - {index} or free_variables(density) & random - own or member.base in known:
-        return False
-    facts = (f for f in given if isinstance(f, Independent) and set(f.given) in (set(), known))
-    return any({member.base} | known & random <= fact.random for fact in facts)
+def in_law(translate: Translator, statistic: sp.Basic, target: sp.Basic) -> Term:
+    """That a statistic converges in law as its sample grows."""
+    size, laws = sample_size(statistic, target), setting(translate)
+    if translate(size) in laws.free:
+        raise Refused(f"the law of the terms changes with {size}")
+    limit = law_of(translate, target) if isinstance(target, Law) else (translate.number(target),)
+    if limit[0].random:
+        raise Refused("the limit of '->' must be a Law or a constant")
+    terms = translate.bind([size], translate.number(statistic), [INTEGER])
+    return node("in_law", terms, *limit, laws)
+
+
+@translates(sp.re, sp.im)
+def _part(translate: Translator, expr: sp.re | sp.im) -> Term:
+    return _parts(translate, expr.args[0])[isinstance(expr, sp.im)]
+
+
+def parts_of(expr: sp.Basic) -> list[sp.Basic]:
+    """The real and the imaginary part, as they stand."""
+    return [sp.Expr.__new__(part, expr) for part in (sp.re, sp.im)]
+
+
+def _parts(translate: Translator, expr: sp.Basic) -> Sequence[Term]:
+    """The real and the imaginary part. Only a characteristic function makes the second not 0."""
+    if not mentions(expr, Characteristic):
+        return translate.number(expr), 0 * translate.number(expr)
+    if isinstance(expr, Characteristic):
+        x, t = map(translate.number, expr.args)
+        if t.random:
+            raise Refused("the argument of a characteristic function cannot be random")
+        return [mean(wave(t * x), setting(translate)) for wave in WAVES]
+    if isinstance(expr, sp.Limit):
+        limits = (sp.Expr.__new__(sp.Limit, p, *expr.args[1:]) for p in parts_of(expr.args[0]))
+        return [translate.number(limit) for limit in limits]
+    if not isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Abs):
+        return translate.number(expr), ZERO
+    a, b = _parts(translate, expr.args[0])
+    if isinstance(expr, sp.Abs):
+        return sqrt(a**2 + b**2), ZERO
+    if isinstance(expr, sp.Pow):
+        return [node("complex_power", a, b, translate.number(expr.exp), data=k) for k in (0, 1)]
+    for c, d in (_parts(translate, part) for part in expr.args[1:]):
+        a, b = (a + c, b + d) if expr.is_Add else (a * c - b * d, a * d + b * c)
+    return a, b
+
+
+def complex_claim(translate: Translator, claim: Claim, real: Callable[[Claim], Term]) -> Term:
+    """A claim about a characteristic function, from the ``real`` claims about its two parts."""
+    (a, b), (c, d) = parts_of(claim.lhs), parts_of(claim.rhs)
+    first = real(replace(claim, lhs=a, rhs=c))
+    if claim.relation in ("==", "~"):
+        return first & real(replace(claim, lhs=b, rhs=d))
+    return all_of([first, *(equal(translate.number(part), 0) for part in (b, d))])

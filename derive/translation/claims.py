@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -11,7 +12,9 @@ from sympy.logic.boolalg import Boolean
 from derive.core.budget import Refused
 from derive.core.terms import Term
 from derive.terms.between import Between
+from derive.terms.binding import mentions
 from derive.terms.claim import COMPARISONS, Claim
+from derive.terms.probability import Characteristic
 from derive.translation import chance
 from derive.translation.formulas import Translator
 from derive.translation.optima import is_about_optima, moving, optimum_goal, restricts
@@ -47,6 +50,14 @@ def outer_hypotheses(claim: Claim) -> tuple[Boolean, ...]:
 
 def goal_of(translate: Translator, claim: Claim) -> Term:
     """What the claim says, given its hypotheses."""
+    if claim.relation == "->":
+        return chance.in_law(translate, claim.lhs, claim.rhs)
+    if any(mentions(side, Characteristic) for side in (claim.lhs, claim.rhs)):
+        return chance.complex_claim(translate, claim, partial(_real_goal, translate))
+    return _real_goal(translate, claim)
+
+
+def _real_goal(translate: Translator, claim: Claim) -> Term:
     if claim.relation == "~" and claim.order is not None:
         given = hypotheses_of(translate, claim.given)
         return approximation(translate, claim.lhs, claim.rhs, claim.order, given)

@@ -256,14 +256,9 @@ def _power(translate: Translator, expr: sp.Pow) -> Term:
     return translate.number(expr.base) ** translate.number(expr.exp)
 
 
-@translates(sp.re, sp.conjugate, sp.UnevaluatedExpr)
+@translates(sp.conjugate, sp.UnevaluatedExpr)
 def _itself(translate: Translator, expr: sp.Basic) -> Term:
     return translate.number(expr.args[0])
-
-
-@translates(sp.im)
-def _imaginary_part(translate: Translator, expr: sp.im) -> Term:
-    return 0 * translate.number(expr.args[0])
 
 
 @translates(sp.Function, sp.Max, sp.Min)

@@ -73,6 +73,7 @@ def _version(versions: list[Term], value: Term) -> Term:
     fitting = [x for x in versions if fits(value, x.sort)]
     check(fitting, "a value is of the wrong sort")
     check(value.op == "infinity" or value.sort != INFINITE, "no variable is infinite")
+    fitting.sort(key=lambda x: x.random == value.random)
     return value if value.op == "infinity" else fitting[-1]
 
 

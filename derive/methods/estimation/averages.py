@@ -16,11 +16,29 @@ from derive.methods.differentiation.tidy import tidy
 from derive.render.formula import text
 from derive.search.premises import context_of
 from derive.tactics.context import Context
-from derive.tactics.probability.moments import Averager
-from derive.terms.binding import VARIABLES, free_variables, over, rebuild, substitute
+from derive.terms.binding import (
+    VARIABLES,
+    free_variables,
+    over,
+    rebuild,
+    substitute,
+    whole_variable,
+)
 from derive.terms.claim import state, walk
 from derive.terms.logic import between
-from derive.terms.probability import Cov, E, Moment, Tied, Var, declared, unbound, undeclared
+from derive.terms.probability import (
+    IID,
+    Cov,
+    Distributed,
+    E,
+    Moment,
+    Var,
+    declared,
+    entries,
+    unbound,
+    undeclared,
+)
+from derive.terms.randomness import Randomness
 
 Rule = Callable[[sp.Expr], sp.Expr | None]
 Case = tuple[Boolean, ...]
@@ -42,8 +60,8 @@ class Lecturer:
             )
         random = declared(start.given)
         self.named = {name for name in start.where if free_variables(start.unfold(name)) & random}
-        self.averager = Averager(context_of(claim), random | self.named)
-        self.varies = self.averager.varies
+        self.context, self.parts = context_of(claim), Randomness(random | self.named)
+        self.varies = self.parts.varies
         self._contexts: dict[tuple, Context] = {}
 
     def worked(
@@ -70,7 +88,7 @@ class Lecturer:
             expr, note = following
             derivation = derivation.eq(expr, note)
         # The hypotheses on moments could put a moment back in place of its value.
-        plain = self._normal(expr, case, *self.averager.random)
+        plain = self._normal(expr, case, *self.parts.random)
         if not expr.has(Moment) or _totals(plain) < _totals(expr):
             plain = tidy(gathered(plain))
             if (_totals(plain), sp.count_ops(plain)) < (_totals(expr), sp.count_ops(expr)):
@@ -118,10 +136,10 @@ class Lecturer:
     def _normal(self, expr: sp.Expr, case: Case, *without: sp.Basic) -> sp.Expr:
         try:
             if (key := (case, without)) not in self._contexts:
-                self._contexts[key] = self.averager.context.without(*without).assuming(*case)
+                self._contexts[key] = self.context.without(*without).assuming(*case)
             context = self._contexts[key]
             context.budget.left = WORK  # Each question has a budget of its own.
-            return context.normal(self.start.unfold(expr)).replace(Tied, lambda g, *_: E(g))
+            return context.normal(self.start.unfold(expr))
         except GaveUp:
             return expr
 
@@ -129,7 +147,7 @@ class Lecturer:
         return self._normal(a - b, case) == 0
 
     def _is_sum(self, expr: sp.Expr) -> bool:
-        return expr.is_Add or self.averager.fixed_length(expr, sp.Sum)
+        return expr.is_Add or self.parts.is_fixed_sum(expr)
 
     def _across(self, total: sp.Expr, term: Rule, *outside: sp.Expr) -> sp.Expr:
         """The sum of ``term`` over the terms of ``total``."""
@@ -139,14 +157,14 @@ class Lecturer:
         return over(sp.Sum, term(body), limit)
 
     def _mean(self, expr: sp.Expr) -> sp.Expr:
-        constant, factors = self.averager.split(expr)
+        constant, factors = self.parts.split(expr)
         core = sp.Mul(*factors)
         if self._is_sum(core):
             return constant * self._across(core, self._mean)
         return constant * E(core) if factors else constant
 
     def _covariance(self, left: sp.Expr, right: sp.Expr) -> sp.Expr:
-        (a, _, first), (b, _, last) = map(self.averager.affine, (left, right))
+        (a, _, first), (b, _, last) = map(self.parts.affine, (left, right))
         if not self.varies(first) or not self.varies(last):
             return sp.S.Zero
         return a * b * (Var(first) if first == last else Cov(first, last))
@@ -239,7 +257,20 @@ class Lecturer:
         return joint - E(first) * E(last) if any(value is not None for value in known) else None
 
     def _by_law(self, node: sp.Expr) -> sp.Expr | None:
-        return self.averager.against_law(node.args[0]) if isinstance(node, E) else None
+        """The average against the laws of the entries, if it is the mean."""
+        if not isinstance(node, E):
+            return None
+        laws = dict(fact.args for fact in self.start.given if isinstance(fact, Distributed))
+        for sample in (f.random for f in self.start.given if isinstance(f, IID) and f.blocks[1:]):
+            for variable in sorted(sample & laws.keys(), key=str):
+                laws = dict.fromkeys(sample, laws[variable]) | laws
+        average, rows = node.args[0], entries(node.args[0], self.parts.random)
+        for entry, row in rows.items():
+            law = laws.get(whole_variable(entry))
+            if law is None or row is None or self.varies(law):
+                return None
+            average = law.average(average, entry)
+        return average if len(rows) < 2 or self._equal(node, average) else None
 
     def _expanded(self, node: sp.Expr) -> sp.Expr | None:
         if not isinstance(node, E) or node.has(sp.Sum):
@@ -249,11 +280,11 @@ class Lecturer:
     def _canonical(self, node: sp.Expr) -> sp.Expr | None:
         if not isinstance(node, Moment) or not node.has(sp.Sum):
             return None
-        form = self._normal(node, (), *self.averager.random)
+        form = self._normal(node, (), *self.parts.random)
         return None if any(moment.has(sp.Sum) for moment in form.atoms(Moment)) else form
 
     def _counted(self, node: sp.Expr) -> sp.Expr | None:
-        if not self.averager.fixed_length(node, sp.Sum):
+        if not self.parts.is_fixed_sum(node):
             return None
         body, (index, low, high) = unbound(node)
         return (high - low + 1) * body if index not in free_variables(body) else None

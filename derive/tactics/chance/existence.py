@@ -6,24 +6,26 @@ from collections.abc import Iterator
 
 from derive.core.chance import relabel
 from derive.core.logic import tautology
-from derive.core.notation import call, defined, mean
-from derive.core.terms import ONE, ZERO, Term, as_term, substitute
+from derive.core.notation import call, defined, for_all, mean
+from derive.core.terms import ONE, ZERO, Term, substitute
 from derive.core.theorem import Theorem
 from derive.core.theorems import chance as theorems
 from derive.tactics.chance.outcomes import (
-    almost_surely,
+    affine,
     at_an_outcome,
     factors_of,
     facts_of_cells,
     has_value,
+    lifted,
     parts_of,
     product_of,
     random_entries,
-    replaced,
     same_mean,
     valuing,
 )
 from derive.tactics.prover import Prover
+
+_BOUNDED = ("sin", "cos", "tanh", "erf", "sign")
 
 
 def mentioned(prover: Prover, term: Term) -> Theorem | None:
@@ -37,7 +39,7 @@ def has_mean(prover: Prover, body: Term, setting: Term) -> Theorem | None:
     key = has_mean, prover.facts, prover.granted, body, setting
     if key not in prover.session.memo:
         prover.session.memo[key] = None
-        for way in (_constant, _stated, _by_other_means, _by_parts, _bounded):
+        for way in (_constant, _stated, _by_other_means, _by_parts, bounded):
             with prover.attempt():
                 if theorem := way(prover, body, setting):
                     prover.session.memo[key] = theorem
@@ -72,30 +74,29 @@ def _stated(prover: Prover, body: Term, setting: Term) -> Theorem | None:
 
 def _by_other_means(prover: Prover, body: Term, setting: Term) -> Theorem | None:
     """From the mean of an equal body, or from a higher moment about any centre."""
-    base, *others = factors_of(body)
-    base, order = (base, len(others) + 1) if {*others} <= {base} else (body, 1)
+    base, order = _as_power(body)
     for existing in _known(prover, body, setting):
         known = existing.statement.args[0].args[0]
         inside = at_an_outcome(wider := valuing(prover, existing), setting)
         with prover.attempt():
             if inside.normal(known - body) is ZERO:
                 return rewritten_as(prover, existing, body)
-            powers = [factor for factor in factors_of(known) if factor.random]
-            root, highest = (known, 1) if len({*powers}) > 1 else (powers[0], len(powers))
-            root = known if highest == 1 else root
-            shift, at_one = (replaced(root, base, value) for value in (ZERO, ONE))
-            if (
-                shift.random
-                or highest < order
-                or len(powers) < len(factors_of(known)) * (highest > 1)
-            ):
+            root, highest = _as_power(known)
+            old, new = affine(inside, root), affine(inside, base)
+            if old.core is not new.core or highest < order:
                 continue
-            scale, shift = inside.normal(at_one - shift), inside.normal(shift)
+            scale = old.scale / new.scale
+            shift = old.shift - scale * new.shift
             if higher := rewritten_as(prover, existing, (scale * base + shift) ** highest):
                 values = base, scale, shift, order, highest, setting
                 lower = wider.by(theorems.lower_moment, *values, using=[higher])
                 return rewritten_as(prover, lower, body)
     return None
+
+
+def _as_power(term: Term) -> tuple[Term, int]:
+    factors = factors_of(term)
+    return (factors[0], len(factors)) if len({*factors}) == 1 else (term, 1)
 
 
 def _known(prover: Prover, body: Term, setting: Term) -> Iterator[Theorem]:
@@ -153,10 +154,15 @@ def _by_parts(prover: Prover, body: Term, setting: Term) -> Theorem | None:
     return rewritten_as(prover, has_value(prover, combined, 0), body)
 
 
-def _bounded(prover: Prover, body: Term, setting: Term) -> Theorem | None:
-    if body.ops.isdisjoint(["call", "if"]):
+def bounded(prover: Prover, body: Term, setting: Term) -> Theorem | None:
+    """That a mean exists, since its body is a function that is at most 1 in size."""
+    if body.op != "call" or body.data not in _BOUNDED:
         return None
-    bound = as_term(1)
-    small = almost_surely(prover, call("abs", body) <= bound, setting, 1)
-    using = small and [small, _constant(prover, bound, setting)]
-    return using and prover.by(theorems.dominated, body, bound, setting, using=using)
+    general = Prover(prover.session).insist(for_all(lambda u: call("abs", call(body.data, u)) <= 1))
+    with prover.attempt():
+        small = lifted(
+            prover, at_an_outcome(prover, setting).instance(general, *body.args), setting
+        )
+        using = [small, _constant(prover, ONE, setting)]
+        return prover.by(theorems.dominated, body, ONE, setting, using=using)
+    return None

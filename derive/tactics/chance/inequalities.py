@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import reduce
 from itertools import combinations, islice
 
@@ -37,20 +36,9 @@ def by_monotonicity(prover: Prover, statement: Term) -> Theorem | None:
         with prover.attempt():
             lemmas = list(find(prover, statement, existing))
             prover = reduce(Prover.learning, lemmas, prover)
-            if lemmas and (theorem := _by_algebra(prover, statement)):
+            if lemmas and (theorem := prover.without(by_monotonicity).prove_fully(statement, 3)):
                 return theorem
     return None
-
-
-def _by_algebra(prover: Prover, statement: Term) -> Theorem | None:
-    """A proof in which this tactic has no further part."""
-    others = {
-        op: [tactic for tactic in tactics if tactic is not by_monotonicity]
-        for op, tactics in prover.session.tactics.items()
-    }
-    return replace(prover, session=replace(prover.session, tactics=others)).prove_fully(
-        statement, 3
-    )
 
 
 def _outermost(term: Term) -> Iterator[Term]:

@@ -12,6 +12,7 @@ from derive.core.sorts import INTEGER
 from derive.core.terms import ONE, Term, as_term, function, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import chance as theorems
+from derive.tactics.chance import laws
 from derive.tactics.chance.existence import has_mean, mentioned, rewritten_as
 from derive.tactics.chance.outcomes import (
     at_an_outcome,
@@ -21,6 +22,7 @@ from derive.tactics.chance.outcomes import (
     owner,
     parts_of,
     product_of,
+    resolved_further,
     same_mean,
     valuing,
 )
@@ -29,11 +31,23 @@ from derive.tactics.splits import continued
 
 
 def resolve_mean(prover: Prover, term: Term) -> Theorem | None:
-    """A mean that is known to exist, in canonical form."""
-    if any("law" in fact.ops for fact in prover.stated):  # TEMPORARY
-        return None
-    existing = mentioned(prover, term)
-    return existing and canonical(prover, existing)
+    """A mean that exists, in canonical form. Under stated laws it is worked out."""
+    body, setting = term.args
+    bounded = body.op == "call" and body.data in ("sin", "cos")
+    existing = has_mean(prover, body, setting) if bounded else mentioned(prover, term)
+    if not laws.are_stated(prover):
+        return existing and canonical(prover, existing)
+    whole_first = bounded and laws.by_law(prover, body, setting)
+    equation = whole_first or (existing and canonical(prover, existing))
+    left = parts_of(equation.statement.args[1], "formal_mean") if equation else [term]
+    unknown = [atom.args[0] for atom in left if laws.have_laws(prover, atom.args[0])]
+    if not unknown:
+        return equation
+    # Pieces that have no mean could cancel, and leave a value for a whole that has none.
+    whole = laws.by_law(prover, body, setting)
+    if whole or any(laws.without_mean(prover, piece, setting) for piece in unknown):
+        return whole
+    return equation
 
 
 def canonical(prover: Prover, existing: Theorem) -> Theorem:
@@ -94,22 +108,13 @@ def _expanded(prover: Prover, existing: Theorem) -> Theorem:
     return resolved_further(prover, prover.detach(expand(term, fact, samples), [existing]))
 
 
-def resolved_further(prover: Prover, equation: Theorem) -> Theorem:
-    """The equation, with closed forms put into its right side."""
-    old = equation.statement.args[1]
-    new, sameness = prover.rewritten(old)
-    if not sameness:
-        return equation
-    valued = has_value(prover, equation, 1)
-    return continued(equation, tautology((valued, *sameness), equal(old, new)))
-
-
 def resolve_formal(prover: Prover, term: Term) -> Theorem | None:
     """What follows for a formal mean if it, or its factors, can be shown to exist."""
     body, setting = term.args
     fact = owner(prover, body)
     cells = {*(fact.data.used(body) or {}).values()}
-    equation = None
+    if equation := laws.by_law(prover, body, setting):
+        return as_formal(prover.requiring(equation), term, equation)
     if fact is not term.data and cells:
         existing = has_mean(prover, body, setting)
         equation = existing and _expanded(prover, existing)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from derive.core import logic
 from derive.core.chance import Cells, entries, surely
 from derive.core.logic import tautology
 from derive.core.notation import defined, equal, mean, same
-from derive.core.terms import Term, fresh, node
+from derive.core.terms import ONE, ZERO, Term, fresh, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import chance as theorems
-from derive.tactics.prover import SIDE_DEPTH, Prover
+from derive.tactics.prover import GLANCE, SIDE_DEPTH, Prover
+from derive.tactics.splits import continued
 
 NO_CELLS = node("cells", data=Cells())
 
@@ -75,10 +77,20 @@ def same_mean(prover: Prover, existing: Theorem, body: Term) -> Theorem | None:
     if body is old:
         return prover.granting(existing).sees(equal(term, term))
     prover = valuing(prover, existing)
-    if (equation := at_an_outcome(prover, setting).prove(equal(old, body), 1)) is None:
+    inside = at_an_outcome(prover, setting)
+    if (sameness := _same(inside, old, body)) is None:
         return None
-    sure = lifted(prover, tautology((equation,), same(old, body)), setting)
+    sure = lifted(prover, sameness, setting)
     return tautology((existing, sure, logic.congruence(term, new)), equal(term, new))
+
+
+def _same(prover: Prover, a: Term, b: Term) -> Theorem | None:
+    """That two terms are the same, by their arguments if they are calls of one function."""
+    alike = a.op == b.op == "call" and a.data == b.data and len(a.args) == len(b.args) == 1
+    if alike and (inner := prover.prove(equal(*a.args, *b.args), 1)):
+        return tautology((inner, logic.congruence(a, b)), same(a, b))
+    equation = prover.prove(equal(a, b), 1)
+    return equation and tautology((equation,), same(a, b))
 
 
 def facts_of_cells(prover: Prover) -> list[Term]:
@@ -128,7 +140,37 @@ def replaced(term: Term, old: Term, new: Term) -> Term:
     return Term(term.op, tuple(replaced(arg, old, new) for arg in term.args), term.data)
 
 
+class Affine(NamedTuple):
+    """``scale·core + shift``, where only the core is random."""
+
+    scale: Term
+    core: Term
+    shift: Term
+
+    @property
+    def value(self) -> Term:
+        return self.scale * self.core + self.shift
+
+
+def affine(prover: Prover, term: Term) -> Affine:
+    core = term
+    while core.op in ("add", "multiply") and sum(part.random for part in core.args) == 1:
+        core = next(part for part in core.args if part.random)
+    shift, at_one = (replaced(term, core, value) for value in (ZERO, ONE))
+    return Affine(prover.normal(at_one - shift), core, prover.normal(shift))
+
+
 def has_value(prover: Prover, equation: Theorem, side: int) -> Theorem:
     """That one side of a comparison has a value."""
     bare = Prover(prover.session, (equation,))
-    return bare.insist(defined(equation.statement.args[side]), -1)
+    return bare.insist(defined(equation.statement.args[side]), GLANCE)
+
+
+def resolved_further(prover: Prover, equation: Theorem) -> Theorem:
+    """The equation, with closed forms put into its right side."""
+    old = equation.statement.args[1]
+    new, sameness = prover.rewritten(old)
+    if not sameness:
+        return equation
+    valued = has_value(prover, equation, 1)
+    return continued(equation, tautology((valued, *sameness), equal(old, new)))

@@ -87,5 +87,5 @@ def _bounded(prover: Prover, body: Term, larger: Term, u: Term, w: Term) -> Theo
         size = (b**2 <= (u * w) ** 2) & (w >= 0) & (2 * g >= (1 + u**2) * w)
         return implies(size, call("abs", b) <= g)
 
-    general = prover.insist(for_all(lemma, *[REAL] * 4))
+    general = Prover(prover.session).insist(for_all(lemma, *[REAL] * 4))
     return prover.detach(prover.instance(general, body, larger, u, w))
