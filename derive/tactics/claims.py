@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from derive.core import logic
+from derive.core.budget import GaveUp
 from derive.core.claims import definedness
 from derive.core.proof import Proof
 from derive.core.terms import Term
@@ -13,6 +14,7 @@ from derive.core.theorem import Theorem, assumed
 from derive.tactics.chaining import chained, usable
 from derive.tactics.definedness import defining
 from derive.tactics.prover import Prover
+from derive.tactics.totals.resolvers import divergence
 
 
 def prove(
@@ -24,6 +26,9 @@ def prove(
         return Proof(given, (theorem,))
     prover, _ = defining(reduce(Prover.learning, steps, prover), definedness(goal))
     theorem = prover.prove_fully(goal, depth)
+    existing = (f.args[0] for f in theorem.assumptions if f.op == "defined") if theorem else ()
+    if any(divergence(prover, term) for term in sorted(existing, key=repr)):
+        raise GaveUp("an integral or a series in it diverges")
     return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
 
 

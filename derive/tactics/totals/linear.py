@@ -22,7 +22,6 @@ from derive.core.theorems import equality, totals
 from derive.tactics.prover import SIDE_DEPTH, Prover
 from derive.tactics.splits import sides_defined
 from derive.tactics.totals.outcomes import added, applied, is_total, scaled, value
-from derive.tactics.totals.resolvers import divergence
 
 _ROW_WORK = 5_000
 Range = tuple[str, Term, Term]
@@ -33,8 +32,6 @@ def by_linearity(prover: Prover, statement: Term) -> Theorem | None:
     wanted = _totals_in(statement)
     if statement.op not in COMPARISONS or statement.args[0].sort.shape or not wanted:
         return None
-    if any(divergence(prover, term) for term in wanted):
-        return None  # The comparison would hold only because its sides never have values.
     facts = [fact for fact in prover.stated if fact.op in COMPARISONS]
     relations = Relations(prover, [*wanted, *(t for fact in facts for t in _totals_in(fact))])
     for find in (relations.cancelling, relations.merged):

@@ -56,7 +56,7 @@ def closed_form(prover: Prover, term: Term) -> Theorem | None:
 
 def divergence(prover: Prover, term: Term) -> set[int]:
     """How a total diverges in each case: to ∞, to −∞, or (0) in some way. Empty unless it does."""
-    with obstacles_ignored():
+    with prover.budget.share(0.5), obstacles_ignored():
         found = list(leaves(found_for(prover, term))) if is_total(term) else []
         if all(isinstance(leaf, Theorem) and not value_of(leaf) for leaf in found):
             return {leaf.statement.data or 0 for leaf in found}  # type: ignore[union-attr]

@@ -184,7 +184,7 @@ def test_linearity_does_not_assume_that_an_integral_runs_forwards():
     ids=["limit", "integral"],
 )
 def test_an_inner_total_that_diverges_is_no_constant(node):
-    assert resolved(node)[0] is None
+    assert not is_proved(node, 0)
 
 
 def test_a_limit_may_stand_inside_an_integrand():
