@@ -127,7 +127,7 @@ STATEMENTS = {
     "eventually": "P[ni]",  # On the datum's side of a point, and near enough to it.
     # An error, a property, a power n and a point a: for every ε > 0, at all x near enough to a
     # that have the property and at which the error has a value, its size is at most ε‖x − a‖ⁿ.
-    # It is 0 at a itself.
+    # At a itself this says that it is 0, unless n < 0.
     "negligible": "[FG]Pn[nm]+",
     "always": "ts",  # Almost surely.
     "cells": "",  # Its datum lists random variables that are independent, in every setting.

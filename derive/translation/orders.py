@@ -42,7 +42,7 @@ def approximation(
     moving = frozenset().union(*(translate(x).free for x in symbols if not x.is_Matrix))
     moving |= {translate(x) for x in symbols}
     allowed = [fact for fact in given if not fact.free.isdisjoint(moving)]
-    for symbol in symbols:
+    for symbol in (x for x in symbols if x.is_Symbol and not isinstance(x, sp.Indexed)):
         with suppress(Refused):  # To leave a restriction out only says more.
             allowed.append(declaration(translate, symbol))
     guard = translate.bind(symbols, all_of(allowed))

@@ -142,7 +142,7 @@ class Expansion(Arithmetic):
         if name == "harmonic" and len(args) == 1 and self.true(args[0] >= 0):
             return self.of(call("polygamma", 0, args[0] + 1) + EULER_GAMMA)
         natural = (n.op == "number" and n.sort.whole and n.data >= 0 for n in args[:-1])
-        if name in FUNCTIONS and all(natural):
+        if name in FUNCTIONS and len(args) == 1 + (name == "polygamma") and all(natural):
             return self._tabulated(name, args[:-1], args[-1])
         return self._smooth(call(name, *args))
 
