@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from derive.core.domain import Condition, conditions
+from derive.core.notation import implies
 from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, opened
 from derive.core.theorem import Theorem, assumed, check
@@ -40,8 +42,19 @@ def definedness(claim: Term) -> tuple[Condition, ...]:
     What depends on a bound variable is part of the claim, and cannot be a condition. Nor can it be
     one that a limit, an integral or a mean exists, if that is what is claimed.
     """
-    found = dict.fromkeys(_conditions(claim))
+    found = dict.fromkeys(_by_case(claim))
     return tuple(c for c in found if not (c.opaque and claim.op == "defined"))
+
+
+def _by_case(claim: Term) -> Iterator[Condition]:
+    """What is claimed in one case need have a value only in that case."""
+    if claim.op == "implies":
+        case, needed = claim.args[0], _by_case(claim.args[1])
+        yield from (*_conditions(case), *(c.changed(partial(implies, case)) for c in needed))
+    elif claim.op == "and":
+        yield from (condition for part in claim.args for condition in _by_case(part))
+    else:
+        yield from _conditions(claim)
 
 
 def _conditions(term: Term) -> Iterator[Condition]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from math import factorial
+
+from flint import fmpq
 
 from derive.core.notation import (
     EULER_GAMMA,
@@ -54,6 +57,15 @@ class Function:
 
 _POSITIVE, _UNIT, _QUARTER_TURNS = (ZERO, INFINITY), (-ONE, ONE), (-PI / 2, PI / 2)
 _HALF = Fraction(1, 2)
+
+
+def _polygamma(n: int, u: int | Fraction) -> Term:
+    """Its value at 1 or ½, which is a multiple of ζ(n + 1)."""
+    weight, bernoulli = 1 if u == 1 else 2 ** (n + 1) - 1, abs(fmpq.bernoulli(n + 1))
+    if n % 2 == 0:
+        return -factorial(n) * weight * node("foreign", n + 1, data="zeta")
+    return Fraction(int(bernoulli.p) * weight * 2**n, int(bernoulli.q) * (n + 1)) * PI ** (n + 1)
+
 
 FUNCTIONS = {
     "exp": Function(exp, values=_POSITIVE, monotone=1, curvature=1),
@@ -106,12 +118,7 @@ FUNCTIONS = {
             (0, Fraction(2, 3)): -EULER_GAMMA - 3 * log(3) / 2 + PI / (2 * sqrt(3)),
             (0, Fraction(1, 4)): -EULER_GAMMA - 3 * log(2) - PI / 2,
             (0, Fraction(3, 4)): -EULER_GAMMA - 3 * log(2) + PI / 2,
-            (1, 1): PI**2 / 6,
-            (1, _HALF): PI**2 / 2,
-            (2, 1): -2 * node("foreign", 3, data="zeta"),
-            (2, _HALF): -14 * node("foreign", 3, data="zeta"),
-            (3, _HALF): PI**4,
-            (3, 1): PI**4 / 15,
+            **{(n, u): _polygamma(n, u) for n in range(1, 16) for u in (1, _HALF)},
         },
     ),
 }

@@ -184,8 +184,8 @@ def _sort(op: str, args: tuple[Term, ...], data: Any) -> Sort:
     match op:
         case "number" if isinstance(data, int | Fraction):
             return INTEGER if data.denominator == 1 else REAL
-        case "number":
-            raise Refused("a number must be exact")
+        case "number" | "infinity" if op == "number" or data not in (1, -1):
+            raise Refused("a number must be exact, and an infinity must have a sign")
         case "variable" | "bound":
             return data[1]
         case "infinity":

@@ -8,9 +8,9 @@ from typing import Any
 from derive.core import logic
 from derive.core.domain import Condition, is_analytic
 from derive.core.notation import all_of, opposite
-from derive.core.sorts import COMPARISONS
+from derive.core.sorts import COMPARISONS, REAL
 from derive.core.terms import TRUE, Term, abstract, node, opened, substitute
-from derive.core.theorem import Theorem
+from derive.core.theorem import Theorem, assumed
 from derive.tactics.prover import Prover
 
 _MAX_JOINS = 6
@@ -21,7 +21,7 @@ def defining(prover: Prover, needed: Iterable[Condition]) -> tuple[Prover, list[
 
     That a limit, an integral or a mean exists is only granted, since its closed form may show it.
     """
-    assumed: list[Term] = []
+    facts: list[Term] = []
     for condition in needed:
         if prover.meets(condition):
             continue
@@ -31,21 +31,25 @@ def defining(prover: Prover, needed: Iterable[Condition]) -> tuple[Prover, list[
             prover = prover.learning(theorem)
         else:
             chosen = _least(prover, condition)
-            if (
-                not condition.exact
-                and prover.has_work(condition.fact)
-                and _at_a_join(prover, chosen)
-            ):
-                continue  # A resolver may give the derivative there.
-            assumed += chosen
+            if not condition.exact and _is_resolved(prover, condition.fact, chosen):
+                continue
+            facts += chosen
             prover = prover.assuming(*chosen)
             if not prover.meets(condition):
                 prover = prover.knowing(prover.insist(condition.fact, 1))
-    return prover, assumed
+    return prover, facts
 
 
-def _at_a_join(prover: Prover, apart: Iterable[Term]) -> bool:
-    return any(fact.op == "!=" and prover.sees(opposite(fact)) for fact in apart)
+def _is_resolved(prover: Prover, joined: Term, apart: Iterable[Term]) -> bool:
+    """Whether a derivative at a join is left to a resolver, which takes it as a limit."""
+    if joined.op != "joined" or not prover.has_work(joined):
+        return False
+    if any(fact.op == "!=" and prover.sees(opposite(fact)) for fact in apart):
+        return True
+    if joined.args[0].sort.arguments != (REAL,):
+        return False
+    value, sameness = prover.rewritten(node("derivative", *joined.args, joined.data))
+    return "derivative" not in value.ops and assumed(sameness) <= assumed(prover.facts)
 
 
 def _shown(prover: Prover, condition: Condition) -> Theorem | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from math import factorial, floor, inf, prod
 from typing import Any, TypeVar
@@ -23,7 +23,7 @@ from derive.core.algebra.reading import SIGNS
 from derive.core.algebra.sums import Sum
 from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp, obstacles_ignored
-from derive.core.domain import Condition, comparisons, is_analytic, smoothness
+from derive.core.domain import Condition, comparisons, conditions, is_analytic, smoothness
 from derive.core.functions import DEFINITIONS, FUNCTIONS, GAMMA_RATIOS, KINKS
 from derive.core.notation import EULER_GAMMA, HALF, PI, call, exp, gamma, implies, inside, log, sqrt
 from derive.core.series.arithmetic import Arithmetic, Imprecise, Series, constant, scaled
@@ -34,6 +34,7 @@ from derive.core.terms import ZERO, Term, abstract, node
 
 Answer = TypeVar("Answer")
 TAYLOR, ASYMPTOTIC = "Taylor's theorem", "the standard asymptotic series"
+LEIBNIZ = "Leibniz's integral rule"
 _LAST_POLE = -5
 
 
@@ -96,6 +97,8 @@ class Expansion(Arithmetic):
                 return self._sum(term)
             case "integral" if self._fixed(args[0]):
                 return self._integral(*args)
+            case "integral" if self._fixed(*args[1:]) and not self.endless:
+                return self.compose(self._under_integral(*args), self.of(self.x))
         return self._smooth(term)
 
     def true(self, fact: Term) -> bool:
@@ -288,6 +291,19 @@ class Expansion(Arithmetic):
         empty = finite and not self.setting.value(starts[1] - starts[0])
         return self.add(*parts, self.of(ZERO if empty else node("integral", function, *starts)))
 
+    def _under_integral(self, function: Term, low: Term, high: Term) -> Iterator[Form]:
+        """The Taylor coefficients of the integral of a smooth function over a bounded interval."""
+        self.setting.need(conditions(low <= high))
+        y = self.setting.unused(REAL, function, low, high)
+        between = ((y >= low) & (y <= high)) | ((y >= high) & (y <= low))
+        needed = smoothness(abstract([y, self.x], function(y)), [y, ZERO])
+        self.setting.need(c.changed(partial(_everywhere, y, between)) for c in needed)
+        self.setting.cited.add(LEIBNIZ)
+        body = abstract([self.x], function(y))
+        for k in count():
+            slope = abstract([y], node("derivative", body, ZERO, k) if k else body(ZERO))
+            yield self.scope.read(node("integral", slope, low, high)) * Fraction(1, factorial(k))
+
     def _sum(self, term: Term) -> Series:
         """A finite sum, term by term. Where its terms need different cases, it must be smooth."""
         setting = _Within(self.setting, term)
@@ -321,10 +337,11 @@ class _Within(Setting):
         self.cited = outer.cited
 
     def unmet(self, condition: Condition) -> None:
-        def everywhere(fact: Term) -> Term:
-            return node("forall", abstract([self.index], implies(self.guard, fact)))
+        self.outer.need([condition.changed(partial(_everywhere, self.index, self.guard))])
 
-        self.outer.need([condition.changed(everywhere)])
+
+def _everywhere(x: Term, guard: Term, fact: Term) -> Term:
+    return node("forall", abstract([x], implies(guard, fact)))
 
 
 def _stirling(n: int) -> Iterator[Form]:

@@ -9,14 +9,15 @@ from derive.core.algebra.reading import SIGNS
 from derive.core.budget import obstacles_ignored
 from derive.core.domain import Condition
 from derive.core.goals import Goal, Shown
-from derive.core.notation import opposite
+from derive.core.notation import equal, opposite
 from derive.core.questions import Asker
+from derive.core.series.rules import Excess
 from derive.core.series.setting import Setting, Undecided, Unmet, Unsupported
 from derive.core.sorts import COMPARISONS
 from derive.core.terms import Term, node
 from derive.core.theorem import Theorem
 from derive.tactics.expression import Expression
-from derive.tactics.prover import SIDE_DEPTH, Prover
+from derive.tactics.prover import DEPTH, SIDE_DEPTH, Prover
 from derive.tactics.rules.order import search
 from derive.tactics.splits import Excluded, Split
 
@@ -55,6 +56,16 @@ def supplied(prover: Prover, work: Callable[[Prover], Answer]) -> Answer:
             if wider is prover:
                 raise
             prover = wider
+        except Excess as excess:
+            # Only the prover can tell that integrals and the like cancel.
+            zero = equal(Expression(prover.scope)(excess.coefficient), 0)
+            if (
+                zero in prover.stated
+                or not prover.has_work(zero)
+                or not (shown := prover.prove(zero, DEPTH))
+            ):
+                raise
+            prover = prover.knowing(shown)
         except Unsupported as failure:
             raise Excluded(str(failure)) from None
         except Undecided as undecided:

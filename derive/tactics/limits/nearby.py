@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 
 from derive.core import logic
 from derive.core.domain import is_analytic
@@ -20,7 +20,7 @@ from derive.tactics.prover import Prover
 from derive.tactics.splits import by_cases, throughout
 
 NEAR = Fraction(1, 1024)
-_COMPUTED = frozenset(["sum", "product", "derivative"])
+_FOLDS = ("sum", "product")
 _OPEN = ("<", ">", "!=", "invertible")
 
 
@@ -58,7 +58,7 @@ def with_closed_forms(prover: Prover, old: Term) -> tuple[Term, tuple[Theorem, .
     """Like ``Prover.rewritten``, for the body of a limit, a derivative or an ``eventually``."""
     term = old.args[0] if old.op == "infinite" else old
     expanded = term.op in ("limit", "eventually")
-    if not prover.has_work(term.args[0]) and not (expanded and term.args[0].ops & _COMPUTED):
+    if not prover.has_work(term.args[0]) and not (expanded and _has_formula(term.args[0])):
         return old, ()
     variables = [fresh(sort) for sort in term.args[0].sort.arguments]
     body = term.args[0](*variables)
@@ -75,14 +75,24 @@ def with_closed_forms(prover: Prover, old: Term) -> tuple[Term, tuple[Theorem, .
     return other_side(theorem), (theorem,)
 
 
+def _is_computed(term: Term) -> bool:
+    short = term.op == "call" and term.data == "binomial" and term.args[1].op == "number"
+    return short or term.op in (*_FOLDS, "derivative", "trace", "entry")
+
+
+@lru_cache(maxsize=1 << 12)
+def _has_formula(term: Term) -> bool:
+    return _is_computed(term) or any(map(_has_formula, term.args))
+
+
 def _computed(x: Term, prover: Prover, term: Term) -> tuple[Term, tuple[Theorem, ...]]:
     """``Prover.rewritten``, and the normal form of each part that has no series as it stands."""
     new, sameness = prover.rewritten(term)
-    if x not in new.free or new.ops.isdisjoint(_COMPUTED) or is_analytic(new) or new.op == "mean":
+    if x not in new.free or not _has_formula(new) or is_analytic(new) or new.op == "mean":
         return new, sameness
     prover, last, more = prover.requiring(*sameness), new, ()
     with prover.attempt():
-        if new.op in _COMPUTED and any(x in part.free for part in new.args[1:]):
+        if _is_computed(new) and any(x in part.free for part in new.args[new.op in _FOLDS :]):
             value = prover.normal(new)
             if value is not new and (equation := prover.prove(equal(new, value), 1)):
                 last, more = value, (tautology((equation,), same(new, value)),)

@@ -8,6 +8,7 @@ from typing import Any
 import sympy as sp
 
 from derive.core import logic
+from derive.core.budget import GaveUp
 from derive.core.logic import tautology
 from derive.core.notation import defined, implies, opposite
 from derive.core.series import rules
@@ -49,7 +50,15 @@ def extended_value(prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]]:
     """The limit in SymPy, where it may be infinite, and what that needs. It is a proposal."""
     closed, sameness = with_closed_forms(prover, limit)
     inside = prover.requiring(*sameness)
-    found = outcomes(inside, closed)
+    try:
+        found = outcomes(inside, closed)
+    except GaveUp:  # Another resolver may know it, as it does a limit of partial sums.
+        closed, sameness = prover.rewritten(limit)
+        if closed.op == "limit":
+            raise
+        return prover.session.write(closed), sorted(
+            assumed(sameness) - assumed(prover.facts), key=repr
+        )
     if (answer := _answer(found, inside, closed)) is None:
         failures = (leaf for leaf in leaves(found) if isinstance(leaf, Excluded))
         raise next(failures, Excluded("it has a value only for special values of its parameters"))

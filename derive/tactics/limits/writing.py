@@ -8,7 +8,7 @@ import sympy as sp
 
 from derive.core.algebra.forms import Form
 from derive.core.series.scales import Exponent, is_depth, weights
-from derive.core.terms import Term, node
+from derive.core.terms import Term, abstract, fresh, node
 from derive.tactics.expression import Expression
 from derive.tactics.prover import Prover
 
@@ -23,7 +23,17 @@ def written(prover: Prover, value: Form | float) -> Term:
 def formula(prover: Prover, value: Form | float) -> sp.Expr:
     if isinstance(value, Form) and value.constant is not None:
         return sp.Rational.from_coprime_ints(*value.constant.as_integer_ratio())
-    return prover.session.write(written(prover, value))
+    return prover.session.write(_tidied(prover, written(prover, value)))
+
+
+def _tidied(prover: Prover, term: Term) -> Term:
+    """The term with the derivatives under its integrals worked out."""
+    if "integral" not in term.ops or term.op == "function":
+        return term
+    if term.op != "integral":
+        return Term(term.op, tuple(_tidied(prover, part) for part in term.args), term.data)
+    y = fresh()
+    return node("integral", abstract([y], prover.normal(term.args[0](y))), *term.args[1:])
 
 
 def magnitude(prover: Prover, order: Exponent, t: sp.Expr) -> sp.Expr:
