@@ -74,7 +74,9 @@ def supplied(prover: Prover, work: Callable[[Prover], Answer]) -> Answer:
             if any(fact in prover.stated for fact in facts):
                 raise
             possible = [fact for fact in facts if not prover.prove(opposite(fact), 2)]
-            raise Split(*possible or facts) from None
+            if len(possible) != 1 or not (shown := prover.prove(possible[0])):
+                raise Split(*possible or facts) from None
+            prover = prover.knowing(shown)
 
 
 def _meeting(prover: Prover, condition: Condition) -> list[Theorem]:
