@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from derive.core.domain import Condition, conditions
-from derive.core.notation import implies
+from derive.core.notation import implies, opposite
 from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, opened
 from derive.core.theorem import Theorem, assumed, check
@@ -47,14 +47,15 @@ def definedness(claim: Term) -> tuple[Condition, ...]:
 
 
 def _by_case(claim: Term) -> Iterator[Condition]:
-    """What is claimed in one case need have a value only in that case."""
-    if claim.op == "implies":
-        case, needed = claim.args[0], _by_case(claim.args[1])
-        yield from (*_conditions(case), *(c.changed(partial(implies, case)) for c in needed))
-    elif claim.op == "and":
-        yield from (condition for part in claim.args for condition in _by_case(part))
-    else:
+    """What is claimed in one of two cases need have a value only in that case."""
+    cases = [part.args for part in claim.args if claim.op == "and" and part.op == "implies"]
+    if not len(cases) == len(claim.args) == 2 or cases[1][0] is not opposite(cases[0][0]):
         yield from _conditions(claim)
+        return
+    yield from _conditions(cases[0][0])
+    first, second = ([*_by_case(statement)] for _, statement in cases)
+    for (case, _), own, other in zip(cases, (first, second), (second, first), strict=True):
+        yield from (c if c in other else c.changed(partial(implies, case)) for c in own)
 
 
 def _conditions(term: Term) -> Iterator[Condition]:

@@ -95,7 +95,8 @@ def _wrong_remainder(claim: Claim, context: Context) -> Verdict | None:
 
 def _too_large(claim: Claim, order: LittleO, context: Context) -> Verdict | None:
     symbols, translate = order.variables, context.translate
-    if any(x.is_integer or x in claim.integers for x in symbols):
+    plain = (isinstance(x, sp.Symbol | sp.MatrixSymbol) and not x.is_integer for x in symbols)
+    if not all(plain) or not claim.integers.isdisjoint(symbols):
         return None
     context = context.without(*symbols)
     with working_in(context.prover.session.workspace), obstacles_ignored():

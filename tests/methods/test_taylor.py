@@ -4,7 +4,7 @@ import sympy as sp
 from sympy import Abs, exp, log
 
 import derive
-from tests.tactics.analysis.formulas import NUMBERS, SMOOTH, formula, holds_for_random_cases, x
+from tests.tactics.limits.formulas import NUMBERS, SMOOTH, formula, holds_for_random_cases, x
 
 y, h, a, t = sp.symbols("y h a t")
 f = sp.Function("f")

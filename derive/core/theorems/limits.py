@@ -80,7 +80,7 @@ def power_series(f: Function, c: Terms, low: Integer, a: Real, r: Real, n: Integ
         return summed(lambda k: c(k) * (x - a) ** k, low, high)
 
     near = for_all(lambda x: implies((x > a - r) & (x < a + r), equal(f(x), up_to(INFINITY, x))))
-    return [low >= 0, n >= 0, r > 0, near], _negligible(lambda x: f(x) - up_to(n, x), n, a)
+    return [r > 0, near], _negligible(lambda x: f(x) - up_to(n, x), n, a)
 
 
 @theorem(TAYLOR)
@@ -88,7 +88,7 @@ def lagrange(f: Function, a: Real, x: Real, n: Integer, value: Real, g: Function
     """The error of a Taylor polynomial is its next term, taken at some point on the way."""
     polynomial = summed(lambda k: _term(f, a, x - a, k), 0, n)
     form = throughout(lambda s: equal(g(s), polynomial + _term(f, a + s * (x - a), x - a, n + 1)))
-    return [n >= 0, equal(value, f(x)), form], somewhere(lambda s: equal(value, g(s)))
+    return [equal(value, f(x)), form], somewhere(lambda s: equal(value, g(s)))
 
 
 @theorem(TAYLOR)
@@ -99,4 +99,4 @@ def remainder(error: Function, n: Integer, value: Real, g: Function) -> Stated:
         return derivative(error, s, n + 1) / call("factorial", n + 1)
 
     form = throughout(lambda s: equal(g(s), value - error(1) + next_term(s)))
-    return [n >= 0, _negligible(error, n, ZERO), form], somewhere(lambda s: equal(value, g(s)))
+    return [_negligible(error, n, ZERO), form], somewhere(lambda s: equal(value, g(s)))

@@ -5,6 +5,7 @@ from sympy import Abs, Derivative, Sum, Trace, exp, factorial, log
 from derive import Gradient, Hessian, LittleO, check
 from derive.search.check import proves
 from derive.terms.between import Between
+from tests.tactics.limits.formulas import replayed
 
 x, y, h, a, xi = sp.symbols("x y h a xi", real=True)
 n = sp.Symbol("n", integer=True, positive=True)
@@ -30,7 +31,7 @@ QUADRATIC = f(w) + Trace(Gradient(f(w), w).T * d) + Trace(d.T * Hessian(f(w), w)
     ids=str,
 )
 def test_an_approximation_has_its_order_and_not_the_next(lhs, rhs, order):
-    assert check(lhs, rhs, "~", order=order)
+    assert replayed(check(lhs, rhs, "~", order=order))
     sharper = check(lhs, rhs, "~", order=LittleO(order.variables, order.power + 1, order.at))
     assert sharper.status == "refuted"
 
@@ -56,6 +57,35 @@ def test_a_kink_that_moves_with_a_parameter_is_the_witness():
     assert verdict.counterexample[x] == 0
 
 
+def test_a_kink_in_several_variables_is_no_hidden_condition():
+    sides, order = (Abs(x + y + a), Abs(a) + sp.sign(a) * (x + y)), LittleO([x, y], 1)
+    assert check(*sides, "~", order=order).status == "refuted"
+    assert replayed(check(*sides, "~", order=order, given=[sp.Ne(a, 0)]))
+
+
+def test_matrices_are_close_entry_by_entry():
+    one, order = sp.Identity(n), LittleO(h, 1)
+    assert replayed(check((one + h * M) ** -1, one - h * M, "~", order=order))
+    assert check((one + h * M) ** -1, one - h * M.T, "~", order=order).status == "refuted"
+
+
+def test_an_entry_of_an_array_may_be_the_variable():
+    v = sp.IndexedBase("v", real=True)
+    assert replayed(check(exp(v[1]), 1 + v[1], "~", order=LittleO(v[1], 1)))
+    assert not check(exp(v[1]), 1, "~", order=LittleO(v[1], 1))
+
+
+def test_a_proper_integral_is_expanded_under_the_sign():
+    mass, mean, whole = (sp.Integral(g * f(y), (y, 0, 1)) for g in (1, y, exp(h * y)))
+    assert replayed(check(whole, mass + h * mean, "~", order=LittleO(h, 1)))
+    assert not check(whole, mass + h * mean, "~", order=LittleO(h, 2))
+
+
+def test_nothing_is_proved_of_sides_that_have_no_value_near_the_point():
+    assert not check(log(x), 5, "~", order=LittleO(x, 1, at=-1))
+    assert not check(Abs(x), 5, "~", order=LittleO(x, 1), given=[x > 1])
+
+
 def test_vanishing_along_every_ray_is_not_enough():
     assert not check(x**2 * y / (x**4 + y**2), 0, "~", order=LittleO([x, y], 0))
 
@@ -67,7 +97,7 @@ def test_a_direction_that_the_hypotheses_bar_refutes_nothing():
 
 def test_lagranges_remainder_must_be_the_next_term():
     order = LittleO(x, 1)
-    assert check(exp(x), Between(1 + x + exp(xi) * x**2 / 2, xi, order), "in")
+    assert replayed(check(exp(x), Between(1 + x + exp(xi) * x**2 / 2, xi, order), "in"))
     assert check(exp(x), Between(1 + x + exp(xi) * x**2, xi, order), "in").status == "refuted"
     assert not check(exp(x), Between(1 + x + x**2 + exp(xi) * x**2 / 2, xi, order), "in")
 

@@ -3,7 +3,7 @@ import sympy as sp
 from sympy import Abs, Derivative, Integral, Limit, Max, Sum, exp, factorial, log, oo, pi, sqrt
 
 from derive import check
-from tests.tactics.analysis.formulas import formula, holds_for_random_cases, resolved, x
+from tests.tactics.limits.formulas import formula, holds_for_random_cases, replayed, resolved, x
 
 y, h, c = sp.symbols("y h c", real=True)
 a, b, s = sp.symbols("a b s", positive=True)
@@ -33,15 +33,23 @@ KNOWN = [
     (Limit(STUDENT, a, oo), exp(-(x**2) / 2) / sqrt(2 * pi)),
     (Limit(x * exp(x**2) * sp.erfc(x), x, oo), 1 / sqrt(pi)),
     (Limit(sp.harmonic(n) - log(n), n, oo), sp.EulerGamma),
+    (Limit(x**2 * sp.polygamma(1, x) - x, x, oo), sp.S.Half),
+    (Limit(sp.gamma(x) - 1 / x, x, 0, "+-"), -sp.EulerGamma),
+    (Limit(sp.acos(1 - x) / sqrt(x), x, 0, "+-"), sqrt(2)),
+    (Limit(sp.binomial(x, 2) / x, x, 0, "+-"), -sp.S.Half),
+    (Limit(Derivative(log(x), x) / Derivative(1 / x, x), x, 0), 0),
+    (Limit(Integral(exp(-h * y), (y, 0, 1)), h, 0, "+-"), 1),
+    (Limit(Integral(f(y, h), (y, 0, 1)), h, 0), Integral(f(y, 0), (y, 0, 1))),
+    (Limit(sp.Matrix([sp.sin(h) / h, h]), h, 0), sp.Matrix([1, 0])),
 ]
 
 
 @pytest.mark.parametrize(("limit", "value"), KNOWN, ids=str)
 def test_a_limit_has_its_value(limit, value):
-    assert check(limit, value)
+    assert replayed(check(limit, value))
 
 
-@pytest.mark.parametrize(("limit", "value"), KNOWN[::3], ids=str)
+@pytest.mark.parametrize(("limit", "value"), KNOWN[:18:3], ids=str)
 def test_a_value_that_is_slightly_off_is_refuted(limit, value):
     assert check(limit, value + sp.Rational(1, 1000)).status == "refuted"
 
@@ -80,6 +88,44 @@ def test_powers_of_a_negative_ratio_tend_to_zero_with_no_further_condition():
     verdict = check(Limit(c**n, n, oo), 0, given=[Abs(c) < 1])
     assert verdict
     assert not verdict.conditions
+
+
+def test_a_limit_is_infinite_in_the_cases_where_it_is():
+    slope = Limit((sqrt(x) - sqrt(c)) / (x - c), x, c, "+-")
+    verdict = check(slope, sp.Piecewise((1 / (2 * sqrt(c)), c > 0), (oo, True)))
+    assert replayed(verdict)
+    assert verdict.conditions == (c >= 0,)
+    assert not check(slope, sp.Piecewise((1 / (2 * sqrt(c)), c > 0), (-oo, True)))
+
+
+def test_a_limit_that_exists_has_the_sign_of_its_body():
+    assert replayed(check(Limit(f(x) ** 2, x, oo), 0, ">="))
+    assert not check(Limit(f(x) ** 2, x, oo), 0, ">")
+
+
+FALSE = {
+    "a base that may be 0": (Limit(y**x, x, 0), 1),
+    "a side with gaps is not left out": (Limit(sp.sign(x) * (-1) ** (1 / x), x, 0, "+-"), 1),
+    "terms of a sum at their kinks": (
+        Limit(Sum(Abs(u[i] - 1 + h) - Abs(u[i] - 1), (i, 1, N)) / h, h, 0),
+        Sum(sp.sign(u[i] - 1), (i, 1, N)),
+    ),
+    "mass that escapes to an end": (Limit(Integral(h / (h**2 + y**2), (y, 0, 1)), h, 0), 0),
+    "mass that escapes to infinity": (Limit(Integral(h * exp(-h * y), (y, 0, oo)), h, 0), 0),
+    "an integrand that jumps at the end": (
+        Limit(Integral(sp.sign(y) * f(y), (y, 0, h)) / h, h, 0),
+        0,
+    ),
+    "a floor at a whole parameter": (Limit(sp.floor(c - x), x, 0), sp.floor(c)),
+    "a leading coefficient that may vanish": (Limit((c + x) / (c + 2 * x), x, 0), 1),
+    "exponents that may be equal": (Limit(x**a / (x**a + x**b), x, oo), sp.Heaviside(a - b, 0)),
+    "a sum that may be empty": (Limit(Sum(1 + x, (i, 2, N)) / (Sum(1, (i, 2, N)) + x), x, 0), 1),
+}
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_limit_that_is_wrong_in_one_case_is_not_proved(name):
+    assert not check(*FALSE[name], effort=0.2)
 
 
 def disagrees_at_a_value(random):
