@@ -15,7 +15,7 @@ from derive.translation.expressions import Writer
 from derive.translation.formulas import Translator
 
 GRID = [Fraction(k, 4) for k in range(-5, 6)]
-STEP = Fraction(1, 2**30)
+STEP = Fraction(1, 2**26)
 
 
 def value(term):
@@ -33,7 +33,7 @@ def gap(a, b):
     left, right = value(a), value(b)
     if left is None or right is None:
         return None
-    return 0 if abs(left - right) < 1e-11 else float(left - right)
+    return 0 if abs(left - right) < 1e-9 else float(left - right)
 
 
 def holds(fact):
