@@ -19,6 +19,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import Subs, TooLarge, free_variables, mentions, rebuild
 from derive.terms.calculus import LittleO
+from derive.terms.entries import binding_symbols, binds_entry
 from derive.terms.logic import ForAll, bounds
 
 COMPARISONS = ("==", "<=", "<", ">=", ">", "!=")
@@ -88,10 +89,7 @@ def term(value: object, name: str = "the formula") -> sp.Basic:
     if isinstance(value, sp.Basic):
         nodes = list(walk(value))
         _refuse_uneven_slices(nodes)
-        inexact = any(
-            isinstance(node, sp.Float | sp.Idx) or type(node) is sp.Subs for node in nodes
-        )
-        return _exact(value) if inexact else value
+        return _exact(value) if any(map(_needs_restating, nodes)) else value
     if isinstance(value, bool) or not isinstance(value, Real):
         advice = ": for LaTeX, use derive.check_latex" if isinstance(value, str) else ""
         advice = ": a == b compares trees, so pass a and b" if isinstance(value, bool) else advice
@@ -233,6 +231,10 @@ def _whole_positions(node: sp.Basic) -> Iterable[sp.Basic]:
     return ()
 
 
+def _needs_restating(node: sp.Basic) -> bool:
+    return isinstance(node, sp.Float | sp.Idx) or type(node) is sp.Subs or binds_entry(node)
+
+
 def _exact(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, sp.Float):
         return _typed(expr)
@@ -241,10 +243,10 @@ def _exact(expr: sp.Basic) -> sp.Basic:
     if isinstance(expr, ForAll):
         guard = sp.And(_exact(expr.guard), *index_ranges(*expr.bound_symbols))
         return ForAll(_exact(expr.args[0]), _exact(expr.fact), guard)
-    if type(expr) is sp.Subs:
-        # SymPy's own takes two that differ to be equal.
-        return Subs(*map(_exact, expr.args))
-    return rebuild(expr, [_exact(arg) for arg in expr.args])
+    args = [_exact(arg) for arg in expr.args]
+    # SymPy's own Subs substitutes unsafely as it is built.
+    exact = Subs(*args) if type(expr) is sp.Subs else rebuild(expr, args)
+    return binding_symbols(exact) if binds_entry(exact) else exact
 
 
 def _typed(number: sp.Float) -> sp.Rational:

@@ -16,14 +16,13 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.core.algebra.bits import ANY, NEG, POS, ZERO
 from derive.core.budget import Refused
-from derive.core.notation import all_of, call, equal, exp, log, sqrt
+from derive.core.notation import call, exp, log, sqrt
 from derive.core.sorts import INTEGER, REAL, Declared, Sort, function_sort, matrix_sort
 from derive.core.terms import (
     INFINITY,
     Term,
     abstract,
     as_term,
-    fresh,
     function,
     node,
     substitute,
@@ -125,58 +124,24 @@ class Translator:
             raise Refused(f"{base} is used with different numbers of indices")
         return term
 
+    def bound(self, symbol: sp.Basic) -> Term:
+        """The variable that a binder names."""
+        if not isinstance(symbol, VARIABLES):
+            raise Refused(f"{symbol} is no variable, so it cannot vary")
+        return self(symbol)
+
     def bind(self, symbols: Sequence[sp.Basic], body: Term, sorts: Iterable[Sort] = ()) -> Term:
-        """The function of some symbols or entries, which have these sorts in it or are real.
+        """The function of some symbols, which have these sorts in it or are real.
 
         What was declared of a symbol is not kept.
         """
-        variables = []
-        for symbol in symbols:
-            if isinstance(symbol, sp.Indexed | MatrixElement):
-                variables.append(fresh())
-                body = _with_entry(body, self(symbol), variables[-1])
-            elif isinstance(symbol, VARIABLES):
-                variables.append(self(symbol))
-            else:
-                raise Refused(f"{symbol} is no variable or entry, so it cannot vary")
+        variables = [self.bound(symbol) for symbol in symbols]
         if len(set(variables)) < len(variables):
             raise Refused(f"a variable is listed twice in {tuple(symbols)}")
         real = [x.sort._replace(whole=False) for x in variables]
         bound = abstract(variables, body, tuple(sorts) or real)
         self.letters.setdefault(bound, symbols)
         return bound
-
-
-def _with_entry(body: Term, entry: Term, value: Term) -> Term:
-    """The body, with one entry of an array or a matrix changed."""
-    whole, *place = entry.args
-    if whole.op != "variable":
-        raise Refused("only an entry of a plain array or matrix can vary")
-
-    def changed(*indices: Term) -> Term:
-        here = all_of(equal(i, at) for i, at in zip(indices, place, strict=True))
-        return node("if", here, value, node(entry.op, whole, *indices))
-
-    def settled(part: Term) -> Term:
-        """The same, where it is plain which entry is meant."""
-        if whole not in part.free:
-            return part
-        if part.op == entry.op and part.args[0] is whole:
-            indices = [settled(index) for index in part.args[1:]]
-            pairs = zip(indices, place, strict=True)
-            if any(a is not b and a.op == b.op == "number" for a, b in pairs):
-                return node(entry.op, whole, *indices)
-            return value if indices == place else changed(*indices)
-        if part is whole:
-            entries = function(changed, *[INTEGER] * len(place))
-            return node("table", entries, *whole.sort.shape) if whole.sort.shape else entries
-        return Term(part.op, tuple(map(settled, part.args)), part.data)
-
-    if any(whole in size.free for x in body.free for size in x.sort.shape):
-        raise Refused("the size of a matrix depends on a bound variable")
-    if whole.random and "mean" in body.ops:
-        raise Refused("a random variable inside an expectation is also a bound variable")
-    return settled(body)
 
 
 def _translation(kind: type) -> Translation:
@@ -357,13 +322,7 @@ def partial_derivative(translate: Translator, term: Term, wrt: sp.Basic, order: 
 def _subs(translate: Translator, expr: sp.Subs) -> Term:
     term, values = translate(expr.expr), {}
     for symbol, value in zip(expr.variables, expr.point, strict=True):
-        if isinstance(symbol, sp.Indexed | MatrixElement):
-            x = fresh()
-            term = _with_entry(term, translate(symbol), x)
-        elif isinstance(symbol, VARIABLES):
-            x = translate(symbol)
-        else:
-            raise Refused(f"{symbol} is no variable or entry, so it cannot be given a value")
+        x = translate.bound(symbol)
         if x.random and "mean" in term.ops:
             raise Refused("a random variable inside an expectation is also a bound variable")
         values[x] = value_of(translate, value, x.sort)

@@ -114,3 +114,22 @@ def test_what_does_not_fit_is_refused_with_the_reason(lhs, reason):
     found, obstacle = attempt(claim(lhs, lhs), DEPTH, 100_000)
     assert found is None
     assert reason in obstacle
+
+
+@pytest.mark.parametrize(
+    ("total", "value"),
+    [
+        (sp.Integral(z[1] * z[2], (z[1], 0, 1), (z[2], 0, 1)), sp.Rational(1, 4)),
+        (sp.Integral(z[j] ** 2, (z[j], 0, 3)), 9),
+        (sp.Integral(M[0, 0] * t, (M[0, 0], 0, 2)), 2 * t),
+        (sp.Limit(sp.sin(z[1]) / z[1], z[1], 0), 1),
+    ],
+)
+def test_an_entry_that_is_bound_varies(total, value):
+    assert check(total, value)
+    assert check(total, value + 1).status == "refuted"
+
+
+def test_the_evaluator_does_not_take_a_bound_entry_for_a_constant():
+    below_one = sp.Integral(sp.gamma(z[1] + 1), (z[1], 0, 1))
+    assert check(below_one, 1, "<", effort=0.2).status != "refuted"
