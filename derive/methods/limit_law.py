@@ -14,7 +14,7 @@ from derive.methods.estimation.signs import Signs
 from derive.methods.moments import by_laws, expectation, proper, variance
 from derive.render.formula import text
 from derive.search.premises import context_of
-from derive.tactics.analysis.cases import INFINITIES
+from derive.tactics.totals.proposals.case import INFINITIES
 from derive.terms.binding import free_variables, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import hypotheses, state, term

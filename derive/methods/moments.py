@@ -19,11 +19,10 @@ from derive.render.formula import text
 from derive.search.check import check
 from derive.search.moments import worked_out
 from derive.search.premises import context_of
-from derive.tactics.analysis.cases import INFINITIES
-from derive.tactics.analysis.moves import Span
-from derive.tactics.unported import is_analytic
+from derive.tactics.totals.proposals.case import INFINITIES
+from derive.tactics.totals.proposals.moves import Span
 from derive.terms.binding import fold, free_variables
-from derive.terms.claim import hypotheses, state, term
+from derive.terms.claim import hypotheses, is_analytic, state, term
 from derive.terms.probability import Declaration, Distributed, E, Law, Moment, Var
 
 Where = Mapping[sp.Basic, sp.Basic] | None

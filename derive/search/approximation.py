@@ -15,10 +15,9 @@ from derive.search.hunt import hunt
 from derive.tactics.context import Context
 from derive.tactics.limits.values import why_none
 from derive.tactics.totals.resolvers import divergence
-from derive.tactics.unported import is_analytic
 from derive.terms.between import Between
 from derive.terms.binding import unfold
-from derive.terms.claim import COMPARISONS, Claim, walk
+from derive.terms.claim import COMPARISONS, Claim, is_analytic, walk
 from derive.terms.logic import ForAll
 from derive.verdict import Status, Verdict
 

@@ -21,7 +21,6 @@ from derive.search import (
     rounding,
     ties,
     universals,
-    unported_chains,
 )
 from derive.search.hints import hint
 from derive.search.hunt import hunt
@@ -37,10 +36,9 @@ from derive.search.proving import Found, attempt
 from derive.tactics.chance.laws import TAKEN_AS_LAW
 from derive.tactics.context import Context
 from derive.tactics.prover import DEPTH
-from derive.tactics.unported import has_analytic
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
-from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, state
+from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, has_analytic, state
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import Distributed
 from derive.terms.stats import adopt
@@ -133,9 +131,7 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
     if same := next((lemma for lemma in lemmas if lemma.claim == claim), None):
         return same
     proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
-    found = unported_chains.chained(claim, lemmas, decide)  # TEMPORARY
-    if found is None and proofs:
-        found, _ = attempt(claim, DEPTH, WORK, proofs)
+    found = attempt(claim, DEPTH, WORK, proofs)[0] if proofs else None
     if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
         return replace(verdict, claim=claim)
     return hinted(decide(claim, assuming=assuming))

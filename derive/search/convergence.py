@@ -20,9 +20,8 @@ from derive.tactics.chance.characteristic import in_standard_form
 from derive.tactics.context import Context
 from derive.tactics.limits.nearby import other_side
 from derive.tactics.prover import Prover
-from derive.tactics.unported import has_analytic
 from derive.terms.binding import free_variables
-from derive.terms.claim import Claim
+from derive.terms.claim import Claim, has_analytic
 from derive.terms.logic import ForAll
 from derive.terms.probability import (
     Distributed,
@@ -45,7 +44,7 @@ def consequences(claim: Claim, context: Context) -> Iterator[tuple[Claim, str]]:
     statistic, target = claim.lhs, claim.rhs
     size = sample_size(statistic, target)
     laws = setting(context.translate)
-    context = context.varying(size).assuming(size >= 1)
+    context = context.without(size).assuming(size >= 1)
 
     def one_term(prover: Prover, term: Term) -> list[sp.Expr]:
         """The scale, the core and the shift of each term, if there are ``size`` of them."""

@@ -11,7 +11,6 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp
 from derive.evaluator.quantifiers import declared as declared_facts
-from derive.search.oracle import Oracle
 from derive.search.points import find_point
 from derive.search.premises import about_chance
 from derive.tactics.context import Context
@@ -56,7 +55,7 @@ def real_laws(claim: Claim) -> Iterator[Boolean]:
     plain = [f for f in claim.given if not isinstance(f, Declaration)]
     plain = [f for f in plain if random.isdisjoint(free_variables(f))]
     for variable, law in stated_laws(claim).items():
-        context = Context(plain, integers=claim.integers, oracle=Oracle())
+        context = Context(plain, integers=claim.integers)
         [mass], needs = context.closed(law.average(sp.S.One, variable))
         yield from needs
         yield comparison(mass, "==", sp.S.One)

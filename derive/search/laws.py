@@ -20,13 +20,11 @@ from derive.search.convergence import consequences
 from derive.search.hunt import hunt
 from derive.search.lawful import Unsupported, one_outcome, real_laws
 from derive.search.moments import worked_out
-from derive.search.oracle import Oracle
 from derive.search.referee import unmet
 from derive.search.worlds import World, worlds
 from derive.tactics.context import Context
-from derive.tactics.unported import has_analytic
 from derive.terms.binding import VARIABLES, free_variables, rebuild, substitute
-from derive.terms.claim import COMPARISONS, Claim, integers, walk
+from derive.terms.claim import COMPARISONS, Claim, has_analytic, integers, walk
 from derive.terms.logic import ForAll, comparison
 from derive.terms.probability import (
     Characteristic,
@@ -82,9 +80,7 @@ def without_chance(claim: Claim) -> Claim:
 
 
 def _context(claim: Claim) -> Context:
-    return Context(
-        claim.given, integers=claim.integers, sides=(claim.lhs, claim.rhs), oracle=Oracle()
-    )
+    return Context(claim.given, integers=claim.integers, sides=(claim.lhs, claim.rhs))
 
 
 def _wrong_limit(claim: Claim, effort: float) -> Verdict:

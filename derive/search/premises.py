@@ -11,15 +11,13 @@ from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK, Budget, GaveUp
 from derive.render.formula import text
-from derive.search.oracle import Oracle
 from derive.search.points import find_point
 from derive.tactics.context import Context
-from derive.tactics.unported import has_analytic
-from derive.tactics.unported_claims import own_rule
 from derive.terms.binding import free_variables, mentions
-from derive.terms.claim import COMPARISONS, Claim, TooLarge, bound_indices, integers
+from derive.terms.claim import COMPARISONS, Claim, TooLarge, bound_indices, has_analytic, integers
 from derive.terms.logic import ForAll, negation
-from derive.terms.probability import NODES, Declaration
+from derive.terms.optimum import Optimum
+from derive.terms.probability import NODES, Characteristic, Declaration
 from derive.translation.vocabulary import NAMES
 from derive.verdict import Status, Verdict
 
@@ -31,16 +29,17 @@ def context_of(claim: Claim, work: int = WORK) -> Context:
     """The kernel's context for a claim's hypotheses."""
     parts = claim.lhs, claim.rhs, *claim.given
     whole = claim.integers.difference(*map(bound_indices, parts)) | integers(parts)
-    context = Context(
-        claim.given, integers=whole, sides=parts[:2], oracle=Oracle(), budget=Budget(work)
-    )
+    context = Context(claim.given, integers=whole, sides=parts[:2], budget=Budget(work))
     if claim.given and context.contradictory:
         raise ValueError(_CONTRADICTORY + text(claim.given))
     return context
 
 
 def is_comparison(claim: Claim) -> bool:
-    return claim.relation in COMPARISONS and own_rule(claim) is None
+    """Whether the claim compares two real values."""
+    sides = claim.lhs, claim.rhs
+    special = any(isinstance(s, Optimum) or mentions(s, Characteristic) for s in sides)
+    return claim.relation in COMPARISONS and not special
 
 
 def about_chance(*parts: sp.Basic) -> bool:

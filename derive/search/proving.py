@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ from derive.core.proof import Proof, within, working_in
 from derive.core.questions import Asker
 from derive.core.theorem import RULES, check
 from derive.search.premises import context_of
-from derive.tactics import unported_claims
 from derive.tactics.claims import prove
 from derive.tactics.context import Context
 from derive.tactics.definedness import goes_without_saying, worded
@@ -35,7 +33,7 @@ class Found(NamedTuple):
         narrowed: Whether the conditions may leave out points at which both sides have values.
     """
 
-    proof: Proof | None
+    proof: Proof
     conditions: tuple[Boolean, ...]
     further: tuple[Boolean, ...]
     narrowed: bool
@@ -48,19 +46,6 @@ def attempt(
     claim: Claim, depth: int, work: int, lemmas: Sequence[Proof] = ()
 ) -> tuple[Found | None, str]:
     """A proof, or what stood in its way."""
-    found, obstacle = _attempt(claim, depth, work, lemmas)
-    if found is None and not lemmas and unported_claims.applies(claim):  # TEMPORARY
-        with suppress(GaveUp, TooLarge, RecursionError):
-            if old := unported_claims.prove(claim, context_of(claim, work), depth):
-                return Found(
-                    None, old[0], (), bool(old[0]), old[1][::-1], old[2], ("unported",)
-                ), ""
-    return found, obstacle
-
-
-def _attempt(
-    claim: Claim, depth: int, work: int, lemmas: Sequence[Proof]
-) -> tuple[Found | None, str]:
     try:
         stated = outer_hypotheses(claim)
         context = context_of(replace(claim, given=stated), work)

@@ -64,7 +64,7 @@ def _by_cases(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem |
 
 
 def _same_optima(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
-    """A claim about an optimum, from steps that equate it with others and place the last of them."""
+    """A claim about an optimum, from steps that equate it with others and place the last."""
     if goal.data not in ("same", "least", "only"):
         return None
     x = tuple(fresh(sort) for sort in goal.args[1].sort.arguments)

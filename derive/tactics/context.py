@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -18,7 +18,7 @@ from derive.core.proof import working_in
 from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, fresh
 from derive.core.theorem import assumed
-from derive.tactics import order, unported
+from derive.tactics import order
 from derive.tactics.definedness import defining, is_unknown_function, worded
 from derive.tactics.limits.values import extended_value
 from derive.tactics.prover import GLANCE, SIDE_DEPTH, Prover, Session
@@ -35,7 +35,7 @@ _INDEXING = (sp.Sum, sp.Product, sp.Indexed, sp.MatrixExpr, sp.KroneckerDelta)
 T = TypeVar("T")
 
 
-class Context(unported.Bookkeeping):
+class Context:
     """Hypotheses and a work budget. An answer of ``False`` means "not shown", never "false".
 
     Every question is about the points at which the hypotheses hold and its terms are defined.
@@ -52,10 +52,8 @@ class Context(unported.Bookkeeping):
         *,
         integers: frozenset[sp.Symbol] = frozenset(),
         sides: Iterable[sp.Basic] = (),
-        oracle: Any = None,
         budget: Budget | None = None,
     ) -> None:
-        super().__init__(oracle)
         facts = hypotheses(given)
         self.translate = translator(facts, integers or whole_symbols(facts), sides)
         self.write, workspace = Writer(self.translate), Workspace(budget or Budget())
@@ -88,11 +86,8 @@ class Context(unported.Bookkeeping):
 
     def assuming(self, *facts: Boolean) -> Context:
         """The same, with declarations and short hypotheses first."""
-        context = self
         stated = [fact for fact in facts if fact is not sp.true and fact is not True]
-        for fact in sorted(stated, key=_simplest_first):
-            context = context.extended(unported.resolved(fact, context))
-        return context
+        return self.extended(*sorted(stated, key=_simplest_first)) if stated else self
 
     def without(self, *variables: sp.Basic) -> Context:
         """The context without the hypotheses that mention ``variables``."""
@@ -107,12 +102,6 @@ class Context(unported.Bookkeeping):
         kept = (t for t in facts if "law" in t.statement.ops or t.statement.free.isdisjoint(gone))
         shorter.prover = replace(self.prover, facts=tuple(kept))
         return shorter
-
-    def varying(self, *variables: sp.Basic) -> Context:
-        """The context under a binder of ``variables``: no hypothesis or condition mentions them."""
-        inside = self.without(*variables)
-        inside._bound = self._bound | set(variables)
-        return inside
 
     def _meeting(self, *parts: sp.Basic) -> None:
         """A symbol that is first met as an index or a size is whole."""
@@ -141,7 +130,7 @@ class Context(unported.Bookkeeping):
     def holds(self, fact: Boolean) -> bool:
         """Whether a relation, a logical combination, a ForAll or a matrix's property holds."""
         fact = sp.sympify(fact, strict=True)
-        return fact is sp.true or fact in self.given or unported.holds(fact, self, SIDE_DEPTH)
+        return fact is sp.true or fact in self.given or self.evidently(fact, SIDE_DEPTH)
 
     def compare(self, a: object, relation: str, b: object) -> bool:
         """Whether ``a relation b``."""
@@ -202,7 +191,7 @@ class Context(unported.Bookkeeping):
             faithful = all(inside.condition(condition, 1) for condition in relied)
             return self.write(inside.normal(whole) if faithful else whole)
 
-        value = unported.resolved_where_defined(term(expr), self)
+        value = term(expr)
         return self.asking(value, work, value)
 
 

@@ -224,7 +224,7 @@ class Prover:
         return logic.generalise(tuple(variables), supposing(guard, theorem))
 
     def normal(self, term: Term) -> Term:
-        """The term in normal form. It is a proposal, and is equal only where its conditions hold."""
+        """The term in normal form. It is a proposal, equal only where its conditions hold."""
         return Expression(self.scope)(self.scope.read(term))
 
     def meets(self, condition: Condition) -> bool:
@@ -364,7 +364,7 @@ class Prover:
         return new, tautology((valued, *sameness), node("==", term, new))
 
     def rewritten(self, term: Term) -> tuple[Term, tuple[Theorem, ...]]:
-        """The term or statement with closed forms put in, and ``same`` of the two if they differ."""
+        """The term with closed forms put in, and ``same`` of the two if they differ."""
         if not self.has_work(term):
             return term, ()
         key = self.facts, self.granted, term

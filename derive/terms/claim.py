@@ -26,6 +26,7 @@ COMPARISONS = ("==", "<=", "<", ">=", ">", "!=")
 # Approximation to an order, membership of a set, having a property, convergence in law.
 RELATIONS = (*COMPARISONS, "~", "in", "is", "->")
 SIZED = (sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix)
+_ENDLESS = (sp.Limit, sp.Integral, type(sp.oo), type(-sp.oo))
 MAX_DEPTH = 120
 MAX_NODES = 50_000
 MAX_FLOAT_EXPONENT = 2**13  # In bits. Python prints no integer of over 4,300 digits.
@@ -156,6 +157,18 @@ def walk(*roots: sp.Basic) -> Iterator[sp.Basic]:
             raise TooLarge(f"the formula is over {MAX_DEPTH} levels deep or {MAX_NODES} nodes long")
         yield node
         stack += [(arg, depth + 1) for arg in node.args]
+
+
+def is_analytic(node: sp.Basic) -> bool:
+    """Whether the node is a limit, an integral, or a sum or product without end."""
+    endless = isinstance(node, sp.Sum | sp.Product) and any(
+        end.is_infinite for limit in node.limits for end in limit[1:]
+    )
+    return endless or isinstance(node, sp.Limit | sp.Integral)
+
+
+def has_analytic(*parts: sp.Basic) -> bool:
+    return any(map(is_analytic, walk(*(part for part in parts if mentions(part, _ENDLESS)))))
 
 
 def integers(parts: Iterable[sp.Basic]) -> frozenset[sp.Symbol]:

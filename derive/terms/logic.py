@@ -61,17 +61,3 @@ def negation(fact: Boolean) -> Boolean:
     if isinstance(fact, sp.And | sp.Or):
         return (sp.Or if isinstance(fact, sp.And) else sp.And)(*map(negation, fact.args))
     return fact.negated if isinstance(fact, Relational) else sp.Not(fact)
-
-
-def instantiated(fact: ForAll) -> tuple[Boolean, Boolean]:
-    """The fact and its guard, at new variables of which only what was declared is known."""
-    from derive.terms.binding import substitute, undeclared
-    from derive.terms.claim import integers
-
-    whole, names = integers(fact.args[1:]), {}
-    for variable in fact.bound_symbols:
-        sort = {**variable.assumptions0, **({"integer": True} if variable in whole else {})}
-        names[variable] = (
-            sp.Dummy(variable.name, **sort) if variable.is_Symbol else undeclared(variable)
-        )
-    return substitute(fact.fact, names), substitute(fact.guard, names)

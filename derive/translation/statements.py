@@ -177,7 +177,7 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
 
 @translates(ForAll)
 def _for_all(translate: Translator, fact: ForAll) -> Term:
-    """It speaks of the values that its symbols were declared to have, and its terms are defined at."""
+    """It speaks of the declared values of its symbols at which its terms are defined."""
     symbols, whole = fact.bound_symbols, integers([fact.fact, fact.guard])
     own = [translate(symbol).sort for symbol in symbols]
     sorts = [

@@ -23,8 +23,7 @@ def verdict(case, **options):
 def test_a_true_claim_is_proved_and_its_record_replays(case):
     found = verdict(case)
     assert found.status == "proved"
-    if "unported" not in found.oracles:
-        assert derive.replay(found.proof.record) == found.proof.statement
+    assert derive.replay(found.proof.record) == found.proof.statement
 
 
 @pytest.mark.parametrize("case", cases("TESTED", textbook))

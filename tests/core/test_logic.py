@@ -128,7 +128,11 @@ def test_congruence_under_a_derivative_asks_for_more_than_the_point():
 
 def test_algebra_proves_nothing_of_a_term_that_may_have_no_value():
     assert by_algebra(equal(x / x, 1), x > 0)
-    for statement in (equal(x / x, 1), equal(log(x), log(x)), defined(node("mean", noise, node("setting")))):
+    for statement in (
+        equal(x / x, 1),
+        equal(log(x), log(x)),
+        defined(node("mean", noise, node("setting"))),
+    ):
         with pytest.raises(Refused, match="no value"):
             by_algebra(statement)
 

@@ -11,10 +11,9 @@ from sympy.core.function import AppliedUndef
 import numeric
 from derive import Status, catalogue
 from derive.search.hunt import hunt
-from derive.tactics.unported import is_analytic
-from derive.tactics.unported_claims import own_rule
+from derive.search.premises import is_comparison
 from derive.terms.binding import free_variables, unfold
-from derive.terms.claim import COMPARISONS, walk
+from derive.terms.claim import is_analytic, walk
 from derive.terms.probability import NODES, Declaration
 from numeric.codegen.layout import Layout
 from numeric.testing import assert_matches
@@ -75,7 +74,7 @@ def comparisons(name):
     """The claims of an entry's steps that a point can test."""
     for step in catalogue[name].steps:
         claim = step.verdict.claim
-        plain = step.status and claim.relation in COMPARISONS and own_rule(claim) is None
+        plain = step.status and is_comparison(claim)
         if plain and not is_about_chance(claim.lhs, claim.rhs):
             yield (
                 replace(claim, given=tuple(f for f in claim.given if not is_about_chance(f))),

@@ -14,7 +14,6 @@ from derive.search import laws, universals
 from derive.search.hunt import hunt
 from derive.search.premises import context_of
 from derive.search.proving import attempt
-from derive.tactics.unported import resolved
 from derive.terms.binding import substitute
 from derive.terms.claim import Claim, state
 from derive.terms.logic import ForAll
@@ -73,7 +72,7 @@ def claims(seed: int) -> Iterator[Claim]:
         return
     normal = term
     with suppress(GaveUp):
-        normal = context.normal(resolved(term, context))
+        normal = context.normal(term)
 
     def other(source):
         if terms.family == "analysis":

@@ -69,7 +69,7 @@ def _written(entry: Classical, variables: tuple[Term, ...]) -> Stated:
 
 
 def _version(versions: list[Term], value: Term) -> Term:
-    """The last version of a variable that may stand for the value. An infinity stands for itself."""
+    """The last version of a variable that the value fits. An infinity stands for itself."""
     fitting = [x for x in versions if fits(value, x.sort)]
     check(fitting, "a value is of the wrong sort")
     check(value.op == "infinity" or value.sort != INFINITE, "no variable is infinite")

@@ -19,10 +19,9 @@ from derive.notes.syntax.tree import Node
 from derive.notes.syntax.vocabulary import plain
 from derive.search.check import decide, hinted, proves
 from derive.search.hunt import hunt
-from derive.tactics.unported import has_analytic
 from derive.terms.binding import DERIVATIVES, free_variables
 from derive.terms.calculus import LittleO
-from derive.terms.claim import state
+from derive.terms.claim import has_analytic, state
 from derive.terms.optimum import Optimum
 from derive.terms.probability import Declaration, Moment
 from derive.verdict import Status, Verdict

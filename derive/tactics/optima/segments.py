@@ -166,7 +166,7 @@ class Segment:
         )
 
     def by_parts(self, term: Term, leaf: Leaf) -> Theorem:
-        """The bound on a sum or a positive multiple, from the bounds that ``leaf`` gives its parts."""
+        """The bound on a sum or a positive multiple, from those that ``leaf`` gives its parts."""
         core, scale = self.region.factors(term)
         sign = self.region.sign(scale, ">=", "<=")
         if sign is None:
