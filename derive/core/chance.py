@@ -27,22 +27,23 @@ from derive.core.algebra.workspace import spend
 from derive.core.domain import DERIVATIVES, is_analytic, is_total
 from derive.core.notation import all_of, always, call, defined, equal, implies, mean, same, unequal
 from derive.core.sorts import COMPARISONS
-from derive.core.terms import ONE, Term, abstract, node, opened
+from derive.core.terms import INFINITY, ONE, Term, abstract, node, opened
 from derive.core.theorem import Inference, Theorem, assumed, check, rule
 
 # Where one of these has a value, it keeps it when its arguments are given values in more places.
 _EXTENSIBLE = {"add", "multiply", "power", "call", "apply", "if", "and", "or", *COMPARISONS}
 _EXTENSIBLE |= {"function", "sum", "product", "integral", "limit", "trace", "table", *DERIVATIVES}
 _HIGHEST_POWER = 32
-_LINEARITY = "the linearity of expectation"
+LINEARITY = "the linearity of expectation"
+ALL_ROWS = INFINITY
 PRODUCT_RULE = "the product rule for independent variables"
 
 
 class Cell(NamedTuple):
-    """One row of a block of variables, or all of its rows if that is ``None``. A number has one."""
+    """One row of a block of variables, or ``ALL_ROWS``. A number has the one row 1."""
 
     block: tuple[Term, ...]
-    row: Term | None
+    row: Term
 
 
 class Cells(NamedTuple):
@@ -51,25 +52,26 @@ class Cells(NamedTuple):
     blocks: tuple[tuple[Term, ...], ...] = ()
     alike: bool = False
 
-    def used(self, term: Term) -> dict[Term, Cell] | None:
-        """The cell of each random entry of a term, or ``None`` if one lies in no block."""
+    def covers(self, term: Term) -> bool:
+        return all(any(x in block for block in self.blocks) for _, x, _ in entries(term))
+
+    def used(self, term: Term) -> dict[Term, Cell]:
+        """The cell of each random entry of a term."""
+        check(self.covers(term), "a variable is not said to be independent")
         blocks = {x: block for block in self.blocks for x in block}
-        found = list(entries(term))
-        if any(x not in blocks for _, x, _ in found):
-            return None
-        return {entry: Cell(blocks[x], row) for entry, x, row in found}
+        return {entry: Cell(blocks[x], row) for entry, x, row in entries(term)}
 
     def only(self, term: Term) -> Cell | None:
         """The one row that a term depends on, if that is all."""
-        cells = list({*(self.used(term) or {}).values()})
-        return cells[0] if len(cells) == 1 and cells[0].row is not None else None
+        cells = list({*self.used(term).values()}) if self.covers(term) else []
+        return cells[0] if len(cells) == 1 and cells[0].row is not ALL_ROWS else None
 
 
-def entries(term: Term) -> Iterator[tuple[Term, Term, Term | None]]:
+def entries(term: Term) -> Iterator[tuple[Term, Term, Term]]:
     """Each random entry that a term's value depends on, with its variable and its row."""
     parts = term.args if term.random else ()
     if term.random and term.op == "variable":
-        yield term, term, None if term.sort.arguments else ONE
+        yield term, term, ALL_ROWS if term.sort.arguments else ONE
     elif term.op == "apply" and parts and parts[0].op == "variable" and parts[0].random:
         array, row, *columns = parts
         if array.sort.kind == "array" and _is_row(row):
@@ -100,7 +102,7 @@ def _cells(fact: Term) -> Cells:
 
 
 def _distinct(a: Cell, b: Cell) -> Term:
-    check(a.block != b.block or None not in (a.row, b.row), "the rows cannot be told apart")
+    check(a.block != b.block or ALL_ROWS not in (a.row, b.row), "the rows cannot be told apart")
     return unequal(a.row, b.row) if a.block == b.block else all_of([])
 
 
@@ -116,7 +118,6 @@ def surely(theorem: Theorem, setting: Term) -> Inference:
 def separate(fact: Term, a: Term, b: Term, setting: Term) -> Inference:
     """Terms that have no cell in common are independent."""
     left, right = _cells(fact).used(a), fact.data.used(b)
-    check(left is not None and right is not None, "a variable is not said to be independent")
     needs = all_of([fact, *(_distinct(p, q) for p in left.values() for q in right.values())])
     return Inference(frozenset(), implies(needs, node("independent", a, b, setting)))
 
@@ -126,9 +127,9 @@ def relabel(fact: Term, term: Term, places: tuple[tuple[Cell, Cell], ...]) -> In
     """Different members of a sample may stand for any others that differ, in a mean or a law."""
     check(term.op in ("mean", "law"), "it depends on more than the law of its body")
     cells, mapping = _cells(fact).used(term.args[0]), dict(places)
-    check(fact.data.alike and cells is not None, "the variables are no sample")
+    check(fact.data.alike, "the variables are no sample")
     for cell in (*mapping, *mapping.values()):
-        listed = cell.block in fact.data.blocks and cell.row is not None and _is_row(cell.row)
+        listed = cell.block in fact.data.blocks and _is_row(cell.row)
         check(listed and (cell.row is ONE or cell.block[0].sort.kind == "array"), "it is no row")
     check({*cells.values()} == {*mapping}, "each cell needs a place")
     pairs = (*combinations(mapping, 2), *combinations(mapping.values(), 2))
@@ -141,9 +142,10 @@ def relabel(fact: Term, term: Term, places: tuple[tuple[Cell, Cell], ...]) -> In
 def sampled(fact: Term, terms: Term, setting: Term) -> Inference:
     """One function of each row of a sample is a sample."""
     [index], body = opened(terms, setting)
-    cell = _cells(fact).only(body)
-    check(fact.data.alike and cell and cell.row is index, "a term uses more than its own row")
-    first = moved(body, fact.data.used(body), {cell: cell._replace(row=ONE)})
+    cells = _cells(fact).used(body)
+    check(fact.data.alike and fact.data.only(body), "a term uses more than one row of a sample")
+    check(all(cell.row is index for cell in cells.values()), "a term does not use its own row")
+    first = moved(body, cells, {cell: cell._replace(row=ONE) for cell in cells.values()})
     check(index not in first.free, "the terms are different functions of their rows")
     return Inference(frozenset(), implies(fact, node("sample", terms, setting)))
 
@@ -165,7 +167,7 @@ def expand(term: Term, fact: Term, samples: tuple[Term, ...]) -> Inference:
     expansion = _Expansion(fact, samples)
     new = expansion.within(term)
     needs = all_of([defined(term), *[fact] * bool(fact.data.blocks), *samples])
-    cited = (_LINEARITY, *[PRODUCT_RULE] * expansion.factorised)
+    cited = (LINEARITY, *[PRODUCT_RULE] * expansion.factorised)
     return Inference(frozenset(), implies(needs, equal(term, new)), cited)
 
 
@@ -225,7 +227,7 @@ class _Expansion:
             longer = {**groups, cell: (*groups.get(cell, ()), factors[0])}
             return self._grouped(setting, factors[1:], longer)
 
-        block, row = own = self.cells.only(factors[0])
+        block, row = own = next(iter(self.cells.used(factors[0]).values()))
         value = joining(own)
         for other in () if own in groups else groups:
             if other.block == block and not row.op == other.row.op == "number":
@@ -240,7 +242,8 @@ class _Expansion:
                 cell = cell._replace(row=ONE)
             elif cell.block in sample.blocks and sample.blocks[0] in self.cells.blocks:
                 cell = Cell(sample.blocks[0], ONE)
-        here = (moved(f, self.cells.used(f), {self.cells.only(f): cell}) for f in factors)
+        used = self.cells.used(node("multiply", *factors))
+        here = (moved(factor, used, dict.fromkeys(used.values(), cell)) for factor in factors)
         return self._formal(setting, tuple(sorted(here, key=_place)))
 
     def _formal(self, setting: Term, factors: tuple[Term, ...]) -> Term:

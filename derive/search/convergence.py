@@ -31,9 +31,8 @@ from derive.terms.probability import (
     Var,
     declared,
     exposed,
-    sample_size,
 )
-from derive.translation.chance import setting
+from derive.translation.chance import sample_size, setting
 
 _SHAPE = "the spread or the shape is wrong: the characteristic functions differ in size at 1"
 _CENTRE = "the mean of the statistic does not tend to that of the limit"
@@ -52,7 +51,7 @@ def consequences(claim: Claim, context: Context) -> Iterator[tuple[Claim, str]]:
         steady = found and other_side(found[1]).args[2] is n and n not in laws.free
         return [*map(context.write, found[0])] if found and steady else []
 
-    parts = context.asking(statistic, one_term, [])
+    parts: list[sp.Expr] = context.asking(statistic, one_term, [])
     if not parts or exposed(target) & declared(claim.given) or target.has(Moment):
         return
     scale, core, shift = parts

@@ -14,7 +14,6 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.core.budget import Refused
 from derive.terms.binding import (
     DERIVATIVES,
     VARIABLES,
@@ -277,15 +276,6 @@ def unbound(binder: sp.Sum | sp.Product, *outside: sp.Basic) -> tuple[sp.Expr, s
     clashes = old.name in {v.name for v in free_variables(sp.Tuple(low, high, *outside))}
     index = fresh(old, [binder, *outside]) if clashes else old
     return substitute(body, {old: index}), sp.Tuple(index, low, high)
-
-
-def sample_size(statistic: sp.Expr, target: sp.Basic) -> sp.Symbol:
-    """The symbol that grows, in a claim of convergence in law."""
-    ends = [node.limits[-1][2] for node in walk(statistic) if isinstance(node, sp.Sum)]
-    sizes = free_variables(sp.Tuple(*ends))
-    if len(sizes) != 1 or sizes & free_variables(target) or not min(sizes).is_Symbol:
-        raise Refused("'->' needs sums up to one sample size, and a limit that is free of it")
-    return min(sizes)
 
 
 def declared(given: Iterable[Boolean]) -> frozenset[sp.Basic]:

@@ -32,7 +32,6 @@ from derive.terms.probability import (
     Moment,
     Var,
     declared,
-    sample_size,
     undeclared,
 )
 from derive.translation.formulas import Translator, foreign, translates
@@ -54,7 +53,8 @@ def _refuse_indexed_laws(nodes: Sequence[sp.Basic]) -> None:
     for array, law in (fact.args for fact in nodes if isinstance(fact, Distributed)):
         own = _indices(entry for entry in nodes if entry.is_Indexed and entry.base == array)
         bound = (n.bound_symbols for n in nodes if isinstance(n, sp.Sum | sp.Product | ForAll))
-        if unclear := free_variables(law) & own.union(*bound):
+        unclear = free_variables(law) & own.union(*bound)
+        if unclear and isinstance(array, sp.IndexedBase):
             raise ValueError(
                 f"the law of {array} depends on {min(unclear, key=str)}, which is also an index: "
                 "a stated law is the same for all entries, so rename its parameter"
@@ -99,13 +99,15 @@ def _covariance(translate: Translator, expr: Var | Cov) -> Term:
 @translates(Declaration)
 def _declaration(translate: Translator, fact: Declaration) -> Term:
     """What is random is told by the variables themselves."""
+    if fact not in translate.given:
+        raise Refused(f"{fact} must be a hypothesis of its own")
     return TRUE
 
 
 @translates(Independent)
 def _independent(translate: Translator, fact: Independent) -> Term:
-    if fact.given:
-        return TRUE
+    if fact.given or fact not in translate.given:
+        return _declaration(translate, fact)
     blocks = tuple(tuple(map(translate, block)) for block in fact.blocks)
     return node("cells", data=Cells(blocks, isinstance(fact, IID)))
 
@@ -113,6 +115,7 @@ def _independent(translate: Translator, fact: Independent) -> Term:
 @translates(Distributed)
 def _distributed(translate: Translator, fact: Distributed) -> Term:
     """If the claim lets a parameter vary, the law holds at each value that makes it a law."""
+    _declaration(translate, fact)
     x, laws, ranged = translate(fact.args[0]), setting(translate), law_of(translate, fact.args[1])
 
     def stated(data: str | None) -> Term:
@@ -162,9 +165,20 @@ def _joint(translate: Translator, joint: Joint) -> Term:
     return foreign(translate, Joint, [*terms, *map(translate.number, ends)])
 
 
+def sample_size(statistic: sp.Expr, target: sp.Basic) -> sp.Symbol:
+    """The symbol that grows, in a claim of convergence in law."""
+    ends = [node.limits[-1][2] for node in walk(statistic) if isinstance(node, sp.Sum)]
+    sizes = free_variables(sp.Tuple(*ends))
+    if len(sizes) != 1 or sizes & free_variables(target) or not min(sizes).is_Symbol:
+        raise Refused("'->' needs sums up to one sample size, and a limit that is free of it")
+    return min(sizes)
+
+
 def in_law(translate: Translator, statistic: sp.Basic, target: sp.Basic) -> Term:
     """That a statistic converges in law as its sample grows."""
     size, laws = sample_size(statistic, target), setting(translate)
+    if size in translate.random:
+        raise Refused(f"the sample size {size} cannot be random")
     if translate(size) in laws.free:
         raise Refused(f"the law of the terms changes with {size}")
     limit = law_of(translate, target) if isinstance(target, Law) else (translate.number(target),)
@@ -202,6 +216,8 @@ def _parts(translate: Translator, expr: sp.Basic) -> Sequence[Term]:
     if isinstance(expr, sp.Abs):
         return sqrt(a**2 + b**2), ZERO
     if isinstance(expr, sp.Pow):
+        if expr.exp.is_Number and not (expr.exp.is_Integer and expr.exp >= 0):
+            raise Refused("a characteristic function takes only natural powers")
         return [node("complex_power", a, b, translate.number(expr.exp), data=k) for k in (0, 1)]
     for c, d in (_parts(translate, part) for part in expr.args[1:]):
         a, b = (a + c, b + d) if expr.is_Add else (a * c - b * d, a * d + b * c)

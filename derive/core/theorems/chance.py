@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
-from derive.core.chance import PRODUCT_RULE
+from derive.core.chance import LINEARITY, PRODUCT_RULE
 from derive.core.notation import (
     Body,
     all_of,
@@ -25,7 +25,7 @@ from derive.core.notation import (
     unequal,
 )
 from derive.core.sorts import INTEGER, REAL, SETTING, Declared, function_sort
-from derive.core.terms import FALSE, INFINITY, ONE, TRUE, ZERO, Term, function, node
+from derive.core.terms import FALSE, INFINITY, ONE, TRUE, ZERO, Term, Value, function, node
 from derive.core.theorems import (
     End,
     Function,
@@ -44,10 +44,9 @@ RandomTerms = Annotated[Term, Declared("", function_sort(INTEGER), random=True)]
 RandomFunction = Annotated[Term, Declared("", function_sort(REAL), random=True)]
 Density = FunctionOrTerms
 Integrand = Annotated[RandomFunction, Declared("", function_sort(REAL))]
-_LINEARITY = "the linearity of expectation"
 _LEVY = "Lévy's continuity theorem"
-IF_A_LAW = "if it is one"
 _EXPANSION = "the expansion of a characteristic function"
+IF_A_LAW = "if it is one"  # The datum of a law that holds only if its density is one.
 
 
 def _exist(s: Term, *bodies: Term) -> list[Term]:
@@ -66,19 +65,19 @@ def constant(c: Real, s: Setting) -> Stated:
     return [], equal(mean(c, s), c)
 
 
-@theorem(_LINEARITY)
+@theorem(LINEARITY)
 def linear(a: Real, x: Random, y: Random, s: Setting) -> Stated:
     """Means that exist combine linearly."""
     return _exist(s, x, y), equal(mean(a * x + y, s), a * mean(x, s) + mean(y, s))
 
 
-@theorem(_LINEARITY)
+@theorem(LINEARITY)
 def nonnegative(x: Random, s: Setting) -> Stated:
     """What is never negative has no negative mean."""
     return [*_exist(s, x), always(x >= 0, s)], mean(x, s) >= 0
 
 
-@theorem(_LINEARITY)
+@theorem(LINEARITY)
 def positive(x: Random, s: Setting) -> Stated:
     """What is always positive has a positive mean."""
     return [*_exist(s, x), always(x > 0, s)], mean(x, s) > 0
@@ -123,14 +122,13 @@ def weighted(body: Body, p: Term, low: Term, high: Term) -> Term:
 
 def average(g: Term, p: Term, low: Term, high: Term, s: Term, size: bool = False) -> Term:
     """That of ``g`` or of its size. Whatever else is random in ``g`` is averaged first."""
-
     outer = partial(call, "abs") if size else lambda value: value
     if g.random:
         return weighted(lambda u: mean(outer(g(u)), s), p, low, high)
     return total(p, low, high, lambda u: outer(g(u) * p(u)))
 
 
-def _on_range(fact: Body, p: Term, low: Term, high: Term) -> Term:
+def _on_range(fact: Callable[[Term], Term], p: Term, low: Term, high: Term) -> Term:
     return for_all(lambda u: implies(inside(u, low, high), fact(u)), *p.sort.arguments)
 
 
@@ -169,10 +167,9 @@ def integrable(x: Random, g: Integrand, p: Density, low: End, high: End, s: Sett
 @theorem("")
 def averaged(x: Random, g: Integrand, p: Density, low: End, high: End, s: Setting) -> Stated:
     """A mean that exists is the average against the law."""
-    total = average(g, p, low, high, s)
-    return [*_law(x, g, p, low, high, s), *_exist(s, g(x)), defined(total)], equal(
-        mean(g(x), s), total
-    )
+    value = average(g, p, low, high, s)
+    needs = [*_law(x, g, p, low, high, s), *_exist(s, g(x)), defined(value)]
+    return needs, equal(mean(g(x), s), value)
 
 
 @theorem("")
@@ -249,16 +246,19 @@ def second_order(x: Random, s: Setting) -> Stated:
 def _tends(x: Term, a: Term, b: Term, size: Term, s: Term) -> Stated:
     """If |z|, |w| ≤ 1 then |zⁿ − wⁿ| ≤ n |z − w|, so each factor may give way to its expansion."""
     centre = _limit(lambda n: n * (a(n) * mean(x, s) + b(n)))
-    limits = [_limit(lambda n, k=k: powered(a(n) * x + b(n), n, s)[k]) for k in (0, 1)]  # type: ignore[misc]
-    parts = zip(limits, WAVES, strict=True)
-    return [defined(centre)], all_of(equal(limit, size * wave(centre)) for limit, wave in parts)
+
+    def part(k: int) -> Term:
+        limit = _limit(lambda n: powered(a(n) * x + b(n), n, s)[k])
+        return equal(limit, size * WAVES[k](centre))
+
+    return [defined(centre)], part(0) & part(1)
 
 
 @theorem(_EXPANSION)
 def first_order_limit(x: Random, a: Terms, b: Terms, s: Setting) -> Stated:
     """Where the scale shrinks like 1/n, only the mean is left in the n-th power."""
     needs, limits = _tends(x, a, b, ONE, s)
-    return [*_exist(s, x), defined(_limit(lambda n: n * a(n))), *needs], limits
+    return [defined(_limit(lambda n: n * a(n))), *needs], limits
 
 
 @theorem(_EXPANSION)
@@ -266,10 +266,10 @@ def second_order_limit(x: Random, a: Terms, b: Terms, s: Setting) -> Stated:
     """Where it shrinks like 1/√n, the variance is left too."""
     weight = _limit(lambda n: n * a(n) ** 2)
     needs, limits = _tends(x, a, b, exp(weight * (mean(x, s) ** 2 - mean(x**2, s)) / 2), s)
-    return [*_exist(s, x, x**2), defined(weight), *needs], limits
+    return [*_exist(s, x**2), defined(weight), *needs], limits
 
 
-def _transforms(x: Term, target: Callable[[Body], Term], s: Term) -> Term:
+def _transforms(x: Term, target: Callable[[Body], Value], s: Term) -> Term:
     def agree(wave: Body, t: Term) -> Term:
         return equal(_limit(lambda n: mean(wave(t * x(n)), s)), target(lambda u: wave(t * u)))
 

@@ -29,6 +29,7 @@ from derive.tactics.chance.outcomes import (
     parts_of,
     resolved_further,
     same_mean,
+    shown,
 )
 from derive.tactics.limits import nearby
 from derive.tactics.prover import DEPTH, Prover
@@ -92,7 +93,7 @@ def resolve_power(prover: Prover, term: Term) -> Theorem | None:
     with prover.attempt():
         if prover.sees(equal(new.args[1], 0)):
             equation = _part(prover.by(theorems.real_power, *new.args), term.data)
-            return nearby.both(*sameness, equation) if sameness else equation
+            return nearby.both(sameness[0], equation) if sameness else equation
     return next(iter(sameness), None)
 
 
@@ -148,12 +149,11 @@ def resolve_limit(prover: Prover, limit: Term) -> Theorem | None:
         (theorems.first_order_limit, [core]),
         (theorems.second_order_limit, [core, core**2]),
     ]:
-        existing = [_has_moment(prover, body, setting) for body in moments]
         with prover.attempt():
-            if all(existing):
-                inside = prover.requiring(*existing).granting(*existing)
-                equation = _part(inside.by(entry, *values, using=existing), power.data)
-                return logic.noted(nearby.both(moved, resolved_further(inside, equation)), _NOTE)
+            existing = shown(*(_has_moment(prover, body, setting) for body in moments))
+            inside = prover.requiring(*existing).granting(*existing)
+            equation = _part(inside.by(entry, *values, using=existing), power.data)
+            return logic.noted(nearby.both(moved, resolved_further(inside, equation)), _NOTE)
     return None
 
 
@@ -182,9 +182,7 @@ def expands(prover: Prover, statement: Term) -> Theorem | None:
         return None
     (angle,), setting = wave.args[0].args, wave.args[1]
     x = angle.args[1] if angle.args[0] is t else substitute(angle, {t: ONE})
-    moments = [_moment(prover, body, setting) for body in (x, x**2)[: order.data]]
-    if not all(moments):
-        return None
+    moments = shown(*(_moment(prover, body, setting) for body in (x, x**2)[: order.data]))
     prover = prover.requiring(*moments).knowing(*moments)
     centred = prover.sees(equal(mean(x, setting), 0))
     using = filter(None, [centred, has_value(prover, moments[-1], 0)])

@@ -21,6 +21,7 @@ from derive.tactics.chance.outcomes import (
     product_of,
     random_entries,
     same_mean,
+    shown,
     valuing,
 )
 from derive.tactics.prover import Prover
@@ -139,17 +140,13 @@ def _by_parts(prover: Prover, body: Term, setting: Term) -> Theorem | None:
     elif constants:
         scale, pieces = product_of(constants), [product_of(random), ZERO]
     elif len({*random}) == len(random) == 2:
-        squares = [has_mean(prover, factor**2, setting) for factor in random]
-        if not all(squares):
-            return None
+        squares = shown(*(has_mean(prover, factor**2, setting) for factor in random))
         bound = prover.by(theorems.cauchy_schwarz, *random, setting, using=squares)
         known = Prover(prover.session, (bound,)).sees(defined(mean(random[0] * random[1], setting)))
         return rewritten_as(prover, known, body)
     else:
         return None
-    existing = [has_mean(prover, piece, setting) for piece in pieces]
-    if not all(existing):
-        return None
+    existing = shown(*(has_mean(prover, piece, setting) for piece in pieces))
     combined = prover.by(theorems.linear, scale, *pieces, setting, using=existing)
     return rewritten_as(prover, has_value(prover, combined, 0), body)
 
@@ -163,6 +160,6 @@ def bounded(prover: Prover, body: Term, setting: Term) -> Theorem | None:
         small = lifted(
             prover, at_an_outcome(prover, setting).instance(general, *body.args), setting
         )
-        using = [small, _constant(prover, ONE, setting)]
+        using = shown(small, _constant(prover, ONE, setting))
         return prover.by(theorems.dominated, body, ONE, setting, using=using)
     return None

@@ -16,6 +16,7 @@ from derive.tactics.chance.outcomes import (
     factors_of,
     parts_of,
     product_of,
+    shown,
     valuing,
 )
 from derive.tactics.prover import Prover
@@ -105,4 +106,4 @@ def _products(prover: Prover, statement: Term, existing: list[Theorem]) -> Itera
     for pair in islice(combinations([*roots, ONE], 2), _MOST_PAIRS):
         squares = [has_mean(prover, root**2, setting) for root in pair]
         if all(squares):
-            yield prover.by(theorems.cauchy_schwarz, *pair, setting, using=squares)
+            yield prover.by(theorems.cauchy_schwarz, *pair, setting, using=shown(*squares))

@@ -33,7 +33,7 @@ from derive.tactics.totals.resolvers import found_for
 
 _NOTE = "averaging against the stated law"
 # A verdict with this reason counts only once some values are found that make the density a law.
-TAKEN_AS_LAW = "taking the density to be one"
+TAKEN_AS_LAW = "taking the stated density not to be negative"
 
 
 def are_stated(prover: Prover) -> bool:
@@ -133,7 +133,8 @@ class Averaging(NamedTuple):
         return entry, self.g, *law
 
     def total(self, size: bool = False) -> Term:
-        return theorems.average(*self.values[1:], size)
+        _, g, p, low, high, setting = self.values
+        return theorems.average(g, p, low, high, setting, size)
 
     def by(self, prover: Prover, entry: Classical, *using: Theorem) -> Theorem:
         return prover.by(entry, *self.values, using=[*self.known, *using])
@@ -265,12 +266,9 @@ def by_density(prover: Prover, statement: Term) -> Theorem | None:
     before = prover
     for term in dict.fromkeys(parts_of(statement, "mean")):
         averaging, existing = _averaging(prover, *term.args), mentioned(prover, term)
-        if (
-            averaging
-            and existing
-            and not averaging.g.random
-            and not without_mean(prover, *term.args)
-        ):
+        if not averaging or not existing or averaging.g.random:
+            continue
+        if not without_mean(prover, *term.args):
             totals = averaging.by(prover, theorems.converges, existing)
             finite = tautology((totals,), defined(averaging.total()))
             prover = prover.learning(averaging.by(prover, theorems.averaged, existing, finite))

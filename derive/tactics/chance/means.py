@@ -5,7 +5,7 @@ What is left is a polynomial in formal means of products that no hypothesis sepa
 
 from __future__ import annotations
 
-from derive.core.chance import Cell, expand, formal, relabel, separate
+from derive.core.chance import ALL_ROWS, Cell, expand, formal, relabel, separate
 from derive.core.logic import tautology
 from derive.core.notation import equal, exp, mean
 from derive.core.sorts import INTEGER
@@ -24,6 +24,7 @@ from derive.tactics.chance.outcomes import (
     product_of,
     resolved_further,
     same_mean,
+    shown,
     valuing,
 )
 from derive.tactics.prover import Prover
@@ -112,7 +113,7 @@ def resolve_formal(prover: Prover, term: Term) -> Theorem | None:
     """What follows for a formal mean if it, or its factors, can be shown to exist."""
     body, setting = term.args
     fact = owner(prover, body)
-    cells = {*(fact.data.used(body) or {}).values()}
+    cells = {*fact.data.used(body).values()} if fact.data.covers(body) else set()
     if equation := laws.by_law(prover, body, setting):
         return as_formal(prover.requiring(equation), term, equation)
     if fact is not term.data and cells:
@@ -133,7 +134,7 @@ def _factorised(prover: Prover, fact: Term, body: Term, setting: Term) -> Theore
         a, b = product_of(left), product_of([f for f in factors if f not in left])
         with prover.attempt():
             if b.random and (equation := _product(prover, fact, a, b, body, setting)):
-                rewording = same_mean(prover, has_value(prover, equation, 0), body)
+                [rewording] = shown(same_mean(prover, has_value(prover, equation, 0), body))
                 turned = prover.knowing(rewording).sees(equal(*rewording.statement.args[::-1]))
                 return turned and continued(turned, equation)
     return None
@@ -149,14 +150,15 @@ def _product(
         both = prover.by(theorems.product, a, b, setting, using=[apart, first, second])
         return resolved_further(prover.granting(first, second), both)
     whole = rewritten_as(prover, has_mean(prover, body, setting), a * b)
-    using = [apart, whole]
-    return whole and prover.granting(first).by(theorems.centred_product, a, b, setting, using=using)
+    return prover.granting(first).by(
+        theorems.centred_product, a, b, setting, using=shown(apart, whole)
+    )
 
 
 def _in_first_rows(prover: Prover, fact: Term, body: Term, setting: Term) -> Theorem | None:
     """The mean of a function of several members of a sample, as that of the first ones."""
     cells, blocks = list(dict.fromkeys(fact.data.used(body).values())), fact.data.blocks
-    if not fact.data.alike or any(cell.row is None for cell in cells):
+    if not fact.data.alike or any(cell.row is ALL_ROWS for cell in cells):
         return None
     cells.sort(key=lambda cell: (blocks.index(cell.block), len(repr(cell.row)), repr(cell.row)))
     first = [Cell(block, ONE) for block in blocks]

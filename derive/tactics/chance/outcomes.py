@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from derive.core import logic
+from derive.core.budget import GaveUp
 from derive.core.chance import Cells, entries, surely
 from derive.core.logic import tautology
 from derive.core.notation import defined, equal, mean, same
@@ -63,6 +64,13 @@ def almost_surely(
     return None if any(further) else sure
 
 
+def shown(*theorems: Theorem | None) -> list[Theorem]:
+    """The theorems. Raises ``GaveUp`` if one was not found."""
+    if None in theorems:
+        raise GaveUp("a mean is not shown to exist")
+    return [theorem for theorem in theorems if theorem]
+
+
 def valuing(prover: Prover, *existing: Theorem) -> Prover:
     """The prover that knows that the bodies of these means, which exist, have values."""
     means = [theorem.statement.args[0] for theorem in existing]
@@ -102,7 +110,7 @@ def facts_of_cells(prover: Prover) -> list[Term]:
 def owner(prover: Prover, body: Term) -> Term:
     """The statement of independence under which the mean of a body is multiplied out."""
     facts = facts_of_cells(prover)
-    covering = (fact for fact in facts if fact.data.used(body) is not None)
+    covering = (fact for fact in facts if fact.data.covers(body))
     return next(covering, facts[0] if facts else NO_CELLS)
 
 
@@ -126,7 +134,7 @@ def factors_of(term: Term) -> list[Term]:
 
 
 def product_of(factors: list[Term]) -> Term:
-    return factors[0] if len(factors) == 1 else node("multiply", *factors or [1])
+    return factors[0] if len(factors) == 1 else node("multiply", *factors or [ONE])
 
 
 def random_entries(term: Term) -> list[Term]:
