@@ -23,7 +23,10 @@ def written(prover: Prover, value: Form | float) -> Term:
 def formula(prover: Prover, value: Form | float) -> sp.Expr:
     if isinstance(value, Form) and value.constant is not None:
         return sp.Rational.from_coprime_ints(*value.constant.as_integer_ratio())
-    return prover.session.write(_tidied(prover, written(prover, value)))
+    key = formula, prover.scope, value
+    if key not in prover.session.memo:
+        prover.session.memo[key] = prover.session.write(_tidied(prover, written(prover, value)))
+    return prover.session.memo[key]
 
 
 def _tidied(prover: Prover, term: Term) -> Term:
