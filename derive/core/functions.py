@@ -162,7 +162,7 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
     "sinc": lambda u: node("if", equal(u, 0), 1, sin(u) / u),
     "erfcinv": lambda u: call("erfinv", 1 - u),
     "erfc": lambda u: 1 - erf(u),
-    "loggamma": lambda u: log(gamma(u)),
+    "loggamma": lambda u: 0 * log(u) + log(gamma(u)),  # Below 0 it is not real, whatever Γ is.
     "factorial": lambda n: gamma(n + 1),
     "beta": lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
     "ceiling": lambda u: -call("floor", -u),

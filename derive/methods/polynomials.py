@@ -121,7 +121,8 @@ def expand(
     formulas: list[sp.Expr], order: LittleO, context: Context
 ) -> tuple[dict[sp.Expr, Polynomial], list[Boolean]]:
     """The polynomial of the last formula and of those others that have one, and what they need."""
-    prover, needed = context.prover, []
+    needed: list[Boolean] = []
+    prover = context.prover
     with working_in(prover.session.workspace):
         while True:
             try:
@@ -201,7 +202,8 @@ def _whole_powers(
     prover: Prover, series: Expansion, term: Term, order: int
 ) -> list[tuple[int, Form]]:
     """The terms of the series up to an order, which must be those of a polynomial."""
-    (terms, error), found = series.of(term), []
+    found: list[tuple[int, Form]] = []
+    terms, error = series.of(term)
     for power, coefficient in terms:
         if power > order:
             return found

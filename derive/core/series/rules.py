@@ -77,10 +77,12 @@ def approach(
 
 def limit_of(setting: Setting, limit: Term) -> Any:
     """The value of a limit, as a form or ``±inf``. Raises ``NoValue`` if it has none."""
-    values = []
+    values, (function, point) = [], limit.args
     for side in _sides(limit):
         with suppress(NoValue):
-            values.append(approach(lambda s, u: s.limit(s.of(u))[0], setting, *limit.args, side))
+            values.append(
+                approach(lambda s, u: s.limit(s.of(u))[0], setting, function, point, side)
+            )
     if not values:
         raise NoValue("the formula is not defined near the point")
     right, left = values[0], values[-1]
@@ -112,8 +114,8 @@ def tends(facts: tuple[Theorem, ...], limit: Term, value: Term, ask: Asker) -> I
 def eventually(facts: tuple[Theorem, ...], statement: Term, ask: Asker) -> Inference:
     """That comparisons, or their combination, hold at all points near enough to one."""
     check(statement.op == "eventually", "it is not about the points near one")
-    setting = _setting(facts, ask)
-    holds = (approach(Expansion.true, setting, *statement.args, side) for side in _sides(statement))
+    setting, (fact, point) = _setting(facts, ask), statement.args
+    holds = (approach(Expansion.true, setting, fact, point, side) for side in _sides(statement))
     check(all(holds), "it is false near the point")
     return _found(facts, statement, setting)
 

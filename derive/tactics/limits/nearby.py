@@ -90,7 +90,8 @@ def _computed(x: Term, prover: Prover, term: Term) -> tuple[Term, tuple[Theorem,
     new, sameness = prover.rewritten(term)
     if x not in new.free or not _has_formula(new) or is_analytic(new) or new.op == "mean":
         return new, sameness
-    prover, last, more = prover.requiring(*sameness), new, ()
+    more: tuple[Theorem, ...] = ()
+    prover, last = prover.requiring(*sameness), new
     with prover.attempt():
         if _is_computed(new) and any(x in part.free for part in new.args[new.op in _FOLDS :]):
             value = prover.normal(new)

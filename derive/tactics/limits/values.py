@@ -67,14 +67,14 @@ def extended_value(prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]]:
 
 def _answer(found: Found, prover: Prover, limit: Term) -> tuple[sp.Expr, list[Term]] | None:
     """One formula for all the cases that have a value, finite or not, and what it needs."""
-    theorems = (leaf.statement for leaf in leaves(found) if isinstance(leaf, Theorem))
-    if (infinite := next((fact for fact in theorems if fact.op == "infinite"), None)) is None:
+    theorems = (leaf for leaf in leaves(found) if isinstance(leaf, Theorem))
+    if (infinite := next((t for t in theorems if t.statement.op == "infinite"), None)) is None:
         if (equation := joined(found, prover, limit, generic=True)) is None:
             return None
         needed = equation.assumptions - assumed(prover.facts)
         return prover.session.write(equation.statement.args[1]), [*needed]
     if not isinstance(found, Cases):
-        return infinite.data * sp.oo, [*assumed(leaves(found)) - assumed(prover.facts)]
+        return infinite.statement.data * sp.oo, [*infinite.assumptions - assumed(prover.facts)]
     branches, needs = [], []
     for fact, part in found.found.items():
         if (answer := _answer(part, prover.assuming(fact), limit)) is None:
@@ -118,7 +118,7 @@ def resolve(prover: Prover, limit: Term) -> Theorem | None:
         theorems = [leaf for leaf in leaves(found) if isinstance(leaf, Theorem)]
         finite = all(theorem.statement.op != "infinite" for theorem in theorems)
         if finite and (equation := joined(found, prover, new, generic=True)):
-            return both(*sameness, equation) if sameness else equation
+            return both(sameness[0], equation) if sameness else equation
     return next(iter(sameness), None)
 
 
