@@ -189,8 +189,10 @@ def _outside(function: Term, term: Term) -> Iterator[Condition]:
     ends = {end.op for end in term.args[1:]}
     if term.op != "integral" or "infinity" in ends or ends == {"number"}:
         return iter(()) if term.op == "integral" and term.args[1] is term.args[2] else needed
-    apart = unequal(*term.args[1:])  # From a point to itself, the body needs nothing.
-    return (c._replace(fact=implies(apart, c.fact), usual=c.usual or (c.fact,)) for c in needed)
+    # From a point to itself the body needs nothing, so these are necessary only between two.
+    plain, apart = list(needed), unequal(*term.args[1:])
+    exact = (c._replace(fact=implies(apart, c.fact), usual=c.usual or (c.fact,)) for c in plain)
+    return iter((*(c._replace(exact=False) for c in plain if not c.opaque), *exact))
 
 
 def _own(term: Term, motion: Motion) -> Iterator[Condition | Join]:

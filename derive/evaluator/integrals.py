@@ -70,6 +70,11 @@ def _over(node: sp.Integral, limits: Sequence[sp.Tuple], scope: Scope) -> Scalar
         return _over(node, limits[:-1], scope.binding({variable: x}, cost))
 
     pieces = list(_pieces(integrand, ends, scope))
+    if not pieces:
+        try:
+            integrand(scope.scalar(ends[0]), 1)
+        except Undefined:
+            raise Undecided("the range is one point, at which the integrand has no value") from None
     if scope.run.estimates:
         with suppress(_Unsettled):
             return sum((_estimate(*piece, scope) for piece in pieces), ZERO)

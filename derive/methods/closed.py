@@ -9,6 +9,9 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import GaveUp
+from derive.core.domain import conditions
+from derive.core.logic import assume
+from derive.core.notation import defined
 from derive.core.proof import working_in
 from derive.core.theorem import assumed
 from derive.derivation import Derivation
@@ -39,10 +42,12 @@ def closed_form(derivation: Derivation, node: sp.Expr) -> tuple[Derivation, sp.E
 def _value(node: sp.Expr, context: Context) -> tuple[sp.Expr, list[Boolean]]:
     """An integral or a sum, and the conditions under which it is that."""
     prover, total = context.prover, context.translate.number(node)
+    inner = (c.fact for c in conditions(total) if c.opaque and c.fact is not defined(total))
+    prover = prover.granting(*map(assume, inner))
     found = by_cases(lambda case: in_one_case(case, total), prover, total, thorough=False)
     if equation := joined(found, prover, total, generic=True):
         needed = sorted(equation.assumptions - assumed(prover.facts), key=repr)
-        plain = (worded(prover, fact) for fact in needed if fact.op != "defined")
+        plain = (worded(prover, fact) for fact in needed if not prover.has_work(fact))
         return context.write(equation.statement.args[1]), [*map(context.write, plain)]
     ways = divergence(prover, total)
     if ways in ({1}, {-1}):
@@ -77,8 +82,17 @@ def readable(value: sp.Expr, context: Context) -> sp.Expr:
         plain = [branch for branch in values if not branch.has(sp.Piecewise)]
         extremes = (kind(*plain) for kind in (sp.Max, sp.Min))
         value = next((e for e in extremes if context.equal(e, value)), value)
-    forms = (tidy(gathered(form)) for form in (value, context.normal(value)))
-    return min(forms, key=sp.count_ops)
+    forms = [value, context.normal(value)]
+    forms += [sp.powsimp(form.replace(sp.exp, _as_powers)) for form in forms if form.has(sp.log)]
+    if value.has(sp.gamma) and context.equal(joined_gammas := sp.gammasimp(value), value):
+        forms.append(joined_gammas)
+    return min((tidy(gathered(form)) for form in forms), key=sp.count_ops)
+
+
+def _as_powers(exponent: sp.Expr) -> sp.Expr:
+    """``exp(exponent)``, with ``u**c`` for each term ``c · log u``."""
+    parts = (part.as_independent(sp.log, as_Add=False) for part in sp.Add.make_args(exponent))
+    return sp.Mul(*(u.args[0] ** c if isinstance(u, sp.log) else sp.exp(c * u) for c, u in parts))
 
 
 def gathered(value: sp.Expr) -> sp.Expr:

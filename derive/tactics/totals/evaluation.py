@@ -62,7 +62,7 @@ _MOVE_WORK = 5_000
 def evaluated(prover: Prover, term: Term) -> Theorem:
     """The outcome for a total. Raises ``Split`` if it depends on the case."""
     f, low, high = term.args
-    need_values(prover, low, high)
+    need_values(prover, term)
     if term.op == "product":
         if high is not INFINITY:
             raise GaveUp("only a product of positive factors up to ∞ is evaluated")
@@ -125,6 +125,7 @@ class Total:
     def outcome(self) -> Theorem:
         if (theorem := self._with_closed_forms()) is not None:
             return theorem
+        need_values(self.inside, self.body, apart_from=self.x)
         failure = GaveUp(f"no closed form was found for the {self.term.op}")
         for move in self.moves():
             self.prover.budget.spend(_MOVE_WORK)
@@ -146,10 +147,9 @@ class Total:
         raise failure
 
     def apply(self, move: Move) -> Theorem:
-        if isinstance(move, Cut):
-            return self._cut(self._term(move.point))
-        need_values(self.inside, self.body, apart_from=self.x)
         match move:
+            case Cut(point):
+                return self._cut(self._term(point))
             case Change(image, span):
                 return self._change(image, span)
             case Terms(parts):
