@@ -60,7 +60,8 @@ def integrate(
 def evaluated(derivation: Derivation, node: sp.Integral) -> Derivation:
     """``derivation``, whose line stands at ``node``, with the steps to its value."""
     derivation, value, context = closed_form(derivation, node)
-    if len(node.limits) == 1 and not value.has(sp.oo, -sp.oo):
+    # One line of steps cannot serve cases that end in different formulas.
+    if len(node.limits) == 1 and not value.has(sp.oo, -sp.oo, sp.Piecewise):
         with suppress(GaveUp):
             if so_far(explained := _in_steps(derivation, node, value, context)):
                 return explained

@@ -95,6 +95,7 @@ KNOWN = [
     (Derivative(Integral(f(x), x), x), f(x)),
     (Derivative(Integral(f(x), (x, d**2, oo)), d), -2 * d * f(d**2)),
     (Derivative(Integral(f(x), (x, 0, d)), d, 2), Derivative(f(d), d)),
+    (Integral(1 / (d - c), (x, c, d)), 1),
     (Integral(log(x), HALF_LINE), oo),
     (1 - 2 * Sum(1 / k, (k, 1, oo)), -oo),
 ]
@@ -214,6 +215,11 @@ def test_a_boundary_at_which_the_integral_exists_is_not_left_out():
     density = Integral(c * exp(-c * x), HALF_LINE)
     assert check(density, 1, given=[c >= 0]).status == "refuted"
     assert check(density, sp.sign(c), given=[c >= 0])
+
+
+def test_an_integral_over_one_point_says_nothing_of_its_body():
+    assert not is_proved(c, 0, "!=", [sp.Eq(Integral(x / c, (x, d, y)), 0)])
+    assert is_proved(c, 0, "!=", [sp.Eq(Integral(x / c, (x, d, y)), 0), d < y])
 
 
 def test_an_entry_can_be_a_variable_of_integration():
