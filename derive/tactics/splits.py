@@ -146,7 +146,7 @@ def joined(found: Found, prover: Prover, term: Term, generic: bool = False) -> T
 
     def show(case: Prover, theorem: Theorem) -> Theorem | None:
         if (value := value_of(theorem)) is None or value is formula.value:
-            return value and theorem
+            return None if value is None else theorem
         equation = _valued(case, theorem).prove(equal(value, formula.value))
         return equation and continued(theorem, equation)
 
@@ -180,7 +180,7 @@ class _Formula(NamedTuple):
 def _formula(found: Found, prover: Prover, generic: bool) -> _Formula | None:
     if not isinstance(found, Cases):
         value = value_of(found)
-        return value and _Formula(value, TRUE)
+        return None if value is None else _Formula(value, TRUE)
     every = {f: _formula(part, prover.assuming(f), generic) for f, part in found.found.items()}
     parts = {fact: formula for fact, formula in every.items() if formula}
     if not parts or (generic and all(fact.op == "==" for fact in parts)):

@@ -100,7 +100,7 @@ class Total:
             raise GaveUp("no closed form was found")
         self.prover, self.term, self.depth = prover, term, depth
         self.f, self.low, self.high = term.args
-        self.x = fresh(*self.f.sort.arguments)
+        self.x = fresh(self.f.sort.arguments[0])
         self.guard, self.body = inside(self.x, self.low, self.high), self.f(self.x)
         self.inside = prover.assuming(self.guard)
 
@@ -261,7 +261,7 @@ class Total:
 
     def _exchange(self, finite: Term) -> Theorem:
         terms, first, last = finite.args
-        i = fresh(*terms.sort.arguments)
+        i = fresh(terms.sort.arguments[0])
         guard, each = inside(i, first, last), abstract([self.x], terms(i))
         one = node(self.term.op, each, self.low, self.high)
         try:

@@ -161,15 +161,15 @@ class Relations:
         return [self.prover.normal(low + _least_offset(self.prover, f)) for f, low, _ in begun]
 
     def _ranges(self) -> dict[Range, list[Term]]:
-        ranges = defaultdict(list)
+        ranges: dict[Range, list[Term]] = defaultdict(list)
         for term in self.values:
-            ranges[term.op, *term.args[1:]].append(term)
+            ranges[term.op, term.args[1], term.args[2]].append(term)
         return ranges
 
     def cancelling(self, statement: Term) -> Iterator[Theorem]:
         """That each combination of totals is 0 whose bodies cancel."""
         for (op, low, high), terms in self._ranges().items():
-            x = fresh(*terms[0].args[0].sort.arguments)
+            x = fresh(terms[0].args[0].sort.arguments[0])
             within = self._within(x, low, high)
             rows = [_Row({t: ONE}, _pieces(within, t.args[0](x), x)) for t in terms]
             for piece in dict.fromkeys(piece for row in list(rows) for piece in row.pieces):
@@ -230,7 +230,7 @@ class Relations:
         if whole not in self.values and prover.rewritten(whole)[1]:
             yield self._about_value(combined, prover.resolved(whole)[1])
             return
-        x = fresh(*whole.args[0].sort.arguments)
+        x = fresh(whole.args[0].sort.arguments[0])
         laws = [totals.positive] * (relation in ("<", ">", "!=")) + [totals.nonnegative]
         for law in laws if relation != "==" else ():
             for equation in (combined, scaled(prover, combined, -ONE)):

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from derive.core.budget import GaveUp, OutOfWork, obstacles_ignored
 from derive.core.infinities import extended
-from derive.core.logic import noted
+from derive.core.logic import discharge, noted, tautology
+from derive.core.notation import defined
 from derive.core.terms import Term, node
 from derive.core.theorem import Theorem, assumed
 from derive.tactics.prover import Prover
@@ -51,7 +52,23 @@ def closed_form(prover: Prover, term: Term) -> Theorem | None:
     """``term == value``, where it converges."""
     if not (term.op == "sum" or is_total(term) or (term.op == "limit" and endless(term))):
         return None
-    return joined(found_for(prover, term), prover, term)
+    equation = joined(found_for(prover, term), prover, term)
+    return equation and _as_given(prover, equation)
+
+
+def _as_given(prover: Prover, equation: Theorem) -> Theorem:
+    """The equation without the conditions that follow from a hypothesis about the total."""
+    term = equation.statement.args[0]
+    required = sorted(equation.assumptions - assumed((*prover.facts, *prover.granted)), key=repr)
+    if not required or defined(term) in (exists := prover.exists(term)).assumptions:
+        return equation
+    for fact in required:
+        lemma = prover.knowing(exists).prove(fact, 1)
+        if not lemma and (absent := prover.assuming(~fact).prove(~exists.statement)):
+            lemma = tautology((exists, discharge(~fact, absent)), fact)
+        if lemma:
+            equation = tautology((lemma, discharge(fact, equation)), equation.statement)
+    return equation
 
 
 def divergence(prover: Prover, term: Term) -> set[int]:

@@ -54,7 +54,8 @@ class Case(NamedTuple):
 
     def domain(self, expr: sp.Expr) -> list[Boolean]:
         """What it takes, beyond the facts, for ``expr`` to have a value."""
-        prover, needed = self.prover, []
+        prover = self.prover
+        needed: list[Term] = []
         for condition in conditions(self.term(expr)):
             if not (condition.opaque or prover.meets(condition) or prover.condition(condition, 1)):
                 needed += condition.usual or [condition.fact]
