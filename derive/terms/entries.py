@@ -26,21 +26,21 @@ def binds_entry(node: sp.Basic) -> bool:
 def binding_symbols(binder: sp.Basic) -> sp.Basic:
     """The same binder, with a symbol for each entry that it binds."""
     if isinstance(binder, sp.Limit):
-        return sp.Limit(*_freed(*binder.args[:2]), *binder.args[2:])
+        return sp.Limit(*freed(*binder.args[:2]), *binder.args[2:])
     if isinstance(binder, sp.Subs):
         body, symbols = binder.expr, []
         for variable in binder.variables:
-            body, symbol = _freed(body, variable)
+            body, symbol = freed(body, variable)
             symbols.append(symbol)
         return Subs(body, symbols, binder.point)
     body, (variable, *ends) = peeled(binder)
     inner = binding_symbols(body) if binds_entry(body) else body
-    body, symbol = _freed(inner, variable, whole=not isinstance(binder, sp.Integral))
+    body, symbol = freed(inner, variable, whole=not isinstance(binder, sp.Integral))
     plain = fold(type(binder), body, [(symbol, *ends)])
     return plain if ends or symbol is variable else Subs(plain, [symbol], [variable])
 
 
-def _freed(body: sp.Basic, entry: sp.Basic, whole: bool = False) -> tuple[sp.Basic, sp.Basic]:
+def freed(body: sp.Basic, entry: sp.Basic, whole: bool = False) -> tuple[sp.Basic, sp.Basic]:
     """The body with a new symbol for the entry, and for any other that may be the same one."""
     if not isinstance(entry, ENTRIES):
         return body, entry

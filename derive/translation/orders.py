@@ -13,7 +13,9 @@ from derive.core.sorts import INTEGER
 from derive.core.terms import ONE, ZERO, Term, node
 from derive.core.theorems.limits import somewhere
 from derive.terms.between import Between
+from derive.terms.binding import substitute
 from derive.terms.calculus import LittleO
+from derive.terms.entries import ENTRIES, freed
 from derive.translation.formulas import Translator
 from derive.translation.matrices import matrix
 from derive.translation.statements import declaration
@@ -39,10 +41,14 @@ def approximation(
 ) -> Term:
     """That the sides differ by so little, at the nearby points that the hypotheses allow."""
     symbols, point = list(order.variables), centre(translate, order)
-    moving = frozenset().union(*(translate(x).free for x in symbols if not x.is_Matrix))
-    moving |= {translate(x) for x in symbols}
+    for place, x in enumerate(symbols):
+        if isinstance(x, ENTRIES):  # A symbol stands in for it, of which nothing is assumed.
+            sides, named = freed(sp.Tuple(lhs, rhs), x)
+            symbols[place] = sp.Dummy(named.name, real=True)
+            lhs, rhs = substitute(sides, {named: symbols[place]})
+    moving = {translate(x) for x in symbols}
     allowed = [fact for fact in given if not fact.free.isdisjoint(moving)]
-    for symbol in (x for x in symbols if x.is_Symbol and not isinstance(x, sp.Indexed)):
+    for symbol in (x for x in symbols if isinstance(x, sp.Symbol)):
         with suppress(Refused):  # To leave a restriction out only says more.
             allowed.append(declaration(translate, symbol))
     guard = translate.bind(symbols, all_of(allowed))
