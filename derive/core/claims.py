@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from derive.core.domain import Condition, conditions
 from derive.core.notation import implies, opposite
 from derive.core.sorts import CONNECTIVES
-from derive.core.terms import Term, opened
+from derive.core.terms import Term, abstract, node, opened
 from derive.core.theorem import Theorem, assumed, check
 
 
@@ -64,12 +64,28 @@ def _conditions(term: Term) -> Iterator[Condition]:
         yield from (c for c in _conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
     elif term.op == "about":
         yield from (condition for subject in term.args[1:] for condition in _conditions(subject))
+        yield from _means_throughout(term.args[1]) if term.args[1:] else ()
     elif term.op in (*CONNECTIVES, "forall", "eventually", "negligible", "in_law", "infinite"):
         own = conditions(term.args[0])[-1:] if term.op == "infinite" else ()
         parts = (part for part in term.args if part.op != "infinity")
         yield from (c for part in parts for c in _conditions(part) if c not in own)
     elif term.op != "always":
         yield from conditions(term)
+
+
+def _means_throughout(objective: Term) -> Iterator[Condition]:
+    """A mean in an objective is taken to exist at every point, if its body always has a value."""
+    if objective.op == "function" and "mean" in objective.ops:
+        variables, body = opened(objective)
+        for fact in filter(_is_plain_mean, (c.fact for c in conditions(body))):
+            yield Condition(node("forall", abstract(variables, fact)), opaque=True)
+
+
+def _is_plain_mean(fact: Term) -> bool:
+    """Whether it says that a mean exists, whose body needs only that other such means do."""
+    if fact.op != "defined" or fact.args[0].op != "mean":
+        return False
+    return all(_is_plain_mean(c.fact) for c in conditions(fact.args[0].args[0]))
 
 
 def concluded(given: Sequence[Term], theorem: Theorem, *lemmas: Theorem) -> Statement:

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 from derive import (
     IID,
+    ArgMin,
     Characteristic,
     Constant,
+    Convex,
     Cov,
     Distributed,
     E,
@@ -46,6 +48,7 @@ UNIFORM = Law(1, u, 0, 1)
 CAUCHY = Law(1 / (sp.pi * (1 + u**2)), u)
 EXPONENTIAL = Law(s * sp.exp(-s * u), u, 0)
 GAUSSIAN = Law(sp.exp(-((u - mu) ** 2) / (2 * s**2)) / (s * sp.sqrt(2 * sp.pi)), u)
+SCORE = sp.Derivative(sp.log(GAUSSIAN.density.subs(u, X)), mu)
 WIDENING = Law(1 / (2 * N), u, -N, N)
 STANDARD = sp.sqrt(N) * (MEAN - mu) / s
 EACH = sp.Function("p")(y[i], x[i])
@@ -78,6 +81,11 @@ def total(body, index=j):
         (Var(X), "==", sp.oo, [Distributed(X, Law(2 / u**3, u, 1))]),
         (JOINT, "==", JOINT.product, [Independent(y, given=x)]),
         (JOINT, "==", JOINT.product, [IID((x, y))]),
+        (E(X), "in", ArgMin(E((X - c) ** 2), c), [Random(X)]),
+        (E(X * Y) / E(X**2), "in", ArgMin(E((Y - c * X) ** 2), c), [Random(X, Y), E(X**2) > 0]),
+        (E((X - c) ** 2), "is", Convex(c), [Random(X)]),
+        # Inside a mean, a derivative in a parameter of the law holds the variable fixed.
+        (E(SCORE**2), "==", 1 / s**2, [Distributed(X, GAUSSIAN)]),
         (E(X + Y + Z), "==", E(X + Y) + E(Z), [Random(X, Y, Z)]),
         (E(total((x[k] - MEAN) ** 2, k)), "==", (N - 1) * s**2, SAMPLE),
         (E(MEAN**3), "==", s / N**2, [IID(x), sp.Eq(E(x[i]), 0), sp.Eq(E(x[i] ** 3), s)]),
@@ -193,6 +201,7 @@ def test_true_claims_are_proved(lhs, relation, rhs, facts):
         ),
         (sp.Limit(E(X) * s / (X**2 + s), s, 0), "==", 0, [Random(X)]),
         (JOINT, "==", JOINT.product, []),
+        (E(X) + 1, "in", ArgMin(E((X - c) ** 2), c), [Random(X)]),
         # The index may be that of the larger entry.
         (E(x[k]), "==", 0, [Independent(x), Random(k), sp.Eq(E(x[i]), 0)]),
         (E(total(x[j])), "==", N * mu, [IID(x), Random(N), sp.Eq(E(x[i]), mu)]),

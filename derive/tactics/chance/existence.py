@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from derive.core.chance import relabel
 from derive.core.logic import tautology
 from derive.core.notation import call, defined, for_all, mean
-from derive.core.terms import ONE, ZERO, Term, substitute
+from derive.core.terms import ONE, ZERO, Term, opened, substitute
 from derive.core.theorem import Theorem
 from derive.core.theorems import chance as theorems
 from derive.tactics.chance.outcomes import (
@@ -32,7 +32,26 @@ _BOUNDED = ("sin", "cos", "tanh", "erf", "sign")
 def mentioned(prover: Prover, term: Term) -> Theorem | None:
     """That a mean exists, because the claim or a hypothesis has it."""
     fact = defined(term)
-    return next((t for t in prover.granted if t.statement is fact), None) or prover.sees(fact)
+    for known in prover.granted:
+        if known.statement is fact:
+            return known
+        if known.statement.op == "forall" and known.statement.args[0].args[0].op == "defined":
+            variables, pattern = opened(known.statement.args[0], fact)
+            values = dict(_differences(pattern, fact))
+            with prover.attempt():
+                if {*values} == {*variables} and substitute(pattern, values) is fact:
+                    return prover.instance(known, *map(values.__getitem__, variables))
+    return prover.sees(fact)
+
+
+def _differences(a: Term, b: Term) -> Iterator[tuple[Term, Term]]:
+    """The outermost parts in which two terms differ."""
+    if a.args and (a.op, a.data, len(a.args)) == (b.op, b.data, len(b.args)):
+        yield from (
+            pair for parts in zip(a.args, b.args, strict=True) for pair in _differences(*parts)
+        )
+    elif a is not b:
+        yield a, b
 
 
 def has_mean(prover: Prover, body: Term, setting: Term) -> Theorem | None:

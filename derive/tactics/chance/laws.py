@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from derive.core import logic
@@ -12,7 +13,7 @@ from derive.core.domain import is_analytic
 from derive.core.logic import tautology
 from derive.core.notation import defined, equal, mean
 from derive.core.terms import FALSE, Term, abstract, fresh, node
-from derive.core.theorem import Theorem, assumed
+from derive.core.theorem import Theorem
 from derive.core.theorems import Classical
 from derive.core.theorems import chance as theorems
 from derive.core.theorems.totals import total as total_of
@@ -163,17 +164,23 @@ def by_law(prover: Prover, body: Term, setting: Term) -> Theorem | None:
     """
     if not have_laws(prover, body):
         return None
-    constants = {x for x in body.free | setting.free if not x.random}
-    relevant = frozenset(t for t in prover.facts if not constants.isdisjoint(t.statement.free))
-    earlier = prover.session.memo.setdefault((by_law, body, setting, relevant), [])
-    for needed, found in earlier:
-        if needed <= assumed(prover.facts):
-            return found
-    found = None
-    with prover.attempt():
-        found = _averaged(prover, body, setting)
-    earlier.append((assumed(prover.facts), found))
-    return found
+    prover = _narrowed(prover, body.free | setting.free)
+    key = by_law, body, setting, frozenset((t.statement, t.assumptions) for t in prover.facts)
+    if key not in prover.session.memo:
+        found = None
+        with prover.attempt():
+            found = _averaged(prover, body, setting)
+        prover.session.memo[key] = found
+    return prover.session.memo[key]
+
+
+def _narrowed(prover: Prover, variables: frozenset[Term]) -> Prover:
+    """The prover with only the laws, and the plain facts that bear on these variables."""
+    plain = [t for t in prover.facts if t.statement.ops.isdisjoint(["mean", "formal_mean"])]
+    for fact in plain * 2:
+        variables |= fact.statement.free if variables & fact.statement.free else set()
+    kept = (t for t in plain if t.statement.free <= variables or "law" in t.statement.ops)
+    return replace(prover, facts=tuple(kept))
 
 
 def _averaged(prover: Prover, body: Term, setting: Term) -> Theorem | None:
