@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 
 from derive.core.algebra import leaves
@@ -14,7 +15,7 @@ from derive.core.domain import Condition, conditions
 from derive.core.goals import Goal
 from derive.core.hypotheses import Known
 from derive.core.sorts import Sort
-from derive.core.terms import Term, variable
+from derive.core.terms import Term, abstract, node, variable
 
 
 class Unmet(GaveUp):
@@ -48,6 +49,7 @@ class Setting:
         self.known, self.scope, self.ask = known, known.scope, ask
         self.cited: set[str] = set()
         self._answers: dict[tuple[Form, int], bool] = {}
+        self._unused: dict[Term, None] = {}
 
     def shows(self, form: Form, allowed: int) -> bool:
         if (form, allowed) not in self._answers:
@@ -69,6 +71,11 @@ class Setting:
 
     def need(self, needed: Iterable[Condition]) -> None:
         for condition in needed:
+            if self.known.meets(condition):
+                continue
+            # No fact may speak of an unused variable, but one may speak of all its values.
+            for x in (x for x in self._unused if x in condition.fact.free):
+                condition = condition.changed(partial(_for_every, x))
             if not self.known.meets(condition):
                 self.unmet(condition)
 
@@ -84,4 +91,10 @@ class Setting:
         """A variable of which nothing is known, and that a replay makes alike."""
         taken = {x.data.name for term in (*beside, *self.known.stated) for x in term.free}
         new = (variable(name, sort) for n in count() if (name := f"_near{n}") not in taken)
-        return next(x for x in new if leaves.variable(x) not in self.scope.mentioned)
+        found = next(x for x in new if leaves.variable(x) not in self.scope.mentioned)
+        self._unused[found] = None
+        return found
+
+
+def _for_every(x: Term, fact: Term) -> Term:
+    return node("forall", abstract([x], fact))
