@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from numeric.stable.inputs import numbers
+from numeric.data import read
 
 if TYPE_CHECKING:
     from numeric.loss import Loss
@@ -59,7 +59,7 @@ class Objective:
         """
         if hasattr(y_pred, "get_label"):
             y_true, y_pred, sample_weight = y_pred.get_label(), y_true, y_pred.get_weight()
-        y, z = numbers(y_true, "y_true"), numbers(y_pred, "y_pred")
+        y, z = read({"y_true": y_true, "y_pred": y_pred}, "free", convert=False).values()
         if y.size != z.size:
             raise ValueError(
                 f"the objective takes one score for each target, but got scores of shape {z.shape} "
@@ -78,7 +78,7 @@ class Objective:
             if (scale := least / hessian.mean()) > 1:
                 gradient, hessian = gradient * scale, hessian * scale
         if sample_weight is not None and np.size(sample_weight):
-            weights = numbers(sample_weight, "sample_weight")
+            weights = read({"w": sample_weight}, "free")["w"]
             if weights.size != z.size or not ((weights >= 0) & (weights <= _LARGEST)).all():
                 raise ValueError(f"sample_weight must be {z.size} finite numbers, none negative")
             gradient *= weights.reshape(z.shape)

@@ -19,10 +19,10 @@ from derive.terms.binding import free_variables, substitute
 from derive.terms.claim import hypotheses, state, term
 from numeric.boosting import Objective
 from numeric.codegen.prepare import evaluated, result_of
+from numeric.data import read
 from numeric.program.functions import KINKS
 from numeric.program.listing import identifiers
 from numeric.stable.entrywise import entrywise
-from numeric.stable.inputs import numbers
 from numeric.stable.proof import proves
 from numeric.stable.report import Accuracy, measure
 
@@ -57,6 +57,7 @@ class Loss:
 
     Attributes:
         parameters: The hyperparameters that are not yet bound.
+        data: The vectors that are bound, by name.
     """
 
     def __init__(
@@ -70,27 +71,36 @@ class Loss:
         self._derived = _derived(term(expr, "the loss"), z, y, self.given)
         self._bound: dict[sp.Symbol, np.ndarray] = {}
         self.parameters = self._derived.parameters
-        self._settings: list[np.ndarray] | None = None if self.parameters else []
+        self.data: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple:
-        return _restore, (self._derived.formulas[0], self.z, self.y, self.given, self._bound)
+        return _restore, (self._derived.formulas[0], self.z, self.y, self.given, self._given({}))
 
     def __repr__(self) -> str:
         return f"Loss({self.expr}, {self.z}, {self.y})"
 
-    def bind(self, values: Mapping[Any, float] | None = None, /, **named: float) -> Loss:
-        """The loss with some hyperparameters set, by symbol or by name."""
+    def bind(self, values: Mapping[Any, Any] | None = None, /, **named: Any) -> Loss:
+        """The loss with some parameters set, by symbol or by name.
+
+        Each is a number, or a vector with an entry for each row, which is copied.
+        """
+        given = self._named({**self._bound, **self.data, **(values or {}), **named})
+        arrays = read({p.name: value for p, value in given.items()}, "rows")
         loss = object.__new__(Loss)
-        vars(loss).update(vars(self))
-        loss._bound = {**self._bound, **self._named({**(values or {}), **named})}
-        for symbol, value in loss._bound.items():
-            if value.ndim:
-                raise ValueError(f"{symbol} must be one number: pass an array by name in the call")
-        self._derived.refuse(loss._bound)
-        loss.parameters = tuple(p for p in self.parameters if p not in loss._bound)
-        loss._settings = (
-            None if loss.parameters else [loss._bound[p] for p in self._derived.parameters]
-        )
+        vars(loss).update(vars(self), _bound={}, data={})
+        for (symbol, value), array in zip(given.items(), arrays.values(), strict=True):
+            if array.ndim > 1:
+                raise ValueError(
+                    f"{symbol} must be a number, or one for each row: its shape is {array.shape}"
+                )
+            if array.ndim:
+                # A pandas column keeps its index, to be compared with those of the other data.
+                labelled = hasattr(value, "iloc") and value.ndim == 1
+                loss.data[symbol.name] = (value if labelled else array).copy()
+            else:
+                loss._bound[symbol] = array.copy()
+        self._derived.refuse(dict(zip(given, arrays.values(), strict=True)))
+        loss.parameters = tuple(p for p in self.parameters if p not in given)
         return loss
 
     def __call__(self, z: Any, y: Any, /, **parameters: Any) -> tuple[Any, Any, Any]:
@@ -116,7 +126,7 @@ class Loss:
     @property
     def objective(self) -> Objective:
         """The objective to give LightGBM or XGBoost."""
-        self._values({})
+        self._complete({})
         return Objective(self)
 
     @property
@@ -154,71 +164,92 @@ class Loss:
         """Whether the loss is proved convex in ``z``."""
         return _convex(self.expr, self.z, tuple(f for f in self.given if not f.has(*self._bound)))
 
-    def check_targets(self, y: Any) -> None:
+    @property
+    def varying(self) -> tuple[sp.Symbol, ...]:
+        """The parameters that are not bound to a number, which solvers take for each row."""
+        return tuple(p for p in self._derived.parameters if p not in self._bound)
+
+    def check_targets(self, y: Any, /, **parameters: Any) -> None:
         """Raise ``ValueError`` for a target that is not finite, or is outside the loss's domain."""
-        targets = np.asarray(numbers(y, self.y.name), float).reshape(-1)
+        given = {self.y: y, **self._given(parameters)}
+        arrays = read({s.name: value for s, value in given.items()}, "entries").values()
+        values = dict(zip(given, arrays, strict=True))
+        targets, *settings = np.broadcast_arrays(*arrays)
         if not targets.size:
             return
         # A NaN is both the least and the greatest.
-        ends = targets.item(targets.argmin()), targets.item(targets.argmax())
-        for target in ends:
-            if not math.isfinite(target):
+        ends = targets.argmin(), targets.argmax()
+        for row in ends:
+            if not math.isfinite(target := targets.item(row)):
                 raise ValueError(f"the targets must be finite: got {target}")
-        if self._derived.restricted:
-            self._derived.refuse({**self._bound, self.y: targets})
-        for target in ends if self._settings is not None else ():
-            if not _defined(self._derived, target, *map(float, self._settings or ())):
-                bound = "".join(f", with {p} = {value:g}" for p, value in self._bound.items())
+        if self._derived.restricted or parameters:
+            self._derived.refuse(values)
+        for row in ends if len(settings) == len(self._derived.parameters) else ():
+            at = {p: column.item(row) for p, column in zip(list(given)[1:], settings, strict=True)}
+            if not _defined(self._derived, target := targets.item(row), *at.values()):
+                bound = "".join(f", with {p} = {value:g}" for p, value in at.items())
                 raise ValueError(f"the loss is undefined for the target {target:g}{bound}")
 
     def block(self, rows: int) -> Callable[..., None]:
         """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.
 
-        It is ``block(z, y, value, gradient, hessian)`` on contiguous float64 vectors of one length,
-        which it does not check. It fills the last three, in the calling thread.
+        It is ``block(z, y, *varying, value, gradient, hessian)`` on contiguous float64 vectors of
+        one length, which it does not check. It fills the last three, in the calling thread.
         """
-        function, settings = self._derived.function, self._values({})
-        varying = (True, True) + (False,) * len(settings)
+        function, settings = self._derived.function, self._settings()
+        varying = (True, True, *(setting is None for setting in settings))
         function.expect(rows)
 
-        def block(z: np.ndarray, y: np.ndarray, *outputs: np.ndarray) -> None:
+        def block(z: np.ndarray, y: np.ndarray, *vectors: np.ndarray) -> None:
             function.expect(len(z))
-            function.fill(_ALL, varying, (z, y, *settings), outputs)
+            data = iter(vectors)
+            inputs = [z, y, *[next(data) if s is None else s for s in settings]]
+            function.fill(_ALL, varying, inputs, vectors[-3:])
 
         return block
 
-    def loop(self) -> tuple[int, list[np.ndarray]] | None:
+    def loop(self) -> tuple[int, list[Any]] | None:
         """For compiled solvers: the address of the machine code behind ``block``, if there is any
-        yet, and the hyperparameters that it takes after ``z`` and ``y``."""
-        settings = self._values({})
-        address = self._derived.function.loop((True, True) + (False,) * len(settings))
+        yet, and the parameters that it takes after ``z`` and ``y``: ``None`` for each that varies.
+        """
+        settings = self._settings()
+        address = self._derived.function.loop((True, True, *(s is None for s in settings)))
         return (address, settings) if address else None
 
-    def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
-        settings = self._values(named)
-        return self._derived.function.evaluate(wanted, (z, y, *settings), self._derived.names)
+    def _settings(self) -> list[np.ndarray | None]:
+        return [self._bound.get(p) for p in self._derived.parameters]
 
-    def _named(self, named: Mapping[Any, Any]) -> dict[sp.Symbol, np.ndarray]:
+    def _evaluate(self, wanted: tuple[int, ...], z: Any, y: Any, named: Mapping[str, Any]) -> list:
+        derived = self._derived
+        if named or self.data or self.parameters:
+            values = [z, y, *self._complete(named).values()]
+            arrays = read(dict(zip(derived.names, values, strict=True)), "entries", convert=False)
+            z, y, *settings = arrays.values()
+            if named:
+                derived.refuse(dict(zip(derived.parameters, settings, strict=True)))
+        else:
+            settings = self._settings() if self._bound else []
+        return derived.function.evaluate(wanted, (z, y, *settings), derived.names, "entries")
+
+    def _named(self, named: Mapping[Any, Any]) -> dict[sp.Symbol, Any]:
         known = {key: p for p in self._derived.parameters for key in (p, p.name)}
         if unknown := [str(key) for key in named if key not in known]:
             listed = ", ".join(p.name for p in self._derived.parameters) or "none"
             raise TypeError(f"the loss has no hyperparameter {unknown[0]}: it has {listed}")
-        return {
-            known[key]: np.array(numbers(value, str(key)), float) for key, value in named.items()
-        }
+        return {known[key]: value for key, value in named.items()}
 
-    def _values(self, named: Mapping[str, Any]) -> list[np.ndarray]:
-        """The value of every hyperparameter."""
-        if not named and self._settings is not None:
-            return self._settings
-        values = {**self._bound, **self._named(named)}
+    def _given(self, named: Mapping[str, Any]) -> dict[sp.Symbol, Any]:
+        """The parameters that have values, in order."""
+        values = {**self._bound, **self._named({**self.data, **named})}
+        return {p: values[p] for p in self._derived.parameters if p in values}
+
+    def _complete(self, named: Mapping[str, Any]) -> dict[sp.Symbol, Any]:
+        values = self._given(named)
         if missing := [p.name for p in self._derived.parameters if p not in values]:
             raise ValueError(
                 f"the loss needs a value for {', '.join(missing)}: use loss.bind({missing[0]}=...)"
             )
-        if named:
-            self._derived.refuse(values)
-        return [values[p] for p in self._derived.parameters]
+        return values
 
 
 def _restore(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol, given: tuple, bound: dict) -> Loss:

@@ -13,7 +13,7 @@ import sympy as sp
 from numeric.codegen.generate import Generated, Result
 from numeric.codegen.layout import Array, Layout
 from numeric.codegen.sizes import inferable, solve
-from numeric.stable.inputs import FLOAT, common_shape, numbers
+from numeric.data import FLOAT, read
 
 Shape = tuple[int, ...]
 
@@ -29,8 +29,10 @@ class ArrayFunction:
         self, results: Sequence[Result], layout: Layout, names: Mapping[sp.Basic, str], stable: bool
     ) -> None:
         self._results, self._layout, self._variables = results, layout, list(names)
-        self._names = [variable.name for variable in names]
         self._sizes = sizes = inferable(layout)
+        self._entrywise = [
+            k for k, v in enumerate(names) if not isinstance(v, Array) and v not in sizes
+        ]
         self._passed = [k for k, variable in enumerate(names) if variable in sizes]
         self.code = lru_cache(
             lambda batched: Generated(results, layout, names, sizes, batched, stable)
@@ -39,7 +41,7 @@ class ArrayFunction:
         # A part that has no code is an error now, and not at the first call.
         self.code(frozenset())
 
-    def __call__(self, values: Sequence[Any]) -> list[Any]:
+    def __call__(self, values: Sequence[Any], names: Sequence[str]) -> list[Any]:
         # On small arrays this is a good part of the call, so the usual case calls nothing.
         arrays: list[np.ndarray] = []
         shapes = []
@@ -47,23 +49,26 @@ class ArrayFunction:
             if type(value) is float:
                 value = np.array(value)
             elif type(value) is not np.ndarray or value.dtype is not FLOAT:
-                value = numbers(value, self._names[len(arrays)]).astype(float, copy=False)
+                return self(self._read(values, names), names)
             arrays.append(value)
             shapes.append(value.shape)
         passed = [tuple(arrays[k].ravel().tolist()) for k in self._passed] if self._passed else ()
-        return self._call(tuple(shapes), *passed)(arrays)
+        return self._call(tuple(shapes), tuple(names), *passed)(arrays)
+
+    def _read(self, values: Sequence[Any], names: Sequence[str]) -> list[np.ndarray]:
+        if len(self._entrywise) > 1:
+            read({names[k]: values[k] for k in self._entrywise}, "broadcast", convert=False)
+        return list(read(dict(zip(names, values, strict=True)), "free").values())
 
     def _prepare(
-        self, shapes: tuple[Shape, ...], *passed: tuple[float, ...]
+        self, shapes: tuple[Shape, ...], names: tuple[str, ...], *passed: tuple[float, ...]
     ) -> Callable[..., list]:
         shape_of = dict(zip(self._variables, shapes, strict=True))
         sizes = self._solve(shape_of, passed)
-        batched = [
-            v
-            for v, s in shape_of.items()
-            if s and not isinstance(v, Array) and v not in self._sizes
-        ]
-        batch = common_shape([shape_of[v] for v in batched], [v.name for v in batched])
+        spread = [k for k in self._entrywise if shapes[k]]
+        batched = [self._variables[k] for k in spread]
+        read({names[k]: np.broadcast_to(0.0, shapes[k]) for k in spread}, "broadcast")
+        batch = np.broadcast_shapes(*(shapes[k] for k in spread))
         counts = [*sizes, math.prod(batch)] if batched else sizes
         run = np.errstate(all="ignore")(self.code(frozenset(batched)).run)
         matrices = {v: s for v, s in shape_of.items() if isinstance(v, sp.MatrixSymbol)}
@@ -74,7 +79,6 @@ class ArrayFunction:
             for matrix, shape in matrices.items()
             if len(shape) != 2 - len(_unit_axes(matrix))
         ]
-        spread = [self._variables.index(v) for v in batched]
         restored = [() if flat else _unit_axes(result.expr) for result in self._results]
 
         def call(values: list[np.ndarray]) -> list[Any]:

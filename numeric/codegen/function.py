@@ -127,7 +127,7 @@ class Lambdified:
             return self._assemble(
                 iter(function.evaluate(function.every, arrays, self._signature.names))
             )
-        return self._assemble(iter(function(arrays)))
+        return self._assemble(iter(function(arrays, self._signature.names)))
 
     def _read(self, expr: Any) -> Assembler:
         """Note the results in ``expr``, and return what puts their values back in its shape."""

@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.terms.binding import VARIABLES
+from numeric.data import read
 
 _LISTS = (list, tuple, sp.Tuple, sp.MatrixBase)
 # Parts of a formula that may be listed as if they were symbols.
@@ -24,7 +25,7 @@ class Signature:
     Attributes:
         listed: The arguments, as they were given.
         variables: The arguments, flattened.
-        names: Their names.
+        names: Their names. A name that repeats is numbered.
         stand_ins: The symbol that takes the place of each argument that is not a variable.
     """
 
@@ -44,7 +45,11 @@ class Signature:
             a: sp.Dummy(str(a), real=True) for a in flat if isinstance(a, _NAMED_PARTS)
         }
         self.variables = [self.stand_ins.get(argument, argument) for argument in flat]
-        self.names = [variable.name for variable in self.variables]
+        names = [variable.name for variable in self.variables]
+        self.names = [
+            f"{name} (argument {k + 1})" if name in names[:k] else name
+            for k, name in enumerate(names)
+        ]
         self._nested = any(isinstance(item, _LISTS) for item in self.listed)
         self._keywords = [getattr(item, "name", None) or str(item) for item in self.listed]
 
@@ -71,7 +76,7 @@ def _unpack(listed: Any, values: Any) -> Iterator[Any]:
     if isinstance(listed, sp.MatrixBase) and np.shape(values)[:2] == listed.shape:
         values = [entry for row in values for entry in row]
     if hasattr(values, "columns"):
-        values = np.asarray(values)
+        (values,) = read({str(listed): values}, "free").values()
     if not hasattr(values, "__len__") or len(values) != len(listed):
         raise ValueError(f"the argument {listed} needs a sequence of {len(listed)} values")
     for item, value in zip(listed, values, strict=True):

@@ -17,10 +17,10 @@ import numpy as np
 import sympy as sp
 
 from numeric.compiled.threads import BUILDING, in_threads
+from numeric.data import FLOAT, Pairing, read
 from numeric.program.cascade import Cascade, numpy_source, rows_of
 from numeric.program.graph import Graph
 from numeric.program.listing import readable
-from numeric.stable.inputs import FLOAT, common_shape, numbers
 from numeric.stable.plan import choose_forms
 from numeric.stable.precise import Precise
 from numeric.stable.rational import LONGEST
@@ -114,12 +114,16 @@ class Entrywise:
 
     def __call__(self, *values: Any) -> list[Any]:
         """All the formulas, at arrays that broadcast."""
-        return self.evaluate(self.every, values, [""] * len(values))
+        return self.evaluate(self.every, values, [f"argument {k}" for k in range(len(values))])
 
     def evaluate(
-        self, wanted: tuple[int, ...], values: Sequence[Any], names: Sequence[str]
+        self,
+        wanted: tuple[int, ...],
+        values: Sequence[Any],
+        names: Sequence[str],
+        pairing: Pairing = "broadcast",
     ) -> list[Any]:
-        """The formulas at the positions ``wanted``. An error calls the values by ``names``."""
+        """The formulas at the positions ``wanted``. Errors use the ``names``, which all differ."""
         if not self._conditions:
             rows, varying = _ready(values)
             if 0 < rows <= _CHUNK:
@@ -131,8 +135,8 @@ class Entrywise:
                 cascade = self._cascades.get(wanted) or self.cascade(wanted)
                 if found := cascade.at(list(map(float, values))):
                     return list(map(np.float64, found))
-        arrays = list(map(numbers, values, names))
-        shape = common_shape([array.shape for array in arrays], names)
+        arrays = read(dict(zip(names, values, strict=True)), pairing, convert=False).values()
+        shape = np.broadcast_shapes(*{array.shape for array in arrays})
         inputs = [_flat(array, shape) for array in arrays]
         varying, rows = tuple([array.ndim > 0 for array in inputs]), math.prod(shape)
         # In one piece: the allocator hands several large ones back to the system after each call.

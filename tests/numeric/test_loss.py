@@ -172,3 +172,23 @@ def test_a_compiled_loss_pickles_with_its_hyperparameters():
     loss, scores = Loss(FOCAL, z, y).bind(c=2), np.linspace(-3, 3, 11)
     expected = compiled(loss, scores, np.ones(11))
     assert_array_equal(pickle.loads(pickle.dumps(loss))(scores, np.ones(11)), expected)
+
+
+def test_data_for_each_row_is_bound_copied_and_checked():
+    offsets = pd.Series([0.0, 1.0, 2.0], index=[5, 6, 7])
+    loss = Loss((r + c) ** 2 / 2, z, y, given=[c >= 0]).bind(c=offsets)
+    offsets[5] = 9
+    assert (loss.parameters, loss.varying) == ((), (c,))
+    assert_array_equal(pickle.loads(pickle.dumps(loss)).gradient([1, 1, 1], 0), [1, 2, 3])
+    assert_array_equal(loss.gradient([1, 1], 0, c=[3, 4]), [4, 5])
+    outputs = np.empty((3, 2))
+    loss.block(2)(np.ones(2), np.zeros(2), np.array([3.0, 4.0]), *outputs)
+    assert_array_equal(outputs, [[8, 12.5], [4, 5], [1, 1]])
+    with pytest.raises(ValueError, match="indices of y and c differ"):
+        loss(0, pd.Series([1, 2, 3], index=[7, 6, 5]))
+    with pytest.raises(ValueError, match=r"z has shape \(2,\), c has shape \(3,\)"):
+        loss([1, 2], 0)
+    with pytest.raises(ValueError, match="only for c >= 0: got c = -1"):
+        loss.check_targets([1, 2], c=[1, -1])
+    with pytest.raises(ValueError, match="z is a column and y is a vector"):
+        loss.bind(c=1)(np.ones((3, 1)), np.ones(3))
