@@ -57,6 +57,13 @@ class Block(NamedTuple):
     weights: Array | None
     intercept: bool
     padded: Array | None = None
+    offset: Array | None = None
+    place: tuple[int, int] | None = None
+
+    def predict(self, point: Array) -> Array:
+        """The predictions at a point."""
+        product = self.times(point)
+        return product if self.offset is None else product + self.offset
 
     def times(self, point: Array) -> Array:
         """The design times a vector or a matrix."""
@@ -147,7 +154,7 @@ def expansion(
     """The sums of the loss, the squared slope and the size of the curvature; whether any row is
     concave; the gradient; and the Hessian, if ``second`` gives a precision for it."""
     swept = block.swept(kernel, point, 2 if second and block.X.shape[1] < BROAD else 1)
-    plain = swept.terms if swept else kernel(block.times(point), block.y)
+    plain = swept.terms if swept else kernel(block.predict(point), block.y)
     terms = block.weighted(plain)
     value, slope, curvature = np.add.reduce(terms, 1).tolist()
     slopes, curvatures = terms[1], terms[2]
@@ -176,7 +183,7 @@ def unit_gram(block: Block) -> tuple[Array]:
 def terms_at(kernel: Kernel, point: Array, block: Block) -> Array:
     """The rows' losses, slopes and curvatures."""
     swept = block.swept(kernel, point, 0)
-    return swept.terms if swept else kernel(block.times(point), block.y)
+    return swept.terms if swept else kernel(block.predict(point), block.y)
 
 
 def moved_rows(step: Array, distance: float, block: Block) -> tuple[int]:

@@ -37,6 +37,10 @@ class Expansion(NamedTuple):
     curvature: float
     concave: bool
 
+    @property
+    def defined(self) -> bool:
+        return math.isfinite(self.value + self.gradient.dot(self.gradient))
+
 
 @dataclass(eq=False)
 class Problem:
@@ -132,13 +136,6 @@ class Problem:
             before, move = origin[: self.rows.width], step[: self.rows.width]
             slope += self.l1 * float((np.abs(before + move) - np.abs(before)).sum())
         return slope
-
-    def trial(
-        self, origin: Array, step: Array, second: Precision | None, length: float
-    ) -> tuple[float, float, Expansion]:
-        """What a line search needs. Only the whole step, which usually stands, gets a Hessian."""
-        there = self.expand(origin + length * step, second if length == 1 else None)
-        return there.value, self.slope(origin, there, step), there
 
     def scales(
         self, here: Expansion, diagonal: Array, damping: float

@@ -160,7 +160,7 @@ class Rows:
         if (key := (rows.start, rows.stop)) in self._kept:
             return self._kept[key]
         weights = None if self.weights is None else self.weights[rows]
-        block = self._block(self.X[rows], self.y[rows], weights)
+        block = self._block(self.X[rows], self.y[rows], weights)._replace(place=key)
         if self.sparse and self.transform is None:
             self._kept[key] = block  # Slicing a sparse matrix takes longer than a product with it.
         return block

@@ -12,16 +12,15 @@ import sympy as sp
 
 from numeric.linear.blocks import Kernel, LossKernel
 from numeric.linear.conditioning import check_entries, conditioned
+from numeric.linear.conjugate import ConjugateLasso, ConjugateRidge
 from numeric.linear.easing import stretched, with_rounded_kinks
 from numeric.linear.hessian import IllConditioned, WorkingHessian
 from numeric.linear.newton import Newton
-from numeric.linear.orthant import orthant_newton
 from numeric.linear.problem import Problem
 from numeric.linear.quadratic import Quadratic
 from numeric.linear.row_space import RowSpace
 from numeric.linear.starts import constant_start, sampled_start
 from numeric.linear.thresholds import proximal_map
-from numeric.linear.wide import ConjugateNewton
 from numeric.loss import Loss
 from numeric.solvers.outcome import EPSILON, Array, Ending, Status
 from numeric.solvers.progress import Progress
@@ -63,8 +62,8 @@ class Solver:
         return _WIDE_SPARSE if self._problem.rows.sparse else _WIDE_RIDGE
 
     @cached_property
-    def _conjugate(self) -> ConjugateNewton:
-        """Conjugate gradients, until they have cost what a direct method would."""
+    def _budget(self) -> float:
+        """The products that conjugate gradients may take: what a direct method would cost."""
         rows = self._problem.rows
         if RowSpace.suits(rows) and len(rows) <= MAX_HESSIAN:
             work = len(rows) ** 2 * rows.width / 2
@@ -73,7 +72,7 @@ class Solver:
         else:
             work = math.inf
         # The work is in entries of a product, which takes as long as 200,000 however few it has.
-        return ConjugateNewton(1 + work / max(rows.entries, 200_000), self._progress)
+        return 1 + work / max(rows.entries, 200_000)
 
     def solve(self, l2: float, l1: float, start: Array | None = None) -> Ending:
         """The minimum, from ``start`` if one is known to be near."""
@@ -184,9 +183,10 @@ class Solver:
             return self._working_sets(problem, first)
         wide = rows.width > min(self._most_for_a_hessian, max(300, 2 * len(rows)))
         if wide and problem.l2 and not problem.l1:
-            if self._conjugate.budget > 0:
-                ending = self._conjugate.run(problem, first)
-                if ending.status in _DECIDED or self._conjugate.budget == math.inf:
+            if self._budget > 0:
+                method = ConjugateRidge(problem, self._budget)
+                ending, self._budget = method.run(first, self._progress), method.budget
+                if ending.status in _DECIDED or self._budget == math.inf:
                     return ending
             if RowSpace.suits(rows):
                 raise _FewRows
@@ -237,7 +237,7 @@ class Solver:
             room = min(np.count_nonzero(pull), max(64, np.count_nonzero(point)))
             chosen[np.argsort(-pull)[:room]] = True
             if untried and np.count_nonzero(chosen) > self._most_for_a_hessian and not here.concave:
-                ending, untried = orthant_newton(problem, point, self._progress), False
+                ending, untried = ConjugateLasso(problem).run(point, self._progress), False
                 if ending.status or np.count_nonzero(ending.point) > MAX_HESSIAN:
                     return ending
             kept = np.append(chosen, [True] * rows.intercept).astype(bool)

@@ -1,92 +1,150 @@
-"""The loop that all of ``minimize``'s methods share."""
+"""``minimize``'s method: any rule for the steps, with Newton's step as the measure of them all.
+
+Newton's step estimates the distance to the stationary point in each parameter's own units.
+"""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
-from numeric.solvers.judgement import Judge
-from numeric.solvers.methods import Method, State
-from numeric.solvers.outcome import HUGE, Array, Ending, Status
+import numpy as np
+
+from numeric.solvers.driver import descend
+from numeric.solvers.method import Examined, Method, Step
+from numeric.solvers.outcome import EPSILON, Array, Ending, Status, Visit
 from numeric.solvers.progress import Progress
 from numeric.solvers.region import Confined
+from numeric.solvers.rules import Rule, State
+
+_PROBES = 6  # of each kind
+
+
+@lru_cache(maxsize=16)
+def _random_directions(size: int) -> Array:
+    return np.random.default_rng(0).normal(size=(_PROBES, size))
 
 
 @dataclass
-class Descent:
-    """A method with its stopping rules, and the record of where it has been.
+class Descent(Method[State]):
+    """A rule with its tolerance, and the record of where it has been over all its runs.
 
     Attributes:
-        newton: Whether the method has the Hessian anyway, so that each point can be judged.
-        safeguarded: Whether it may leave a saddle by a probe, or must report it.
-        attained: As for ``Judge``.
-        joined: As for ``Judge``.
+        tolerance: How far from the minimum a parameter may be, relative to its size.
+        newton: Whether the rule has the Hessian anyway, so that each point can be measured.
+        joined: Whether the objective has kinks, at which a zero gradient proves nothing.
     """
 
-    method: Method
+    rule: Rule
     max_steps: int
     tolerance: float
     newton: bool
-    safeguarded: bool
-    attained: bool
     joined: bool
     progress: Progress
-    visits: list[tuple[int, Array, float, float]] = field(default_factory=list)
+    safeguarded: bool = True
+    attained: bool = False
+    visits: list[Visit] = field(default_factory=list)
 
     def run(self, function: Confined, start: Array) -> Ending:
         """Descend from ``start``."""
-        before = self.visits[-1][0] if self.visits else 0
-        state = first = State(function, start)
-        judge = Judge(first, self.tolerance, self.attained, self.joined)
-        judged = float("inf")
+        self._before = self.visits[-1].steps if self.visits else 0
+        self._start, self._measured = State(function, start), math.inf
+        self._floor = 1e-4 * np.where(start != 0, np.fmin(np.abs(start), 1), 1)
+        self.shortest_probe = min(1e3 * self.tolerance, 0.1) or 1e-9
+        return descend(self, self._start, self.max_steps, self.progress)
 
-        def record() -> None:
-            self.visits.append((before + state.steps, state.point, state.value, state.norm))
-            self.progress.advance(state.value)
+    def record(self, here: State, steps: int) -> None:
+        self.visits.append(Visit(self._before + here.steps, here.point, here.value, here.norm))
 
-        def ending(status: Status, reason: str) -> Ending:
-            return Ending(state.point, state.value, status, reason, state.steps)
+    def cost(self, here: State, there: State) -> int:
+        return there.steps - here.steps
 
-        record()
-        while state.defined:
-            if state.value < -HUGE * max(1, abs(first.value)):
-                return ending(Status.UNBOUNDED, "there is no minimum: the objective falls for ever")
-            if state.value > HUGE * max(1, abs(first.value)):
-                break
-            spent = state.steps >= self.max_steps
-            near = False
-            if self.tolerance and (self.newton or spent or state.norm <= judged / 4):
-                judged, near = state.norm, judge.near(state, quickly=self.newton and not spent)
-            following = None if near or spent else self.method(state)
-            if following is None and not (near or spent):
-                # Asked again with no progress, the judge allows for rounding error.
-                near = any(judge.near(state, quickly=False) for _ in range(2))
-                if not near:
-                    return ending(
-                        Status.STALLED, "no step along the direction lowers the objective"
-                    )
-            if near:
-                finding = judge.examine(state)
-                if not isinstance(finding, State):
-                    if finding[0] and self.newton and self.safeguarded and state.newton.any():
-                        last = state.moved(state.newton)
-                        if last.defined and last.norm < state.norm and not spent:
-                            state = last
-                            record()
-                    return ending(*finding)
-                if not self.safeguarded:
-                    reason = "the gradient vanishes, but there are lower points next to this one"
-                    return ending(Status.NOT_A_MINIMUM, reason)
-                following, judged = finding, float("inf")
-            if spent and state.value > first.value and not self.safeguarded:
-                break
-            if spent or following is None:
-                return ending(Status.STEP_LIMIT, f"{self.max_steps} steps were not enough")
-            if not following.defined:
-                reason = f"step {following.steps} left the objective's domain, or overflowed"
-                return ending(Status.DIVERGED, f"{reason}: use a smaller rate, or none")
-            state = following
-            record()
-        if not state.defined:
-            return ending(Status.DIVERGED, "the objective or its gradient is not finite")
-        reason = f"the objective rose from {first.value:.6g} to {state.value:.6g}"
-        return ending(Status.DIVERGED, f"{reason}: use a smaller rate, or none")
+    def advance(self, here: State, step: Step) -> State | None:
+        return self.rule(here)
+
+    def _units(self, here: State) -> Array:
+        """A size for each parameter, which is not zero where the parameter is."""
+        beside = np.fmin(np.sqrt(here.bulk / here.stiffness), 1.0)
+        return np.maximum(np.maximum(np.abs(here.point), beside), self._floor)
+
+    def propose(self, here: State, last: bool) -> tuple[State, Step]:
+        due = self.tolerance and (self.newton or here.norm <= self._measured / 4)
+        if not (due or (last and (self.tolerance or here.steps < self.max_steps))):
+            return here, Step(here.point)
+        self._measured, move, tolerance = here.norm, here.newton, self.tolerance
+        rounding = 1e-20 * abs(here.value) + (100 * EPSILON) ** 2 * here.bulk
+        invisible = bool(-here.gradient.dot(move) <= rounding)
+        longest = tolerance**2 * (here.point.dot(here.point) + len(move))
+        if not invisible and move.dot(move) > longest:
+            return here, Step(move)  # For speed: most steps are too long in any units.
+        lengths = np.abs(move)
+        excess = float((lengths / self._units(here)).max()) / (tolerance or 1e-300)
+        tolerable = invisible or excess <= 1
+        if self.newton and not last and not (lengths <= tolerance * np.abs(here.point)).all():
+            excess *= 1e8  # Digits come quickly, so each parameter is to have them.
+        if tolerable and self._gains_ahead(here):
+            return here, Step(move)
+        return here, Step(move, excess=excess, tolerable=tolerable)
+
+    def _gains_ahead(self, here: State) -> bool:
+        """Next to a pole even a tiny step gains much."""
+        scale = max(abs(here.value), min(self._start.value - here.value, 1.0))
+        least = here.value - self.tolerance * scale
+        return here.ahead.value < least or here.moved(here.newton / 2).value < least
+
+    def doubts(self, here: State, step: Step) -> Iterator[tuple[Array, bool]]:
+        curvature, units = here.curvature, self._units(here)
+        curved = [here.newton, here.point - self._start.point]
+        if curvature.falling is not None:
+            curved.insert(0, curvature.falling)
+        if self.joined:
+            curved += [*np.eye(len(units)), *_random_directions(len(units)) * units]
+        flat = list(curvature.flat.T[:_PROBES])
+        if len(flat) > 1:
+            flat += list(_random_directions(curvature.flat.shape[1]) @ curvature.flat.T)
+        for k, direction in enumerate(curved + flat):
+            allowed = here.function.along(direction)
+            if np.abs(allowed).max() > 1e-12 * np.abs(direction).max():
+                yield allowed / np.abs(allowed / units).max(), k >= len(curved)
+
+    def probe(self, here: State, move: Array, flat: bool) -> tuple[State, float]:
+        there = here.moved(move)
+        for _ in range(2 * flat):
+            # A valley may bend, so go back to its floor.
+            lower = there.moved(-here.curvature.inverse() @ there.gradient, 0)
+            there = lower if lower.value < there.value else there
+        bulk = here.bulk + here.stiffness.dot(there.point**2)
+        return there, here.noise + (64 * EPSILON) ** 2 * (0.0 if math.isnan(bulk) else bulk)
+
+    def conclude(self, here: State, step: Step, level: bool) -> Examined[State]:
+        if not level:
+            shape = "curvature is positive" if here.curvature.regular else "objective rises nearby"
+            return Examined(Status.CONVERGED, f"the gradient vanishes and the {shape}")
+        # Tell a parameter that never matters from a plateau, by looking elsewhere.
+        random = np.random.default_rng(0)
+        lower = here.value - 1e-9 * abs(here.value) - 1e-20 * abs(self._start.value)
+        flats = []
+        for share in np.linspace(0, 1, _PROBES):
+            target = share * self._start.point + random.uniform(-1, 2, len(here.point))
+            other = here.moved(here.function.along(target - here.point))
+            if other.defined and other.value < lower:
+                return Examined(lower=other)
+            if other.defined:
+                flats.append(other.curvature.flat.shape[1])
+        redundant = flats and min(flats) >= here.curvature.flat.shape[1] > 0
+        if self.attained or (redundant and here.stiffness.all()):
+            return Examined(Status.CONVERGED, "a minimum, though other points reach the same value")
+        return Examined(
+            Status.STALLED, "the objective is flat here, to within rounding: try another start"
+        )
+
+    def finish(self, here: State, step: Step) -> tuple[Array, float] | None:
+        if not (self.newton and self.safeguarded and step.move.any()):
+            return None
+        last = here.ahead
+        if not (last.defined and last.norm < here.norm):
+            return None
+        self.record(last, last.steps)
+        return last.point, last.value

@@ -14,13 +14,13 @@ from sympy.logic.boolalg import Boolean
 
 from derive.terms.binding import free_variables
 from derive.terms.claim import term
-from numeric.solvers import methods, stochastic
+from numeric.solvers import rules, stochastic
 from numeric.solvers.arrays import check_limits
 from numeric.solvers.descent import Descent
 from numeric.solvers.guarded import confirmable
 from numeric.solvers.layout import Layout, Values, read_data
 from numeric.solvers.objective import Objective
-from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace
+from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace, Visit
 from numeric.solvers.progress import Progress
 from numeric.solvers.region import Confined, constrain, strict
 from numeric.solvers.smoothing import WIDTH, piecewise_polynomial, rounded, vanish
@@ -28,7 +28,7 @@ from numeric.solvers.table import table
 
 _STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
 MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
-_NEWTON = methods.line_search(methods.safeguarded_newton)
+_NEWTON = rules.line_search(rules.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _SINGULAR = "the Hessian is singular, as when parameters run away or data lie far from zero"
 _NEARLY_CONSTANT = 1e-6  # a spread, relative to the size, whose square is near rounding error
@@ -125,7 +125,7 @@ def pose(
 
 def _method(
     objective: Objective, name: str, rate: Any, batch_size: int | None, max_steps: int, seed: int
-) -> methods.Method:
+) -> rules.Rule:
     if not (rate is None or callable(rate) or 0 < rate < math.inf):
         raise ValueError(f"rate must be above zero, or a function of the step number: got {rate}")
     schedule = rate if callable(rate) else lambda _: float(rate)
@@ -136,17 +136,15 @@ def _method(
             return stochastic.variance_reduced(batches, max_steps)
         return stochastic.plain(batches, schedule, max_steps)
     if rate is not None:
-        return methods.fixed_rate(
-            methods.pure_newton if name == "newton" else methods.steepest, schedule
-        )
-    return methods.line_search(
-        methods.safeguarded_newton if name == "newton" else methods.secant_scaled()
+        return rules.fixed_rate(rules.pure_newton if name == "newton" else rules.steepest, schedule)
+    return rules.line_search(
+        rules.safeguarded_newton if name == "newton" else rules.secant_scaled()
     )
 
 
 def solve(
     function: Confined,
-    method: methods.Method = _NEWTON,
+    method: rules.Rule = _NEWTON,
     max_steps: int = _STEPS["newton"],
     tolerance: float = 1e-8,
     newton: bool = True,
@@ -159,11 +157,11 @@ def solve(
     joined = smooth != expr
     with np.errstate(all="ignore"), Progress("minimize") as progress:
         start = region.inside(objective.layout.start)
-        if not methods.State(function, start).defined:
+        if not rules.State(function, start).defined:
             raise ValueError("the objective or its gradient is undefined or infinite at the start")
         attained = piecewise_polynomial(expr, symbols)
         descent = Descent(
-            method, max_steps, tolerance, newton, safeguarded, attained, joined, progress
+            method, max_steps, tolerance, newton, joined, progress, safeguarded, attained
         )
         persistent = newton and safeguarded and tolerance > 0 and (joined or bool(region.facts))
         run = partial(_past_obstacles, descent, smooth) if persistent else descent.run
@@ -182,11 +180,11 @@ def solve(
                 reason = f"the objective falls towards the edge of {edge}"
                 ending = ending._replace(status=Status.BOUNDARY, reason=reason)
         far = _far_from_zero(objective.data) if ending.status else None
-        if far is not None and methods.State(function, ending.point).curvature.flat.size:
+        if far is not None and rules.State(function, ending.point).curvature.flat.size:
             reason = f"{far} varies too little for its size to tell the parameters apart: centre it"
             ending = ending._replace(status=Status.STALLED, reason=reason)
         elif ending.status in _UNDECIDED and newton and not (joined or region.curves):
-            last = methods.State(function, ending.point)
+            last = rules.State(function, ending.point)
             if last.defined and last.curvature.flat.size:
                 ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
     return ending, Trace.of(objective.layout.names(expr), descent.visits)
@@ -208,7 +206,7 @@ def _far_from_zero(data: Values) -> sp.Basic | None:
 
 def _misled(plain: Confined, careful: Confined, ending: Ending) -> bool:
     """Whether the rounding errors of the formula as written matter where a run has ended."""
-    seen, true = (methods.State(function, ending.point) for function in (plain, careful))
+    seen, true = (rules.State(function, ending.point) for function in (plain, careful))
     if not true.defined:
         return False
     shift = np.abs(seen.curvature.solve(seen.gradient - true.gradient))
@@ -230,7 +228,7 @@ def _past_obstacles(descent: Descent, smooth: sp.Expr, function: Confined, start
         other = replace(descent, joined=False, visits=[])
         ending = _by_continuation(other, function, smooth, start, plain)
         lower = ending.value <= plain.value + 1e-9 * (
-            abs(plain.value) + abs(descent.visits[0][2]) or 1.0
+            abs(plain.value) + abs(descent.visits[0].value) or 1.0
         )
         if lower and ending.status in (Status.CONVERGED, Status.BOUNDARY, Status.UNBOUNDED):
             descent.visits[:] = other.visits
@@ -259,8 +257,8 @@ def _by_continuation(
         return ending
 
     ending = vanish(solve_at, lambda point: function.slope(point)[0], start, widest)
-    last = methods.State(function, ending.point)
-    descent.visits.append((ending.steps, last.point, last.value, last.norm))
+    last = rules.State(function, ending.point)
+    descent.visits.append(Visit(ending.steps, last.point, last.value, last.norm))
     if not ending.status:
         return ending
     # A margin that shrinks with the barrier is held open by the barrier alone.

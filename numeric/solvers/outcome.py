@@ -69,6 +69,15 @@ class Outcome:
         return bool(self.status)
 
 
+class Visit(NamedTuple):
+    """A point on the way, the steps taken so far, the objective and the length of its gradient."""
+
+    steps: int
+    point: Array
+    value: float
+    slope: float
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """The points that a solver visited, from the start on.
@@ -88,5 +97,5 @@ class Trace:
     gradient_norms: Array
 
     @classmethod
-    def of(cls, names: tuple[str, ...], visits: list[tuple[int, Array, float, float]]) -> Trace:
+    def of(cls, names: tuple[str, ...], visits: list[Visit]) -> Trace:
         return cls(names, *map(np.array, zip(*visits, strict=True)))

@@ -10,9 +10,9 @@ import sympy as sp
 
 from derive.terms.binding import free_variables, rebuild, substitute
 from derive.terms.claim import walk
-from numeric.solvers.methods import Method, Rate, State
 from numeric.solvers.objective import Objective
 from numeric.solvers.outcome import Array
+from numeric.solvers.rules import Rate, Rule, State
 
 _BATCH = sp.Symbol("batch_size", integer=True, positive=True)
 _NO_ROWS = (
@@ -96,7 +96,7 @@ def _row_sums(objective: Objective) -> tuple[dict[sp.Basic, int], dict[sp.Basic,
     return axes, sums
 
 
-def plain(batches: Batches, rate: Rate, max_steps: int) -> Method:
+def plain(batches: Batches, rate: Rate, max_steps: int) -> Rule:
     """Go against each batch's gradient at the given rate. A long run reports once an epoch."""
     stride = 1 if max_steps <= 1000 else batches.per_epoch
 
@@ -109,7 +109,7 @@ def plain(batches: Batches, rate: Rate, max_steps: int) -> Method:
     return advance
 
 
-def variance_reduced(batches: Batches, max_steps: int) -> Method:
+def variance_reduced(batches: Batches, max_steps: int) -> Rule:
     """Correct each batch's gradient by its error at the epoch's first point (SVRG).
 
     The noise then vanishes at the minimum, so the rate need not. It starts at the inverse of a

@@ -1,4 +1,4 @@
-"""A descent method is a direction times a step rule."""
+"""The ways in which ``minimize`` steps: each is a direction times a rule for its length."""
 
 from __future__ import annotations
 
@@ -44,8 +44,23 @@ class State:
     def newton(self) -> Array:
         return -self.curvature.solve(self.gradient)
 
+    @cached_property
+    def ahead(self) -> State:
+        """The end of Newton's step."""
+        return self.moved(self.newton)
 
-Method = Callable[[State], State | None]
+    @cached_property
+    def stiffness(self) -> Array:
+        """The size of the curvature in each parameter."""
+        return np.abs(self.curvature.matrix.diagonal())
+
+    @cached_property
+    def bulk(self) -> float:
+        """The squared length of the point, in the units of the objective."""
+        return float(self.stiffness.dot(self.point * self.point))
+
+
+Rule = Callable[[State], State | None]
 Direction = Callable[[State], Array]
 Rate = Callable[[int], float]
 
@@ -89,12 +104,12 @@ def secant_scaled() -> Direction:
     return direction
 
 
-def fixed_rate(direction: Direction, rate: Rate) -> Method:
+def fixed_rate(direction: Direction, rate: Rate) -> Rule:
     """Always go ``rate`` times the direction."""
     return lambda state: state.moved(rate(state.steps) * direction(state))
 
 
-def line_search(direction: Direction) -> Method:
+def line_search(direction: Direction) -> Rule:
     """Shorten a step until it lowers the objective; lengthen one that ends on a steep slope."""
 
     def advance(state: State) -> State | None:
