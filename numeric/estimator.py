@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -12,12 +13,26 @@ try:
 except ImportError as error:
     raise ImportError("LinearModel needs scikit-learn: install the 'sklearn' extra") from error
 
+from numeric.data import check_weights, read
 from numeric.linear import fit
 from numeric.linear.solver import squared_error
 from numeric.solvers.outcome import Array
 
 if TYPE_CHECKING:
     from numeric.loss import Loss
+
+
+def _check_kinds(X: Any, **columns: Any) -> None:
+    """Refuse what scikit-learn would misread. Its own checks, whose words callers rely on, do for
+    plain arrays."""
+    given = {name: value for name, value in {"X": X, **columns}.items() if value is not None}
+    plain = [
+        name
+        for name, value in given.items()
+        if issparse(value) or (type(value) is np.ndarray and value.dtype.kind not in "mM")
+    ]
+    if len(plain) < len(given):
+        read(given, "rows", finite=True, convert=False, as_is=plain)
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
@@ -56,6 +71,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows of ``X``, as ``numeric.fit`` does."""
+        _check_kinds(X, y=y, sample_weight=sample_weight)
         X, y = validate_data(self, X, y, accept_sparse="csr", y_numeric=True)
         result = fit(
             self.loss or squared_error(),
@@ -74,14 +90,31 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The raw prediction z for each row."""
         check_is_fitted(self)
+        _check_kinds(X)
         return (
             validate_data(self, X, accept_sparse="csr", reset=False) @ self.coef_ + self.intercept_
         )
 
     def negative_loss(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean loss on these rows, so that greater is better."""
-        losses = (self.loss or squared_error()).value(self.predict(X), y)
-        return -float(np.average(losses, weights=sample_weight))
+        loss, weights = (
+            self.loss or squared_error(),
+            1.0 if sample_weight is None else sample_weight,
+        )
+        given = {"X": X, "y": y, "sample_weight": weights}
+        _, y, weights = read(given, "rows", finite=True, as_is=["X"]).values()
+        if y.ndim != 1:
+            raise ValueError(f"y must hold one number for each row, but its shape is {y.shape}")
+        check_weights(weights, "sample_weight")
+        loss.check_targets(y)
+        weights = np.broadcast_to(weights, y.shape)
+        losses = np.where(weights > 0, loss.value(self.predict(X), y), 0.0)
+        return -float(np.average(losses, weights=weights))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the raw predictions."""
+        _check_kinds(X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

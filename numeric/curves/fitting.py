@@ -13,10 +13,10 @@ from derive.terms.binding import free_variables
 from derive.terms.claim import term
 from numeric.curves.curve import Curve
 from numeric.curves.search import bounds, least_squares
-from numeric.solvers.arrays import finite, sample_weights
+from numeric.data import check_weights
 from numeric.solvers.layout import Layout, read_data
 from numeric.solvers.likelihood import Estimate
-from numeric.solvers.outcome import Array, Trace
+from numeric.solvers.outcome import Array, Trace, Visit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,8 +52,11 @@ def curve_fit(
     Warns:
         ConvergenceWarning: If the result is not a minimum.
     """
-    layout, target = Layout(start), finite(target, "target")
-    whole = _curve(term(model, "model"), layout, read_data(data), target, weights)
+    beside = {"target": target} if weights is None else {"target": target, "weights": weights}
+    layout, arrays = Layout(start), read_data(data, "rows", **beside)
+    shape = np.shape(target)
+    target, weights = arrays.pop("target"), arrays.pop("weights", None)
+    whole = _curve(term(model, "model"), layout, arrays, target, weights)
     with np.errstate(all="ignore"):
         curve = _counted(whole, layout)
         ending, (visits, inverse, residuals), rank = least_squares(curve, layout)
@@ -70,8 +73,8 @@ def curve_fit(
             params=layout.by_symbol(ending.point),
             stderr=layout.by_symbol(np.sqrt(covariance.diagonal())),
             covariance=covariance,
-            trace=Trace.of(layout.names(curve.model), [(k, *v) for k, v in enumerate(visits)]),
-            residuals=-errors.reshape(target.shape),
+            trace=Trace.of(layout.names(curve.model), [Visit(k, *v) for k, v in enumerate(visits)]),
+            residuals=-errors.reshape(shape),
             residual_sd=float(np.sqrt(variance)),
         )
 
@@ -83,7 +86,8 @@ def _curve(model: sp.Expr, layout: Layout, data: dict, target: Array, weights: A
             raise TypeError(f"{symbol} must be a plain Symbol: write the model for one observation")
     arrays = {f"data[{symbol.name}]": value for symbol, value in data.items() if value.ndim}
     if weights is not None:
-        arrays["weights"] = weights = sample_weights(weights)
+        check_weights(weights)
+        arrays["weights"] = weights
     for name, array in arrays.items():
         if array.shape != target.shape:
             raise ValueError(f"{name} has shape {array.shape}, but target has shape {target.shape}")

@@ -12,7 +12,6 @@ import sympy as sp
 from derive.terms.binding import fold, fresh, substitute
 from numeric.curves.curve import Curve
 from numeric.curves.polish import Linearisation, Polished, Visit, polish
-from numeric.solvers.arrays import finite
 from numeric.solvers.guarded import confirmable
 from numeric.solvers.layout import Layout
 from numeric.solvers.minimizing import pose, solve
@@ -56,7 +55,7 @@ def _searches(curve: Curve, start: Array) -> Iterator[list[Visit]]:
     from scipy import optimize
 
     def residuals(point: Array) -> Array:
-        return curve.residuals(finite(point, "the step")).copy()
+        return curve.residuals(np.asarray_chkfinite(point)).copy()
 
     def jacobian(point: Array) -> Array:
         matrix = curve.jacobian(point)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numeric.loss import Loss
 
 # From predictions and targets to three rows: the losses, and their first and second derivatives.
+# The targets are a vector, or a matrix whose later columns are the loss's data for each row.
 Kernel = Callable[[Array, Array], Array]
 Precision = type[np.floating]
 _PASSES = 8  # in a usual fit
@@ -24,6 +25,16 @@ BROAD = 48
 _LEAST_WORK = 200_000
 # For speed: a group of longer rows leaves the nearest cache, and two BLAS calls then beat one pass.
 LONGEST_SWEPT = 1000
+
+
+def columns_of(targets: Array) -> list[Array]:
+    """The targets proper, and then each kind of data that goes with them."""
+    return [targets] if targets.ndim == 1 else list(map(np.ascontiguousarray, targets.T))
+
+
+def with_targets(targets: Array, others: Array) -> Array:
+    """Other targets with the same data."""
+    return others if targets.ndim == 1 else np.column_stack([others, targets[:, 1:]])
 
 
 class LossKernel:
@@ -37,11 +48,11 @@ class LossKernel:
 
     def __call__(self, predictions: Array, targets: Array) -> Array:
         terms = np.empty((3, len(targets)))
-        self._fill(predictions, targets, terms[0], terms[1], terms[2])
+        self._fill(predictions, *columns_of(targets), terms[0], terms[1], terms[2])
         return terms
 
     @cached_property
-    def loop(self) -> tuple[int, list[Array]] | None:
+    def loop(self) -> tuple[int, list[Any]] | None:
         """The loss's machine code, for the compiled pass."""
         return self._arguments[0].loop()
 
@@ -49,7 +60,8 @@ class LossKernel:
 class Block(NamedTuple):
     """Rows of the design. With ``intercept``, a last column of ones is implied.
 
-    A tiny design also comes ``padded`` with that column, which saves calls in every pass.
+    A tiny design also comes ``padded`` with that column, which saves calls in every pass. The
+    ``place`` of a block that is in memory tells it from the others of its pass.
     """
 
     X: Any
@@ -110,7 +122,7 @@ class Block(NamedTuple):
     def normal_product(self, factors: Array, vector: Array) -> Array:
         """Σ factor · row rowᵀ, times ``vector``."""
         short = self.X.shape[1] <= LONGEST_SWEPT and suits(self.X)
-        swept = sweep(None, self.X, self.y, factors, vector, 1) if short else None
+        swept = sweep(None, self.X, [factors], factors, None, vector, 1) if short else None
         if swept is None:
             return self.transposed(factors * self.times(vector))
         total = factors.dot(swept.terms[1])
@@ -119,7 +131,8 @@ class Block(NamedTuple):
     def swept(self, kernel: Kernel, point: Array, order: int) -> Swept | None:
         """The compiled pass, if this block and this kernel allow it."""
         if self.padded is None and isinstance(kernel, LossKernel) and suits(self.X) and kernel.loop:
-            return sweep(kernel.loop, self.X, self.y, self.weights, point, order)
+            targets = columns_of(self.y)
+            return sweep(kernel.loop, self.X, targets, self.weights, self.offset, point, order)
         return None
 
     def weighted(self, terms: Array) -> Array:

@@ -8,27 +8,27 @@ import numpy as np
 import sympy as sp
 
 from derive.methods.differentiation import differentiate
-from numeric.linear.blocks import Kernel
+from numeric.linear.blocks import Kernel, columns_of
 from numeric.solvers.guarded import Guarded
 from numeric.solvers.outcome import Array
 from numeric.solvers.smoothing import WIDTH, rounded, written_out
 
 
 @lru_cache(maxsize=64)
-def _family(expr: sp.Expr, z: sp.Symbol, y: sp.Symbol) -> Guarded:
+def _family(expr: sp.Expr, z: sp.Symbol, *others: sp.Symbol) -> Guarded:
     value = rounded(expr, (z,))
     slope = differentiate(value, z)
-    return Guarded((z, y, WIDTH), tuple(map(written_out, (value, slope, differentiate(slope, z)))))
+    formulas = tuple(map(written_out, (value, slope, differentiate(slope, z))))
+    return Guarded((z, *others, WIDTH), formulas)
 
 
-def with_rounded_kinks(
-    loss: tuple[sp.Expr, sp.Symbol, sp.Symbol], width: float, predictions: Array, targets: Array
-) -> Array:
-    """The terms of a loss, given as its formula, z and y, with its kinks rounded over a width."""
-    return np.array(_family(*loss)(predictions, targets, width, careful=False))
+def with_rounded_kinks(loss: tuple, width: float, predictions: Array, targets: Array) -> Array:
+    """The terms of a loss, given as its formula and symbols, with kinks rounded over a width."""
+    return np.array(_family(*loss)(predictions, *columns_of(targets), width, careful=False))
 
 
 def stretched(kernel: Kernel, factor: float, predictions: Array, targets: Array) -> Array:
     """The terms of a loss whose bend about the target is ``factor`` times as wide."""
-    terms = kernel(targets + (predictions - targets) / factor, targets)
+    centres = columns_of(targets)[0]
+    terms = kernel(centres + (predictions - centres) / factor, targets)
     return terms * np.array([[factor], [1], [1 / factor]])

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from numeric.data import column_names
 from numeric.linear.blocks import LossKernel
 from numeric.linear.conditioning import moments
-from numeric.linear.inputs import read, strength
+from numeric.linear.inputs import bound, read_rows, strength
 from numeric.linear.problem import Problem
 from numeric.linear.results import Fit, Path
 from numeric.linear.solver import Solver
 from numeric.linear.subsets import Subsets
-from numeric.solvers.arrays import check_limits
+from numeric.solvers.driver import check_limits
 from numeric.solvers.outcome import Array, Ending
 from numeric.solvers.progress import Progress
 
@@ -35,11 +36,13 @@ def fit(
     l1: float = 0,
     l0: float = 0,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
     tolerance: float = _TOLERANCE,
     max_steps: int = _MAX_STEPS,
+    **parameters: Any,
 ) -> Fit:
-    """Minimise mean loss(Xw + b, y) + l2/2·‖w‖² + l1·‖w‖₁ + l0·‖w‖₀ over w and b.
+    """Minimise mean loss(Xw + b + offset, y) + l2/2·‖w‖² + l1·‖w‖₁ + l0·‖w‖₀ over w and b.
 
     Args:
         loss: Any ``Loss``, smooth or kinked. If it is not convex, the minimum is a local one.
@@ -50,17 +53,20 @@ def fit(
         l0: The price of each column that is used. The search is exact for up to 15 columns, and
             is by hard thresholding beyond; ``Fit.method`` says which.
         weights: One for each row; the mean is then a weighted one.
+        offset: What is added to each row's prediction, such as the log of its exposure.
         intercept: Whether to fit b, which is never penalised.
         tolerance: Stop when the objective can fall by no more than this share of the rows'
             dispersion, the mean squared slope of the loss over its mean curvature.
         max_steps: The most Newton steps to take.
+        **parameters: For any other symbol of the loss, a number or one for each row.
 
     Warns:
         ConvergenceWarning: If the result is not a minimum, as when the classes are separable.
     """
     check_limits(tolerance, max_steps)
     l2, l1, l0 = strength(l2, "l2"), strength(l1, "l1"), strength(l0, "l0")
-    rows, names = read(loss, X, ys, weights, intercept)
+    loss, names = bound(loss, parameters), column_names(X)
+    rows = read_rows(loss, X, ys, weights, offset, intercept, not (l1 or l0 or loss.kinked))
     problem = Problem(loss, LossKernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     with np.errstate(all="ignore"), rows.threads(), Progress("fit") as progress:
         if l0:
@@ -83,9 +89,11 @@ def fit_path(
     l2: float = 0,
     l1: float = 0,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
     tolerance: float = _TOLERANCE,
     max_steps: int = _MAX_STEPS,
+    **parameters: Any,
 ) -> Path:
     """Fit at each of a falling sequence of penalties, each from the one before.
 
@@ -100,9 +108,11 @@ def fit_path(
         l2: A ridge penalty that is held fixed, which makes an ``"l1"`` path the elastic net's.
         l1: A lasso penalty that is held fixed.
         weights: As for ``fit``.
+        offset: As for ``fit``.
         intercept: As for ``fit``.
         tolerance: As for ``fit``.
         max_steps: As for ``fit``, at each strength.
+        **parameters: As for ``fit``.
     """
     check_limits(tolerance, max_steps)
     fixed = {"l2": strength(l2, "l2"), "l1": strength(l1, "l1"), "l0": 0.0}
@@ -110,7 +120,9 @@ def fit_path(
         raise ValueError(f"penalty must be 'l1', 'l2' or 'l0': got {penalty!r}")
     if fixed[penalty]:
         raise ValueError(f"{penalty} varies along this path: pass its values as strengths")
-    rows, names = read(loss, X, ys, weights, intercept)
+    loss, names = bound(loss, parameters), column_names(X)
+    lasting = penalty == "l2" and not (l1 or loss.kinked)
+    rows = read_rows(loss, X, ys, weights, offset, intercept, lasting)
     problem = Problem(loss, LossKernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     fits: list[Fit] = []
     with np.errstate(all="ignore"), rows.threads(), Progress("fit_path") as progress:

@@ -3,98 +3,89 @@
 from __future__ import annotations
 
 import math
-import sys
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from numeric.linear.blocks import Block
+from numeric.data import check_weights, read
+from numeric.linear.blocks import Block, columns_of
 from numeric.linear.rows import DaskRows, Rows
-from numeric.solvers.arrays import real_array, sample_weights
+from numeric.loss import Loss
 
-if TYPE_CHECKING:
-    from numeric.loss import Loss
-
-
-def _is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
+# A design of up to this many entries is copied for the standard errors: 8 MB, and one pass.
+_COPIED = 1 << 20
 
 
-def design(X: Any) -> tuple[Any, tuple[str, ...] | None]:
-    """``X`` as a 2-D dense, CSR or Dask array, and the names of its columns if it has any."""
-    names = tuple(map(str, X.columns)) if hasattr(X, "columns") else None
-    sparse = sys.modules.get("scipy.sparse")
-    if type(X) is np.ndarray and X.dtype.kind in "fiub":
-        pass  # Blocks are converted to float64 one at a time.
-    elif _is_dask(X):
-        X = _sized(X)
-    elif sparse is not None and sparse.issparse(X):
-        real_array(X.dtype.type(0), "X")
-        X = sparse.csr_array(X)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-    else:
-        X = real_array(X, "X")
-    if X.ndim != 2:
-        advice = ": for a single feature, pass X.reshape(-1, 1)" if X.ndim == 1 else ""
-        raise ValueError(f"X must have rows and columns, but its shape is {X.shape}{advice}")
-    return X, names
-
-
-def _sized(data: Any) -> Any:
-    if hasattr(data, "to_dask_array"):
-        return data.to_dask_array(lengths=True)
-    return data.copy().compute_chunk_sizes() if math.isnan(data.size) else data
-
-
-def read(
-    loss: Loss, X: Any, y: Any, weights: Any, intercept: bool
-) -> tuple[Rows, tuple[str, ...] | None]:
-    """Check all but the entries of ``X``: those show in the first pass, at no cost."""
+def bound(loss: Loss, parameters: dict[str, Any]) -> Loss:
+    """The loss with a value, or one for each row, for all its parameters."""
     if not hasattr(loss, "block"):
         raise TypeError(f"loss must be a numeric.Loss(expr, z, y), not {type(loss).__name__}")
-    X, names = design(X)
+    loss = loss.bind(parameters) if parameters else loss
+    for missing in loss.parameters:
+        raise ValueError(
+            f"the loss needs a value for {missing}: pass {missing}=..., a number or one for each "
+            "row, or use loss.bind"
+        )
+    return loss
+
+
+def read_rows(
+    loss: Loss, X: Any, y: Any, weights: Any, offset: Any, intercept: bool, lasting: bool
+) -> Rows:
+    """Check all but the entries of ``X``: those show in the first pass, at no cost.
+
+    Rows that are ``lasting`` are to be read again after the caller has had time to change them.
+    """
+    given = {"X": X, "y": y}
+    if weights is not None:
+        given["weights"] = weights
+    if offset is not None:
+        given["offset"] = offset
+    data = {f"the loss's {p.name}": loss.data[p.name] for p in loss.varying}
+    arrays = read(given | data, "rows", design="X", finite=True)
+    X = arrays.pop("X")
     if X.shape[0] == 0:
         raise ValueError("X is empty: there are no rows to fit")
     if X.shape[1] == 0 and not intercept:
         raise ValueError("X has no columns and there is no intercept: there is nothing to fit")
-    y = _column(y, "y", X)
-    if weights is not None:
-        weights = _column(weights, "weights", X)
-    if _is_dask(X):
-        rows: Rows = DaskRows(X.rechunk({1: -1}), y, weights, bool(intercept), 0.0)
+    if offset is not None and not arrays["offset"].ndim:
+        arrays["offset"] = arrays["offset"] + 0 * arrays["y"]
+    for name, array in arrays.items():
+        if array.ndim != 1:
+            raise ValueError(
+                f"{name} must hold one number for each of the {X.shape[0]} rows of X, "
+                f"but its shape is {array.shape}"
+            )
+    lazy = hasattr(X, "dask")
+    copied = lasting and not lazy and X.size <= _COPIED
+    if copied:
+        X = X.copy("K") if isinstance(X, np.ndarray) else X.copy()
+    if not lazy:
+        arrays = {n: np.array(a, order="C", copy=copied or None) for n, a in arrays.items()}
+    y, weights, offset = arrays["y"], arrays.get("weights"), arrays.get("offset")
+    if data:
+        y = np.stack([y, *(arrays[name] for name in data)]).T
+    if lazy:
+        y = y.rechunk({1: -1}) if data else y
+        rows: Rows = DaskRows(X, y, weights, bool(intercept), 0.0, offset=offset)
         (rows.mass,) = rows.select([]).total(partial(_checked_mass, loss))
     else:
         (mass,) = _checked_mass(loss, Block(X, y, weights, False))
-        rows = Rows(X, y, weights, bool(intercept), mass)
+        rows = Rows(X, y, weights, bool(intercept), mass, offset=offset)
+        rows.witness = rows.glance() if lasting and not copied else None
     if not rows.mass:
         raise ValueError("the weights are all zero")
-    return rows, names
-
-
-def _column(values: Any, name: str, X: Any) -> Any:
-    values = _sized(values) if _is_dask(values) and _is_dask(X) else real_array(values, name)
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.shape != X.shape[:1]:
-        raise ValueError(
-            f"{name} must hold one number for each of the {X.shape[0]} rows of X, "
-            f"but its shape is {values.shape}"
-        )
-    if not _is_dask(X):
-        return np.ascontiguousarray(values)
-    import dask.array
-
-    return dask.array.asarray(values).astype(float).rechunk((X.chunks[0],))
+    return rows
 
 
 def _checked_mass(loss: Loss, block: Block) -> tuple[float]:
-    loss.check_targets(block.y)
+    target, *data = columns_of(block.y)
+    loss.check_targets(target, **{p.name: c for p, c in zip(loss.varying, data, strict=True)})
     if block.weights is None:
         return (float(len(block.y)),)
-    return (float(sample_weights(block.weights).sum()),)
+    check_weights(block.weights)
+    return (float(block.weights.sum()),)
 
 
 def strength(value: float, name: str) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from numeric.linear.inputs import design
+from numeric.data import column_names, read
 from numeric.linear.problem import Problem
 from numeric.linear.solver import MAX_HESSIAN
 from numeric.solvers.outcome import Array, Outcome
@@ -24,7 +24,8 @@ _SHOWN = 60  # rows of a summary
 class Fit(Outcome):
     """A fitted linear predictor. Printing it gives a summary.
 
-    Standard errors are computed on first use, so a fit keeps a reference to its data.
+    Standard errors are computed on first use, so a fit keeps its data: a copy, or beyond about a
+    million entries a reference.
 
     Attributes:
         coef: One slope for each column.
@@ -54,14 +55,17 @@ class Fit(Outcome):
         """The data frame's column names, or ``x0``, ``x1`` and so on."""
         return self._names or tuple(f"x{k}" for k in range(len(self.coef)))
 
-    def predict(self, X: Any) -> Any:
-        """The raw prediction z for each row of ``X``; for a Dask array, a Dask array."""
-        X, names = design(X)
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
+        """The raw prediction z for each row of ``X``, plus any ``offset``; lazily for Dask."""
+        given = {"X": X, "offset": 0.0 if offset is None else offset}
+        names, (X, offset) = column_names(X), read(given, "rows", design="X").values()
+        if offset.ndim > 1:
+            raise ValueError(f"offset must be a vector, but its shape is {offset.shape}")
         if names and self._names and names != self._names:
             raise ValueError(f"X has the columns {names}, but the fit was to {self._names}")
         if X.shape[1] != len(self.coef):
             raise ValueError(f"X has {X.shape[1]} columns, but the fit was to {len(self.coef)}")
-        return X @ self.coef + self.intercept
+        return X @ self.coef + (self.intercept + offset)
 
     @cached_property
     def errors(self) -> Errors:
@@ -75,14 +79,15 @@ class Fit(Outcome):
         """The covariance of the slopes and, last, the intercept.
 
         Args:
-            kind: ``"information"`` takes the loss to be a negative log-likelihood. ``"dispersion"``
-                scales that by the residual variance. ``"sandwich"`` holds for any smooth loss. The
-                default is ``errors``.
+            kind: ``"information"`` takes the loss to be a negative log-likelihood, and weights to
+                count rows. ``"dispersion"`` estimates the loss's scale from Pearson's residuals.
+                ``"sandwich"`` holds for any smooth loss. The default is ``errors``, with the scale
+                of the weights ignored.
 
         Raises:
             ValueError: If the fit has no standard errors, with the reason.
         """
-        return self._inference(kind or self.errors)[0]
+        return self._inference(kind)[0]
 
     @property
     def stderr(self) -> Array:
@@ -108,11 +113,15 @@ class Fit(Outcome):
             return "the loss has kinks, so its curvature says nothing of the coefficients' spread"
         return f"there are over {MAX_HESSIAN} columns" if len(self.coef) > MAX_HESSIAN else None
 
-    def _inference(self, kind: Errors) -> tuple[Array, int]:
-        from numeric.linear.inference import covariance
+    def _inference(self, kind: Errors | None) -> tuple[Array, int]:
+        from numeric.linear.inference import common_weight, covariance
 
         if obstacle := self._obstacle():
             raise ValueError(f"there are no standard errors: {obstacle}")
+        if kind is None:
+            matrix, freedom = self._inference(self.errors)
+            unit = common_weight(self._problem) if self.errors == "information" else 1.0
+            return (unit or 1.0) * matrix, freedom
         if kind not in self._covariances:
             with np.errstate(all="ignore"), self._problem.rows.threads():
                 self._covariances[kind] = covariance(
@@ -133,7 +142,7 @@ class Fit(Outcome):
         }
         note = self._obstacle()
         if note is None:
-            matrix, freedom = self._inference(self.errors)
+            matrix, freedom = self._inference(None)
             columns["stderr"] = errors = np.sqrt(matrix.diagonal())
             note = self.errors
             if not self.l2:  # A shrunken coefficient has no such test.

@@ -23,7 +23,7 @@ class RowSpace:
 
     def __init__(self, problem: Problem) -> None:
         rows = problem.rows
-        X = rows.whole()
+        X = rows.whole().X
         X = X.toarray() if rows.sparse else X
         self._centre = np.average(X, 0, rows.weights) * rows.intercept
         # With the largest columns first, rounding errs in proportion to each column's own size.
@@ -32,7 +32,7 @@ class RowSpace:
         X -= self._centre[order]
         basis, triangle = qr(X.T, overwrite_a=True, mode="economic", check_finite=False)
         self._basis = basis[np.argsort(order)]
-        reduced = Rows(triangle.T, rows.y, rows.weights, rows.intercept, rows.mass)
+        reduced = replace(rows, X=triangle.T, columns=None)
         self.problem = replace(problem, rows=reduced)
 
     @staticmethod

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from numeric.compiled.threads import in_threads, worker_count
-from numeric.linear.blocks import LONGEST_SWEPT, Block
+from numeric.linear.blocks import LONGEST_SWEPT, Block, columns_of
 from numeric.linear.sweep import GROUP, suits
 from numeric.solvers.outcome import Array
 
@@ -36,6 +36,8 @@ class Rows:
         columns: The columns that each block keeps, if not all.
         centre: What is then subtracted from them. A sparse design centres only full columns.
         transform: What the centred block, with its intercept, is then multiplied by.
+        offset: What is added to each row's prediction.
+        witness: A ``glance`` at the time of the fit, if the arrays are still the user's own.
     """
 
     X: Any
@@ -46,7 +48,10 @@ class Rows:
     columns: Any = None
     centre: Array | None = None
     transform: Array | None = None
+    offset: Any = None
+    witness: Array | None = None
     _kept: dict[tuple[int, int], Block] = field(default_factory=dict, init=False)
+    placed = True
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -69,27 +74,39 @@ class Rows:
         """The same rows with only some of the original columns."""
         return replace(self, columns=np.asarray(columns, int))
 
-    def every(self, stride: int, offset: int = 0) -> Self | None:
+    def every(self, stride: int, first: int = 0) -> Self | None:
         """One row in ``stride``, if reading those alone is cheap and they carry any weight."""
-        part = slice(offset, None, stride)
-        X, y = self.X[part], np.ascontiguousarray(self.y[part])
-        weights = None if self.weights is None else self.weights[part]
+        X, y, weights, offset = self._sliced(slice(first, None, stride))
         mass = len(y) if weights is None else float(weights.sum())
-        return replace(self, X=X, y=y, weights=weights, mass=mass) if mass else None
+        y = np.asfortranarray(y)
+        return replace(self, X=X, y=y, weights=weights, offset=offset, mass=mass) if mass else None
 
-    def whole(self) -> Any:
-        """All the rows as one matrix, which may be the user's own."""
-        return self._block(self.X, self.y, self.weights).X
+    def whole(self) -> Block:
+        """All the rows as one block, whose matrix may be the user's own."""
+        return self._block(self.X, self.y, self.weights, self.offset)
+
+    def some(self, count: int) -> Block:
+        """The targets and offsets of about ``count`` rows from all over the data."""
+        part = slice(None, None, max(1, len(self) // count))
+        offset = None if self.offset is None else np.asarray(self.offset[part])
+        return Block(None, np.asarray(self.y[part], order="F"), None, False, offset=offset)
 
     def some_targets(self, count: int) -> Array:
-        """About ``count`` targets from all over the data."""
-        return np.ascontiguousarray(self.y[:: max(1, len(self) // count)], dtype=float)
+        """What the slopes and the intercept are to predict, in about ``count`` rows."""
+        some = self.some(count)
+        return columns_of(some.y)[0] - (0.0 if some.offset is None else some.offset)
 
     def spread(self) -> float:
         """How far the targets usually lie from their median, or some size that is not zero."""
         targets = self.some_targets(1024)
         distances = np.abs(targets - np.median(targets))
         return float(np.median(distances) or distances.mean() or abs(targets[0]) or 1.0)
+
+    def glance(self) -> Array:
+        """A copy of a few entries of each column, in which a change of units or order shows."""
+        if self.sparse:
+            return self.X.data[:: 1 + self.X.nnz // _TINY].copy()
+        return self.X[:: 1 + len(self) // 16].copy()
 
     def total(self, visit: Visitor, combine: Combiner = add, *, once: bool = False) -> Sums:
         """One pass: ``visit`` on every block, combined part by part in a fixed order.
@@ -105,7 +122,7 @@ class Rows:
         if once and self._in_place and self.width > LONGEST_SWEPT and len(self) <= _BLOCK_ROWS:
             # Products with so few rows are too short for our threads to pay, but not for BLAS's.
             with _blas().limit(limits=worker_count()):
-                return visit(self._block(self.X, self.y, self.weights))
+                return visit(self.whole())
         if once and self._in_place:
             count = max(min(count, worker_count()), -(-len(self) // _BLOCK_ROWS))
         shares = min(count, 4 * worker_count())
@@ -131,11 +148,11 @@ class Rows:
         """The whole design as one block, if it is so tiny that calls cost more than a copy."""
         if self.entries > _TINY or not isinstance(self.X, np.ndarray):
             return None
-        block = self._block(self.X, self.y, self.weights)
+        block = self.whole()
         rows, width = block.X.shape
         padded = np.empty((width + block.intercept, rows)).T
         padded[:, :width], padded[:, width:] = block.X, 1.0
-        return Block(padded[:, :width], block.y, block.weights, block.intercept, padded)
+        return block._replace(X=padded[:, :width], padded=padded)
 
     @cached_property
     def _in_place(self) -> bool:
@@ -159,13 +176,16 @@ class Rows:
     def _part(self, rows: slice) -> Block:
         if (key := (rows.start, rows.stop)) in self._kept:
             return self._kept[key]
-        weights = None if self.weights is None else self.weights[rows]
-        block = self._block(self.X[rows], self.y[rows], weights)._replace(place=key)
+        X, y, weights, offset = self._sliced(rows)
+        block = self._block(X, y, weights, offset, key if self.placed else None)
         if self.sparse and self.transform is None:
             self._kept[key] = block  # Slicing a sparse matrix takes longer than a product with it.
         return block
 
-    def _block(self, X: Any, y: Array, weights: Array | None) -> Block:
+    def _sliced(self, rows: slice) -> list[Any]:
+        return [a if a is None else a[rows] for a in (self.X, self.y, self.weights, self.offset)]
+
+    def _block(self, X: Any, y: Array, weights: Any, offset: Any, place: Any = None) -> Block:
         if self.columns is not None:
             X = X[:, self.columns]
         if isinstance(X, np.ndarray) and X.itemsize not in X.strides:
@@ -175,16 +195,16 @@ class Rows:
             X = X - self.centre
         elif self.centre is not None:
             X = type(X)((X.data - self.centre[X.indices], X.indices, X.indptr), shape=X.shape)
-        block = Block(X, y, weights, self.intercept)
+        block = Block(X, y, weights, self.intercept, None, offset, place)
         if self.transform is None:
             return block
-        return Block(block.times(self.transform), y, weights, False)
+        return block._replace(X=block.times(self.transform), intercept=False)
 
 
 class DaskRows(Rows):
     """A design in Dask arrays with matching row chunks. Only sums come back from the workers."""
 
-    def every(self, stride: int, offset: int = 0) -> None:
+    def every(self, stride: int, first: int = 0) -> None:
         return None
 
     def threads(self) -> AbstractContextManager[Any]:
@@ -193,21 +213,31 @@ class DaskRows(Rows):
     def total(self, visit: Visitor, combine: Combiner = add, *, once: bool = False) -> Sums:
         import dask
 
-        template = Rows(None, None, None, self.intercept, self.mass, self.columns, self.centre)
-        task = dask.delayed(partial(_on_chunk, replace(template, transform=self.transform), visit))
-        arrays = [array for array in (self.X, self.y, self.weights) if array is not None]
-        chunks = zip(self.X.chunks[0], *(a.to_delayed().ravel() for a in arrays), strict=True)
-        parts = [task(combine, *chunk) for size, *chunk in chunks if size]
+        shape = self.columns, self.centre, self.transform
+        template = _Chunk(None, None, None, self.intercept, self.mass, *shape)
+        task = dask.delayed(partial(_on_chunk, template, visit, combine))
+        pieces = [
+            [None] * self.X.numblocks[0] if array is None else array.to_delayed().ravel()
+            for array in (self.X, self.y, self.weights, self.offset)
+        ]
+        parts = [
+            task(*chunk) for size, *chunk in zip(self.X.chunks[0], *pieces, strict=True) if size
+        ]
         while len(parts) > 1:
             groups = (parts[k : k + 8] for k in range(0, len(parts), 8))
             parts = [dask.delayed(_combined)(group, combine) for group in groups]
         return parts[0].compute()
 
 
-def _on_chunk(
-    template: Rows, visit: Visitor, combine: Combiner, X: Any, y: Any, weights: Any = None
-) -> Sums:
-    rows = replace(template, X=X, y=np.ascontiguousarray(y, dtype=float), weights=weights)
+class _Chunk(Rows):
+    """One chunk of a Dask array, whose blocks cannot be told from another chunk's."""
+
+    placed = False
+
+
+def _on_chunk(template: Rows, visit: Visitor, combine: Combiner, *chunk: Any) -> Sums:
+    X, y, weights, offset = chunk
+    rows = replace(template, X=X, y=np.asfortranarray(y, float), weights=weights, offset=offset)
     size = -(-len(rows) // rows._block_count())
     return rows._over(visit, combine, [slice(k, k + size) for k in range(0, len(rows), size)])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +23,6 @@ BOTTOMLESS = (
 )
 
 
-@lru_cache(maxsize=64)
 def can_fade(loss: Loss) -> bool:
     """Whether the loss may near a bound that it never reaches, as no piecewise polynomial does."""
     return not piecewise_polynomial(loss.expr, (loss.z,))
@@ -71,10 +70,13 @@ def _reach(point: Array, direction: Array, block: Block) -> tuple[float, ...]:
 def _rises(
     kernel: Kernel, point: Array, direction: Array | None, far: float, slack: float, block: Block
 ) -> tuple[int]:
-    predictions = block.times(point)
+    predictions = block.predict(point)
     moves = np.ones_like(predictions) if direction is None else block.times(direction)
     moves[np.abs(moves) < slack] = 0
     lengths = (0, far * 1e-3, far)
-    losses = [block.weighted(kernel(predictions + t * moves, block.y)[0]) for t in lengths]
-    limit = losses[0] + 8 * EPSILON * np.abs(losses[0])
-    return (int(np.count_nonzero(~(np.maximum(losses[1], losses[2]) <= limit))),)
+    losses = np.array(
+        [block.weighted(kernel(predictions + t * moves, block.y)[0]) for t in lengths]
+    )
+    # From a far start a loss may dip and then rise, and yet stay below where it began.
+    limits = losses[:-1] + 8 * EPSILON * np.abs(np.nan_to_num(losses[:-1]))
+    return (int(np.count_nonzero(~(losses[1:] <= limits))),)

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 import sympy as sp
 
-from numeric.linear.blocks import Kernel, LossKernel
+from numeric.linear.blocks import Kernel, LossKernel, columns_of
 from numeric.linear.conditioning import check_entries, conditioned
 from numeric.linear.conjugate import ConjugateLasso, ConjugateRidge
 from numeric.linear.easing import stretched, with_rounded_kinks
@@ -123,7 +123,9 @@ class Solver:
     def _or_from_least_squares(self, ending: Ending) -> Ending:
         """A robust loss is flat far from the data, and has local minima there."""
         problem, loss = self._problem, squared_error()
-        squares = replace(problem, loss=loss, kernel=LossKernel(loss, len(problem.rows)))
+        rows = problem.rows
+        rows = rows if rows.y.ndim == 1 else replace(rows, y=rows.y[:, 0])
+        squares = replace(problem, loss=loss, kernel=LossKernel(loss, len(rows)), rows=rows)
         guess = Solver(squares, self._progress).solve(problem.l2, 0.0).point
         if not np.isfinite(problem.expand(guess).value):
             return ending
@@ -138,8 +140,8 @@ class Solver:
         ending = self._smooth(kernel, start, _PATIENCE)
         if ending.status is not Status.STEP_LIMIT or problem.max_steps <= _PATIENCE:
             return ending
-        targets, point, factors = problem.rows.some_targets(1024), ending.point, [1.0]
-        peak = kernel(targets, targets)[2].mean()
+        targets, point, factors = problem.rows.some(1024).y, ending.point, [1.0]
+        peak = kernel(columns_of(targets)[0], targets)[2].mean()
         # Widen the bend until a good share of the rows are in it.
         while len(factors) < 16:
             here = replace(problem, kernel=partial(stretched, kernel, factors[0])).expand(point)
@@ -157,7 +159,7 @@ class Solver:
 
     def _kinked(self, start: Array | None) -> Ending:
         problem, loss = self._problem, self._problem.loss
-        formula = loss.expr, loss.z, loss.y
+        formula = loss.expr, loss.z, loss.y, *loss.varying
 
         def solve(width: float, point: Array) -> Ending:
             # So narrow a rounding has little to add, and its steps may be lost in rounding error.

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from numeric.linear.blocks import Block
+from numeric.linear.blocks import Block, columns_of
 from numeric.linear.hessian import WorkingHessian
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
@@ -28,17 +28,23 @@ def constant_start(problem: Problem) -> Array:
     start = np.zeros(problem.size)
     if problem.quadratic:
         return start
-    targets = problem.rows.some_targets(48 if len(problem.rows) < 4096 else 1024)
+    some = problem.rows.some(48 if len(problem.rows) < 4096 else 1024)
+    targets, *data = columns_of(some.y)
     ordered = sorted(targets.tolist())
-    mean = sum(ordered) / len(ordered)
-    guesses = [0.0, mean, ordered[len(ordered) // 2], 1.0, -1.0]
+    count, mean = len(ordered), sum(ordered) / len(ordered)
+    guesses = [0.0, mean, ordered[count // 2], 1.0, -1.0]
     if mean > 0:
         guesses += [math.log(mean), 1 / mean, -1 / mean]
     else:
         guesses += [math.atanh(max(mean, -0.999)) * 2]
-    every = np.empty((len(guesses), len(targets)))
-    every[:] = targets
-    terms = problem.kernel(np.array(guesses).repeat(len(targets)), every.ravel())
+    # The loss's own data may act as an offset too.
+    shifts = data if some.offset is None else [*data, some.offset]
+    ends = [end for shift in shifts for end in (shift.min(), shift.mean(), shift.max())]
+    guesses += [guess - end for guess in guesses for end in ends]
+    predictions = np.array(guesses).repeat(count)
+    if some.offset is not None:
+        predictions += np.tile(some.offset, len(guesses))
+    terms = problem.kernel(predictions, np.concatenate([some.y] * len(guesses)))
     losses = np.add.reduce(terms.reshape(3, len(guesses), -1), 2).T.tolist()
     defined = [
         (row[0], z) for row, z in zip(losses, guesses, strict=True) if math.isfinite(sum(row))

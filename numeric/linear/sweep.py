@@ -26,8 +26,9 @@ _CHUNK = 4
 _VECTOR = f"<{_CHUNK} x double>"
 _TILE_ENTRIES = 1 << 10  # two tiles fit the smallest cache
 _LEAST_ENTRIES = 1 << 14  # below which the call costs more than it saves
-_SIZES = ("rows", "width", "stride", "chunks", "tile", "weighted", "order")
-_ARRAYS = ("X", "y", "weights", "slopes", "z", "terms", "sums")
+_SIZES = ("rows", "width", "stride", "chunks", "tile", "weighted", "shifted", "order")
+_ARRAYS = ("X", "y", "weights", "offset", "slopes", "z", "terms", "sums")
+_ONES, _ZEROS = np.ones(1), np.zeros(_CHUNK)
 
 
 class Swept(NamedTuple):
@@ -52,10 +53,11 @@ def suits(X: Any) -> bool:
 
 
 def sweep(
-    loop: tuple[int, Sequence[Array]] | None,
+    loop: tuple[int, Sequence[Array | None]] | None,
     X: Array,
-    y: Array,
+    targets: Sequence[Array],
     weights: Array | None,
+    offset: Array | None,
     point: Array,
     order: int,
 ) -> Swept | None:
@@ -64,8 +66,9 @@ def sweep(
     Args:
         loop: As ``Loss.loop`` gives it. With none, a row's slope is its prediction.
         X: A block that ``suits``.
-        y: Its targets.
+        targets: Its targets, and the data for each of the loss's parameters that varies.
         weights: Its weights.
+        offset: What is added to its predictions.
         point: The slopes, and the intercept if there is one.
         order: 0 for the terms alone, 1 for the gradient too, and 2 for the Gram matrix as well.
     """
@@ -77,11 +80,14 @@ def sweep(
     tile = GROUP * max(1, _TILE_ENTRIES // (GROUP * width))
     # The rows of the sums: the gradient, the column sums under the curvatures, and the Gram matrix.
     terms, sums = np.empty((3, rows)), np.zeros((2 + size * (order == 2), size + _CHUNK))
-    weighted = weights is not None
-    arrays = [np.ascontiguousarray(a, float) for a in (y, weights if weighted else np.ones(1))]
-    arrays = [X, *arrays, slopes, np.empty(tile), terms, sums, *settings]
-    sizes = rows, width, X.strides[0] // X.itemsize, size // _CHUNK, tile, weighted, order
-    doubtful = _compiled(len(settings))(address, *sizes, *(a.ctypes.data for a in arrays))
+    y, *data = targets
+    vectors = [_ONES if weights is None else weights, _ZEROS if offset is None else offset]
+    arrays = [X, *map(np.ascontiguousarray, (y, *vectors)), slopes, np.empty(tile), terms, sums]
+    arrays += [data.pop(0) if setting is None else setting for setting in settings]
+    flags = weights is not None, offset is not None, order
+    sizes = rows, width, X.strides[0] // X.itemsize, size // _CHUNK, tile, *flags
+    compiled = _compiled(tuple(setting is None for setting in settings))
+    doubtful = compiled(address, *sizes, *(a.ctypes.data for a in arrays))
     if doubtful or not np.isfinite(sums[:2]).all():
         return None
     if order < 2:
@@ -100,20 +106,20 @@ def _layout(width: int) -> tuple[Any, int]:
 
 
 @cache
-def _compiled(settings: int) -> Callable[..., int]:
+def _compiled(varying: tuple[bool, ...]) -> Callable[..., int]:
     from numeric.compiled.kernel import compile_source
 
     types = [ctypes.c_void_p, *[ctypes.c_int64] * len(_SIZES)]
-    types += [ctypes.c_void_p] * (len(_ARRAYS) + settings)
-    return compile_source(_Source(settings).text, types)
+    types += [ctypes.c_void_p] * (len(_ARRAYS) + len(varying))
+    return compile_source(_Source(varying).text, types)
 
 
 class _Source:
-    """The LLVM function behind ``sweep``, for a loss with so many hyperparameters."""
+    """The LLVM function behind ``sweep``, for a loss whose parameters vary by row or not."""
 
-    def __init__(self, settings: int) -> None:
+    def __init__(self, varying: tuple[bool, ...]) -> None:
         self._names, self._block = count(), "entry"
-        extra = [f"ptr %setting{k}" for k in range(settings)]
+        extra = [f"ptr %setting{k}" for k in range(len(varying))]
         arguments = [*(f"i64 %{n}" for n in _SIZES), *(f"ptr %{n}" for n in _ARRAYS), *extra]
         self._lines = [
             "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)",
@@ -133,7 +139,9 @@ class _Source:
             z = self._value(f"select i1 %lossless, ptr {self._at(slopes, first)}, ptr %z")
             self._predict(first, end, z)
             pointers = [f"ptr {self._at(p, first)}" for p in ("%y", "%terms", slopes, curvatures)]
-            listed = ", ".join([f"ptr {z}", pointers[0], *extra, *pointers[1:]])
+            places = [self._at(f"%setting{k}", first if v else 0) for k, v in enumerate(varying)]
+            settings = [f"ptr {place}" for place in places]
+            listed = ", ".join([f"ptr {z}", pointers[0], *settings, *pointers[1:]])
             length = self._index("sub", end, first)
             self._branch("%lossless", "gradient", "loss")
             doubtful = self._value(f"call i1 %loop({listed}, i64 {length})")
@@ -158,7 +166,10 @@ class _Source:
                 a, b, c, d = totals[k : k + _CHUNK]
                 pairs = [self._fold(*two, (0, 4, 2, 6), (1, 5, 3, 7)) for two in ((a, b), (c, d))]
                 products = self._fold(pairs[0], pairs[1], (0, 1, 4, 5), (2, 3, 6, 7))
-                predictions = self._value(f"fadd {_VECTOR} {products}, {self._spread(intercept)}")
+                shift = self._index("mul", self._index("add", row, k), "%shifted")
+                offset = self._load(self._at("%offset", shift))
+                constant = self._value(f"fadd {_VECTOR} {offset}, {self._spread(intercept)}")
+                predictions = self._value(f"fadd {_VECTOR} {products}, {constant}")
                 self._store(predictions, self._at(z, self._index("sub", row, first), k))
 
     def _accumulate(self, first: str, end: str, terms: str, sums: str) -> None:

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from numeric.solvers.judgement import Judge
 from numeric.solvers.method import Method, Point
 from numeric.solvers.outcome import Ending, Status
 from numeric.solvers.progress import Progress
+
+
+def check_limits(tolerance: float, max_steps: int) -> None:
+    """Refuse stopping rules that no run could follow."""
+    if not 0 <= tolerance < 1:
+        raise ValueError(f"tolerance must be at least 0 and below 1: got {tolerance}")
+    if not isinstance(max_steps, int | np.integer) or max_steps < 0:
+        raise ValueError(f"max_steps must be a whole number, zero or more: got {max_steps!r}")
 
 
 def descend(method: Method[Point], here: Point, limit: float, progress: Progress) -> Ending:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from derive.terms.binding import VARIABLES, free_variables
 from derive.terms.claim import walk
-from numeric.solvers.arrays import finite
+from numeric.data import Pairing, read
 from numeric.solvers.outcome import Array
 
 Values = dict[sp.Basic, Any]
@@ -24,24 +24,31 @@ _BREAKS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def read_values(values: Mapping[sp.Basic, Any], name: str) -> dict[sp.Basic, Array]:
-    """A mapping from symbols to finite arrays that are not empty."""
+def read_values(
+    values: Mapping[sp.Basic, Any], name: str, pairing: Pairing = "free", **beside: Any
+) -> dict[Any, Array]:
+    """A mapping from symbols to finite arrays that are not empty, then the arrays ``beside`` it."""
     if not isinstance(values, Mapping):
         raise TypeError(f"{name} must map symbols to values, not be a {type(values).__name__}")
-    arrays = {}
+    named: dict[str, Any] = {}
     for symbol, value in values.items():
         if not isinstance(symbol, VARIABLES):
             raise TypeError(f"the keys of {name} must be SymPy symbols: got {symbol!r}")
-        arrays[symbol] = finite(value, f"{name}[{symbol}]")
-        if not arrays[symbol].size:
-            raise ValueError(f"{name}[{symbol}] is empty")
-    return arrays
+        label = f"{name}[{symbol.name}]"
+        named[f"{label} (entry {len(named) + 1})" if label in named else label] = value
+    arrays = read(named | beside, pairing, finite=True)
+    for label, array in arrays.items():
+        if not array.size:
+            raise ValueError(f"{label} is empty")
+    return dict(zip([*values, *beside], arrays.values(), strict=True))
 
 
-def read_data(data: Mapping[sp.Basic, Any]) -> dict[sp.Basic, Array]:
+def read_data(
+    data: Mapping[sp.Basic, Any], pairing: Pairing = "free", **beside: Any
+) -> dict[Any, Array]:
     """The same, for values that must meet their symbols' assumptions."""
-    arrays = read_values(data, "data")
-    for symbol, array in arrays.items():
+    arrays = read_values(data, "data", pairing, **beside)
+    for symbol, array in zip(data, arrays.values(), strict=False):
         # Zero may stand for the limit of a positive symbol, as the first of some times does.
         for name, broken in _BREAKS.items():
             if getattr(symbol, f"is_{name}", None) and (wrong := array[broken(array)]).size:

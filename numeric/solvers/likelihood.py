@@ -82,6 +82,7 @@ def maximum_likelihood(
     given = hypotheses(given)
     used = free_variables(sp.Tuple(density, prior, *given))
     rows = _Observations(sp.Tuple(density, *given), {s: values[s] for s in values if s in used})
+    read_data({symbol: data[symbol] for symbol in rows.entries}, "rows")
     known = rows.data | layout.by_symbol(layout.start)
     density, *given = (substitute(formula, rows.entries) for formula in (density, *given))
     with np.errstate(all="ignore"):

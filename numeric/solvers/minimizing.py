@@ -15,8 +15,8 @@ from sympy.logic.boolalg import Boolean
 from derive.terms.binding import free_variables
 from derive.terms.claim import term
 from numeric.solvers import rules, stochastic
-from numeric.solvers.arrays import check_limits
 from numeric.solvers.descent import Descent
+from numeric.solvers.driver import check_limits
 from numeric.solvers.guarded import confirmable
 from numeric.solvers.layout import Layout, Values, read_data
 from numeric.solvers.objective import Objective

@@ -26,7 +26,7 @@ from numeric.codegen.layout import Layout
 from numeric.codegen.prepare import result_of
 from numeric.codegen.signature import Signature
 from numeric.codegen.sizes import inferable, solve
-from numeric.stable.inputs import numbers
+from numeric.data import read
 from numeric.stable.trees import replaced
 
 # The value of each variable, in the order of the flattened arguments.
@@ -63,7 +63,8 @@ def reference(args: Any, expr: Any) -> Callable[..., Any]:
 
     def exactly(*values: Any, **named: Any) -> Any:
         signature = formula.signature
-        row = list(map(numbers, signature.bind(values, named), signature.names))
+        given = dict(zip(signature.names, signature.bind(values, named), strict=True))
+        row = list(read(given, "free", convert=False).values())
         results = (formula.value(row, part) for part in range(len(formula.parts)))
         return _nested(formula.structure, (result[()] for result in results))
 

@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import sympy as sp
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 from numeric import Loss, fit
-from tests.numeric.linear.cases import LOGISTIC, POISSON, SQUARED, r, sample, y, z
+from tests.numeric.linear.cases import LOGISTIC, POISSON, SLOPES, SQUARED, r, sample, y, z
 
 PHI = (1 + sp.erf(z / sp.sqrt(2))) / 2
 PROBIT = Loss(-y * sp.log(PHI) - (1 - y) * sp.log(1 - PHI), z, y)
+LOG = sm.families.links.Log()
 GAMMA = Loss(z + y * sp.exp(-z), z, y)
 
 
@@ -69,10 +71,62 @@ def test_a_loss_that_is_no_log_probability_gets_errors_that_ignore_its_scale():
     doubled = fit(Loss(2 * LOGISTIC.expr, z, y), X, ys)
     assert doubled.errors == "sandwich"
     np.testing.assert_allclose(doubled.covariance(), fit(LOGISTIC, X, ys).covariance("sandwich"))
-    X, ys = load("ccard")
-    family = sm.families.Gamma(sm.families.links.Log())
-    reference = sm.GLM(ys, sm.add_constant(X), family).fit(method="newton", cov_type="HC0")
-    assert_agree(fit(GAMMA, X, ys), reference)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("loss", "family"),
+    [
+        (GAMMA, sm.families.Gamma(LOG)),
+        (Loss(y / z + sp.log(z), z, y), sm.families.Gamma(sm.families.links.Identity())),
+        (Loss(2 * y * sp.exp(-z / 2) + 2 * sp.exp(z / 2), z, y), sm.families.Tweedie(LOG, 1.5)),
+        (Loss((y - sp.exp(z)) ** 2, z, y), sm.families.Gaussian(LOG)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The Identity link")
+def test_a_law_with_a_free_scale_has_the_errors_of_statsmodels(loss, family, weighted):
+    X, _ = sample("squared", p=2)
+    ys = np.random.default_rng(0).gamma(3, np.exp(X[:, 0] / 9))
+    weights = 1.0 + np.arange(200) % 4 if weighted else None
+    result = fit(loss, X, ys, weights=weights)
+    model = sm.GLM(ys, sm.add_constant(X), family, var_weights=weights)
+    assert result.errors == "dispersion"
+    assert_agree(result, model.fit(tol=1e-14))
+    if not weighted:
+        newton = model.fit(model.fit().params, method="newton", cov_type="HC0")
+        assert_agree(result, newton, "sandwich")
+
+
+@pytest.mark.parametrize("kind", SLOPES)
+@pytest.mark.parametrize("cycle", [[1], [0, 1], [1, 2, 5]])
+def test_errors_ignore_the_scale_of_the_weights(kind, cycle):
+    X, ys = sample(kind)
+    loss, weights = SLOPES[kind][0], np.resize(cycle, 200)
+    expected = fit(loss, X, ys, weights=weights).stderr
+    for scale in (1 / 200, 7, 1e9):
+        np.testing.assert_allclose(fit(loss, X, ys, weights=scale * weights).stderr, expected)
+    if max(cycle) == 1:
+        np.testing.assert_allclose(fit(loss, X[weights > 0], ys[weights > 0]).stderr, expected)
+
+
+@pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("n", [200, 5000])
+def test_errors_ignore_later_edits_of_the_data(convert, n):
+    X, ys = sample("logistic", n)
+    design, weights = convert(X), np.ones(n)
+    expected, result = fit(LOGISTIC, X, ys).stderr, fit(LOGISTIC, design, ys, weights=weights)
+    design *= 3
+    ys[:50], weights[:9] = 0, 4
+    np.testing.assert_allclose(result.stderr, expected)
+
+
+def test_an_edit_of_data_too_large_to_copy_is_noticed_even_in_a_column_of_no_effect():
+    X, ys = sample("squared", 300_000)
+    X[:, 0] = np.resize([1, -1, 0], len(X))
+    result = fit(SQUARED, X, ys)
+    X[:, 0] *= 1.5
+    with pytest.raises(ValueError, match="changed since"):
+        result.covariance()
 
 
 def test_errors_are_refused_where_they_would_be_wrong():
@@ -80,11 +134,6 @@ def test_errors_are_refused_where_they_would_be_wrong():
     with pytest.raises(ValueError, match="chose the columns"):
         fit(SQUARED, X, ys, l1=0.1).covariance()
     assert "kinks" in str(fit(Loss(abs(r), z, y), X, ys))
-    X, ys = sample("squared", 5000)
-    result = fit(SQUARED, X, ys)
-    X *= 2
-    with pytest.raises(ValueError, match="changed since"):
-        result.covariance()
 
 
 def test_a_loss_that_is_flat_far_from_its_target_is_no_log_probability():
@@ -94,13 +143,15 @@ def test_a_loss_that_is_flat_far_from_its_target_is_no_log_probability():
     np.testing.assert_allclose(far.stderr, np.sqrt(near.covariance("sandwich").diagonal()[:-1]))
 
 
-def test_shares_are_labels_only_where_the_weights_count_their_trials():
+def test_weights_count_trials_only_when_the_information_is_asked_for():
     X, _ = sample("logistic")
     shares = np.random.default_rng(0).binomial(5, 1 / (1 + np.exp(-X[:, 0]))) / 5
     model = sm.GLM(shares, sm.add_constant(X), sm.families.Binomial())
     assert_agree(fit(LOGISTIC, X, shares), model.fit(cov_type="HC0"))
     model = sm.GLM(shares, sm.add_constant(X), sm.families.Binomial(), var_weights=np.full(200, 5))
-    assert_agree(fit(LOGISTIC, X, shares, weights=np.full(200, 5)), model.fit(method="newton"))
+    result = fit(LOGISTIC, X, shares, weights=np.full(200, 5))
+    assert result.errors == "sandwich"
+    assert_agree(result, model.fit(method="newton"), "information")
 
 
 def test_errors_of_nearly_dependent_columns_do_not_depend_on_the_origin_of_the_targets():
