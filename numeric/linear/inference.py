@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import product
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -23,7 +24,7 @@ from numeric.solvers.outcome import Array
 Errors = Literal["information", "dispersion", "sandwich"]
 
 
-def natural_errors(problem: Problem) -> Errors:
+def natural_errors(problem: Problem, intercept: float) -> Errors:
     """The classical kind of error where the loss justifies one, and else the sandwich.
 
     Weights that differ may count rows or undo a sampling design, and only the sandwich is right in
@@ -40,7 +41,7 @@ def natural_errors(problem: Problem) -> Errors:
         # The log y! of a count's probability is often left out of its loss.
         supports += [(counts[:2], 0.0)] if highest <= 1 else []
         supports += [(counts, 0.0), (counts, gammaln(counts + 1))]
-    if any(_is_log_probability(problem, *support) for support in supports):
+    if any(_is_log_probability(problem, intercept, *support) for support in supports):
         plain = common_weight(problem) and not (fractional and varied)
         return "information" if plain else "sandwich"
     return "dispersion" if varied and _expected_curvature(loss) and not loss.varying else "sandwich"
@@ -75,19 +76,23 @@ def _targets_between(low: float, high: float, block: Block) -> tuple[bool]:
     return (bool(((low < y) & (y < high)).any()),)
 
 
-def _is_log_probability(problem: Problem, outcomes: Array, omitted: Any) -> bool:
+def _is_log_probability(problem: Problem, intercept: float, outcomes: Array, omitted: Any) -> bool:
     """Whether exp(−loss) has the same total over these labels or counts at every z."""
-    sample = problem.rows.some(16).y
-    rows = np.unique(sample, axis=0) if sample.ndim > 1 else sample[:1]
+    some = problem.rows.some(16)
+    rows, centres = some.y[:1], [0.0]
+    if some.y.ndim > 1:
+        # The loss's data may shift the predictions at which the outcomes are likely.
+        rows = np.unique(some.y, axis=0)
+        centres.append(intercept + (0.0 if some.offset is None else some.offset.mean()))
 
-    def constant(side: int, row: Array) -> bool:
+    def constant(centre: float, side: int, row: Array) -> bool:
         targets = with_targets(np.repeat([row], len(outcomes), 0), outcomes)
-        predictions = (np.full(len(outcomes), side * z) for z in (0.2, 0.45, 0.7))
+        predictions = (np.full(len(outcomes), centre + side * z) for z in (0.2, 0.45, 0.7))
         logs = np.array([-problem.kernel(z, targets)[0] - omitted for z in predictions])
         # A loss that is flat at these predictions has a constant total for no good reason.
         return np.ptp(logsumexp(logs, axis=1)) < 1e-9 and np.ptp(softmax(logs, 1), 0).max() > 1e-4
 
-    return any(all(constant(side, row) for row in rows) for side in (1, -1))
+    return any(all(constant(*way, row) for row in rows) for way in product(centres, (1, -1)))
 
 
 def _expected_curvature(loss: Loss) -> Any:

@@ -73,7 +73,7 @@ class Fit(Outcome):
         from numeric.linear.inference import natural_errors
 
         with np.errstate(all="ignore"):
-            return natural_errors(self._problem)
+            return natural_errors(self._problem, self.intercept)
 
     def covariance(self, kind: Errors | None = None) -> Array:
         """The covariance of the slopes and, last, the intercept.
