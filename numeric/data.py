@@ -88,6 +88,12 @@ def column_names(table: Any) -> tuple[str, ...] | None:
     return None if names is None else tuple(map(str, names))
 
 
+def all_finite(array: np.ndarray) -> bool:
+    """Whether there is no NaN or infinity. A sum of squares shows that soonest, if it is so."""
+    quick = array.dtype is FLOAT and array.flags.c_contiguous
+    return (quick and math.isfinite(np.vdot(array, array))) or bool(np.isfinite(array).all())
+
+
 def check_weights(weights: np.ndarray, name: str = "weights") -> None:
     """Refuse a negative weight."""
     if (least := weights.min(initial=0)) < 0:
@@ -117,10 +123,13 @@ def _refusal(name: str, what: str) -> DataError:
 
 def _checked(value: Any, name: str, finite: bool, convert: bool) -> np.ndarray:
     array = value
-    if type(value) is not np.ndarray or value.dtype is not FLOAT:
+    if isinstance(value, float) or (type(value) is int and convert and abs(value) < 1e300):
+        array = np.array(float(value))
+        finite = finite and not math.isfinite(value)
+    elif type(value) is not np.ndarray or value.dtype is not FLOAT:
         array = _numbers(value, name, finite)
         array = array.astype(float, copy=False) if convert else array
-    if finite and not np.isfinite(array).all():
+    if finite and not all_finite(array):
         place = tuple(np.argwhere(~np.isfinite(array))[0].tolist()) if array.ndim else ()
         where = f" at index {', '.join(map(str, place))}" if place else ""
         raise DataError(f"{name} must be finite, with no NaN: it is {array[place]}{where}")
@@ -161,14 +170,16 @@ def _hides_its_kind(kind: type) -> bool:
 
 def _check_type(dtype: Any, name: str) -> None:
     """Refuse a type of NumPy's or pandas' that is not numbers. Objects are judged one by one."""
-    text, kind = str(dtype).lower(), getattr(dtype, "kind", "O")
+    if (kind := getattr(dtype, "kind", "O")) in "biuf":
+        return
+    text = str(dtype).lower()
     if kind in "mM" or text.startswith(("period", "date", "time", "duration")):
         raise _refusal(name, _DATES)
     if text.startswith(("categor", "dictionary", "enum")):
         # Levels of 0 and 1 are their own encoding.
         if not set(getattr(dtype, "categories", [None])) <= {0, 1}:
             raise _refusal(name, _CATEGORIES)
-    elif kind not in "biufO":
+    elif kind != "O":
         raise _refusal(name, f"values of type {dtype}")
 
 

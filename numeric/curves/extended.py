@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from derive.evaluator.scope import Run, Scope
-from numeric.curves.curve import Curve, derivatives
+from numeric.curves.curve import Curve
 from numeric.solvers.outcome import Array
 
 # The normal equations square a condition number of up to 2^50, and the answer needs 53 bits.
@@ -18,13 +18,13 @@ _BLOCK = 4096
 
 def extended_step(curve: Curve, point: Array, bending: Array) -> tuple[Array, Array, Array]:
     """Newton's step, the inverse of JᵀJ, and the residuals, taking the data as exact."""
-    formulas = (*derivatives(curve.model, curve.parameters, 1), curve.model)
+    formulas, parameters = curve.model.formulas, curve.model.parameters
     size, count = len(point), len(curve.target)
     columns = {symbol: np.broadcast_to(data, count) for symbol, data in curve.data.items()}
     residuals = np.empty(count)
     weights = np.ones(count) if curve.weights is None else curve.weights
     with ctx.workprec(_BITS):
-        scope = Scope(dict(zip(curve.parameters, map(arb, point), strict=True)), Run(math.inf))
+        scope = Scope(dict(zip(parameters, map(arb, point), strict=True)), Run(math.inf))
         sums = arb_mat(size + 1, size + 1)
         for first in range(0, count, _BLOCK):
             rows = []

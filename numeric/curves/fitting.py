@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.terms.binding import free_variables
-from derive.terms.claim import term
-from numeric.curves.curve import Curve
-from numeric.curves.search import bounds, least_squares
+from numeric.curves.curve import Curve, model_of
+from numeric.curves.polish import Linearisation
+from numeric.curves.search import least_squares
 from numeric.data import check_weights
-from numeric.solvers.layout import Layout, read_data
+from numeric.solvers.layout import Layout, exact, read_data
 from numeric.solvers.likelihood import Estimate
-from numeric.solvers.outcome import Array, Trace, Visit
+from numeric.solvers.outcome import Array, Trace
+from numeric.solvers.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,16 +57,25 @@ def curve_fit(
     layout, arrays = Layout(start), read_data(data, "rows", **beside)
     shape = np.shape(target)
     target, weights = arrays.pop("target"), arrays.pop("weights", None)
-    whole = _curve(term(model, "model"), layout, arrays, target, weights)
-    with np.errstate(all="ignore"):
-        curve = _counted(whole, layout)
-        ending, (visits, inverse, residuals), rank = least_squares(curve, layout)
-        ending.announce("curve_fit")
-        freedom = len(curve.target) - rank
-        variance = residuals.dot(residuals) / freedom if freedom else np.nan
-        errors = (
-            residuals / curve.weighted(np.ones(1)) if curve is whole else whole.errors(ending.point)
+    whole = _curve(exact(model, "model"), layout, arrays, target, weights)
+    with np.errstate(all="ignore"), Progress("curve_fit") as progress:
+        first = _first(whole, layout)
+        curve, (ending, visits, inverse, rank, residuals) = (
+            first.curve,
+            least_squares(first, layout, progress),
         )
+        ending.announce("curve_fit")
+        if residuals is None or curve is not whole:
+            errors = whole.errors(ending.point)
+        else:
+            errors = residuals / curve.weighted(np.ones(1))
+        if residuals is None:
+            residuals = whole.weighted(errors) if curve is whole else curve.table(ending.point)[-1]
+        squares, freedom = float(residuals.dot(residuals)), len(curve.target) - rank
+        variance = squares / freedom if freedom else np.nan
+        visits.append(visits[-1]._replace(point=ending.point, value=squares))
+        trace = Trace.of(layout.names(curve.model.expr), visits)
+        trace.steps[:] = range(len(visits))
         covariance = variance * inverse
         return CurveFit(
             status=ending.status,
@@ -73,7 +83,7 @@ def curve_fit(
             params=layout.by_symbol(ending.point),
             stderr=layout.by_symbol(np.sqrt(covariance.diagonal())),
             covariance=covariance,
-            trace=Trace.of(layout.names(curve.model), [Visit(k, *v) for k, v in enumerate(visits)]),
+            trace=trace,
             residuals=-errors.reshape(shape),
             residual_sd=float(np.sqrt(variance)),
         )
@@ -93,24 +103,25 @@ def _curve(model: sp.Expr, layout: Layout, data: dict, target: Array, weights: A
             raise ValueError(f"{name} has shape {array.shape}, but target has shape {target.shape}")
     used = {s: v.ravel() if v.ndim else v for s, v in data.items() if s in free_variables(model)}
     weights = None if weights is None else weights.ravel()
-    return Curve(model, layout.symbols, used, target.ravel(), weights)
+    known = tuple((symbol, values.ndim) for symbol, values in used.items())
+    return Curve(model_of(model, layout.symbols, known), used, target.ravel(), weights)
 
 
-def _counted(curve: Curve, layout: Layout) -> Curve:
-    """The observations that have any weight, if a fit to them can begin at the start."""
-    rows = np.arange(len(curve.target))
-    if curve.weights is not None and not curve.weights.all():
-        rows = np.flatnonzero(curve.weights)
-        data = {s: v[rows] if v.ndim else v for s, v in curve.data.items()}
-        curve = replace(curve, data=data, target=curve.target[rows], weights=curve.weights[rows])
-    start = layout.start
-    if len(rows) < len(start):
-        raise ValueError(f"{len(start)} parameters need as many observations: got {len(rows)}")
-    low, high = bounds(curve)
-    for k in ((start < low) | (start > high)).nonzero()[0]:
+def _first(whole: Curve, layout: Layout) -> Linearisation:
+    """The start, on the observations that have any weight, if a fit to them can begin there."""
+    counted = whole.weights is None or whole.weights.all()
+    curve, start = whole if counted else whole.part(whole.weights != 0), layout.start
+    if (count := len(curve.target)) < len(start):
+        raise ValueError(f"{len(start)} parameters need as many observations: got {count}")
+    for k in ((start < curve.model.low) | (start > curve.model.high)).nonzero()[0]:
         raise ValueError(f"start[{layout.symbols[k]}] does not have the sign that was declared")
-    for name, values in (("", curve.residuals(start)), ("'s Jacobian", curve.jacobian(start))):
-        if not np.isfinite(values).all():
-            row = rows[np.argwhere(~np.isfinite(values))[0, -1]]
-            raise ValueError(f"at the start, the model{name} is not finite for observation {row}")
-    return curve
+    first = Linearisation(curve, start)
+    if not first.defined:
+        rows = np.arange(count) if whole.weights is None else np.flatnonzero(whole.weights)
+        table = curve.table(start)
+        for name, values in (("", table[-1]), ("'s Jacobian", table[:-1])):
+            for row in rows[np.argwhere(~np.isfinite(values))[:1, -1]]:
+                raise ValueError(
+                    f"at the start, the model{name} is not finite for observation {row}"
+                )
+    return first

@@ -6,157 +6,192 @@ slopes, so they go on to the rounding error of the residuals and, if that is too
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from derive.evaluator import NoValue
-from numeric.curves.curve import Curve
+from numeric.curves.curve import BLOCK, Curve
 from numeric.curves.extended import extended_step
 from numeric.solvers.curvature import BENIGN, Curvature
 from numeric.solvers.guarded import confirmable
-from numeric.solvers.outcome import EPSILON, Array
+from numeric.solvers.method import Examined, Method, Step
+from numeric.solvers.outcome import EPSILON, Array, Status, Visit
 
-_STEPS = 30
 # The relative rounding error of a parameter that calls for extended precision. It costs about
 # 10 µs an entry of the Jacobian, so past _FEW entries only a greater error is worth it. A linear
 # model needs one such step, and another model several.
 _FEW, _ERROR_IF_LINEAR, _ERROR_IF_FEW, _ERROR_IF_MANY = 20_000, 2e-14, 1e-12, 1e-10
+_LEAST_CURVATURE = 1e-6  # as a share of what the Jacobian alone gives
+_MINIMUM = "the residuals are orthogonal to the Jacobian and the curvature is positive"
 
 
 class Linearisation:
-    """The residuals at a point, and their Jacobian J, factored.
+    """One pass over the observations: their residuals r and Jacobian J, summed and factored.
 
     Attributes:
-        root: W for which W Wᵀ inverts JᵀJ. It has a column for each direction that the data fix.
-        undetermined: Which parameters change along any other direction.
+        gram: That of the columns of J, and last r.
+        value: The sum of squares.
+        bending: What the Hessian has beside JᵀJ, if the pass was ``full``.
+        largest: Then also the greatest size in each of those columns.
     """
 
-    def __init__(self, curve: Curve, point: Array) -> None:
+    def __init__(self, curve: Curve, point: Array, full: bool = False) -> None:
         self.curve, self.point = curve, point
-        self.jacobian, self.residuals = curve.jacobian(point), curve.residuals(point)
-        gram, self.squares = self.jacobian @ self.jacobian.T, self.residuals.dot(self.residuals)
-        self.defined = bool(np.isfinite(gram.trace() + self.squares))
-        normal = Curvature(gram)
+        self.gram = self.bending = self.largest = np.zeros(())
+        for block in curve.blocks():
+            table = block.table(point)
+            self.gram = self.gram + table.dot(table.T)
+            if full:
+                self.bending = self.bending + block.bending(point, table[-1])
+                self.largest = np.maximum(self.largest, np.abs(table).max(axis=1))
+        self.value = self.gram.item(-1)
+        self.defined = math.isfinite(sum(self.gram.diagonal().tolist()))
+
+    def visit(self, steps: int) -> Visit:
+        """What the trace keeps of it."""
+        return Visit(steps, self.point, self.value, 2 * math.hypot(*self.gram[-1, :-1].tolist()))
+
+    @cached_property
+    def factored(self) -> tuple[Array, Array, Array]:
+        """W for which W Wᵀ inverts JᵀJ, with a column for each direction that the data fix; the
+        part of r that those can change, in their units; and which parameters another one moves."""
+        size = len(self.point)
+        normal = Curvature(self.gram[:-1, :-1])
         if normal.inflation < BENIGN:
-            self.root, self.undetermined = normal.root, np.zeros(len(point), bool)
-            self._basis = None
-            return
-        scale = np.sqrt(gram.diagonal())[:, None]
+            return normal.root, self.gram[-1, :-1].dot(normal.root), np.zeros(size, bool)
+        triangle: Any = np.zeros((size + 1, size + 1))
+        for block in self.curve.blocks():
+            rows = np.nan_to_num(block.table(self.point).T)
+            triangle = np.linalg.qr(np.vstack([rows, triangle]), mode="r")
+        scale = np.sqrt(self.gram.diagonal()[:-1])
         scale[~(scale > 0) | ~np.isfinite(scale)] = 1
-        left, values, right = np.linalg.svd(np.nan_to_num(self.jacobian / scale), False)
-        kept = values > 4 * EPSILON * values[0]
-        self.root, self._basis = left[:, kept] / scale / values[kept], right[kept]
-        self.undetermined = (left[:, kept] ** 2).sum(axis=1) < 1 - 1e-12
+        left, values, right = np.linalg.svd(np.nan_to_num(triangle[:-1, :-1] / scale))
+        # Rounding errors add up along a column whose entries repeat, as a dummy's do.
+        kept = values > EPSILON * max(4, min(len(self.curve.target), BLOCK) / 8) * values[0]
+        root = right[kept].T / scale[:, None] / values[kept]
+        return root, triangle[:-1, -1] @ left[:, kept], (right[kept] ** 2).sum(axis=0) < 1 - 1e-12
 
-    @property
-    def rank(self) -> int:
-        return self.root.shape[1]
-
-    def projected(self, residuals: Array) -> Array:
-        """The part of ``residuals`` that the parameters can change, in the units of ``root``."""
-        if self._basis is None:
-            return self.jacobian.dot(residuals).dot(self.root)
-        return self._basis.dot(residuals)
-
-    def terms(self) -> Array:
-        """The size of what each residual is the difference of."""
-        return np.abs(self.curve.weighted(self.curve.target)) + np.abs(self.point).dot(
-            np.abs(self.jacobian)
+    def terms(self) -> float:
+        """The length of what the residuals are the differences of."""
+        lengths = np.sqrt(self.gram.diagonal())
+        return float(np.linalg.norm(self.curve.weighted(self.curve.target))) + float(
+            np.abs(self.point).dot(lengths[:-1])
         )
 
-    def noise(self, terms: Array) -> Array:
-        """How far rounding the residuals and the Jacobian may move each parameter."""
-        inverse = self.root @ self.root.T
-        influence = inverse @ self.jacobian if self._basis is None else self.root @ self._basis
-        by_residuals = np.sqrt(np.square(influence, out=influence).dot(terms * terms))
-        slopes = np.sqrt(np.square(self.jacobian).dot(self.residuals * self.residuals))
-        return EPSILON * (by_residuals + np.abs(inverse).dot(slopes))
+
+@lru_cache(maxsize=16)
+def _diagonals(size: int) -> tuple[Array, Array]:
+    return np.eye(size), (1 - _LEAST_CURVATURE) * np.eye(size)
 
 
-class Visit(NamedTuple):
-    """A point, with the sum of squares there and the length of its gradient."""
+class Polish(Method[Linearisation]):
+    """Whole Newton steps, which either show a strict local minimum near the start or give up.
 
-    point: Array
-    value: float
-    slope: float
+    Attributes:
+        visits: The points after the first.
+        inverse: At the end, that of JᵀJ.
+        residuals: And the weighted errors, if floats cannot give them.
+    """
 
-    @classmethod
-    def at(cls, point: Array, residuals: Array, jacobian: Array) -> Visit:
-        gradient = jacobian.dot(residuals)
-        return cls(point, float(residuals.dot(residuals)), 2 * float(gradient.dot(gradient)) ** 0.5)
+    def __init__(self) -> None:
+        self.visits: list[Visit] = []
+        self.residuals: Array | None = None
+        self._extended = False
+        self._first: tuple[Array, Array, Array] | None = None
 
+    def propose(self, here: Linearisation, last: bool) -> tuple[Linearisation, Step]:
+        root, projected, _ = here.factored
+        hopeless, size = (here, Step(here.point)), len(here.point)
+        if last or root.shape[1] < size:
+            return hopeless
+        if here.bending.ndim:
+            self._measure(here, root)
+        if self._extended:
+            return self._in_extended(here) or hopeless
+        bent, (unit, lowered) = root.T.dot(self._bending).dot(root), _diagonals(size)
+        if lapack.dpotrf(lowered + bent)[1]:
+            return hopeless
+        change = lapack.dposv(unit + bent, projected)[1]
+        move, self.inverse = -root.dot(change), root.dot(root.T)
+        self._goal = 1e-11 * np.abs(here.point)
+        if size * len(here.curve.target) > _FEW:
+            # Each pass is costly, and this step leaves far less than it takes.
+            self._goal += 1e-4 * self._spread(here)
+        excess = float((np.abs(move) / (self._goal + 100 * self._noise + 1e-300)).max())
+        return here, Step(move, 2 * float(change.dot(projected)), excess=excess)
 
-class Polished(NamedTuple):
-    """The points visited, the last of which is the minimum; there, (JᵀJ)⁻¹ and the residuals."""
+    def _measure(self, here: Linearisation, root: Array) -> None:
+        """Bound how far rounding the residuals and the Jacobian may move each parameter."""
+        curve, inverse, largest = here.curve, np.abs(root.dot(root.T)), here.largest
+        terms = np.abs(curve.weighted(curve.target)).max() + np.abs(here.point).dot(largest[:-1])
+        slopes = largest[-1] * np.sqrt(here.gram.diagonal()[:-1])
+        self._noise = EPSILON * (terms * np.sqrt(inverse.diagonal()) + inverse.dot(slopes))
+        self._bending, self._floor = here.bending, (100 * EPSILON * terms) ** 2 * len(curve.target)
 
-    visits: list[Visit]
-    inverse: Array
-    residuals: Array
+    def _spread(self, here: Linearisation) -> Array:
+        return np.sqrt(self.inverse.diagonal() * (here.value / len(here.curve.target)))
 
-
-def polish(curve: Curve, point: Array) -> Polished | None:
-    """The strict local minimum next to ``point``, or ``None`` if Newton's steps show none."""
-    visits, ceiling, moved = [], np.inf, True
-    for count in range(_STEPS):
-        local = Linearisation(curve, point)
-        if not local.defined or local.rank < len(point) or local.squares > ceiling:
+    def _in_extended(self, here: Linearisation) -> tuple[Linearisation, Step] | None:
+        found, self._first = self._first, None
+        move, self.inverse, residuals = found or extended_step(
+            here.curve, here.point, self._bending
+        )
+        if not residuals.dot(residuals) <= 1.001 * here.value + self._floor:
             return None
-        visits += [Visit.at(point, local.residuals, local.jacobian)] * (count > 0)
-        if moved:
-            terms = local.terms()
-            noise, bending = local.noise(terms), curve.bending(point, local.residuals)
-        ceiling = 1.001 * local.squares + (100 * EPSILON) ** 2 * terms.dot(terms)
-        hessian = np.eye(len(point)) + local.root.T @ bending @ local.root
-        if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] < 1e-6:
+        self.residuals = residuals + move.dot(here.curve.table(here.point)[:-1])
+        excess = (np.abs(move) / (1e-11 * (np.abs(here.point) + self._noise) + 1e-300)).max()
+        return here, Step(move, math.inf, excess=excess, shrink=float(not here.curve.model.linear))
+
+    def advance(self, here: Linearisation, step: Step) -> Linearisation | None:
+        if not step.decrement > 0:
             return None
-        change = np.linalg.solve(hessian, local.projected(local.residuals))
-        step = -local.root.dot(change)
-        point, moved = point + step, change.dot(change) > 1e-8 * local.squares
-        if (np.abs(step) <= 100 * noise + 1e-11 * np.abs(point)).all():
-            break
-    else:
-        return None
-    if (np.abs(step) > 1e-11 * np.abs(point)).any():
-        # A step may be within the noise and yet long, as on the way to a best fit at infinity.
-        turned = local.root.T @ (curve.jacobian(point) - local.jacobian)
-        if not np.abs(turned).max() < 0.01:
+        # Second derivatives are taken again only after a step that may have changed them.
+        few = len(here.point) * len(here.curve.target) <= _FEW
+        moved = step.decrement > (1e-8 if few else 1e-1) * here.value
+        there = Linearisation(here.curve, here.point + step.move, moved)
+        self.visits.append(there.visit(0))
+        return there if there.value <= 1.001 * here.value + self._floor else None
+
+    def reconsider(self, here: Linearisation, step: Step) -> Linearisation | None:
+        """The next point in extended precision, if rounding costs a parameter too many digits."""
+        self._trusted = self._extended or not self._turns(here, step)
+        if self._extended or not self._trusted or self._has_its_digits(here):
             return None
-    residuals = local.residuals + step.dot(local.jacobian)
-    visits.append(Visit.at(point, residuals, local.jacobian))
-    plain = Polished(visits, local.root @ local.root.T, residuals)
-    if not curve.careful and confirmable([curve.target]):
-        # The model as written may lose more digits than the size of its terms suggests.
-        lost = replace(curve, careful=True).residuals(local.point) - local.residuals
-        noise = noise + np.abs(local.root.dot(local.projected(lost)))
-    if (noise <= _wanted(curve, plain)).all():
-        return plain
-    try:
-        return _extend(curve, plain, np.abs(point) + noise, ceiling)
-    except NoValue:
-        # The model is singular at an observation, and its float form gives the limit there.
-        return plain if (noise <= 1e-6 * np.abs(point)).all() else None
-
-
-def _wanted(curve: Curve, fit: Polished) -> Array:
-    """The rounding error that each parameter may have."""
-    point, squares, _ = fit.visits[-1]
-    if len(point) * len(curve.target) <= _FEW:
-        return (_ERROR_IF_LINEAR if curve.linear else _ERROR_IF_FEW) * np.abs(point)
-    spread = np.sqrt(fit.inverse.diagonal() * squares / len(curve.target))
-    return _ERROR_IF_MANY * np.maximum(np.abs(point), spread)
-
-
-def _extend(curve: Curve, plain: Polished, sizes: Array, ceiling: float) -> Polished | None:
-    visits, residuals = plain.visits, plain.residuals
-    for _ in range(_STEPS):
-        point = visits[-1].point
-        step, inverse, residuals = extended_step(curve, point, curve.bending(point, residuals))
-        if not residuals.dot(residuals) <= ceiling:
+        there = Linearisation(here.curve, here.point + step.move)
+        try:
+            self._first = extended_step(there.curve, there.point, self._bending)
+        except NoValue:
+            # The model is singular at an observation, and its float form gives the limit there.
+            self._trusted = bool((self._noise <= 1e-6 * np.abs(here.point)).all())
             return None
-        residuals = residuals + step.dot(curve.jacobian(point))
-        visits = [*visits, Visit.at(point + step, residuals, curve.jacobian(point))]
-        if curve.linear or (np.abs(step) <= 1e-11 * sizes).all():
-            return Polished(visits, inverse, residuals)
-    return None
+        self._extended = True
+        return there
+
+    def _turns(self, here: Linearisation, step: Step) -> bool:
+        """A step may be within the noise and yet long, as on the way to a best fit at infinity."""
+        if (np.abs(step.move) <= self._goal).all():
+            return False
+        there, root = here.point + step.move, here.factored[0]
+        changes = (block.table(here.point) - block.table(there) for block in here.curve.blocks())
+        return not all(np.abs(root.T @ change[:-1]).max() < 0.01 for change in changes)
+
+    def _has_its_digits(self, here: Linearisation) -> bool:
+        curve, point = here.curve, here.point
+        if not curve.careful and confirmable([curve.target]):
+            # The model as written may lose more digits than the size of its terms suggests.
+            table, root = curve.table(point), here.factored[0]
+            lost = curve.weighted(replace(curve, careful=True).errors(point)) - table[-1]
+            self._noise = self._noise + np.abs(root.dot(root.T.dot(table[:-1]).dot(lost)))
+        if len(point) * len(curve.target) <= _FEW:
+            wanted = (_ERROR_IF_LINEAR if curve.model.linear else _ERROR_IF_FEW) * np.abs(point)
+        else:
+            wanted = _ERROR_IF_MANY * np.maximum(np.abs(point), self._spread(here))
+        return bool((self._noise <= wanted).all())
+
+    def conclude(self, here: Linearisation, step: Step, level: bool) -> Examined[Linearisation]:
+        return Examined(Status.CONVERGED, _MINIMUM) if self._trusted else Examined()

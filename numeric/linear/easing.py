@@ -24,7 +24,8 @@ def _family(expr: sp.Expr, z: sp.Symbol, *others: sp.Symbol) -> Guarded:
 
 def with_rounded_kinks(loss: tuple, width: float, predictions: Array, targets: Array) -> Array:
     """The terms of a loss, given as its formula and symbols, with kinks rounded over a width."""
-    return np.array(_family(*loss)(predictions, *columns_of(targets), width, careful=False))
+    values = predictions, *columns_of(targets), np.float64(width)
+    return _family(*loss).stacked(len(targets), values, False)[0]
 
 
 def stretched(kernel: Kernel, factor: float, predictions: Array, targets: Array) -> Array:

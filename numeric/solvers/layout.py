@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from derive.terms.binding import VARIABLES, free_variables
-from derive.terms.claim import walk
+from derive.terms.claim import term, walk
 from numeric.data import Pairing, read
 from numeric.solvers.outcome import Array
 
@@ -56,6 +57,14 @@ def read_data(
     return arrays
 
 
+def exact(formula: object, name: str) -> sp.Basic:
+    """``term``, remembered, since reading a formula takes as long as a small fit."""
+    return (_term if isinstance(formula, sp.Basic) else term)(formula, name)
+
+
+_term = lru_cache(maxsize=256)(term)
+
+
 @lru_cache(maxsize=256)
 def sizes(expr: sp.Basic) -> frozenset[sp.Basic]:
     """The symbols that the arrays' shapes give values to."""
@@ -83,8 +92,8 @@ class Layout:
                 raise ValueError(f"{symbol} is an integer, and parameters must be continuous")
         self.symbols = tuple(arrays)
         self.shapes = tuple(array.shape for array in arrays.values())
-        self.start = np.concatenate([array.ravel() for array in arrays.values()])
-        ends = np.cumsum([array.size for array in arrays.values()]).tolist()
+        self.start = np.concatenate(list(arrays.values()), axis=None)
+        ends = list(accumulate(array.size for array in arrays.values()))
         self.places = tuple(map(slice, [0, *ends], ends))
 
     def check(self, expr: sp.Basic, data: Collection[sp.Basic], name: str) -> None:

@@ -90,7 +90,7 @@ def maximum_likelihood(
         (density, edges), (prior, bounds) = (supported(e, layout.symbols) for e in (density, prior))
         log_density, log_prior = logarithm(density, known), logarithm(prior, known)
         function = rows.posed(log_density, log_prior, layout, [*given, *edges, *bounds])
-        ending, trace = solve(function)
+        ending, visits = solve(function)
         ending.announce("maximum_likelihood")
         covariance = _covariance(function, ending.point) if ending.status else None
         if covariance is None:
@@ -102,7 +102,7 @@ def maximum_likelihood(
             params=params,
             stderr=layout.by_symbol(np.sqrt(covariance.diagonal())),
             covariance=covariance,
-            trace=trace,
+            trace=Trace.of(layout.names(function.objective.expr), visits),
             log_likelihood=-ending.value
             - float(value_of(log_prior, rows.data | params) if log_prior != 0 else 0),
         )

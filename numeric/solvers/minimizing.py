@@ -13,12 +13,11 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.terms.binding import free_variables
-from derive.terms.claim import term
 from numeric.solvers import rules, stochastic
 from numeric.solvers.descent import Descent
 from numeric.solvers.driver import check_limits
 from numeric.solvers.guarded import confirmable
-from numeric.solvers.layout import Layout, Values, read_data
+from numeric.solvers.layout import Layout, Values, exact, read_data
 from numeric.solvers.objective import Objective
 from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace, Visit
 from numeric.solvers.progress import Progress
@@ -96,10 +95,14 @@ def minimize(
     check_limits(tolerance, max_steps)
     function = pose(objective, Layout(start), read_data(data or {}), given, "objective")
     advance = _method(function.objective, method, rate, batch_size, max_steps, seed)
-    ending, trace = solve(function, advance, max_steps, tolerance, method == "newton", rate is None)
+    ending, visits = solve(
+        function, advance, max_steps, tolerance, method == "newton", rate is None
+    )
     if tolerance or ending.status is not Status.STEP_LIMIT:
         ending.announce("minimize")
-    params = function.objective.layout.by_symbol(ending.point)
+    layout = function.objective.layout
+    params = layout.by_symbol(ending.point)
+    trace = Trace.of(layout.names(function.objective.expr), visits)
     return Solution(
         status=ending.status, reason=ending.reason, params=params, value=ending.value, trace=trace
     )
@@ -109,7 +112,7 @@ def pose(
     formula: object, layout: Layout, data: Values, given: Iterable[Boolean], name: str
 ) -> Confined:
     """Check a formula against its values, and confine it to its constraints."""
-    expr = term(formula, name)
+    expr = exact(formula, name)
     if isinstance(expr, sp.MatrixExpr) and expr.shape == (1, 1):
         expr = sp.Trace(expr)
     if not isinstance(expr, sp.Expr) or isinstance(expr, sp.MatrixExpr):
@@ -149,7 +152,7 @@ def solve(
     tolerance: float = 1e-8,
     newton: bool = True,
     safeguarded: bool = True,
-) -> tuple[Ending, Trace]:
+) -> tuple[Ending, list[Visit]]:
     """Run a method. Safeguarded Newton goes on to minima that lie on kinks and edges."""
     objective, region = function.objective, function.region
     expr, symbols = objective.expr, objective.layout.symbols
@@ -187,7 +190,7 @@ def solve(
             last = rules.State(function, ending.point)
             if last.defined and last.curvature.flat.size:
                 ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
-    return ending, Trace.of(objective.layout.names(expr), descent.visits)
+    return ending, descent.visits
 
 
 def _far_from_zero(data: Values) -> sp.Basic | None:

@@ -2,6 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import optimize
 
 from numeric import curve_fit
 from numeric.solvers import ConvergenceWarning
@@ -125,3 +126,38 @@ def test_a_best_fit_at_infinity_is_not_called_converged():
 def test_bad_input_is_refused_by_name(data, target, start, message):
     with pytest.raises(ValueError, match=message):
         curve_fit(sp.log(x + a), data, target, start)
+
+
+@pytest.mark.parametrize("count", [60, 3000, 40_000])
+def test_dummies_that_add_up_to_a_constant_have_no_errors_however_many_the_rows(count):
+    group, u = np.arange(count) % 2 * 1.0, np.cos(np.arange(count))
+    target = 2 + group + u + np.random.default_rng(0).normal(size=count)
+    y, v = sp.symbols("y v")
+    data, start = {x: group, y: 1 - group, v: u}, {a: 1, b: 1, c: 0, d: 0}
+    result = curve_fit(a * x + b * y + c + d * v, data, target, start)
+    reduced = curve_fit(a * x + c + d * v, data, target, {a: 1, c: 0, d: 0})
+    assert np.abs(list(result.params.values())).max() < 10
+    expected = [np.nan] * 3 + [reduced.stderr[d]]
+    np.testing.assert_allclose(list(result.stderr.values()), expected)
+
+
+@pytest.mark.parametrize("width", [0.2, 1e-4])
+def test_many_observations_give_the_fit_of_them_all_even_if_few_show_the_peak(width):
+    xs, weights = np.linspace(0, 1, 50_000), 1.0 + np.arange(50_000) % 3
+
+    def by_hand(xs, a, b, c, d):
+        return a * np.exp(-(((xs - b) / c) ** 2)) + d
+
+    ys = by_hand(xs, 3, 0.5, width, 1) + 0.1 * np.random.default_rng(0).normal(size=len(xs))
+    start = {a: 2, b: 0.5 + width / 3, c: 1.3 * width, d: 0.5}
+    model = a * sp.exp(-(((x - b) / c) ** 2)) + d
+    point, covariance = optimize.curve_fit(
+        by_hand, xs, ys, list(start.values()), sigma=weights**-0.5, method="trf", x_scale="jac",
+        ftol=1e-15, xtol=1e-15, gtol=1e-15, jac="cs",
+    )  # fmt: skip
+    for _ in range(3):  # The last is on compiled code.
+        result = curve_fit(model, {x: xs}, ys, start, weights=weights)
+        np.testing.assert_allclose(list(result.params.values()), point, rtol=1e-8)
+        np.testing.assert_allclose(result.covariance.diagonal(), covariance.diagonal(), rtol=1e-5)
+    first = weights @ (by_hand(xs, *start.values()) - ys) ** 2
+    assert result.trace.values[[0, -1]] == pytest.approx([first, weights @ result.residuals**2])
