@@ -38,22 +38,22 @@ _SCALARS = {float, int, np.float64}
 
 
 def entrywise(
-    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principal: sp.Symbol | None = None
+    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principals: Sequence[sp.Symbol] = ()
 ) -> Entrywise:
     """The evaluator of ``exprs``, which all formulas that differ only in their symbols share.
 
     Args:
-        principal: The symbol whose conditioning the tolerance allows for; by default, each
-            formula's most deeply nested. If it is given, forms are chosen before the first kernel
-            is compiled, so that no kernel is ever replaced. If not, they wait until rows fail.
+        principals: For each formula, the symbol whose conditioning the tolerance allows for; by
+            default, its most deeply nested. If they are given, forms are chosen before the first
+            kernel is compiled, so that no kernel is ever replaced. If not, they wait for failures.
     """
     if max(map(length, exprs)) > LONGEST:
         # Only rewriting needs new symbols, and SymPy may take very long to put them in.
-        return Entrywise(tuple(symbols), tuple(exprs), principal)
+        return Entrywise(tuple(symbols), tuple(exprs), tuple(principals))
     # Assumptions are dropped, since nothing holds the values to them.
     plain = {symbol: sp.Symbol(f"x{k}", real=True) for k, symbol in enumerate(symbols)}
     renamed = replaced(sp.Tuple(*exprs), plain).args
-    return _shared(tuple(plain.values()), renamed, plain.get(principal))
+    return _shared(tuple(plain.values()), renamed, tuple(map(plain.get, principals)))
 
 
 class Entrywise:
@@ -68,11 +68,11 @@ class Entrywise:
         self,
         symbols: tuple[sp.Symbol, ...],
         exprs: tuple[sp.Basic, ...],
-        principal: sp.Symbol | None,
+        principals: tuple[sp.Symbol, ...],
     ) -> None:
         self.symbols, self.exprs = symbols, exprs
-        self.principals = [principal or deepest(expr, symbols) for expr in exprs]
-        self._lasting = principal is not None
+        self.principals = principals or [deepest(expr, symbols) for expr in exprs]
+        self._lasting = bool(principals)
         self.every = tuple(range(len(exprs)))
         self.graph = Graph(symbols)
         self._conditions = {k for k in self.every if self.graph.lower(exprs[k]).is_condition}
