@@ -73,7 +73,7 @@ def curve_fit(
             residuals = whole.weighted(errors) if curve is whole else curve.table(ending.point)[-1]
         squares, freedom = float(residuals.dot(residuals)), len(curve.target) - rank
         variance = squares / freedom if freedom else np.nan
-        visits.append(visits[-1]._replace(point=ending.point, value=squares))
+        visits[-1] = visits[-1]._replace(value=squares)
         trace = Trace.of(layout.names(curve.model.expr), visits)
         trace.steps[:] = range(len(visits))
         covariance = variance * inverse

@@ -193,5 +193,10 @@ class Polish(Method[Linearisation]):
             wanted = _ERROR_IF_MANY * np.maximum(np.abs(point), self._spread(here))
         return bool((self._noise <= wanted).all())
 
+    def finish(self, here: Linearisation, step: Step) -> tuple[Array, float]:
+        slopes = 2 * (here.gram[-1, :-1] + here.gram[:-1, :-1].dot(step.move))
+        self.visits.append(Visit(0, here.point + step.move, here.value, math.hypot(*slopes)))
+        return self.visits[-1].point, here.value
+
     def conclude(self, here: Linearisation, step: Step, level: bool) -> Examined[Linearisation]:
         return Examined(Status.CONVERGED, _MINIMUM) if self._trusted else Examined()

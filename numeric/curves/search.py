@@ -162,7 +162,7 @@ def _in_general(first: Linearisation, layout: Layout, visits: list[Visit]) -> Fi
     held = pull > 1e-6 * np.sqrt(local.value) + 1e4 * EPSILON * size
     inverse, unknown = root @ root.T, undetermined | held | (not ending.status)
     inverse[unknown] = inverse[:, unknown] = np.nan
-    return Fitted(ending, visits + more[:-1], inverse, root.shape[1])
+    return Fitted(ending, visits + more, inverse, root.shape[1])
 
 
 def _sum_of_squares(curve: Curve, layout: Layout) -> tuple[sp.Expr, Layout, dict]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -75,7 +74,7 @@ def fit(
         else:
             ending, method = Solver(problem, progress).solve(l2, l1), "Newton"
     ending.announce("fit")
-    return _result(problem, names, ending, method, l0)
+    return _result(problem, names, ending, method, l2, l1, l0)
 
 
 def fit_path(
@@ -126,25 +125,24 @@ def fit_path(
     problem = Problem(loss, LossKernel(loss, len(rows)), rows, l2, l1, tolerance, max_steps)
     fits: list[Fit] = []
     with np.errstate(all="ignore"), rows.threads(), Progress("fit_path") as progress:
-        subsets, solver = Subsets(problem, progress), Solver(problem, progress)
+        subsets = Subsets(problem, progress)
         if strengths is None:
             strengths = _default_strengths(problem, subsets, penalty, count)
-        falling = sorted((strength(value, "a strength") for value in strengths), reverse=True)
-        if not falling:
+        falling = np.sort(np.fromiter(strengths, float))[::-1]
+        if not len(falling):
             raise ValueError("a path needs at least one strength")
-        start = None
-        for value in falling:
-            now = fixed | {penalty: value}
-            if now["l0"]:
-                kept = frozenset(np.flatnonzero(fits[-1].coef).tolist() if fits else ())
-                ending, method = subsets.best(value, kept), subsets.method
-            else:
-                ending, method = solver.along(now["l2"], now["l1"], start), "Newton"
-            start = ending.point if ending.status else None
-            ending.announce(f"fit_path at {penalty} = {value:g}")
-            member = replace(problem, l2=now["l2"], l1=now["l1"])
-            fits.append(_result(member, names, ending, method, now["l0"]))
-    return Path(penalty, np.array(falling), tuple(fits))
+        for end in (falling[0], falling[-1]):
+            strength(end, "a strength")
+        if penalty == "l0":
+            endings, method = subsets.path(falling), subsets.method
+        else:
+            endings, method = Solver(problem, progress).path(penalty, falling), "Newton"
+        for value, ending in zip(falling.tolist(), endings, strict=True):
+            fixed[penalty] = value
+            if not ending.status:
+                ending.announce(f"fit_path at {penalty} = {value:g}")
+            fits.append(_result(problem, names, ending, method, **fixed))
+    return Path(penalty, falling, tuple(fits))
 
 
 def _default_strengths(problem: Problem, subsets: Subsets, penalty: str, count: int) -> Array:
@@ -164,7 +162,13 @@ def _default_strengths(problem: Problem, subsets: Subsets, penalty: str, count: 
 
 
 def _result(
-    problem: Problem, names: tuple[str, ...] | None, ending: Ending, method: str, l0: float
+    problem: Problem,
+    names: tuple[str, ...] | None,
+    ending: Ending,
+    method: str,
+    l2: float,
+    l1: float,
+    l0: float,
 ) -> Fit:
     width = problem.rows.width
     return Fit(
@@ -175,8 +179,8 @@ def _result(
         objective=ending.value,
         method=method,
         steps=ending.steps,
-        l2=problem.l2,
-        l1=problem.l1,
+        l2=l2,
+        l1=l1,
         l0=l0,
         _problem=problem,
         _names=names,

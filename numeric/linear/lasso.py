@@ -42,13 +42,13 @@ def lasso_step(
         if solved and not signs[entrants].any():
             break
         solved = _advance(hessian, slope, current, signs, free, step, l1)
-        slope = gradient + sparse_product(hessian, current - point)
+        slope = gradient + _sparse_product(hessian, current - point)
     else:
         return None
     return current - point
 
 
-def sparse_product(symmetric: Array, vector: Array) -> Array:
+def _sparse_product(symmetric: Array, vector: Array) -> Array:
     """A product that reads only the rows that it needs, if they are few."""
     (used,) = vector.nonzero()
     if 4 * len(used) > len(vector):

@@ -3,87 +3,87 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
-from numeric.linear.lasso import lasso_step, sparse_product
+from numeric.linear.homotopy import lasso_path
 from numeric.linear.problem import Problem
-from numeric.solvers.curvature import BENIGN, Curvature
+from numeric.linear.rows import DaskRows
+from numeric.solvers.curvature import BENIGN
 from numeric.solvers.outcome import MINIMUM, Array, Ending, Status
-
-_FEW = 400  # columns whose Hessian is quicker to factor once than in parts at each strength
 
 
 class Quadratic:
-    """The loss of a problem on the user's own columns, expanded about a constant prediction."""
+    """The loss as a function of the slopes alone, with the intercept at its best for each.
 
-    def __init__(self, problem: Problem) -> None:
-        self._width, point = problem.rows.width, np.zeros(problem.size)
-        point[self._width :] = problem.rows.some_targets(64).mean()
-        self._origin = replace(problem, l2=0.0, l1=0.0).expand(point, np.float64)
+    Its paths stop short at the first strength at which rounding could cost many digits.
+    """
 
-    def minimum(self, problem: Problem, start: Array | None) -> Ending | None:
-        """The fit under the problem's penalties, unless rounding could cost it or its value many
-        digits."""
-        origin = self._origin
-        if (
-            origin.concave
-            or not origin.curvature
-            or not np.isfinite(origin.hessian.trace() + origin.value)
-        ):
-            return None
-        start = origin.point if start is None else start
-        gradient = self._at(problem, start)[1]
-        step = (
-            self._lasso(problem, start, gradient) if problem.l1 else self._ridge(problem, gradient)
+    def __init__(self, problem: Problem, *, by_columns: bool = False) -> None:
+        """With ``by_columns``, only those columns of the Hessian are formed that are asked for."""
+        rows, point = problem.rows, np.zeros(problem.size)
+        self._problem, self._width, width = problem, rows.width, rows.width
+        point[width:] = rows.some_targets(64).mean()
+        plain = replace(problem, l2=0.0, l1=0.0)
+        origin = plain.expand(point, None if by_columns else np.float64)
+        if by_columns:
+            self._block = block = rows.whole()
+            self._factors = block.weighted(problem.kernel(np.zeros(len(rows)), block.y)[2])
+            self._factors /= rows.mass
+            border = block.transposed(self._factors)[None][: rows.intercept]
+        else:
+            border = origin.hessian[width:]
+        own = border[:, width:].sum() or 1.0
+        # How the intercept follows the slopes, and where it is when they are zero.
+        self._follows, pull = border[:, :width] / own, origin.gradient[width:]
+        self._constant = point[width:] - pull / own
+        self._gradient = origin.gradient[:width] - pull.dot(self._follows)
+        self._value = origin.value - float(pull.dot(pull)) / own / 2
+        self._size = max(origin.value, self._value)
+        # What the Hessian's diagonal loses when the intercept follows, and with it digits.
+        self._lost = own * (self._follows**2).sum(axis=0)
+        self._hessian = None
+        if not by_columns:
+            self._hessian = origin.hessian[:width, :width] - border[:, :width].T.dot(self._follows)
+        self.usable = origin.defined and origin.curvature > 0 and not origin.concave
+
+    @staticmethod
+    def suits_columns(problem: Problem) -> bool:
+        """Whether a lasso path will need few of the Hessian's columns, each quickly formed."""
+        rows = problem.rows
+        dense = not (rows.sparse or isinstance(rows, DaskRows))
+        return dense and rows.width > max(2 * len(rows), 100)
+
+    def _column(self, k: int) -> Array:
+        if self._hessian is None:
+            centred = self._block.X[:, k] - self._follows[:, k].sum()
+            return (self._factors * centred) @ self._block.X
+        return self._hessian[k]
+
+    def lasso(self, strengths: Array) -> list[Ending]:
+        """The fits at falling L1 penalties, with the problem's own L2 penalty."""
+        l2, rows = self._problem.l2, self._problem.rows
+        most = rows.width if l2 and self._hessian is not None else min(rows.width, 4 * len(rows))
+        slopes, gradients = lasso_path(
+            self._column, self._gradient, l2, self._lost, strengths, most
         )
-        if step is None:
-            return None
-        value = self._at(problem, start + step)[0]
-        if not abs(value) >= 1e-4 * (origin.value - value):
-            return None
-        return Ending(start + step, value, Status.CONVERGED, MINIMUM, 1)
+        penalties = strengths[: len(slopes)] * np.abs(slopes).sum(axis=1)
+        return self._endings(slopes, np.vecdot(gradients + self._gradient, slopes) / 2 + penalties)
 
-    def _at(self, problem: Problem, point: Array) -> tuple[float, Array]:
-        origin = self._origin
-        move = point - origin.point
-        change = sparse_product(origin.hessian, move)
-        loss = origin.value + float((origin.gradient + change / 2).dot(move))
-        return problem.penalised(point, loss, origin.gradient + change)
+    def ridge(self, strengths: Array) -> list[Ending]:
+        """The fits at falling L2 penalties."""
+        values, vectors, failed = lapack.dsyevd(self._hessian)
+        if failed:
+            return []
+        size = values[-1] + self._lost.max()
+        strengths = strengths[size < BENIGN * (values[0] + strengths), None]
+        slopes = -(self._gradient.dot(vectors) / (values + strengths)).dot(vectors.T)
+        return self._endings(slopes, slopes.dot(self._gradient) / 2)
 
-    def _lasso(self, problem: Problem, start: Array, gradient: Array) -> Array | None:
-        hessian = problem.ridged(self._origin.hessian)
-        step = lasso_step(hessian, gradient, start, problem.l1, self._width)
-        if step is None or self._benign:
-            return step
-        # Only the columns in use need to be well conditioned.
-        used = start + step != 0
-        used[self._width :] = True
-        face = hessian.compress(used, 0).compress(used, 1)
-        return step if not used.any() or Curvature(face).inflation < BENIGN else None
-
-    @cached_property
-    def _benign(self) -> bool:
-        hessian = self._origin.hessian
-        return len(hessian) <= _FEW and Curvature(hessian).inflation < BENIGN
-
-    @cached_property
-    def _spectrum(self) -> tuple[Array, Array, Array, float]:
-        """How the intercept follows the slopes; the eigenvalues and eigenvectors of the Hessian
-        in the slopes once it does; and the size of what those were computed from."""
-        hessian, width = self._origin.hessian, self._width
-        follows = hessian[width:, :width] / hessian[width:, width:].sum()
-        values, vectors = np.linalg.eigh(
-            hessian[:width, :width] - hessian[:width, width:] @ follows
-        )
-        return follows, values, vectors, max(values[-1], hessian.diagonal()[:width].max())
-
-    def _ridge(self, problem: Problem, gradient: Array) -> Array | None:
-        follows, values, vectors, size = self._spectrum
-        if not size < BENIGN * (values[0] + problem.l2):
-            return None
-        pull, own = gradient[: self._width], gradient[self._width :]
-        slopes = -vectors.dot((pull - own.dot(follows)).dot(vectors) / (values + problem.l2))
-        curvature = self._origin.hessian[-1, -1]
-        return np.append(slopes, -own / curvature - follows.dot(slopes))
+    def _endings(self, slopes: Array, changes: Array) -> list[Ending]:
+        points = np.hstack([slopes, self._constant - slopes.dot(self._follows.T)])
+        values = self._value + changes
+        sound = np.logical_and.accumulate(np.abs(values) >= 1e-4 * (self._size - values))
+        pairs = zip(points, values[sound].tolist(), strict=False)
+        return [Ending(point, value, Status.CONVERGED, MINIMUM, 1) for point, value in pairs]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -124,9 +124,8 @@ class Fit(Outcome):
             return (unit or 1.0) * matrix, freedom
         if kind not in self._covariances:
             with np.errstate(all="ignore"), self._problem.rows.threads():
-                self._covariances[kind] = covariance(
-                    self._problem, self._point, self.objective, kind
-                )
+                problem = replace(self._problem, l2=self.l2)  # A path's fits share theirs.
+                self._covariances[kind] = covariance(problem, self._point, self.objective, kind)
         return self._covariances[kind]
 
     def summary(self) -> str:

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import qr
 
+from numeric.linear.conditioning import check_entries
 from numeric.linear.problem import Problem
 from numeric.linear.rows import DaskRows, Rows
+from numeric.solvers.curvature import BENIGN, Curvature
 from numeric.solvers.outcome import Array
 
 _DENSE = 1 << 26  # entries up to which a sparse design may be made dense: 0.5 GB
@@ -25,15 +27,23 @@ class RowSpace:
         rows = problem.rows
         X = rows.whole().X
         X = X.toarray() if rows.sparse else X
-        self._centre = np.average(X, 0, rows.weights) * rows.intercept
-        # With the largest columns first, rounding errs in proportion to each column's own size.
-        order = np.argsort(-np.ptp(X, axis=0) if rows.intercept else -np.abs(X).max(axis=0))
-        X = X.take(order, 1)
-        X -= self._centre[order]
-        basis, triangle = qr(X.T, overwrite_a=True, mode="economic", check_finite=False)
-        self._basis = basis[np.argsort(order)]
-        reduced = replace(rows, X=triangle.T, columns=None)
-        self.problem = replace(problem, rows=reduced)
+        shares = np.ones(len(X)) if rows.weights is None else rows.weights
+        self._centre = shares @ X / rows.mass * rows.intercept
+        centred = X - self._centre
+        gram = centred @ centred.T
+        # Centred rows are dependent. A constant column mends that, and gets no slope.
+        gram += rows.intercept * gram.trace() / len(X) ** 2
+        factored = Curvature(gram)
+        if factored.inflation < BENIGN:
+            # The basis is the product of these two, which is never formed.
+            self._turn, self._span, reduced = factored.root.T, centred, gram @ factored.root
+        else:
+            check_entries(rows)
+            # With the largest columns first, rounding errs in proportion to each one's own size.
+            order = np.argsort(-np.abs(centred).max(axis=0))
+            basis, triangle = qr(centred.take(order, 1).T, overwrite_a=True, mode="economic")
+            self._turn, self._span, reduced = np.eye(len(X)), basis[np.argsort(order)].T, triangle.T
+        self.problem = replace(problem, rows=replace(rows, X=reduced, columns=None))
 
     @staticmethod
     def suits(rows: Rows) -> bool:
@@ -41,9 +51,10 @@ class RowSpace:
         return len(rows) < rows.width and fits and not isinstance(rows, DaskRows)
 
     def locate(self, coefficients: Array) -> Array:
-        slopes, intercept = np.split(coefficients, [len(self._basis)])
-        return np.append(slopes @ self._basis, intercept + self._centre @ slopes)
+        slopes, intercept = np.split(coefficients, [len(self._centre)])
+        return np.append(self._turn @ (self._span @ slopes), intercept + self._centre @ slopes)
 
-    def coefficients(self, point: Array) -> Array:
-        slopes = self._basis @ point[: self._basis.shape[1]]
-        return np.append(slopes, point[self._basis.shape[1] :] - self._centre @ slopes)
+    def coefficients(self, points: Array) -> Array:
+        """For each row of ``points``."""
+        slopes = points[:, : len(self._turn)] @ self._turn @ self._span
+        return np.hstack([slopes, points[:, len(self._turn) :] - slopes @ self._centre[:, None]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
@@ -54,7 +54,6 @@ class Solver:
         # The problem on the user's columns, and in the coordinates that Newton's method needed.
         self._problem = self._working = problem
         self._hessian = WorkingHessian()
-        self._quadratic: Quadratic | None = None
         self._reduced: tuple[RowSpace, Solver] | None = None
 
     @property
@@ -77,7 +76,7 @@ class Solver:
     def solve(self, l2: float, l1: float, start: Array | None = None) -> Ending:
         """The minimum, from ``start`` if one is known to be near."""
         if self._reduced and l2 and not l1:
-            return self._in_row_space(Solver.solve, l2, start)
+            return self._in_row_space(l2, start)
         if (l2, l1) != (self._problem.l2, self._problem.l1):
             self._problem = replace(self._problem, l2=l2, l1=l1)
             if self._working.basis is None and bool(l1) == bool(self._working.l1):
@@ -88,7 +87,7 @@ class Solver:
         try:
             ending = self._kinked(start) if problem.loss.kinked else self._unkinked(start)
         except _FewRows:
-            return self._in_row_space(Solver.solve, l2, start)
+            return self._in_row_space(l2, start)
         if start is None and ending.status is Status.DIVERGED and not ending.steps:
             raise ValueError(
                 "the loss or its slope is not finite at any constant prediction that was tried: "
@@ -99,26 +98,47 @@ class Solver:
             return self._or_from_least_squares(ending)
         return ending
 
-    def along(self, l2: float, l1: float, start: Array | None) -> Ending:
-        """As ``solve``, for one of a path of penalties."""
-        problem, rows = self._problem, self._problem.rows
-        few_rows = len(rows) <= _WIDE_RIDGE and not rows.sparse and RowSpace.suits(rows)
-        if problem.quadratic and l2 and not l1 and few_rows:
-            return self._in_row_space(Solver.along, l2, start)
-        if problem.quadratic and 0 < rows.width <= (_WIDE_PATH if l1 else _WIDE_RIDGE):
-            self._quadratic = self._quadratic or Quadratic(problem)
-            if ending := self._quadratic.minimum(replace(problem, l2=l2, l1=l1), start):
-                return ending
-        return self.solve(l2, l1, start)
+    def path(self, penalty: str, strengths: Array) -> Iterator[Ending]:
+        """The minimum at each of some falling values of one penalty, each from the one before."""
+        fixed = {"l2": self._problem.l2, "l1": self._problem.l1}
+        endings = self._known_path(penalty, strengths[strengths > 0])
+        yield from endings
+        for strength in strengths[len(endings) :].tolist():
+            start = endings[-1].point if endings and endings[-1].status else None
+            endings = [self.solve(**fixed | {penalty: strength}, start=start)]
+            yield endings[0]
 
-    def _in_row_space(self, solve: Callable[..., Ending], l2: float, start: Array | None) -> Ending:
+    def _known_path(self, penalty: str, strengths: Array) -> list[Ending]:
+        """The first part of a path, as far as it follows from a quadratic loss's one Hessian."""
+        problem, rows = self._problem, self._problem.rows
+        if not (problem.quadratic and rows.width and len(strengths)) or problem.l1:
+            return []
+        few_rows = len(rows) <= _WIDE_RIDGE and not rows.sparse and RowSpace.suits(rows)
+        if penalty == "l2" and few_rows:
+            return self._from_row_space(self._reduce()[1]._known_path(penalty, strengths))
+        by_columns = penalty == "l1" and Quadratic.suits_columns(problem)
+        if not by_columns and rows.width > (_WIDE_PATH if penalty == "l1" else _WIDE_RIDGE):
+            return []
+        quadratic = Quadratic(problem, by_columns=by_columns)
+        if not quadratic.usable:
+            return []
+        return quadratic.lasso(strengths) if penalty == "l1" else quadratic.ridge(strengths)
+
+    def _reduce(self) -> tuple[RowSpace, Solver]:
         if self._reduced is None:
-            check_entries(self._problem.rows)
             space = RowSpace(self._problem)
             self._reduced = space, Solver(space.problem, self._progress)
-        space, solver = self._reduced
-        ending = solve(solver, l2, 0.0, None if start is None else space.locate(start))
-        return ending._replace(point=space.coefficients(ending.point))
+        return self._reduced
+
+    def _from_row_space(self, endings: list[Ending]) -> list[Ending]:
+        space = self._reduce()[0]
+        points = space.coefficients(np.array([e.point for e in endings])) if endings else ()
+        return [e._replace(point=point) for e, point in zip(endings, points, strict=True)]
+
+    def _in_row_space(self, l2: float, start: Array | None) -> Ending:
+        space, solver = self._reduce()
+        ending = solver.solve(l2, 0.0, None if start is None else space.locate(start))
+        return self._from_row_space([ending])[0]
 
     def _or_from_least_squares(self, ending: Ending) -> Ending:
         """A robust loss is flat far from the data, and has local minima there."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,7 +28,6 @@ class Subsets:
     """Fits on subsets of the columns, each made once."""
 
     def __init__(self, problem: Problem, progress: Progress) -> None:
-        check_entries(problem.rows)
         self._problem, self._progress = problem, progress
         self._fits: dict[Subset, Ending] = {}
         self._everything = frozenset(range(problem.rows.width))
@@ -54,8 +54,17 @@ class Subsets:
             )
         return ending._replace(reason=reason) if ending.status else ending
 
+    def path(self, prices: Array) -> Iterator[Ending]:
+        """The best fit at each price, searched for from the one before."""
+        kept: Subset = frozenset()
+        for price in prices.tolist():
+            yield (ending := self.best(price, kept) if price else self.fit(self._everything))
+            kept = frozenset(np.flatnonzero(ending.point[: len(self._everything)]).tolist())
+
     def fit(self, subset: Subset) -> Ending:
         """The fit on these columns alone, with zeros for the rest."""
+        if not self._fits:
+            check_entries(self._problem.rows)
         if subset not in self._fits:
             problem, kept = self._problem, self._kept(sorted(subset))
             part = replace(problem, rows=problem.rows.select(sorted(subset)))
