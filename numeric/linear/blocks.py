@@ -23,8 +23,6 @@ _PASSES = 8  # in a usual fit
 BROAD = 48
 # A small fit is announced as this many rows, so that a loss that is fitted again gets compiled.
 _LEAST_WORK = 200_000
-# For speed: a group of longer rows leaves the nearest cache, and two BLAS calls then beat one pass.
-LONGEST_SWEPT = 1000
 
 
 def columns_of(targets: Array) -> list[Array]:
@@ -121,8 +119,7 @@ class Block(NamedTuple):
 
     def normal_product(self, factors: Array, vector: Array) -> Array:
         """Σ factor · row rowᵀ, times ``vector``."""
-        short = self.X.shape[1] <= LONGEST_SWEPT and suits(self.X)
-        swept = sweep(None, self.X, [factors], factors, None, vector, 1) if short else None
+        swept = sweep(None, self.X, [factors], factors, None, vector, 1) if suits(self.X) else None
         if swept is None:
             return self.transposed(factors * self.times(vector))
         total = factors.dot(swept.terms[1])

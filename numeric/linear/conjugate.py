@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +50,18 @@ class _Curvatures:
         return (block.normal_product(factors, vector),)
 
 
+def _hessian(problem: Problem, point: Array, least: float) -> Operator:
+    """Products with the Hessian at ``point``, with no row's curvature below ``least``."""
+    # Predictions from zero cost nothing, and a quadratic loss curves alike everywhere.
+    curvatures = _Curvatures(problem.kernel, 0 * point if problem.quadratic else point, least)
+
+    def times(vector: Array) -> Array:
+        (sums,) = problem.rows.total(partial(curvatures.product, vector), once=True)
+        return problem.outward(sums) + problem.ridge(vector)
+
+    return times
+
+
 def _iterates(
     times: Operator, diagonal: Array, means: Array | None, gradient: Array
 ) -> Iterator[tuple[Array, Array]]:
@@ -82,23 +96,13 @@ class _Conjugate(Method[Expansion]):
         self._problem, self._means = problem, np.append(means, 0.0) if intercept else None
         self._variances = np.append(variances, [1.0] * intercept)
 
-    def run(self, start: Array, progress: Progress) -> Ending:
-        """Minimise from ``start``."""
+    def run(self, here: Expansion, progress: Progress) -> Ending:
+        """Minimise from a point of the problem on the user's own columns."""
         problem = self._problem
-        ending = descend(self, problem.expand(problem.locate(start)), problem.max_steps, progress)
+        if problem.rows.centre is not None:
+            here = problem.expand(problem.locate(here.point))
+        ending = descend(self, here, problem.max_steps, progress)
         return ending._replace(point=problem.coefficients(ending.point))
-
-    def _hessian(self, point: Array, least: float) -> Operator:
-        """Products with the Hessian at ``point``, with no row's curvature below ``least``."""
-        problem = self._problem
-        # Predictions from zero cost nothing, and a quadratic loss curves alike everywhere.
-        curvatures = _Curvatures(problem.kernel, 0 * point if problem.quadratic else point, least)
-
-        def times(vector: Array) -> Array:
-            (sums,) = problem.rows.total(partial(curvatures.product, vector), once=True)
-            return problem.outward(sums) + problem.ridge(vector)
-
-        return times
 
     def endless(self, here: Expansion, heading: Array, status: Status | None) -> str | None:
         problem = self._problem
@@ -135,7 +139,7 @@ class ConjugateRidge(_Conjugate):
         if self.budget <= 0 or self._exhausted > 20:
             return here, Step(0 * gradient)
         least = 1e-9 * (here.curvature or problem.l2)
-        times = self._hessian(here.point, least)
+        times = _hessian(problem, here.point, least)
         diagonal = (here.curvature + least) * self._squares + self._ridge
         dispersion, floor, noise = problem.scales(here, diagonal, least)
         bounds = 1 / np.where(self._ridge > 0, self._ridge, diagonal)
@@ -172,9 +176,7 @@ class ConjugateRidge(_Conjugate):
 class ConjugateLasso(_Conjugate):
     """For a convex problem with an L1 penalty."""
 
-    def __init__(self, problem: Problem, damping: float = 0.1) -> None:
-        super().__init__(problem)
-        self._damping = damping
+    _damping = 0.1
 
     def propose(self, here: Expansion, last: bool) -> tuple[Expansion, Step]:
         problem, width = self._problem, self._problem.rows.width
@@ -198,9 +200,17 @@ class ConjugateLasso(_Conjugate):
 
     def _move(self, here: Expansion, pull: Array, diagonal: Array, share: float) -> Array:
         """Newton's step in the coefficients that are free, more exact as the pulls' share falls."""
+        problem, whole = self._problem, 0 * pull
         free = self._signs != 0
-        free[self._problem.rows.width :] = True
-        hessian = self._hessian(here.point, 0.0)
+        free[problem.rows.width :] = True
+        used: Any = slice(None)
+        if problem.rows.sparse:
+            (used,) = free.nonzero()
+            problem = replace(problem, rows=problem.rows.narrowed(used[used < problem.rows.width]))
+        point, signs, pull, diagonal, free = (
+            vector[used] for vector in (here.point, self._signs, pull, diagonal, free)
+        )
+        hessian = _hessian(problem, point, 0.0)
 
         def times(vector: Array) -> Array:
             return free * hessian(vector) + self._damping * diagonal * vector
@@ -208,7 +218,7 @@ class ConjugateLasso(_Conjugate):
         enough = min(1e-2, share) * (pull @ (pull / diagonal))
         move, left = 0 * pull, pull
         for _ in range(_ROUNDS):
-            means = None if self._means is None else self._means * free
+            means = None if self._means is None else self._means[used] * free
             tries = islice(_iterates(times, diagonal, means, free * left), _ROUND_PRODUCTS)
             for more, rest in tries:  # noqa: B007
                 if rest @ (rest / diagonal) <= enough:
@@ -216,14 +226,15 @@ class ConjugateLasso(_Conjugate):
             if move.any() and not pull @ (move + more) < 0:
                 break
             move = move + more
-            crossing = (here.point + move) * self._signs < 0
+            crossing = (point + move) * signs < 0
             if not crossing.any():
                 break
             # The others were counting on these to move, so they step again without them.
             free &= ~crossing
-            move[crossing] = -here.point[crossing]
+            move[crossing] = -point[crossing]
             left = pull + times(move)
-        return move
+        whole[used] = move
+        return whole
 
     def trial(self, here: Expansion, step: Step, length: float) -> tuple[float, float, Expansion]:
         point = here.point + length * step.move

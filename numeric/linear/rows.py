@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from numeric.compiled.threads import in_threads, worker_count
-from numeric.linear.blocks import LONGEST_SWEPT, Block, columns_of
+from numeric.linear.blocks import Block, columns_of
 from numeric.linear.sweep import GROUP, suits
 from numeric.solvers.outcome import Array
 
@@ -74,6 +74,17 @@ class Rows:
         """The same rows with only some of the original columns."""
         return replace(self, columns=np.asarray(columns, int))
 
+    def narrowed(self, columns: Array) -> Rows:
+        """A copy of some of a sparse design's centred columns, for many products with them."""
+        X = self._by_columns[:, columns]
+        rows = Rows(X, self.y, self.weights, self.intercept, self.mass, offset=self.offset)
+        rows._only = rows._block(X, self.y, self.weights, self.offset, (0, len(self)))
+        return rows
+
+    @cached_property
+    def _by_columns(self) -> Any:
+        return self.whole().X.tocsc()
+
     def every(self, stride: int, first: int = 0) -> Self | None:
         """One row in ``stride``, if reading those alone is cheap and they carry any weight."""
         X, y, weights, offset = self._sliced(slice(first, None, stride))
@@ -117,12 +128,8 @@ class Rows:
         if self._only is not None:
             return visit(self._only)
         count = self._block_count()
-        if count == 1 and self.entries < _BLOCK_ENTRIES // 16:
+        if (count == 1 and self.entries < _BLOCK_ENTRIES // 16) or (self.sparse and self._unsplit):
             return visit(self._part(slice(None)))
-        if once and self._in_place and self.width > LONGEST_SWEPT and len(self) <= _BLOCK_ROWS:
-            # Products with so few rows are too short for our threads to pay, but not for BLAS's.
-            with _blas().limit(limits=worker_count()):
-                return visit(self.whole())
         if once and self._in_place:
             count = max(min(count, worker_count()), -(-len(self) // _BLOCK_ROWS))
         shares = min(count, 4 * worker_count())
@@ -140,6 +147,7 @@ class Rows:
             return nullcontext()
         stack = ExitStack()
         stack.callback(self._kept.clear)
+        stack.callback(vars(self).pop, "_by_columns", None)
         stack.enter_context(_blas().limit(limits=1))
         return stack
 
@@ -153,6 +161,11 @@ class Rows:
         padded = np.empty((width + block.intercept, rows)).T
         padded[:, :width], padded[:, width:] = block.X, 1.0
         return block._replace(X=padded[:, :width], padded=padded)
+
+    @property
+    def _unsplit(self) -> bool:
+        """Whether slicing a sparse design for the threads would cost more than it saves."""
+        return self.transform is None and (worker_count() == 1 or self.entries < 4 * _BLOCK_ENTRIES)
 
     @cached_property
     def _in_place(self) -> bool:
@@ -183,7 +196,8 @@ class Rows:
         return block
 
     def _sliced(self, rows: slice) -> list[Any]:
-        return [a if a is None else a[rows] for a in (self.X, self.y, self.weights, self.offset)]
+        arrays = [self.X, self.y, self.weights, self.offset]
+        return [a if a is None or rows == slice(None) else a[rows] for a in arrays]
 
     def _block(self, X: Any, y: Array, weights: Any, offset: Any, place: Any = None) -> Block:
         if self.columns is not None:

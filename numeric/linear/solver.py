@@ -15,10 +15,12 @@ from numeric.linear.conditioning import check_entries, conditioned
 from numeric.linear.conjugate import ConjugateLasso, ConjugateRidge
 from numeric.linear.easing import stretched, with_rounded_kinks
 from numeric.linear.hessian import IllConditioned, WorkingHessian
+from numeric.linear.interior import interior_start
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
 from numeric.linear.quadratic import Quadratic
 from numeric.linear.row_space import RowSpace
+from numeric.linear.rows import DaskRows
 from numeric.linear.starts import constant_start, sampled_start
 from numeric.linear.thresholds import proximal_map
 from numeric.loss import Loss
@@ -32,6 +34,8 @@ _WIDE_LASSO = 400
 _WIDE_RIDGE, _WIDE_SPARSE = 1500, 200
 _WIDE_PATH = 3000  # the same for a lasso, if one Hessian serves a whole path
 _PATIENCE = 60  # steps; a loss that Newton's method suits needs far fewer
+_INTERIOR_ROWS = 10**6  # the most for interior points, which keep about twenty numbers for each
+_NEAR_SHARE = 1e-9  # of the widest rounding: far more than such a start is off by
 _DECIDED = (Status.CONVERGED, Status.UNBOUNDED)
 
 
@@ -190,9 +194,22 @@ class Solver:
         # A rounding that is narrower than the targets' own last digits cannot be followed.
         finest = 1e3 * EPSILON * float(np.median(np.abs(problem.rows.some_targets(1024))))
         widest = max(problem.rows.spread(), 1e3 * finest)
-        ending = vanish(solve, lambda point: problem.expand(point).value, first, widest, finest)
+        follow = partial(vanish, solve, lambda point: problem.expand(point).value)
+        near = interior_start(problem, first, self._progress) if self._suits_interior() else None
+        share = max(_NEAR_SHARE, 100 * finest / widest)
+        ending = None if near is None else follow(near, widest, finest, share)
+        if ending is None or not ending.status:
+            ending = follow(first, widest, finest)
         reason = "the limit of the minima as the rounded kinks are made sharp"
         return ending._replace(reason=reason) if ending.status else ending
+
+    def _suits_interior(self) -> bool:
+        problem, rows = self._problem, self._problem.rows
+        small = len(rows) <= _INTERIOR_ROWS and 0 < rows.width <= _WIDE_RIDGE
+        # With few rows, a ridge fit comes back here in their span.
+        direct = not (problem.l2 and not problem.l1 and rows.width > max(300, 2 * len(rows)))
+        in_memory = not isinstance(rows, DaskRows)
+        return small and direct and in_memory and problem.max_steps >= _PATIENCE
 
     def _smooth(self, kernel: Kernel, start: Array | None, limit: float = math.inf) -> Ending:
         problem, rows = self._problem, self._problem.rows
@@ -207,7 +224,10 @@ class Solver:
         if wide and problem.l2 and not problem.l1:
             if self._budget > 0:
                 method = ConjugateRidge(problem, self._budget)
-                ending, self._budget = method.run(first, self._progress), method.budget
+                ending, self._budget = (
+                    method.run(problem.expand(first), self._progress),
+                    method.budget,
+                )
                 if ending.status in _DECIDED or self._budget == math.inf:
                     return ending
             if RowSpace.suits(rows):
@@ -256,12 +276,15 @@ class Solver:
             pull[chosen] = 0
             if ending is not None and not (ending.status and pull.any()):
                 return ending._replace(point=point, steps=steps)
-            room = min(np.count_nonzero(pull), max(64, np.count_nonzero(point)))
-            chosen[np.argsort(-pull)[:room]] = True
-            if untried and np.count_nonzero(chosen) > self._most_for_a_hessian and not here.concave:
-                ending, untried = ConjugateLasso(problem).run(point, self._progress), False
+            (entrants,) = pull.nonzero()
+            room = max(64, np.count_nonzero(point))
+            # Sparse columns seldom overlap, so most of those that pull will be kept.
+            wanted = np.count_nonzero(chosen) + len(entrants[: None if rows.sparse else room])
+            if untried and wanted > self._most_for_a_hessian and not here.concave:
+                ending, untried = ConjugateLasso(problem).run(here, self._progress), False
                 if ending.status or np.count_nonzero(ending.point) > MAX_HESSIAN:
                     return ending
+            chosen[entrants[np.argsort(-pull[entrants])[:room]]] = True
             kept = np.append(chosen, [True] * rows.intercept).astype(bool)
             part = replace(problem, rows=rows.select(np.flatnonzero(chosen)))
             ending = Solver(part, self._progress)._smooth(part.kernel, point[kept])

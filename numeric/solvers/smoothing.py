@@ -24,6 +24,7 @@ JOINS = (sp.Abs, sp.Max, sp.Min, sp.Piecewise, sp.sign, sp.Heaviside)
 # Corners stay calls of this function while they are differentiated: nested cases derive slowly.
 _RAMP, _U = sp.Function("rounded_ramp", real=True), sp.Symbol("ramp_argument", real=True)
 _ORDERS = (sp.Lt, sp.Le, sp.Gt, sp.Ge)
+_FEW_KINKS = 4
 Variables = tuple[sp.Basic, ...]
 
 
@@ -61,6 +62,26 @@ def rounded(expr: sp.Basic, variables: Variables) -> sp.Basic:
             largest = _larger(largest, sign * arg)
         return sign * largest
     return rebuild(expr, args)
+
+
+def corners_of(expr: sp.Expr, variable: sp.Symbol) -> tuple[sp.Expr, ...]:
+    """Values of a variable among which are all of a formula's kinks, if those are few and each is
+    the zero of a linear function."""
+    ramps = sorted(rounded(expr, (variable,)).atoms(_RAMP), key=sp.default_sort_key)
+    corners = []
+    for ramp in ramps if len(ramps) <= _FEW_KINKS else ():
+        arguments = [ramp.args[0]]
+        # An inner ramp is either zero or its argument.
+        for inner in sorted(ramp.args[0].atoms(_RAMP), key=sp.count_ops, reverse=True):
+            sides = (sp.S.Zero, inner.args[0])
+            arguments = [u.xreplace({inner: side}) for u in arguments for side in sides]
+        for argument in arguments:
+            slope = differentiate(argument, variable)
+            if variable in free_variables(slope):
+                return ()
+            if slope != 0:
+                corners.append(-substitute(argument, {variable: sp.S.Zero}) / slope)
+    return tuple(dict.fromkeys(corners))
 
 
 def _folded(expr: sp.Expr) -> sp.Expr:
@@ -142,6 +163,7 @@ def vanish(
     start: Array,
     widest: float,
     finest: float = 0.0,
+    share: float = 1.0,
 ) -> Ending:
     """Follow the minimisers of a family of objectives as its width shrinks to nothing.
 
@@ -151,10 +173,14 @@ def vanish(
         start: Where to begin.
         widest: The first width, on the scale of the problem.
         finest: The least width that the formula can resolve, if that is known.
+        share: Of the widest, to begin at if the start is already as near as that.
     """
-    width, last = widest, solve(widest, start)
-    drift, steps, shrink, limit, settled = 0 * start, last.steps, 10.0, last.point, False
-    first_gap = gap = abs(last.value - exact(last.point))
+    width = share * widest
+    last = solve(width, start)
+    steps, shrink, limit, settled = last.steps, 10.0, last.point, False
+    drift = (last.point - start) / width if share < 1 else 0 * start
+    gap = abs(last.value - exact(last.point))
+    first_gap = gap / share
     while last.status and width > max(1e-30 * widest, 1.01 * finest):
         if settled and width < 2e-11 * widest and gap <= 1e-11 * abs(last.value):
             break
