@@ -13,10 +13,11 @@ _HOMES = {
     "numeric.linear": "fit fit_path",
     "numeric.curves": "curve_fit",
     "numeric.estimator": "LinearModel",
+    "numeric.boosting.model": "BoostedModel",
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
 _MODULES = ("plots", "testing")
-__all__ = sorted(set(_HOME) - {"LinearModel"})
+__all__ = sorted(set(_HOME) - {"LinearModel", "BoostedModel"})
 
 
 def __getattr__(name: str) -> Any:

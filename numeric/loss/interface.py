@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import derive
 from derive.terms.binding import substitute
 from derive.terms.claim import hypotheses, term
 from numeric.boosting import Objective
+from numeric.bottomless import is_bottomless
 from numeric.codegen.prepare import evaluated, result_of
 from numeric.data import read
 from numeric.loss.array import ArrayScores
@@ -204,9 +206,9 @@ class Loss:
         targets, *settings = np.broadcast_arrays(targets, *settings)
         for row in ends:
             at = {p: column.item(row) for p, column in zip(given, settings, strict=True)}
-            if not _defined(derived, target := targets.item(row), *at.values()):
+            if fault := _fault(derived, target := targets.item(row), *at.values()):
                 bound = "".join(f", with {p} = {value:g}" for p, value in at.items())
-                raise ValueError(f"the loss is undefined for the target {target:g}{bound}")
+                raise ValueError(fault.format(f"the target {target:g}{bound}"))
 
     def block(self, rows: int) -> Callable[..., None]:
         """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.
@@ -353,10 +355,19 @@ def _convex(expr: sp.Expr, z: sp.Symbol, given: tuple[Boolean, ...]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _defined(derived: SymbolScores, target: float, *settings: float) -> bool:
-    """Whether the loss has a value for a target, at any of a few likely predictions."""
+def _fault(derived: SymbolScores, target: float, *settings: float) -> str | None:
+    """What is wrong with a target, if anything, with a place to name it."""
+
+    def values(z: np.ndarray, y: float, others: np.ndarray) -> np.ndarray:
+        inputs = z, *[others] * (derived.outputs - 1), y, *settings
+        with warnings.catch_warnings(action="ignore"):  # No precision may reach so far.
+            return derived.function.evaluate((0,), inputs, derived.names)[0]
+
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
-    # The first output and the others take their guesses independently.
-    scores = guesses, *[guesses[:, None]] * (derived.outputs - 1)
-    inputs = *scores, target, *settings
-    return bool(np.isfinite(derived.function.evaluate((0,), inputs, derived.names)[0]).any())
+    if not np.isfinite(values(guesses, target, guesses[:, None])).any():
+        return "the loss is undefined for {}"
+    # A scale may shrink for ever around one target, so only a single output is held to this.
+    curved = isinstance(derived, OneScore) and not (derived.quadratic and derived.formulas[2] != 0)
+    if curved and is_bottomless(partial(values, others=guesses), target):
+        return "the loss has no lower bound for {}: check that the targets are coded as it expects"
+    return None

@@ -67,9 +67,9 @@ class Margin:
             part = slice(rows * piece // pieces, rows * (piece + 1) // pieces)
             margins, shares = pool(z[part], places[part])
             inputs = margins, y[part], *(s[part] if s.ndim else s for s in settings)
-            value[part], *slopes = self.loss.function.evaluate(ALL, inputs, self.loss.names)
+            value[part], slope, curve = self.loss.function.evaluate(ALL, inputs, self.loss.names)
             if any(wanted):
-                spread(shares, places[part], *slopes, derivatives[:, :, part])
+                spread(shares, places[part], slope, curve, derivatives[:, :, part])
 
         in_threads(chunk, range(pieces if rows else 0))
         return [derivatives[k - 1].T if k else value for k in wanted]

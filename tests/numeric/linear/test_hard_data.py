@@ -59,7 +59,8 @@ def test_one_class_alone_has_no_intercept(penalties):
 
 def test_a_loss_without_a_lower_bound_has_no_fit():
     X, ys = sample("poisson")
-    assert unbounded(POISSON, X, -1 - ys)
+    with pytest.raises(ValueError, match="no lower bound"):
+        fit(POISSON, X, -1 - ys)
     assert unbounded(Loss(-(r**2), z, y), X, ys)
 
 
@@ -207,8 +208,9 @@ def test_the_hinge_loss_gives_the_support_vector_machine():
 @pytest.mark.parametrize("penalties", [{}, {"l1": 1e-3}])
 def test_labels_in_the_wrong_coding_have_no_fit(penalties):
     X, ys = sample("logistic")
-    assert unbounded(LOGISTIC, X, 2 * ys - 1, **penalties)
-    assert unbounded(LOGISTIC, X, ys + 1, **penalties)
+    for labels in (2 * ys - 1, ys + 1):
+        with pytest.raises(ValueError, match="no lower bound"):
+            fit(LOGISTIC, X, labels, **penalties)
 
 
 @pytest.mark.parametrize(("loss", "far"), [(Loss(PINBALLS[0], z, y), 1e15), (HUBER, 1e37)])

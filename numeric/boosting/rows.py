@@ -1,0 +1,71 @@
+"""A loss on one set of rows. Here scores have the shape (outputs, rows), even for one output."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numeric.loss import Loss
+
+# Both libraries keep gradients in float32.
+LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Targets and their weights, with a loss whose ``data`` are float vectors for the same rows."""
+
+    loss: Loss
+    y: np.ndarray
+    weights: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, index: Any) -> Rows:
+        data = {name: np.ascontiguousarray(v[index]) for name, v in self.loss.data.items()}
+        weights = None if self.weights is None else self.weights[index]
+        return Rows(self.loss.with_data(data), np.ascontiguousarray(self.y[index]), weights)
+
+    def derivatives(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient and the true Hessian's diagonal, without weights."""
+        gradient, hessian = self.loss.derivatives(self._scores(z), self.y)
+        return gradient.T.reshape(z.shape), hessian.T.reshape(z.shape)
+
+    def slope(self, z: np.ndarray, output: int, moved: np.ndarray) -> np.ndarray:
+        """The gradient in one output, when its scores alone are replaced by ``moved``."""
+        if not self.loss.several:
+            return self.loss.gradient(moved, self.y)
+        z = z.copy()
+        z[output] = moved
+        return self.loss.gradient(z.T, self.y)[:, output]
+
+    def mean_loss(self, z: np.ndarray) -> float:
+        return float(np.average(self.loss.value(self._scores(z), self.y), weights=self.weights))
+
+    def targets(self, output: int) -> np.ndarray:
+        """What an output is compared with."""
+        return self.y if self.y.ndim == 1 else self.y[:, output]
+
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weights is None else values * self.weights
+
+    def refuse_overflow(self, name: str, values: np.ndarray, z: np.ndarray) -> None:
+        if not -LARGEST <= values.min() <= values.max() <= LARGEST:
+            output, row = np.argwhere(~(np.abs(values) <= LARGEST))[0]
+            raise ValueError(
+                f"the {name} is not finite in float32: it is {values[output, row]:g} in row {row}, "
+                f"where the score is {self._scores(z)[row]} and the target is {self.y[row]}"
+            )
+
+    def _scores(self, z: np.ndarray) -> np.ndarray:
+        return z.T if self.loss.several else z[0]
+
+
+def evenly(rows: int, most: int) -> slice:
+    """At most about ``most`` of the rows, from all parts of the data."""
+    # An odd step is less likely to fall in with a pattern in the rows' order.
+    return slice(None, None, rows // most + 1 | 1)
