@@ -48,7 +48,7 @@ def regression(family: str, n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
     random = np.random.default_rng(n + p)
     X = random.normal(size=(n, p)) + 0.5 * random.normal(size=(n, 1))
     X -= X.mean(axis=0)
-    signal = X[:, :10] @ random.normal(size=10) / 2 + random.logistic(size=n)
+    signal = X[:, :10] @ random.normal(size=min(p, 10)) / 2 + random.logistic(size=n)
     return X, signal - signal.mean() if family == "normal" else 1.0 * (signal > 0)
 
 

@@ -20,6 +20,7 @@ from numeric.solvers.outcome import Array
 
 # Below this many entries a pass costs its calls, not its arithmetic, so every Hessian is exact.
 _CHEAP = 20_000
+_CACHED = 1 << 21  # entries
 # A row that runs away moves by about the width of the loss's bend, which is 1 under the usual links
 # and may be less. A row that moves by this share of that is standing.
 _STANDING = 1e-3
@@ -53,7 +54,7 @@ class WorkingHessian:
     def precision(self, problem: Problem) -> Precision:
         """In which to form it. On a broad design, single precision nearly halves the cost."""
         rows = problem.rows
-        small = rows.width < BROAD or rows.entries < 10 * _CHEAP
+        small = rows.width < BROAD or rows.entries < (10 if problem.quadratic else 3) * _CHEAP
         return np.float64 if small or self._double else np.float32
 
     def estimate(self, matrix: Array, point: Array, sample: Rows, original: Array) -> None:
@@ -105,8 +106,10 @@ class WorkingHessian:
             return False
         if rows.entries < _CHEAP or self.damping or self.concave or rate > 0.9:
             return True
-        # Forming it costs a pass, and one more for every 50 columns; Newton then needs about three.
-        return rate ** (4 + rows.entries / len(rows) / 50) > remaining
+        # Forming it costs a pass, and one more for every 50 columns, or for every 12 if the rows
+        # stay in cache. Newton then needs about three.
+        columns = 12 if rows.entries < _CACHED else 50
+        return rate ** (4 + rows.entries / len(rows) / columns) > remaining
 
     def follow(
         self, problem: Problem, here: Expansion, there: Expansion, length: float, decrement: float

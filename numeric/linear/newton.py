@@ -62,7 +62,7 @@ class Newton(Method[Expansion]):
         if hessian.constant and not last and self._is_exact(here, move, decrement):
             return here, Step(move, decrement, shrink=0.0)
         dispersion, floor, noise = problem.scales(here, model.matrix.diagonal(), hessian.damping)
-        goal = asked = problem.tolerance * dispersion + floor or 1e-300
+        goal = asked = self._allowed(here, move, decrement, dispersion) + floor or 1e-300
         old, rate = here.hessian is None, decrement / self._previous
         if old and self._quick and not self._rough:
             goal = max(1e-6 * goal, floor) or 1e-300
@@ -80,6 +80,10 @@ class Newton(Method[Expansion]):
             renew |= 0 < decrement * rate < NEAR * goal
         self._second = hessian.precision(problem) if renew else None
         return here, Step(move, decrement, noise, excess, decrement <= asked, shrink)
+
+    def _allowed(self, here: Expansion, move: Array, decrement: float, dispersion: float) -> float:
+        """The decrement that the tolerance allows."""
+        return self._problem.tolerance * dispersion
 
     def _move(self, model: Curvature, here: Expansion) -> Array | None:
         problem = self._problem

@@ -87,7 +87,7 @@ def sweep(
     flags = weights is not None, offset is not None, order
     sizes = rows, width, X.strides[0] // X.itemsize, size // _CHUNK, tile, *flags
     compiled = _compiled(tuple(setting is None for setting in settings))
-    doubtful = compiled(address, *sizes, *(a.ctypes.data for a in arrays))
+    doubtful = compiled(address, *sizes, *map(_address, arrays))
     if doubtful or not np.isfinite(sums[:2]).all():
         return None
     if order < 2:
@@ -95,6 +95,11 @@ def sweep(
     lower = sums[2:].take(places, 0).take(places, 1)
     gram = np.where(np.tri(width, dtype=bool), lower, lower.T)
     return Swept(terms, sums[0, places], (gram, sums[1, places]))
+
+
+def _address(array: Array) -> int:
+    # NumPy's C interface puts it first in an array. ``array.ctypes`` takes five times as long.
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 @lru_cache(maxsize=64)

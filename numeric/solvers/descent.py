@@ -27,6 +27,17 @@ def _random_directions(size: int) -> Array:
     return np.random.default_rng(0).normal(size=(_PROBES, size))
 
 
+def least_units(start: Array) -> Array:
+    """The size of a parameter that ends at zero, with nothing beside it to go by."""
+    return 1e-4 * (np.fmin(np.abs(start), 1) + (start == 0))
+
+
+def units(point: Array, stiffness: Array, least: Array) -> Array:
+    """A size for each parameter, which is not zero where the parameter is."""
+    beside = np.fmin(np.sqrt(stiffness.dot(point * point) / stiffness), 1.0)
+    return np.maximum(np.maximum(np.abs(point), beside), least)
+
+
 @dataclass
 class Descent(Method[State]):
     """A rule with its tolerance, and the record of where it has been over all its runs.
@@ -35,6 +46,7 @@ class Descent(Method[State]):
         tolerance: How far from the minimum a parameter may be, relative to its size.
         newton: Whether the rule has the Hessian anyway, so that each point can be measured.
         joined: Whether the objective has kinks, at which a zero gradient proves nothing.
+        searched: Whether the rule's first step is a search that needs no Hessian.
     """
 
     rule: Rule
@@ -45,17 +57,24 @@ class Descent(Method[State]):
     progress: Progress
     safeguarded: bool = True
     attained: bool = False
+    searched: bool = False
     visits: list[Visit] = field(default_factory=list)
 
     def run(self, function: Confined, start: Array) -> Ending:
         """Descend from ``start``."""
         self._before = self.visits[-1].steps if self.visits else 0
         self._start, self._measured = State(function, start), math.inf
-        self._floor = 1e-4 * np.where(start != 0, np.fmin(np.abs(start), 1), 1)
+        self._least = least_units(start)
         self.shortest_probe = min(1e3 * self.tolerance, 0.1) or 1e-9
         return descend(self, self._start, self.max_steps, self.progress)
 
+    def state_at(self, function: Confined, point: Array) -> State:
+        """The last state if it is this one, since its Hessian may be known."""
+        last = self._last
+        return last if last.function is function and last.point is point else State(function, point)
+
     def record(self, here: State, steps: int) -> None:
+        self._last = here
         self.visits.append(Visit(self._before + here.steps, here.point, here.value, here.norm))
 
     def cost(self, here: State, there: State) -> int:
@@ -65,11 +84,11 @@ class Descent(Method[State]):
         return self.rule(here)
 
     def _units(self, here: State) -> Array:
-        """A size for each parameter, which is not zero where the parameter is."""
-        beside = np.fmin(np.sqrt(here.bulk / here.stiffness), 1.0)
-        return np.maximum(np.maximum(np.abs(here.point), beside), self._floor)
+        return units(here.point, here.stiffness, self._least)
 
     def propose(self, here: State, last: bool) -> tuple[State, Step]:
+        if self.searched and not (here.steps or last):
+            return here, Step(here.point)
         due = self.tolerance and (self.newton or here.norm <= self._measured / 4)
         if not (due or (last and (self.tolerance or here.steps < self.max_steps))):
             return here, Step(here.point)
@@ -95,19 +114,20 @@ class Descent(Method[State]):
         return here.ahead.value < least or here.moved(here.newton / 2).value < least
 
     def doubts(self, here: State, step: Step) -> Iterator[tuple[Array, bool]]:
-        curvature, units = here.curvature, self._units(here)
+        curvature, sizes = here.curvature, self._units(here)
         curved = [here.newton, here.point - self._start.point]
         if curvature.falling is not None:
             curved.insert(0, curvature.falling)
         if self.joined:
-            curved += [*np.eye(len(units)), *_random_directions(len(units)) * units]
+            curved += [*np.eye(len(sizes)), *_random_directions(len(sizes)) * sizes]
         flat = list(curvature.flat.T[:_PROBES])
         if len(flat) > 1:
             flat += list(_random_directions(curvature.flat.shape[1]) @ curvature.flat.T)
         for k, direction in enumerate(curved + flat):
             allowed = here.function.along(direction)
-            if np.abs(allowed).max() > 1e-12 * np.abs(direction).max():
-                yield allowed / np.abs(allowed / units).max(), k >= len(curved)
+            length = np.abs(allowed / sizes).max()
+            if length > (0 if allowed is direction else 1e-12 * np.abs(direction / sizes).max()):
+                yield allowed / length, k >= len(curved)
 
     def probe(self, here: State, move: Array, flat: bool) -> tuple[State, float]:
         there = here.moved(move)
@@ -146,5 +166,6 @@ class Descent(Method[State]):
         last = here.ahead
         if not (last.defined and last.norm < here.norm):
             return None
+        last.curvature = here.curvature  # The step is too short to change it.
         self.record(last, last.steps)
         return last.point, last.value

@@ -16,7 +16,7 @@ from numeric.codegen import lambdify
 from numeric.data import all_finite
 from numeric.program.cascade import Attempt, Cascade, numpy_source
 from numeric.program.graph import Graph
-from numeric.program.listing import define, identifiers
+from numeric.program.listing import define, for_floats, identifiers
 from numeric.solvers.outcome import Array
 
 # Every term of a stable result has full relative accuracy, which a sum over rows does not need, and
@@ -40,7 +40,8 @@ class _AsWritten(Cascade):
         nodes, names = list(map(graph.lower, formulas)), identifiers("" for _ in symbols)
         self.inputs, self.outputs = list(graph.inputs.values()), len(nodes)
         self.rounds = [[Attempt(k, node, graph.true) for k, node in enumerate(nodes)]]
-        self._function = define(numpy_source("formulas", nodes, names))
+        source = numpy_source("formulas", nodes, names)
+        self._function, self.on_floats = define(source), for_floats(source)
         self._kernel: Any = None
         self._unpaid = _ROWS_TO_COMPILE if len(symbols) + len(nodes) <= _MOST_ARRAYS else math.inf
 
@@ -85,6 +86,14 @@ class Guarded:
             if all(map(_finite, results)):
                 return results
         return self._stable(*values)
+
+    def at(self, point: Sequence[float]) -> Sequence[float] | None:
+        """The formulas as written in Python's own floats, if they are entrywise and finite."""
+        try:
+            results = self._written.on_floats(*point) if self._written else (math.nan,)
+        except (ArithmeticError, ValueError):
+            return None
+        return results if math.isfinite(sum(results)) else None
 
     def stacked(self, rows: int, values: Sequence[Any], careful: bool) -> tuple[Array, bool]:
         """The same as a matrix, and whether it is finite.

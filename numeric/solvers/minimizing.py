@@ -31,6 +31,7 @@ _NEWTON = rules.line_search(rules.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _SINGULAR = "the Hessian is singular, as when parameters run away or data lie far from zero"
 _NEARLY_CONSTANT = 1e-6  # a spread, relative to the size, whose square is near rounding error
+_MANY_PARAMETERS, _MANY_ENTRIES = 20, 20_000  # from which a Hessian costs many gradients
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
 
@@ -159,6 +160,13 @@ def solve(
     smooth = rounded(expr, symbols)
     joined = smooth != expr
     with np.errstate(all="ignore"), Progress("minimize") as progress:
+        free = not (joined or region.facts or region.equations is not None)
+        plain = free and newton and safeguarded and tolerance > 0
+        if plain and objective.data:
+            from numeric.linear.recognition import minimum
+
+            if found := minimum(objective, tolerance, max_steps, progress):
+                return found
         start = region.inside(objective.layout.start)
         if not rules.State(function, start).defined:
             raise ValueError("the objective or its gradient is undefined or infinite at the start")
@@ -166,6 +174,8 @@ def solve(
         descent = Descent(
             method, max_steps, tolerance, newton, joined, progress, safeguarded, attained
         )
+        if plain and not attained and _has_a_costly_hessian(objective):
+            descent.rule, descent.searched = rules.searched_first(method), True
         persistent = newton and safeguarded and tolerance > 0 and (joined or bool(region.facts))
         run = partial(_past_obstacles, descent, smooth) if persistent else descent.run
         ending = run(function, start)
@@ -173,7 +183,7 @@ def solve(
         if (
             not attained
             and confirmable(objective.data.values())
-            and _misled(function, careful, ending)
+            and _misled(descent.state_at(function, ending.point), careful)
         ):
             descent.visits.clear()
             ending = run(careful, start)
@@ -183,7 +193,7 @@ def solve(
                 reason = f"the objective falls towards the edge of {edge}"
                 ending = ending._replace(status=Status.BOUNDARY, reason=reason)
         far = _far_from_zero(objective.data) if ending.status else None
-        if far is not None and rules.State(function, ending.point).curvature.flat.size:
+        if far is not None and descent.state_at(function, ending.point).curvature.flat.size:
             reason = f"{far} varies too little for its size to tell the parameters apart: centre it"
             ending = ending._replace(status=Status.STALLED, reason=reason)
         elif ending.status in _UNDECIDED and newton and not (joined or region.curves):
@@ -191,6 +201,11 @@ def solve(
             if last.defined and last.curvature.flat.size:
                 ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
     return ending, descent.visits
+
+
+def _has_a_costly_hessian(objective: Objective) -> bool:
+    entries = sum(map(np.size, objective.data.values()))
+    return len(objective.layout.start) >= _MANY_PARAMETERS and entries >= _MANY_ENTRIES
 
 
 def _far_from_zero(data: Values) -> sp.Basic | None:
@@ -207,13 +222,13 @@ def _far_from_zero(data: Values) -> sp.Basic | None:
     return None
 
 
-def _misled(plain: Confined, careful: Confined, ending: Ending) -> bool:
+def _misled(seen: rules.State, careful: Confined) -> bool:
     """Whether the rounding errors of the formula as written matter where a run has ended."""
-    seen, true = (rules.State(function, ending.point) for function in (plain, careful))
+    true = rules.State(careful, seen.point)
     if not true.defined:
         return False
     shift = np.abs(seen.curvature.solve(seen.gradient - true.gradient))
-    moved = shift > 1e-9 * np.abs(ending.point)
+    moved = shift > 1e-9 * np.abs(seen.point)
     return bool(
         moved.any() and shift @ np.abs(seen.gradient - true.gradient) > 1e-20 * abs(true.value)
     )

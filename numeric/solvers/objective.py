@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement
@@ -84,13 +85,17 @@ class Formula:
     def _first(self) -> Guarded:
         return self._derived(1)[0]
 
+    @cached_property
+    def _curved(self) -> tuple[Guarded, bool]:
+        return self._derived(2)
+
     def _blocks(self, function: Guarded, point: Array) -> list[Any]:
         values = *self.layout.split(point), *self.data.values()
         return function(0.0, *values, careful=self.careful)
 
     def _second(self, point: Array) -> Array:
         """A Hessian for each entry of the value."""
-        value, *blocks = self._blocks(self._derived(2)[0], point)
+        value, *blocks = self._blocks(self._curved[0], point)
         count = value.size
         hessians = np.empty((count, len(point), len(point)))
         pairs = combinations_with_replacement(self.layout.places, 2)
@@ -103,7 +108,20 @@ class Formula:
 class Objective(Formula):
     """A formula that is one number."""
 
+    @cached_property
+    def _numbers(self) -> list[float] | None:
+        """The data, if they and the parameters are all single numbers and may be taken as such."""
+        arrays = any(self.layout.shapes) or any(map(np.ndim, self.data.values()))
+        return None if arrays or self.careful else list(map(float, self.data.values()))
+
+    def _at(self, function: Guarded, point: Array) -> Sequence[float] | None:
+        return (
+            None if self._numbers is None else function.at([0.0, *point.tolist(), *self._numbers])
+        )
+
     def slope(self, point: Array) -> tuple[float, Array]:
+        if found := self._at(self._first, point):
+            return found[0], np.array(found[1:], float)
         value, *blocks = self._blocks(self._first, point)
         if value.size != 1:
             raise ValueError(
@@ -113,11 +131,21 @@ class Objective(Formula):
         return value.item(), np.concatenate(blocks, axis=None)
 
     def hessian(self, point: Array) -> Array:
+        if found := self._at(self._curved[0], point):
+            return np.array(found, float)[_triangle(len(point))]
         return self._second(point)[0] if self._constant is None else self._constant
 
     @cached_property
     def _constant(self) -> Array | None:
-        return self._second(self.layout.start)[0] if self._derived(2)[1] else None
+        return self._second(self.layout.start)[0] if self._curved[1] else None
+
+
+@lru_cache(maxsize=16)
+def _triangle(size: int) -> Array:
+    """Where each entry of a Hessian stands in a list of the value and the upper triangle."""
+    places = np.zeros((size, size), int)
+    places[np.triu_indices(size)] = range(1, 1 + size * (size + 1) // 2)
+    return np.maximum(places, places.T)
 
 
 @dataclass

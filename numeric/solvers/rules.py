@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
+from numeric.data import all_finite
 from numeric.solvers.curvature import Curvature
 from numeric.solvers.line_search import backtrack
 from numeric.solvers.outcome import EPSILON, Array
@@ -35,7 +37,7 @@ class State:
     @cached_property
     def curvature(self) -> Curvature:
         hessian = self.function.hessian(self.point)
-        if not np.isfinite(hessian).all():
+        if not all_finite(hessian):
             # An infinite curvature, as of |x|^1.5 at 0, is left to the line search and the probes.
             hessian = np.nan_to_num(hessian, posinf=0, neginf=0)
         return Curvature(hessian)
@@ -102,6 +104,44 @@ def secant_scaled() -> Direction:
         return -rate * state.gradient
 
     return direction
+
+
+def searched_first(newton: Rule) -> Rule:
+    """SciPy's L-BFGS as the first step, for as long as a few Hessians would take.
+
+    After it, a Hessian is kept over steps too short to change it.
+    """
+
+    def advance(state: State) -> State | None:
+        if not state.steps and (near := _by_lbfgs(state)).value < state.value:
+            return near
+        there = newton(state)
+        if there is not None and there.norm < 1e-3 * state.norm and state.curvature.regular:
+            move = there.point - state.point
+            if state.stiffness.dot(move * move) < 1e-8 * state.bulk:
+                there.curvature = state.curvature
+        return there
+
+    return advance
+
+
+def _by_lbfgs(state: State) -> State:
+    from scipy import optimize
+
+    best = state
+
+    def slope(point: Array) -> tuple[float, Array]:
+        nonlocal best
+        there = state if (point == state.point).all() else State(state.function, point.copy(), 1)
+        if not there.defined:
+            raise StopIteration
+        best = min(best, there, key=lambda visited: visited.value)
+        return there.value, there.gradient
+
+    options = {"maxfun": len(state.point), "ftol": 1e-9, "gtol": 0}
+    with suppress(StopIteration):
+        optimize.minimize(slope, state.point, jac=True, method="L-BFGS-B", options=options)
+    return best
 
 
 def fixed_rate(direction: Direction, rate: Rate) -> Rule:
