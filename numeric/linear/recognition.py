@@ -116,6 +116,11 @@ class _Traced(Newton):
     def _watches_fading(self) -> bool:
         return False  # A row that runs away takes long steps, however little it gains by them.
 
+    def advance(self, here: Expansion, step: Step) -> Expansion | None:
+        there = super().advance(here, step)
+        self._hessian.undamp()  # The trace is to show Newton's own direction.
+        return there
+
     def record(self, here: Expansion, steps: int) -> None:
         if not self.points or (here.point != self.points[-1].point).any():
             self.points.append(here)

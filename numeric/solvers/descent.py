@@ -59,6 +59,7 @@ class Descent(Method[State]):
     attained: bool = False
     searched: bool = False
     visits: list[Visit] = field(default_factory=list)
+    last: list[State] = field(default_factory=list)  # A list, so that copies share it.
 
     def run(self, function: Confined, start: Array) -> Ending:
         """Descend from ``start``."""
@@ -70,11 +71,11 @@ class Descent(Method[State]):
 
     def state_at(self, function: Confined, point: Array) -> State:
         """The last state if it is this one, since its Hessian may be known."""
-        last = self._last
-        return last if last.function is function and last.point is point else State(function, point)
+        known = (last for last in self.last if last.function is function and last.point is point)
+        return next(known, None) or State(function, point)
 
     def record(self, here: State, steps: int) -> None:
-        self._last = here
+        self.last[:] = [here]
         self.visits.append(Visit(self._before + here.steps, here.point, here.value, here.norm))
 
     def cost(self, here: State, there: State) -> int:
