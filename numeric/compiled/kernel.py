@@ -8,12 +8,14 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
-from numeric.compiled.loop import NotCompilable, module_source
+from numeric.compiled.loop import Loop, NotCompilable, module_source
 from numeric.compiled.threads import BUILDING
 from numeric.program.cascade import Cascade
 
 
-def compile_cascade(cascade: Cascade, varying: Sequence[bool]) -> Callable[..., int] | None:
+def compile_cascade(
+    cascade: Cascade, varying: Sequence[bool], kind: type[Loop] = Loop
+) -> Callable[..., int] | None:
     """The kernel that ``module_source`` describes, or ``None`` if only NumPy can run the cascade.
 
     The kernel releases the GIL, and checks nothing about its arguments.
@@ -21,7 +23,7 @@ def compile_cascade(cascade: Cascade, varying: Sequence[bool]) -> Callable[..., 
     with BUILDING:
         _target()
         try:
-            source = module_source(cascade, varying)
+            source = module_source(cascade, varying, kind)
         except NotCompilable:
             return None
         return compile_source(source, [ctypes.py_object] * (len(varying) + cascade.outputs))

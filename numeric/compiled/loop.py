@@ -30,17 +30,17 @@ class NotCompilable(Exception):
     """A formula calls a function that only Python can reach."""
 
 
-def module_source(cascade: Cascade, varying: Sequence[bool]) -> str:
+def module_source(cascade: Cascade, varying: Sequence[bool], kind: type[Loop]) -> str:
     """LLVM source for ``kernel(*inputs, *outputs)``, which says whether it left any NaN.
 
     Every argument is a contiguous float64 NumPy array; an input that does not vary has one entry.
     """
-    loop = _Loop(cascade, varying)
+    loop = kind(cascade, varying)
     entry = _entry(len(varying), [*varying, *[True] * cascade.outputs])
     return "\n".join([*loop.code.declarations, *loop.code.lines, *entry])
 
 
-class _Loop:
+class Loop:
     """The function ``loop(*pointers, rows)``, for a positive multiple of ``LANES`` rows."""
 
     def __init__(self, cascade: Cascade, varying: Sequence[bool]) -> None:
@@ -66,8 +66,7 @@ class _Loop:
             if varying[node.detail]:
                 self._values[node] = code.value(f"load {FLOATS}, {self._at(node.detail)}")
         exits = self._rounds(cascade)
-        code.lines += [f"round{len(exits)}:", "br label %store", "store:"]
-        exits.append(exits[-1])
+        code.lines += [f"round{len(exits) - 1}:", "br label %store", "store:"]
         for k in range(cascade.outputs):
             sources = (f"[{values[k]}, %round{n}]" for n, values in enumerate(exits))
             code.lines.append(f"%out{k} = phi {FLOATS} {', '.join(sources)}")
@@ -93,7 +92,7 @@ class _Loop:
         )
 
     def _rounds(self, cascade: Cascade) -> list[list[str]]:
-        """Write the rounds, and return the outputs as they stand after each."""
+        """Write the rounds, and return the outputs as they stand after each, and if all fail."""
         code, exits = self.code, []
         values = [literal(math.nan)] * cascade.outputs
         for position, attempts in enumerate(cascade.rounds):
@@ -117,7 +116,7 @@ class _Loop:
             # If the first round is the last, every value is accurate and nothing need be masked.
             first = [self._values[one.value] for one in attempts]
             exits.append(list(values) if position else first)
-        return exits
+        return [*exits, values]
 
     def _instruction(self, node: Node) -> str:
         code, args = self.code, [self._values[arg] for arg in node.args]

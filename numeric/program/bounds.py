@@ -56,10 +56,11 @@ class Bounds:
 
     Args:
         quick: Accept only rows whose inputs are of ordinary size. Then far less need be tested.
+        gain: How many times smaller than a float's the errors of the arithmetic are.
     """
 
-    def __init__(self, graph: Graph, quick: bool = False) -> None:
-        self._graph, self._quick = graph, quick
+    def __init__(self, graph: Graph, quick: bool = False, gain: float = 1) -> None:
+        self._graph, self._quick, self._allowed = graph, quick, _ALLOWED * gain
         limit = _ORDINARY if quick else math.inf
         self._zero = graph.constant(0)
         self._exact = Error(0, 0, self._zero, graph.true)
@@ -81,7 +82,7 @@ class Bounds:
         if value.is_condition:
             return error.valid
         valid = error.valid & self._finite(value)
-        spare, fixed = _ALLOWED - error.relative, error.fixed - NEGLIGIBLE / ROUNDING
+        spare, fixed = self._allowed - error.relative, error.fixed - NEGLIGIBLE / ROUNDING
         if spare <= 0:
             return ~self._graph.true
         if error.varying.equals(0) and fixed <= 0:

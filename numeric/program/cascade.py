@@ -33,6 +33,7 @@ class Cascade:
     Args:
         principals: For each output, the input whose conditioning its tolerance allows for.
         forms: For each output, equal formulas in the order to try them.
+        gain: For arithmetic with more digits than floats, how many times smaller its errors are.
     """
 
     def __init__(
@@ -40,17 +41,18 @@ class Cascade:
         graph: Graph,
         principals: Sequence[sp.Symbol | None],
         forms: Sequence[Sequence[sp.Basic]],
+        gain: float = 1,
     ) -> None:
-        quick, thorough = Bounds(graph, quick=True), Bounds(graph)
+        quick, thorough = Bounds(graph, quick=True), Bounds(graph, gain=gain)
         self.inputs, self.outputs = list(graph.inputs.values()), len(forms)
-        self.rounds: list[list[Attempt]] = [[] for _ in range(1 + max(map(len, forms)))]
+        self.rounds: list[list[Attempt]] = [[] for _ in range((gain == 1) + max(map(len, forms)))]
         self._source = cache(self._write)
         self._step = cache(lambda position: define(self._source(position)))
         self._float_step = cache(lambda position: for_floats(self._source(position)))
         for output, (principal, formulas) in enumerate(zip(principals, forms, strict=True)):
             values = [graph.lower(formula) for formula in formulas]
             # Most rows are of ordinary size, and pass without a derivative.
-            tries = [(values[0], quick.accurate(values[0]))]
+            tries = [(values[0], quick.accurate(values[0]))] if gain == 1 else []
             tries += [(value, thorough.accurate(value, principal)) for value in values]
             for position, (value, accurate) in enumerate(tries):
                 number = value.choose(1, 0) if value.is_condition else value

@@ -30,6 +30,7 @@ from numeric.stable.trees import deepest, length, replaced
 # NumPy takes about as long as the compiler over this many rows, if a call counts as some more.
 _ROWS_TO_COMPILE = 400_000
 _ROWS_A_CALL = 2_000
+_ROWS_A_FAILURE = 100
 # Rewriting costs about as much as evaluating this many rows precisely.
 _ROWS_TO_REWRITE = 40
 # Long enough to hide the cost of a thread's turn, and short enough to keep copies small.
@@ -81,7 +82,7 @@ class Entrywise:
         self._adopt([[expr] for expr in exprs])
 
     def _adopt(self, forms: list[list[sp.Basic]]) -> None:
-        self._forms, self._precise = forms, Precise(self.graph, self.exprs, forms)
+        self._forms, self._precise = forms, Precise(self.graph, self.exprs, forms, self.principals)
         self._cascades: dict[tuple, Cascade] = {}
         self._kernels: dict[tuple, Callable[..., int] | None] = {}
 
@@ -174,6 +175,8 @@ class Entrywise:
         if not (kernel(*inputs, *outputs) if kernel else self.cascade(wanted).run(inputs, outputs)):
             return
         if planned:
+            # A formula that fails is a long one, whose later rounds are slow in NumPy too.
+            self._work += 0 if kernel else _ROWS_A_FAILURE * int(np.isnan(outputs).sum())
             if unsure := self._precise.settle(wanted, inputs, outputs):
                 message = f"{unsure} values are NaN, because no precision could settle them"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)

@@ -1,10 +1,10 @@
-"""The rare rows that no form is sure of in float64: wider floats, and then ball arithmetic."""
+"""The rare rows that no form is sure of in float64: pairs of floats, intervals, then balls."""
 
 from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import permutations, product
 from typing import Any
@@ -19,7 +19,7 @@ from derive.terms.claim import walk
 from numeric.compiled.threads import BUILDING
 from numeric.program.balls import balls
 from numeric.program.bounds import NEGLIGIBLE, TOLERANCE
-from numeric.program.cascade import rows_of
+from numeric.program.cascade import Cascade, rows_of
 from numeric.program.functions import textbook
 from numeric.program.graph import Graph, Node
 from numeric.program.intervals import Intervals
@@ -33,6 +33,9 @@ _PRECISIONS = 168, 2200
 _BELOW_FLOATS = flint.arb(2) ** -1080
 # A graph holds a ball for each node and row.
 _ROWS_OF_BALLS = 512
+# Compiling a formula in pairs of floats takes about as long as this many rows do without it,
+# if a call counts as some more.
+_ROWS_TO_DOUBLE, _ROWS_A_CALL = 2500, 300
 
 
 @lru_cache(maxsize=4096)
@@ -77,12 +80,19 @@ class Precise:
     """The fallback for some formulas, given the forms that are proved equal to each."""
 
     def __init__(
-        self, graph: Graph, exprs: Sequence[sp.Basic], forms: Sequence[Sequence[sp.Basic]]
+        self,
+        graph: Graph,
+        exprs: Sequence[sp.Basic],
+        forms: Sequence[Sequence[sp.Basic]],
+        principals: Sequence[sp.Symbol | None],
     ) -> None:
         self._graph, self._symbols = graph, tuple(graph.inputs)
         self._forms = [
             tuple(dict.fromkeys((expr, *others))) for expr, others in zip(exprs, forms, strict=True)
         ]
+        self._chosen, self._principals = forms, principals
+        self._work = [0] * len(exprs)
+        self._kernels: dict[int, Callable[..., int] | None] = {}
 
     def settle(
         self, wanted: Sequence[int], inputs: Sequence[np.ndarray], outputs: Sequence[np.ndarray]
@@ -90,7 +100,7 @@ class Precise:
         """Replace the NaNs in ``outputs`` by true values, and count those that are out of reach."""
         unsure = 0
         for k, out in zip(wanted, outputs, strict=True):
-            if (rows := np.flatnonzero(np.isnan(out))).size:
+            if (rows := self._in_pairs(k, inputs, out)).size:
                 table = np.zeros((len(inputs), rows.size))
                 for symbol in free_variables(self._forms[k][0]):
                     position = self._graph.inputs[symbol].detail
@@ -99,6 +109,24 @@ class Precise:
                     out[rows], doubted = self._values(self._forms[k], table)
                 unsure += doubted
         return unsure
+
+    def _in_pairs(self, k: int, inputs: Sequence[np.ndarray], out: np.ndarray) -> np.ndarray:
+        """Mend what pairs of floats can, once their code is worth having. Return the rows left."""
+        if not (rows := np.isnan(out).nonzero()[0]).size:
+            return rows
+        self._work[k] += rows.size + _ROWS_A_CALL
+        if self._work[k] >= _ROWS_TO_DOUBLE and k not in self._kernels:
+            from numeric.compiled.doubled import GAIN, compile_doubled
+
+            with BUILDING:
+                cascade = Cascade(self._graph, [self._principals[k]], [self._chosen[k]], GAIN)
+                self._kernels[k] = compile_doubled(cascade)
+        if not (kernel := self._kernels.get(k)):
+            return rows
+        found = np.empty(rows.size)
+        kernel(*(v.take(rows) if v.ndim else np.full(rows.size, v) for v in inputs), found)
+        out[rows] = found
+        return rows[np.isnan(found)]
 
     def _values(self, forms: tuple[sp.Basic, ...], table: np.ndarray) -> tuple[np.ndarray, int]:
         """The value at each column of ``table``, and how many are NaN for want of bits."""
