@@ -89,6 +89,7 @@ nav:
       - notes.md
       - lambdify.md
       - losses.md
+      - boosting.md
       - focal-loss.md
       - testing.md
       - minimising.md

@@ -2,6 +2,8 @@
 
 All three compute in float64, allocate their outputs, and may use every core. Each time is the
 best of several interleaved runs, after warming up. scikit-learn has no focal loss.
+
+With the argument `several`, only the losses with several outputs are timed.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import sympy as sp
+from scipy import special
 from sklearn._loss import HalfBinomialLoss, HalfPoissonLoss
 
 import numeric
@@ -82,7 +85,82 @@ def best_times(calls: dict[str, Callable], rows: int) -> dict[str, float]:
     return best
 
 
-def main() -> None:
+def softmax_focal_calls(scores: np.ndarray, labels: np.ndarray) -> dict[str, Callable]:
+    z, (y, j, K) = sp.IndexedBase("z"), sp.symbols("y j K")
+    p = sp.exp(z[y]) / sp.Sum(sp.exp(z[j]), (j, 0, K - 1))
+    loss = numeric.Loss(-((1 - p) ** 2) * sp.log(p), z, y)
+
+    def focal(log_p: jax.Array) -> jax.Array:
+        return -(jnp.expm1(log_p) ** 2) * log_p
+
+    def of_row(z: jax.Array, y: jax.Array) -> jax.Array:
+        return focal(jax.nn.log_softmax(z)[y])
+
+    def automatic(z: jax.Array, y: jax.Array) -> tuple:
+        return *jax.value_and_grad(of_row)(z, y), jnp.diag(jax.hessian(of_row)(z, y))
+
+    def by_hand(z: jax.Array, y: jax.Array) -> tuple:
+        logs = jax.nn.log_softmax(z)
+        slope, curve = jax.value_and_grad(jax.grad(focal))(logs[y])
+        p = jnp.exp(logs)
+        error = jax.nn.one_hot(y, len(z)) - p
+        return focal(logs[y]), slope * error, curve * error**2 - slope * p * (1 - p)
+
+    arrays = jnp.asarray(scores), jnp.asarray(labels)
+    first, second = (jax.jit(jax.vmap(way)) for way in (automatic, by_hand))
+    return {
+        "ours": lambda: loss(scores, labels),
+        "JAX, by `jax.hessian`": lambda: jax.block_until_ready(first(*arrays)),
+        "JAX, with the chain rule by hand": lambda: jax.block_until_ready(second(*arrays)),
+    }
+
+
+def negative_binomial_calls(scores: np.ndarray, counts: np.ndarray) -> dict[str, Callable]:
+    a, b, y = sp.symbols("a b y")
+    mean, size = sp.exp(a), sp.exp(b)
+    ways = sp.loggamma(y + size) - sp.loggamma(size) - sp.loggamma(y + 1)
+    chances = size * sp.log(size / (size + mean)) + y * sp.log(mean / (size + mean))
+    loss = numeric.Loss(-ways - chances, [a, b], y)
+
+    def by_hand() -> tuple:
+        (m, k), n = np.exp(scores.T), counts
+        total, log_share = k + m, -np.log1p(m / k)
+        ways = special.gammaln(n + k) - special.gammaln(k) - special.gammaln(n + 1)
+        excess = (m - n) / total
+        slope = special.digamma(n + k) - special.digamma(k) + log_share + excess
+        curve = special.polygamma(1, n + k) - special.polygamma(1, k) + 1 / k - (1 + excess) / total
+        return (
+            -ways - k * log_share - n * np.log(m / total),
+            np.column_stack([k * excess, -k * slope]),
+            np.column_stack([k * m * (k + n) / total**2, -k * slope - k**2 * curve]),
+        )
+
+    return {"ours": lambda: loss(scores, counts), "SciPy, by hand": by_hand}
+
+
+def several_outputs() -> None:
+    random = np.random.default_rng(11)
+    logits, labels = random.normal(0, 3, (100_000, 10)), random.integers(0, 10, 100_000)
+    cases = {"softmax focal, 100,000 × 10": softmax_focal_calls(logits, labels)}
+    for size in (2, 50):
+        scores = random.normal([1.5, np.log(size)], [1, 0.7], (6000, 2))
+        means, sizes = np.exp(scores.T)
+        counts = random.negative_binomial(sizes, sizes / (sizes + means)).astype(float)
+        name = f"negative binomial, 6,000 × 2, size near {size}"
+        cases[name] = negative_binomial_calls(scores, counts)
+    print("| loss | numeric, ms | peer | peer, ms | speed-up |\n|---|--:|---|--:|--:|")
+    for name, calls in cases.items():
+        for call in calls.values():
+            for theirs, ours in zip(call(), calls["ours"](), strict=True):
+                np.testing.assert_allclose(theirs, ours, 1e-7, 1e-10)
+        times = best_times(calls, 100_000)
+        ours = times.pop("ours")
+        for peer, seconds in times.items():
+            cells = f"{ours * 1e3:.1f} | {peer} | {seconds * 1e3:.1f} | {seconds / ours:.1f}×"
+            print(f"| {name} | {cells} |", flush=True)
+
+
+def one_output() -> None:
     z, y = sp.symbols("z y")
     p = 1 / (1 + sp.exp(-z))
     cases = {
@@ -122,4 +200,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] != ["several"]:
+        one_output()
+        print()
+    several_outputs()

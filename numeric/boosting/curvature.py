@@ -24,6 +24,8 @@ _JOINT_STEP = 0.5
 _LABEL_PRECISION, _LEAST_RESIDUAL = 1e-7, 1e-9
 _LOPSIDED = 10.5
 _ROWS_FOR_MEDIAN = 2048
+# XGBoost ignores a gain under 1e-6, so gradients must be well above its square root.
+_LEAST_SLOPE = 0.1
 
 
 def row_curvature(
@@ -115,11 +117,12 @@ def _brake(
 class PooledCurvature:
     """One output's curvature for ``BoostedModel``, and the unit in which the library sees it.
 
-    The libraries' limits on leaves suppose a curvature of about 1 a row. So an output in the
-    targets' units is given to them as a multiple of the ``unit`` that makes this true. That is a
-    change of variable, and leaves the loss and its gains as they are.
+    The libraries' limits on leaves suppose a curvature of about 1 a row, so an output in the
+    targets' units is given to them in a unit that makes this true.
 
     Attributes:
+        scales: What the gradient and the curvature are multiplied by for the library.
+        unit: The score that one unit of the library's then stands for.
         straight: Whether the loss has no curvature, so that every leaf needs a search.
         has_units: Whether the output is on a scale of the data's, unlike a log or a log-odds.
         step: The size of a row's usual step at the start.
@@ -140,15 +143,19 @@ class PooledCurvature:
         squares = (g / (np.abs(g).max() or 1)) ** 2
         self.informative = np.average(squares, weights=rows.weights)
         if self.straight:
-            self.unit = 10.0 ** -np.round(np.log10(np.abs(g).max()))
+            self.scales = 10.0 ** -np.round(np.log10(np.abs(g).max())), 1.0
+        elif self.has_units:
+            bend, size = 1 / self(z, g, h.copy()).mean(), np.sqrt(np.mean(g**2))
+            self.scales = max(np.sqrt(bend), _LEAST_SLOPE / size if size else 0), bend
         else:
-            self.unit = self(z, g, h.copy()).mean() ** -0.5 if self.has_units else 1.0
+            self.scales = 1.0, 1.0
+        self.unit = self.scales[1] / self.scales[0]
 
     def __call__(self, z: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:
         """``hessian``, raised in place."""
         kind, joint = self._kind, self._rows.loss.several and not self._kind.gentle
         if self.straight:
-            hessian[:] = self.unit**-2
+            hessian[:] = 1
         elif kind.residual and not kind.quadratic:
             distance = np.abs(z[self._output] - self._rows.targets(self._output))
             _raise(hessian, np.abs(gradient) / np.maximum(distance, self._usual(distance)))

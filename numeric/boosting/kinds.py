@@ -33,6 +33,7 @@ class Kind:
         convex: Its curvature is never negative, and somewhere positive.
         gentle: Its slope stays small, as a classifier's does.
         rising: Its curvature grows with it, as with the log of a count's mean.
+        partial: The loss is undefined at some of its scores, as at a scale below zero.
     """
 
     residual: bool
@@ -40,6 +41,7 @@ class Kind:
     convex: bool
     gentle: bool
     rising: bool
+    partial: bool
 
 
 def kinds_of(loss: Loss, outputs: int) -> list[Kind]:
@@ -55,7 +57,8 @@ def kinds_of(loss: Loss, outputs: int) -> list[Kind]:
     measured = Rows(amounts, random.choice([0.37, 2.6, 57.0], labelled.y.shape))
 
     def kind(output: int) -> Kind:
-        moved = z + 0.7 * (np.arange(outputs) == output)[:, None]
+        own = (np.arange(outputs) == output)[:, None]
+        moved, turned = z + 0.7 * own, np.where(own, -z, z)
         here, there = hessian[output], labelled.derivatives(moved)[1][output]
         convex = bool((here > 0).any() and not (here < 0).any())
         return Kind(
@@ -64,6 +67,7 @@ def kinds_of(loss: Loss, outputs: int) -> list[Kind]:
             convex=convex,
             gentle=not (np.abs(gradient) > _GENTLE_SLOPE)[output].any(),
             rising=convex and not (there <= here).any(),
+            partial=bool((np.isnan(labelled.values(z)) != np.isnan(labelled.values(turned))).any()),
         )
 
     with warnings.catch_warnings(), np.errstate(all="ignore"):

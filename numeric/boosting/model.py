@@ -11,7 +11,7 @@ from scipy import sparse
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin, clone
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("BoostedModel needs scikit-learn: install the 'sklearn' extra") from error
 
@@ -77,8 +77,8 @@ class BoostedModel(RegressorMixin, BaseEstimator):
                 name or in a dict ``data``.
         """
         library = self._library()
+        validate_data(self, X, y, skip_check_array=True)
         samples = [self._sample(X, y, None, sample_weight=sample_weight, **per_row)]
-        validate_data(self, X, skip_check_array=True)
         for others, targets, *more in _listed(eval_set or ()):
             validate_data(self, others, skip_check_array=True, reset=False)
             samples.append(self._sample(others, targets, len(samples[0].z), **dict(*more)))
@@ -195,9 +195,7 @@ def _features(X: Any) -> Any:
     if hasattr(X, "columns") and not hasattr(X, "compute"):
         return X
     (X,) = read({"X": X}, "free", convert=False).values()
-    if X.ndim != 2:
-        raise ValueError(f"X must have rows and columns, but its shape is {X.shape}")
-    return X
+    return check_array(X, ensure_all_finite=False, input_name="X")
 
 
 def _taken(X: Any, rows: np.ndarray) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,9 +112,10 @@ class Objective:
             both[:, :, kept] = self._derivatives(rows.take(kept), z[:, kept], library)
             return both[0], both[1]
         rows.loss.check_targets(rows.y)
+        kinds = self._kinds(len(z))
+        rows = replace(rows, partial=any(kind.partial for kind in kinds))
         gradient, hessian = rows.derivatives(z)
         rows.refuse_overflow("gradient", gradient, z)
-        kinds = self._kinds(len(z))
         hessian = row_curvature(rows, z, gradient, hessian, kinds)
         if len(rows) >= _LEAF and (cause := _obstacle(rows, z, gradient, hessian, kinds, library)):
             raise ValueError(

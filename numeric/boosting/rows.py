@@ -16,11 +16,17 @@ LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class Rows:
-    """Targets and their weights, with a loss whose ``data`` are float vectors for the same rows."""
+    """Targets and their weights, with a loss whose ``data`` are float vectors for the same rows.
+
+    Attributes:
+        partial: Whether some scores are outside the loss's domain. A formula for the gradient may
+            have a value there, as 1/z does for log z, so the loss itself must then be looked at.
+    """
 
     loss: Loss
     y: np.ndarray
     weights: np.ndarray | None = None
+    partial: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -28,23 +34,39 @@ class Rows:
     def take(self, index: Any) -> Rows:
         data = {name: np.ascontiguousarray(v[index]) for name, v in self.loss.data.items()}
         weights = None if self.weights is None else self.weights[index]
-        return Rows(self.loss.with_data(data), np.ascontiguousarray(self.y[index]), weights)
+        return Rows(
+            self.loss.with_data(data), np.ascontiguousarray(self.y[index]), weights, self.partial
+        )
 
     def derivatives(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the true Hessian's diagonal, without weights."""
-        gradient, hessian = self.loss.derivatives(self._scores(z), self.y)
+        if self.partial:
+            value, gradient, hessian = self.loss(self._scores(z), self.y)
+            gradient[np.isnan(value)] = np.nan
+        else:
+            gradient, hessian = self.loss.derivatives(self._scores(z), self.y)
         return gradient.T.reshape(z.shape), hessian.T.reshape(z.shape)
 
     def slope(self, z: np.ndarray, output: int, moved: np.ndarray) -> np.ndarray:
         """The gradient in one output, when its scores alone are replaced by ``moved``."""
-        if not self.loss.several:
+        if not (self.loss.several or self.partial):
             return self.loss.gradient(moved, self.y)
         z = z.copy()
         z[output] = moved
-        return self.loss.gradient(z.T, self.y)[:, output]
+        return (
+            self.derivatives(z)[0][output]
+            if self.partial
+            else self.loss.gradient(z.T, self.y)[:, output]
+        )
 
     def mean_loss(self, z: np.ndarray) -> float:
-        return float(np.average(self.loss.value(self._scores(z), self.y), weights=self.weights))
+        """The weighted mean, which is infinite if a row is outside the loss's domain."""
+        with np.errstate(all="ignore"):
+            mean = float(np.average(self.values(z), weights=self.weights))
+        return np.inf if np.isnan(mean) else mean
+
+    def values(self, z: np.ndarray) -> np.ndarray:
+        return self.loss.value(self._scores(z), self.y)
 
     def targets(self, output: int) -> np.ndarray:
         """What an output is compared with."""

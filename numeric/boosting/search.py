@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -104,13 +105,11 @@ def best_constant(rows: Rows, offset: np.ndarray) -> np.ndarray:
         targets, places = np.unique(
             rows.y, axis=0 if rows.y.ndim > 1 else None, return_inverse=True
         )
-        rows = Rows(rows.loss, targets, np.bincount(places.ravel(), rows.weights).astype(float))
+        rows = replace(rows, y=targets, weights=np.bincount(places.ravel(), rows.weights) * 1.0)
         offset = offset[:, : len(rows)]
 
     def loss_at(point: np.ndarray) -> float:
-        with np.errstate(all="ignore"):
-            value = rows.mean_loss(offset + point[:, None])
-        return value if np.isfinite(value) else np.inf
+        return rows.mean_loss(offset + point[:, None])
 
     def moved(point: np.ndarray, output: int, value: float) -> np.ndarray:
         return np.where(np.arange(len(point)) == output, value, point)
@@ -134,8 +133,7 @@ def best_constant(rows: Rows, offset: np.ndarray) -> np.ndarray:
 
 def _constant_step(rows: Rows, z: np.ndarray, output: int) -> float:
     def slopes(step: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            return rows.weighted(rows.slope(z, output, z[output] + step)).sum(keepdims=True)
+        return rows.weighted(rows.slope(z, output, z[output] + step)).sum(keepdims=True)
 
     (step,) = first_minima(
         slopes,

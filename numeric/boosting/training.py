@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -75,18 +75,20 @@ class Training:
     Attributes:
         start: The best constant.
         units: For each output, the score that one unit of the library's stands for.
+        l1_scale: What a penalty on leaves' sizes is multiplied by, in the library's units.
+        gain_scale: The same for a split's gain.
         straight: Whether some output has no curvature.
     """
 
     def __init__(self, samples: Sequence[Sample], damping: float, fixed: str | None) -> None:
         self.samples, self._fixed = samples, fixed
-        self._rows = rows = samples[0].rows
+        kinds = kinds_of(samples[0].rows.loss, len(samples[0].z))
+        self._rows = rows = replace(samples[0].rows, partial=any(kind.partial for kind in kinds))
         self.start = best_constant(rows, samples[0].z)
         for sample in samples:
             sample.z = sample.z + self.start[:, None]
         z = samples[0].z
         self._gradient, self._hessian = self._rows.derivatives(z)
-        kinds = kinds_of(rows.loss, len(z))
         self._curvatures = [
             PooledCurvature(rows, z, k, kind, self._gradient[k], self._hessian[k])
             for k, kind in enumerate(kinds)
@@ -102,16 +104,18 @@ class Training:
                 "the loss has no curvature, so each leaf's value is found by a search, which "
                 f"cannot keep to the booster's {fixed}"
             )
-        self._scale = self.units[:, None]
+        slopes, bends = np.array([c.scales for c in self._curvatures]).T[:, :, None]
+        self.l1_scale, self.gain_scale = slopes.min(), (slopes**2 / bends).min()
+        self._slope_scale, self._bend_scale = slopes, bends * self._damping
         if self.straight:
-            self._scale = self._scale * np.random.default_rng(0).normal(1, _NOISE, len(rows))
+            self._slope_scale = slopes * np.random.default_rng(0).normal(1, _NOISE, len(rows))
 
     def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """What the library grows the next trees on, of shape (outputs, rows)."""
         z, rows = self.samples[0].z, self._rows
         for k, curvature in enumerate(self._curvatures):
             curvature(z, self._gradient[k], self._hessian[k])
-        scales = self._scale, self._damping * self.units[:, None] ** 2
+        scales = self._slope_scale, self._bend_scale
         results = np.empty((2, *z.shape), np.float32)
         with np.errstate(over="ignore"):
             for values, scale, out in zip(
@@ -181,7 +185,7 @@ class Training:
             informed, l2 = sizes * curvature.informative, max(rules.l2, 1)
         else:
             total = np.bincount(leaves, rows.weighted(self._hessian[output])) * self._damping
-            informed, l2 = total * self.units[output] ** 2, rules.l2
+            informed, l2 = total * curvature.scales[1], rules.l2
             if not curvature.has_units:
                 # A leaf of one class has no best value, so it goes no further than Newton's step.
                 longest = np.abs(np.bincount(leaves, gradient)) / np.maximum(total, LEAST)

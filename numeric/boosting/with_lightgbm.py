@@ -43,10 +43,11 @@ def train(
     params.pop("importance_type")
     if not isinstance(seed := params.get("random_state", 0), int | np.integer):
         params["random_state"] = int.from_bytes(seed.bytes(3))
-    params |= {"lambda_l1": trees.setting("l1") * training.units.min()}
+    params |= {"lambda_l1": trees.setting("l1") * training.l1_scale}
     params |= {"max_delta_step": trees.setting("longest") / training.units.max()}
-    if training.straight:
-        params |= {"min_gain_to_split": max(trees.setting("gain"), NOISE_GAIN)}
+    least_gain = max(trees.setting("gain") * training.gain_scale, NOISE_GAIN * training.straight)
+    # With a custom objective, LightGBM fails if it has dropped every feature as too rare to split.
+    params = {"feature_pre_filter": False, **params, "min_gain_to_split": least_gain}
     for main, *aliases in _NAMES.values():
         for alias in aliases if main in params else ():
             params.pop(alias, None)

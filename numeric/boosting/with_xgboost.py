@@ -31,7 +31,10 @@ def train(
     fixed += ["monotone_constraints"] * ("monotone_constraints" in params)
     training = Training(samples, 2.0, next(iter(fixed), None))
     l1, longest = params.pop("alpha", params.get("reg_alpha", 0)), params.get("max_delta_step", 0)
-    params |= {"reg_alpha": l1 * training.units.min()} if l1 else {}
+    params |= {"reg_alpha": l1 * training.l1_scale} if l1 else {}
+    params |= {
+        n: params[n] * training.gain_scale for n in ("gamma", "min_split_loss") if n in params
+    }
     params |= {"max_delta_step": longest / training.units.max()} if longest else {}
     callbacks = [*deepcopy(booster.callbacks or []), *callbacks]
     trees = _Trees(training, booster, l1, longest or np.inf, scheduled=bool(callbacks))

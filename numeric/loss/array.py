@@ -82,7 +82,7 @@ class ArrayScores(Derived):
                 return self._margin.evaluate(wanted, z, labels, values | sized)
         varying = tuple(p for p, v in values.items() if p.is_Symbol and v.ndim)
         with BUILDING:
-            function, axes = self._function(wanted, varying)
+            function, axes = self._function(wanted, varying, count)
         results = [np.empty((rows, count if k else 1)) for k in wanted]
         step = 1 + _CHUNK // count
 
@@ -97,7 +97,7 @@ class ArrayScores(Derived):
         return [out if k else out[:, 0] for k, out in zip(wanted, results, strict=True)]
 
     def _lambdified(
-        self, wanted: tuple[int, ...], varying: tuple[sp.Symbol, ...]
+        self, wanted: tuple[int, ...], varying: tuple[sp.Symbol, ...], count: int | None = None
     ) -> tuple[Lambdified, list[tuple[int, ...]]]:
         """The results for many rows, and which of the two axes each is the same along."""
         # Free indices become axes in the order of their names.
@@ -109,7 +109,11 @@ class ArrayScores(Derived):
             v: table[row] if v.is_Symbol else sp.Lambda(output, table[row, output])
             for v, table in tables.items()
         }
-        results = [substitute(formula, {**entries, self._k: output}) for formula in formulas]
+        entries[self._k] = output
+        if self.size and count:
+            # A label is compared with a number exactly, but with `size − 1` only to a rounding.
+            entries[self.size] = sp.Integer(count)
+        results = [substitute(formula, entries) for formula in formulas]
         axes = [
             tuple(n for n, index in enumerate((row, output)) if index not in free_variables(result))
             for result in results[-len(wanted) :]

@@ -205,3 +205,19 @@ def test_frames_and_sparse_matrices_go_to_the_library(booster):
 def test_what_cannot_be_trained_is_refused(loss, booster, target, message):
     with pytest.raises(ValueError, match=message):
         BoostedModel(loss, booster).fit(X, target)
+
+
+@both
+def test_tiny_residuals_train_as_ordinary_ones_do(make):
+    squared = Loss((z - y) ** 2, z, y)
+    tiny, plain = (predicted(squared, make(), unit * targets) / unit for unit in (1e-7, 1))
+    assert_allclose(tiny, plain, atol=1e-3)
+
+
+@both
+def test_training_stays_where_the_loss_is_defined(make):
+    """The gradient has a value for a scale below zero, though the loss has none."""
+    direct = Loss(log(b) + (y - a) ** 2 / (2 * b**2), [a, b], y)
+    scales = BoostedModel(direct, make()).fit(X, 1e4 * targets).predict(X)[:, 1] / 1e4
+    assert 0 < scales.min() < np.median(scales) < 1.3
+    assert np.median(scales) > 0.8
