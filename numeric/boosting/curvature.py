@@ -24,8 +24,8 @@ _JOINT_STEP = 0.5
 _LABEL_PRECISION, _LEAST_RESIDUAL = 1e-7, 1e-9
 _LOPSIDED = 10.5
 _ROWS_FOR_MEDIAN = 2048
-# XGBoost ignores a gain under 1e-6, so gradients must be well above its square root.
-_LEAST_SLOPE = 0.1
+# XGBoost ignores a gain under 1e-6, so gradients must not be below its square root.
+_LEAST_SLOPE = 1e-3
 
 
 def row_curvature(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,9 @@ class Objective:
 
     Each row's two numbers depend on that row alone, and are multiplied by its weight.
     """
+
+    # A stored objective opens without `__init__`, so this has its first value here.
+    _known: Sequence[Kind] = ()
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
@@ -126,8 +130,8 @@ class Objective:
         rows.refuse_overflow("Hessian", hessian, z)
         return gradient, hessian
 
-    def _kinds(self, outputs: int) -> list[Kind]:
-        if len(vars(self).get("_known", ())) != outputs:
+    def _kinds(self, outputs: int) -> Sequence[Kind]:
+        if len(self._known) != outputs:
             self._known = kinds_of(self.loss, outputs)
         return self._known
 
@@ -137,7 +141,7 @@ def _obstacle(
     z: np.ndarray,
     gradient: np.ndarray,
     hessian: np.ndarray,
-    kinds: list[Kind],
+    kinds: Sequence[Kind],
     library: _Defaults,
 ) -> str | None:
     """Why the library, at its defaults, would give a poor model without a word; if it would."""
@@ -170,7 +174,7 @@ def _obstacle(
 
 
 def _rehearsal(
-    rows: Rows, z: np.ndarray, kinds: list[Kind], library: _Defaults, copies: float
+    rows: Rows, z: np.ndarray, kinds: Sequence[Kind], library: _Defaults, copies: float
 ) -> tuple[bool, np.ndarray]:
     """Boost trees of one leaf. Say whether they reach the best constant, and the curvature then."""
     for _ in range(_ROUNDS_TO_ARRIVE):
@@ -192,5 +196,5 @@ def _rehearsal(
 def _arrived(rows: Rows, gradient: np.ndarray) -> bool:
     mean, square = (np.average(a, axis=1, weights=rows.weights) for a in (gradient, gradient**2))
     # A class that none of the rows has pulls them all alike, and has nowhere to arrive.
-    absent = (np.ptp(gradient, axis=1) <= 1e-9 * np.abs(mean)) & (len(gradient) > 1)
+    absent = (np.ptp(gradient, axis=1) <= 1e-9 * np.abs(mean)) & (rows.loss.first_label is not None)
     return bool(((mean**2 <= _ARRIVED**2 * square) | absent).all())

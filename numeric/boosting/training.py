@@ -115,16 +115,13 @@ class Training:
         z, rows = self.samples[0].z, self._rows
         for k, curvature in enumerate(self._curvatures):
             curvature(z, self._gradient[k], self._hessian[k])
-        scales = self._slope_scale, self._bend_scale
-        results = np.empty((2, *z.shape), np.float32)
+        gradient, hessian = np.empty((2, *z.shape), np.float32)
         with np.errstate(over="ignore"):
-            for values, scale, out in zip(
-                (self._gradient, self._hessian), scales, results, strict=True
-            ):
-                np.multiply(rows.weighted(values), scale, out=out, casting="same_kind")
-        rows.refuse_overflow("gradient", results[0], z)
-        rows.refuse_overflow("Hessian", results[1], z)
-        return results[0], results[1]
+            np.multiply(rows.weighted(self._gradient), self._slope_scale, out=gradient)
+            np.multiply(rows.weighted(self._hessian), self._bend_scale, out=hessian)
+        rows.refuse_overflow("gradient", gradient, z)
+        rows.refuse_overflow("Hessian", hessian, z)
+        return gradient, hessian
 
     def advance(self, trees: Trees) -> None:
         """Take in a round's trees, with better values in their leaves if Newton's were poor."""
@@ -154,7 +151,7 @@ class Training:
         return self.samples[sample].rows.mean_loss(self.samples[sample].z)
 
     def _poor(self, output: int, move: np.ndarray, after: np.ndarray) -> bool:
-        """Whether the gradient changed along a tree's move much as its curvature said it would."""
+        """Whether the gradient failed to change along a tree's move as its curvature said."""
         if self._exact[output]:
             return False
         some: Any
@@ -182,7 +179,7 @@ class Training:
             # Of a 0.99 quantile's rows, only about one in 99 says anything of where it lies. A leaf
             # with few such rows is shrunk as if it had one more, which asked it to stay.
             sizes = counts if rows.weights is None else np.bincount(leaves, rows.weights)
-            informed, l2 = sizes * curvature.informative, max(rules.l2, 1)
+            informed, l2 = sizes * curvature.informative, max(rules.l2, sizes.sum() / len(rows))
         else:
             total = np.bincount(leaves, rows.weighted(self._hessian[output])) * self._damping
             informed, l2 = total * curvature.scales[1], rules.l2

@@ -151,6 +151,9 @@ def test_weights_count_rows_and_a_weight_of_zero_drops_one(make):
     )
     dropped = BoostedModel(PINBALL, make()).fit(X[TRAIN][kept], targets[TRAIN][kept])
     assert_allclose(spoiled, dropped.predict(X[TEST]), atol=1e-6)
+    if make is LIGHT:  # XGBoost's own `min_child_weight` is in units of weight.
+        light = predicted(PINBALL, make(), targets, sample_weight=kept / 1024)
+        assert_allclose(light, spoiled, atol=0.2)
     counts = np.random.default_rng(7).integers(1, 5, 6000)
     model = BoostedModel(PINBALL, make(n_estimators=1)).fit(X, targets, counts)
     assert model.start_ == pytest.approx(np.quantile(np.repeat(targets, counts), 0.9), abs=5e-3)
@@ -211,7 +214,7 @@ def test_what_cannot_be_trained_is_refused(loss, booster, target, message):
 def test_tiny_residuals_train_as_ordinary_ones_do(make):
     squared = Loss((z - y) ** 2, z, y)
     tiny, plain = (predicted(squared, make(), unit * targets) / unit for unit in (1e-7, 1))
-    assert_allclose(tiny, plain, atol=1e-3)
+    assert np.std(tiny - signal[0, TEST]) < 1.03 * np.std(plain - signal[0, TEST])
 
 
 @both

@@ -46,7 +46,7 @@ TERMS = st.recursive(
 def test_random_formulas_are_within_the_tolerance(expr, values):
     assume(expr.has(x) and not expr.has(sp.I, sp.zoo, sp.nan) and sp.count_ops(expr) < 14)
     columns = [np.array(values, float), np.resize([0, 1, 2.5], 12)]
-    function = Entrywise((x, y), (expr,), x)
+    function = Entrywise((x, y), (expr,), (x,))
     function.forms()
     singly = [function(*row)[0] for row in np.transpose(columns)]
     for results in (function(*columns)[0], singly):
@@ -64,7 +64,7 @@ def test_a_form_is_used_only_if_it_is_proved(monkeypatch):
     assert plan.choose_forms((x,), [formula], [x]) != [[formula]]
     monkeypatch.setattr(plan, "proved_equal", lambda *_: False)
     assert plan.choose_forms((x,), [formula], [x]) == [[formula]]
-    function = Entrywise((x,), (formula,), x)
+    function = Entrywise((x,), (formula,), (x,))
     assert function.forms() == [[formula]]
     assert_allclose(function([-700, 800])[0], [np.exp(-700), 800], rtol=1e-14)
 
@@ -136,7 +136,7 @@ def test_a_far_normal_tail_needs_no_higher_precision(monkeypatch):
     def ratio(t):
         return mpmath.exp(-t * t) / mpmath.erfc(t) / mpmath.sqrt(mpmath.pi) - t
 
-    function = Entrywise((x,), (sp.exp(-(x**2)) / sp.erfc(x) / sp.sqrt(sp.pi) - x,), x)
+    function = Entrywise((x,), (sp.exp(-(x**2)) / sp.erfc(x) / sp.sqrt(sp.pi) - x,), (x,))
     function.forms()
     monkeypatch.setattr(precise.Precise, "settle", None)
     values = [4.0, 4.5, 9.0, 30.0, 800.0]
