@@ -59,13 +59,14 @@ def read(
     Raises:
         DataError: A ``ValueError`` that names the argument and the cause.
     """
-    labelled = {n: v for n, v in values.items() if _has_labels(v)}
+    arrays, labelled = dict(values), {}
     lazy = design is not None and _is_dask(values[design])
-    arrays = {}
     for name, value in values.items():
+        if type(value) not in _PLAIN and _has_labels(value):
+            labelled[name] = value
         if name in as_is:
-            arrays[name] = value
-        elif name == design:
+            continue
+        if name == design:
             arrays[name] = _design(value, name, finite)
         elif lazy and _is_dask(value):
             arrays[name] = _lazily(value, name, partial(_checked, finite=finite, convert=True))
@@ -84,6 +85,8 @@ def read(
 
 def column_names(table: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns."""
+    if type(table) in _PLAIN:
+        return None
     names = getattr(table, "column_names" if _is_arrow(table) else "columns", None)
     return None if names is None else tuple(map(str, names))
 
@@ -101,7 +104,7 @@ def check_weights(weights: np.ndarray, name: str = "weights") -> None:
 
 
 def _has_labels(value: Any) -> bool:
-    return type(value) not in _PLAIN and hasattr(type(value), "dropna") and hasattr(value, "index")
+    return hasattr(type(value), "dropna") and hasattr(value, "index")
 
 
 def _is_dask(value: Any) -> bool:
@@ -215,15 +218,17 @@ def _from_objects(array: np.ndarray, name: str) -> np.ndarray:
 
 
 def _design(X: Any, name: str, unmasked: bool) -> Any:
-    if _is_dask(X):
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+        pass
+    elif _is_dask(X):
         X = _lazily(X, name, partial(_numbers, unmasked=unmasked))
-    elif type(X) is not np.ndarray and _is_sparse(X):
+    elif _is_sparse(X):
         _check_type(X.dtype, name)
         X = sys.modules["scipy.sparse"].csr_array(X)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-    elif type(X) is not np.ndarray or X.dtype is not FLOAT:
+    else:
         X = _numbers(X, name, unmasked)
     if X.ndim != 2:
         advice = f": for a single feature, pass {name}.reshape(-1, 1)" if X.ndim == 1 else ""

@@ -42,7 +42,7 @@ def read_rows(
         given["weights"] = weights
     if offset is not None:
         given["offset"] = offset
-    data = {f"the loss's {p.name}": loss.data[p.name] for p in loss.varying}
+    data = {f"the loss's {p.name}": loss.data[p.name] for p in loss.varying} if loss.data else {}
     arrays = read(given | data, "rows", design="X", finite=True)
     X = arrays.pop("X")
     if X.shape[0] == 0:
@@ -81,7 +81,8 @@ def read_rows(
 
 def _checked_mass(loss: Loss, block: Block) -> tuple[float]:
     target, *data = columns_of(block.y)
-    loss.check_targets(target, **{p.name: c for p, c in zip(loss.varying, data, strict=True)})
+    named = {p.name: column for p, column in zip(loss.varying, data, strict=True)} if data else {}
+    loss.check_targets(target, **named)
     if block.weights is None:
         return (float(len(block.y)),)
     check_weights(block.weights)

@@ -150,7 +150,7 @@ class Newton(Method[Expansion]):
 
     def endless(self, here: Expansion, heading: Array, status: Status | None) -> str | None:
         problem, hessian = self._problem, self._hessian
-        if self._rough:
+        if self._rough or (status and hessian.constant and not hessian.damping):
             return None
         if status is None:
             if self._steps <= 8 or not hessian.softness(self._model) > self._suspicious:
@@ -162,9 +162,7 @@ class Newton(Method[Expansion]):
         if not status:
             runs = separation.runs_away(problem, here.point, heading, 1e-9)
             return separation.REASON if runs else None
-        return (
-            None if hessian.constant or not self._soft() else self._separated(here, heading, 1e-9)
-        )
+        return self._separated(here, heading, 1e-9) if self._soft() else None
 
     def _separated(self, here: Expansion, heading: Array, slack: float) -> str | None:
         problem, hessian = self._problem, self._hessian

@@ -160,7 +160,9 @@ class Rows:
         rows, width = block.X.shape
         padded = np.empty((width + block.intercept, rows)).T
         padded[:, :width], padded[:, width:] = block.X, 1.0
-        return block._replace(X=padded[:, :width], padded=padded)
+        return Block(
+            padded[:, :width], block.y, block.weights, block.intercept, padded, self.offset
+        )
 
     @property
     def _unsplit(self) -> bool:
