@@ -101,7 +101,7 @@ class Polish(Method[Linearisation]):
     def __init__(self) -> None:
         self.visits: list[Visit] = []
         self.residuals: Array | None = None
-        self._extended = False
+        self._extended, self._excess = False, math.inf
         self._first: tuple[Array, Array, Array] | None = None
 
     def propose(self, here: Linearisation, last: bool) -> tuple[Linearisation, Step]:
@@ -121,7 +121,7 @@ class Polish(Method[Linearisation]):
         self._goal = 1e-11 * np.abs(here.point)
         if size * len(here.curve.target) > _FEW:
             # Each pass is costly, and this step leaves far less than it takes.
-            self._goal += 1e-4 * self._spread(here)
+            self._goal += np.minimum(1e-4 * self._spread(here), 1e-6 * np.abs(here.point))
         excess = float((np.abs(move) / (self._goal + 100 * self._noise + 1e-300)).max())
         return here, Step(move, 2 * float(change.dot(projected)), excess=excess)
 
@@ -145,6 +145,9 @@ class Polish(Method[Linearisation]):
             return None
         self.residuals = residuals + move.dot(here.curve.table(here.point)[:-1])
         excess = (np.abs(move) / (1e-11 * (np.abs(here.point) + self._noise) + 1e-300)).max()
+        if not excess < self._excess / 2:
+            return None  # These steps are costly, and next to a minimum each is far shorter.
+        self._excess = excess
         return here, Step(move, math.inf, excess=excess, shrink=float(not here.curve.model.linear))
 
     def advance(self, here: Linearisation, step: Step) -> Linearisation | None:

@@ -93,7 +93,7 @@ def _from_a_sample(first: Linearisation, progress: Progress) -> Fitted | None:
     start, exact = Linearisation(sample, first.point), 1e-12 * first.value
     if not faithful(start, first):
         return None
-    for visits in _searches(sample, start.visit(0), 1e-4):
+    for visits in _searches(sample, start.visit(0), 1e-8):
         here = Linearisation(curve, visits[-1].point, True)
         if faithful(Linearisation(sample, here.point), here):
             return _polished(here, [first.visit(0), here.visit(0)], progress)

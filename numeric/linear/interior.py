@@ -28,6 +28,7 @@ from numeric.solvers.progress import Progress
 
 _GAP = 1e-14  # as a share of the first
 _STEPS = 80
+_INDEPENDENT = 1e-8
 _INSIDE = 0.9995  # the share of the way to an edge that a step may go
 
 
@@ -74,11 +75,13 @@ class _Interior(Method[_Iterate]):
     def run(self, start: Array, shifts: Array, slope: float, progress: Progress) -> Array | None:
         """From a point, given each ramp's value at zero and a usual slope."""
         ramps = self._ramps(start) + np.append(shifts, np.zeros(self._penalised))
+        if not ramps.any():
+            return None
         parts = np.maximum([ramps, -ramps], 0) + np.median(np.abs(ramps[ramps != 0]))
         slopes = np.append(np.full(shifts.size, slope), np.full(self._penalised, 0.5))
         self._goal = _GAP * parts.min() * len(ramps)
-        first = self._iterate(start, parts, np.array([1 - slopes, slopes]))
-        ending = descend(self, first, _STEPS, progress)
+        self._first = self._iterate(start, parts, np.array([1 - slopes, slopes]))
+        ending = descend(self, self._first, _STEPS, progress)
         return ending.point if ending.value < 1e4 * self._goal else None
 
     def _iterate(self, point: Array, parts: Array, slopes: Array) -> _Iterate:
@@ -98,7 +101,7 @@ class _Interior(Method[_Iterate]):
     def propose(self, here: _Iterate, last: bool) -> tuple[_Iterate, Step]:
         return here, Step(0 * here.point, excess=here.value / self._goal)
 
-    def _factored(self, stiffness: Array) -> Array | None:
+    def _factored(self, stiffness: Array, first: bool) -> Array | None:
         """The Cholesky factor of the Hessian, in single precision while that is enough."""
         matrix, own = self._summed(partial(_gram, self._precision), stiffness, 2)
         matrix = self._problem.ridged(matrix)
@@ -106,17 +109,18 @@ class _Interior(Method[_Iterate]):
         diagonal[: self._penalised] += own
         diagonal *= 1 + 1e-14
         factor, failed = lapack.dpotrf(matrix)
-        if self._precision is np.float32 and (
-            failed or min(factor.diagonal() ** 2 / diagonal) < 0.01
-        ):
+        # The least share of a column's curvature that the others do not account for.
+        least = 0.0 if failed else (factor.diagonal() ** 2 / diagonal).min()
+        if self._precision is np.float32 and not least > 0.01:
             self._precision = np.float64
-            return self._factored(stiffness) if failed else factor
-        return None if failed else factor
+            return self._factored(stiffness, first)
+        # With dependent columns, or nearly, the steps would wander by their rounding errors.
+        return factor if least > _INDEPENDENT * first else None
 
     def advance(self, here: _Iterate, step: Step) -> _Iterate | None:
         problem, (point, parts, slopes, gap) = self._problem, here
         stiffness = 1 / (parts / slopes).sum(axis=0)
-        if (factor := self._factored(stiffness)) is None:
+        if (factor := self._factored(stiffness, here is self._first)) is None:
             return None
 
         def towards(products: Array | float, inside: float) -> tuple[_Iterate, Array]:

@@ -71,6 +71,8 @@ def sampled_start(
     stride = min(len(rows) // max(_SAMPLE_ROWS, _ROWS_PER_COLUMN * problem.size), _STRIDES[-1])
     if stride not in _STRIDES or (problem.quadratic and rows.width < _QUADRATIC_COLUMNS):
         return start
+    if problem.basis is not None:
+        return start  # What follows looks at the columns one by one.
     # One to fit, two for Hessians that show each other's noise, and one four times as large.
     samples = [
         rows.every(*rule)

@@ -119,6 +119,10 @@ class Descent(Method[State]):
         curved = [here.newton, here.point - self._start.point]
         if curvature.falling is not None:
             curved.insert(0, curvature.falling)
+        # A parameter that has lost its curvature, as at an inflection, hides in the others' rise.
+        bends = here.stiffness * sizes**2
+        for k in np.flatnonzero(bends < 1e-5 * max(bends.max(), abs(here.value)))[:_PROBES]:
+            curved.append(np.eye(1, len(sizes), k)[0])
         if self.joined:
             curved += [*np.eye(len(sizes)), *_random_directions(len(sizes)) * sizes]
         flat = list(curvature.flat.T[:_PROBES])

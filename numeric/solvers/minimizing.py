@@ -174,11 +174,16 @@ def solve(
         descent = Descent(
             method, max_steps, tolerance, newton, joined, progress, safeguarded, attained
         )
-        if plain and not attained and _has_a_costly_hessian(objective):
-            descent.rule, descent.searched = rules.searched_first(method), True
         persistent = newton and safeguarded and tolerance > 0 and (joined or bool(region.facts))
         run = partial(_past_obstacles, descent, smooth) if persistent else descent.run
-        ending = run(function, start)
+        ending = None
+        if plain and not attained and _has_a_costly_hessian(objective):
+            quick = replace(descent, rule=rules.searched_first(method), searched=True)
+            ending = quick.run(function, start)
+        if ending is None or not ending.status:
+            # SciPy's search depends on the parameters' units, and may have led onto a plateau.
+            descent.visits.clear()
+            ending = run(function, start)
         careful = replace(function, objective=replace(objective, careful=True))
         if (
             not attained

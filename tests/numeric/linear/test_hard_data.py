@@ -90,6 +90,14 @@ def test_dependent_columns_share_their_slope_and_have_no_errors(kind, convert):
     assert violation(lasso, SLOPES[kind][1], wider, ys) < 1e-8
 
 
+def test_dummies_that_add_up_to_the_intercept_are_fitted_on_many_rows():
+    X, ys = sample("poisson", 40_000, 2)
+    group = X[:, 0] > 0
+    result = fit(POISSON, np.column_stack([group, ~group, X[:, 1]]), ys)
+    plain = fit(POISSON, np.column_stack([group, X[:, 1]]), ys)
+    np.testing.assert_allclose(result.stderr, [np.nan, np.nan, plain.stderr[1]], rtol=1e-6)
+
+
 def test_more_columns_than_rows_give_the_shortest_interpolant():
     X, ys = sample("squared", 8, 20)
     result = fit(SQUARED, X, ys, intercept=False)

@@ -62,3 +62,11 @@ def test_a_loss_with_a_flat_bottom_is_the_mean_of_two_shifted_absolute_losses():
     tube = fit(Loss(sp.Max(abs(r) - 1, 0), z, y), X, ys)
     doubled = least_pinball(np.vstack([X, X]), np.r_[ys - 1, ys + 1], 0.5, 0)
     assert tube.objective == pytest.approx(2 * doubled - 1, rel=1e-10)
+
+
+@pytest.mark.parametrize("p", [3, 55])
+def test_a_kinked_loss_takes_dependent_columns_and_constant_targets(p):
+    X, ys = sample("squared", 300, p)
+    X[:, 0], pinball = 3, Loss(PINBALLS[0], z, y)
+    assert fit(pinball, X, ys).objective == pytest.approx(least_pinball(X, ys, 0.8, 0), rel=1e-10)
+    assert fit(pinball, X[:, 1:], np.full(300, 2.0)).objective < 1e-12

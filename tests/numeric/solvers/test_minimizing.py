@@ -61,6 +61,7 @@ def test_newton_reaches_the_minimum(objective, start, given, minimum):
         (x / 10**30, {x: 1}),
         (x**3, {x: 1}),
         (1 + x**5, {x: 0}),
+        (2 * y**3 + sp.sqrt(1 + x**2) + sp.exp(x), {x: -3.1, y: 1.45}),
         (x**2 - y**2, {x: 1, y: 0}),
         (x * y * (x - y), {x: 0, y: 0}),
         ((y - x**2) * (y - 2 * x**2), {x: 0, y: 0}),
