@@ -155,6 +155,8 @@ def covariance(
     if kind not in get_args(Errors):
         raise ValueError(f"kind must be one of {', '.join(get_args(Errors))}: got {kind!r}")
     problem, undetermined = conditioned(problem, _unchanged(problem, coefficients, value))
+    if not problem.size:
+        return np.full((len(coefficients),) * 2, np.nan), 0
     # Whitening each block keeps the digits that forming the Gram matrix would lose.
     if isinstance(problem.rows.X, np.ndarray):
         problem = replace(problem, rows=replace(problem.rows, transform=problem.basis))

@@ -224,10 +224,8 @@ class Solver:
         if wide and problem.l2 and not problem.l1:
             if self._budget > 0:
                 method = ConjugateRidge(problem, self._budget)
-                ending, self._budget = (
-                    method.run(problem.expand(first), self._progress),
-                    method.budget,
-                )
+                ending = method.run(problem.expand(first), self._progress)
+                self._budget = method.budget
                 if ending.status in _DECIDED or self._budget == math.inf:
                     return ending
             if RowSpace.suits(rows):
@@ -250,6 +248,9 @@ class Solver:
 
     def _by_newton(self, start: Array, limit: float, *, cold: bool) -> Ending:
         problem, hessian = self._working, self._hessian
+        if not problem.size:  # Every column is zero, and there is no intercept.
+            value = self._problem.expand(0 * start).value
+            return Ending(0 * start, value, Status.CONVERGED, "no coefficient has any effect")
         point = problem.locate(start)
         if cold:
             point = sampled_start(problem, hessian, point, self._progress)

@@ -98,6 +98,11 @@ def test_dummies_that_add_up_to_the_intercept_are_fitted_on_many_rows():
     np.testing.assert_allclose(result.stderr, [np.nan, np.nan, plain.stderr[1]], rtol=1e-6)
 
 
+def test_a_column_of_zeros_alone_has_no_slope_and_no_error():
+    result = fit(POISSON, np.zeros((5, 1)), np.arange(5), intercept=False)
+    assert result.coef == 0 and result.objective == 1 and np.isnan(result.stderr)
+
+
 def test_more_columns_than_rows_give_the_shortest_interpolant():
     X, ys = sample("squared", 8, 20)
     result = fit(SQUARED, X, ys, intercept=False)
