@@ -143,6 +143,15 @@ def valley() -> Row:
     return minimised("Rosenbrock's valley", formula, {x: -1.2, mu: 1}, {}, slope)
 
 
+def bowl() -> Row:
+    def slope(point: np.ndarray) -> tuple:
+        (u, v), rise = point, np.exp(point[0])
+        return rise + (u - v) ** 2 + v**2, np.array([rise + 2 * (u - v), 4 * v - 2 * u])
+
+    formula = sp.exp(x) + (x - mu) ** 2 + mu**2
+    return minimised("a bowl in two variables", formula, {x: 1, mu: 2}, {}, slope)
+
+
 def logistic(n: int, p: int) -> Row:
     design, labels = regression("binomial", n, p)
     N, m, i, j = sp.symbols("N m i j", integer=True, positive=True)
@@ -212,10 +221,10 @@ def rows() -> Iterator[Row]:
         yield from (path("normal", penalty, *size) for penalty in ("l1", "l2"))
     yield from (path("binomial", "l1", *size) for size in ((500, 20), (5000, 200)))
     yield from (ridge_model(500, 20), ridge_model(50_000, 200), sparse_model(30_000, 30_000))
-    yield from (valley(), logistic(1000, 10), logistic(10_000, 100))
+    yield from (valley(), bowl(), logistic(1000, 10), logistic(15_000, 70))
     yield from (likelihood(law, n) for law in ("Student", "Weibull") for n in (1000, 100_000))
     yield likelihood("gamma", 1000)
-    yield from (peaks(1, 100), peaks(1, 100_000), peaks(10, 3000))
+    yield from (peaks(1, 100), peaks(1, 150_000), peaks(10, 3000))
 
 
 def peer_time(row: Row, peer: Callable[[float], Any], reached: Any, best: float) -> float:

@@ -48,6 +48,13 @@ def pinball(size, variant):
     return lambda: converged(numeric.fit(numeric.Loss(loss, z, y), X[:, 1:], X[:, 0]))
 
 
+@case("numeric.fit_path", "50 L1 pinball fits on 5,000 rows of {n} columns", 20)
+def pinball_path(size, variant):
+    X = labelled(5_000, size + 1, variant)[0]
+    loss = sp.Max(0.9 * (y - z), 0.1 * (z - y))
+    return lambda: converged(numeric.fit_path(numeric.Loss(loss, z, y), X[:, 1:], X[:, 0]))
+
+
 @case("numeric.fit_path", "50 L1 logistic fits on 5,000 rows of {n} columns", 20)
 def path(size, variant):
     X, labels = labelled(5_000, size, variant)
