@@ -85,7 +85,7 @@ def read(
 
 def column_names(table: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns."""
-    if type(table) in _PLAIN:
+    if type(table) in _PLAIN or getattr(table, "ndim", 2) != 2:
         return None
     names = getattr(table, "column_names" if _is_arrow(table) else "columns", None)
     return None if names is None else tuple(map(str, names))

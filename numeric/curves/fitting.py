@@ -60,17 +60,14 @@ def curve_fit(
     whole = _curve(exact(model, "model"), layout, arrays, target, weights)
     with np.errstate(all="ignore"), Progress("curve_fit") as progress:
         first = _first(whole, layout)
-        curve, (ending, visits, inverse, rank, residuals) = (
-            first.curve,
-            least_squares(first, layout, progress),
-        )
+        curve = first.curve
+        ending, visits, inverse, rank, residuals = least_squares(first, layout, progress)
         ending.announce("curve_fit")
-        if residuals is None or curve is not whole:
-            errors = whole.errors(ending.point)
-        else:
-            errors = residuals / curve.weighted(np.ones(1))
+        errors = whole.errors(ending.point)
         if residuals is None:
-            residuals = whole.weighted(errors) if curve is whole else curve.table(ending.point)[-1]
+            residuals = curve.weighted(errors if curve is whole else curve.errors(ending.point))
+        elif curve is whole:
+            errors = residuals / curve.weighted(np.ones(1))
         squares, freedom = float(residuals.dot(residuals)), len(curve.target) - rank
         variance = squares / freedom if freedom else np.nan
         visits[-1] = visits[-1]._replace(value=squares)

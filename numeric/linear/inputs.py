@@ -24,8 +24,8 @@ def bound(loss: Loss, parameters: dict[str, Any]) -> Loss:
     loss = loss.bind(parameters) if parameters else loss
     for missing in loss.parameters:
         raise ValueError(
-            f"the loss needs a value for {missing}: pass {missing}=..., a number or one for each "
-            "row, or use loss.bind"
+            f"the loss needs a value for {missing}: use loss.bind({missing}=...), with a number or "
+            "one for each row"
         )
     return loss
 

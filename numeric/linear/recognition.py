@@ -59,7 +59,7 @@ def _length(total: sp.Sum, taken: frozenset) -> sp.Symbol | None:
 def _form(expr: sp.Expr, parameters: tuple, known: frozenset) -> _Form | None:
     slopes, *intercept = sorted(parameters, key=lambda p: isinstance(p, sp.Symbol))
     outer = [s for s in expr.atoms(sp.Sum) if s.function.has(sp.Sum)]
-    if len(outer) != 1 or len(parameters) > 2 or not isinstance(slopes, sp.IndexedBase):
+    if len(outer) != 1 or expr.has(sp.MatrixExpr):
         return None
     total, taken = outer[0], known | set(parameters)
     score, *others = total.function.atoms(sp.Sum)
@@ -136,11 +136,13 @@ def minimum(
 ) -> tuple[Ending, list[Visit]] | None:
     """The minimum and the way there, if the objective has this form and all goes smoothly."""
     layout, data = objective.layout, objective.data
+    if sorted(map(len, layout.shapes)) not in ([1], [0, 1]):
+        return None
     form = _form(objective.expr, layout.symbols, frozenset(data))
     if form is None or form.loss.kinked:
         return None
     X, vectors = data[form.design], [data[base] for base in form.vectors]
-    intercept = len(layout.symbols) == 2
+    intercept = len(layout.shapes) == 2
     shapes = [(X.shape[-1:], ())[isinstance(symbol, sp.Symbol)] for symbol in layout.symbols]
     if X.ndim != 2 or list(layout.shapes) != shapes or {v.shape for v in vectors} != {X.shape[:1]}:
         return None

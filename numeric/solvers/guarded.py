@@ -98,8 +98,8 @@ class Guarded:
     def stacked(self, rows: int, values: Sequence[Any], careful: bool) -> tuple[Array, bool]:
         """The same as a matrix, and whether it is finite.
 
-        The values are not checked, which is most of a call on few rows. Each is
-        a float64 scalar, or always a vector of that many ``rows``.
+        The values are not checked, which is most of a call on few rows. Each is a float64 scalar in
+        every call, or in every call a vector of that many ``rows``.
         """
         matrix = np.empty((len(self._recipe[1]), rows))
         if not careful and self._written:

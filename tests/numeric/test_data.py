@@ -103,5 +103,6 @@ def test_a_dask_design_is_checked_where_its_chunks_are_computed():
     frame = dd.from_pandas(pd.DataFrame({"a": SERIES, "day": DAYS}), npartitions=2)
     with pytest.raises(ValueError, match="dates"):
         read({"X": frame}, "rows", design="X")
+    assert read({"X": frame[["a"]], "y": frame["a"]}, "rows", design="X")["y"].shape == (3,)
     with pytest.raises(ValueError, match="indices"):
         read({"X": frame[["a"]], "y": SERIES[::-1]}, "rows", design="X")
