@@ -59,13 +59,14 @@ def read(
     Raises:
         DataError: A ``ValueError`` that names the argument and the cause.
     """
-    labelled = {n: v for n, v in values.items() if _has_labels(v)}
+    arrays, labelled = dict(values), {}
     lazy = design is not None and _is_dask(values[design])
-    arrays = {}
     for name, value in values.items():
+        if type(value) not in _PLAIN and _has_labels(value):
+            labelled[name] = value
         if name in as_is:
-            arrays[name] = value
-        elif name == design:
+            continue
+        if name == design:
             arrays[name] = _design(value, name, finite)
         elif lazy and _is_dask(value):
             arrays[name] = _lazily(value, name, partial(_checked, finite=finite, convert=True))
@@ -84,8 +85,16 @@ def read(
 
 def column_names(table: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns."""
+    if type(table) in _PLAIN or getattr(table, "ndim", 2) != 2:
+        return None
     names = getattr(table, "column_names" if _is_arrow(table) else "columns", None)
     return None if names is None else tuple(map(str, names))
+
+
+def all_finite(array: np.ndarray) -> bool:
+    """Whether there is no NaN or infinity. A sum of squares shows that soonest, if it is so."""
+    quick = array.dtype is FLOAT and array.flags.c_contiguous
+    return (quick and math.isfinite(np.vdot(array, array))) or bool(np.isfinite(array).all())
 
 
 def check_weights(weights: np.ndarray, name: str = "weights") -> None:
@@ -95,7 +104,7 @@ def check_weights(weights: np.ndarray, name: str = "weights") -> None:
 
 
 def _has_labels(value: Any) -> bool:
-    return type(value) not in _PLAIN and hasattr(type(value), "dropna") and hasattr(value, "index")
+    return hasattr(type(value), "dropna") and hasattr(value, "index")
 
 
 def _is_dask(value: Any) -> bool:
@@ -117,10 +126,13 @@ def _refusal(name: str, what: str) -> DataError:
 
 def _checked(value: Any, name: str, finite: bool, convert: bool) -> np.ndarray:
     array = value
-    if type(value) is not np.ndarray or value.dtype is not FLOAT:
+    if isinstance(value, float) or (type(value) is int and convert and abs(value) < 1e300):
+        array = np.array(float(value))
+        finite = finite and not math.isfinite(value)
+    elif type(value) is not np.ndarray or value.dtype is not FLOAT:
         array = _numbers(value, name, finite)
         array = array.astype(float, copy=False) if convert else array
-    if finite and not np.isfinite(array).all():
+    if finite and not all_finite(array):
         place = tuple(np.argwhere(~np.isfinite(array))[0].tolist()) if array.ndim else ()
         where = f" at index {', '.join(map(str, place))}" if place else ""
         raise DataError(f"{name} must be finite, with no NaN: it is {array[place]}{where}")
@@ -161,14 +173,16 @@ def _hides_its_kind(kind: type) -> bool:
 
 def _check_type(dtype: Any, name: str) -> None:
     """Refuse a type of NumPy's or pandas' that is not numbers. Objects are judged one by one."""
-    text, kind = str(dtype).lower(), getattr(dtype, "kind", "O")
+    if (kind := getattr(dtype, "kind", "O")) in "biuf":
+        return
+    text = str(dtype).lower()
     if kind in "mM" or text.startswith(("period", "date", "time", "duration")):
         raise _refusal(name, _DATES)
     if text.startswith(("categor", "dictionary", "enum")):
         # Levels of 0 and 1 are their own encoding.
         if not set(getattr(dtype, "categories", [None])) <= {0, 1}:
             raise _refusal(name, _CATEGORIES)
-    elif kind not in "biufO":
+    elif kind != "O":
         raise _refusal(name, f"values of type {dtype}")
 
 
@@ -204,15 +218,17 @@ def _from_objects(array: np.ndarray, name: str) -> np.ndarray:
 
 
 def _design(X: Any, name: str, unmasked: bool) -> Any:
-    if _is_dask(X):
+    if type(X) is np.ndarray and X.dtype.kind in "biuf":
+        pass
+    elif _is_dask(X):
         X = _lazily(X, name, partial(_numbers, unmasked=unmasked))
-    elif type(X) is not np.ndarray and _is_sparse(X):
+    elif _is_sparse(X):
         _check_type(X.dtype, name)
         X = sys.modules["scipy.sparse"].csr_array(X)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-    elif type(X) is not np.ndarray or X.dtype is not FLOAT:
+    else:
         X = _numbers(X, name, unmasked)
     if X.ndim != 2:
         advice = f": for a single feature, pass {name}.reshape(-1, 1)" if X.ndim == 1 else ""

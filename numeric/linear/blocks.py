@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numeric.loss import Loss
 
 # From predictions and targets to three rows: the losses, and their first and second derivatives.
+# The targets are a vector, or a matrix whose later columns are the loss's data for each row.
 Kernel = Callable[[Array, Array], Array]
 Precision = type[np.floating]
 _PASSES = 8  # in a usual fit
@@ -22,8 +23,16 @@ _PASSES = 8  # in a usual fit
 BROAD = 48
 # A small fit is announced as this many rows, so that a loss that is fitted again gets compiled.
 _LEAST_WORK = 200_000
-# For speed: a group of longer rows leaves the nearest cache, and two BLAS calls then beat one pass.
-LONGEST_SWEPT = 1000
+
+
+def columns_of(targets: Array) -> list[Array]:
+    """The targets proper, and then each kind of data that goes with them."""
+    return [targets] if targets.ndim == 1 else list(map(np.ascontiguousarray, targets.T))
+
+
+def with_targets(targets: Array, others: Array) -> Array:
+    """Other targets with the same data."""
+    return others if targets.ndim == 1 else np.column_stack([others, targets[:, 1:]])
 
 
 class LossKernel:
@@ -37,11 +46,11 @@ class LossKernel:
 
     def __call__(self, predictions: Array, targets: Array) -> Array:
         terms = np.empty((3, len(targets)))
-        self._fill(predictions, targets, terms[0], terms[1], terms[2])
+        self._fill(predictions, *columns_of(targets), terms[0], terms[1], terms[2])
         return terms
 
     @cached_property
-    def loop(self) -> tuple[int, list[Array]] | None:
+    def loop(self) -> tuple[int, list[Any]] | None:
         """The loss's machine code, for the compiled pass."""
         return self._arguments[0].loop()
 
@@ -49,7 +58,8 @@ class LossKernel:
 class Block(NamedTuple):
     """Rows of the design. With ``intercept``, a last column of ones is implied.
 
-    A tiny design also comes ``padded`` with that column, which saves calls in every pass.
+    A tiny design also comes ``padded`` with that column, which saves calls in every pass. The
+    ``place`` of a block that is in memory tells it from the others of its pass.
     """
 
     X: Any
@@ -57,6 +67,13 @@ class Block(NamedTuple):
     weights: Array | None
     intercept: bool
     padded: Array | None = None
+    offset: Array | None = None
+    place: tuple[int, int] | None = None
+
+    def predict(self, point: Array) -> Array:
+        """The predictions at a point."""
+        product = self.times(point)
+        return product if self.offset is None else product + self.offset
 
     def times(self, point: Array) -> Array:
         """The design times a vector or a matrix."""
@@ -102,8 +119,7 @@ class Block(NamedTuple):
 
     def normal_product(self, factors: Array, vector: Array) -> Array:
         """Σ factor · row rowᵀ, times ``vector``."""
-        short = self.X.shape[1] <= LONGEST_SWEPT and suits(self.X)
-        swept = sweep(None, self.X, self.y, factors, vector, 1) if short else None
+        swept = sweep(None, self.X, [factors], factors, None, vector, 1) if suits(self.X) else None
         if swept is None:
             return self.transposed(factors * self.times(vector))
         total = factors.dot(swept.terms[1])
@@ -112,7 +128,8 @@ class Block(NamedTuple):
     def swept(self, kernel: Kernel, point: Array, order: int) -> Swept | None:
         """The compiled pass, if this block and this kernel allow it."""
         if self.padded is None and isinstance(kernel, LossKernel) and suits(self.X) and kernel.loop:
-            return sweep(kernel.loop, self.X, self.y, self.weights, point, order)
+            targets = columns_of(self.y)
+            return sweep(kernel.loop, self.X, targets, self.weights, self.offset, point, order)
         return None
 
     def weighted(self, terms: Array) -> Array:
@@ -147,7 +164,7 @@ def expansion(
     """The sums of the loss, the squared slope and the size of the curvature; whether any row is
     concave; the gradient; and the Hessian, if ``second`` gives a precision for it."""
     swept = block.swept(kernel, point, 2 if second and block.X.shape[1] < BROAD else 1)
-    plain = swept.terms if swept else kernel(block.times(point), block.y)
+    plain = swept.terms if swept else kernel(block.predict(point), block.y)
     terms = block.weighted(plain)
     value, slope, curvature = np.add.reduce(terms, 1).tolist()
     slopes, curvatures = terms[1], terms[2]
@@ -176,7 +193,7 @@ def unit_gram(block: Block) -> tuple[Array]:
 def terms_at(kernel: Kernel, point: Array, block: Block) -> Array:
     """The rows' losses, slopes and curvatures."""
     swept = block.swept(kernel, point, 0)
-    return swept.terms if swept else kernel(block.times(point), block.y)
+    return swept.terms if swept else kernel(block.predict(point), block.y)
 
 
 def moved_rows(step: Array, distance: float, block: Block) -> tuple[int]:

@@ -13,14 +13,13 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from derive.terms.binding import free_variables
-from derive.terms.claim import term
-from numeric.solvers import methods, stochastic
-from numeric.solvers.arrays import check_limits
+from numeric.solvers import rules, stochastic
 from numeric.solvers.descent import Descent
+from numeric.solvers.driver import check_limits
 from numeric.solvers.guarded import confirmable
-from numeric.solvers.layout import Layout, Values, read_data
+from numeric.solvers.layout import Layout, Values, exact, read_data
 from numeric.solvers.objective import Objective
-from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace
+from numeric.solvers.outcome import Array, Ending, Outcome, Status, Trace, Visit
 from numeric.solvers.progress import Progress
 from numeric.solvers.region import Confined, constrain, strict
 from numeric.solvers.smoothing import WIDTH, piecewise_polynomial, rounded, vanish
@@ -28,10 +27,11 @@ from numeric.solvers.table import table
 
 _STEPS = {"newton": 1000, "gradient": 20_000, "sgd": 20_000}
 MAX_PARAMETERS = 6000  # the Hessian, by which every method is judged, then takes 300 MB
-_NEWTON = methods.line_search(methods.safeguarded_newton)
+_NEWTON = rules.line_search(rules.safeguarded_newton)
 _UNDECIDED = (Status.STALLED, Status.STEP_LIMIT)
 _SINGULAR = "the Hessian is singular, as when parameters run away or data lie far from zero"
 _NEARLY_CONSTANT = 1e-6  # a spread, relative to the size, whose square is near rounding error
+_MANY_PARAMETERS, _MANY_ENTRIES = 20, 20_000  # from which a Hessian costs many gradients
 _PLAIN_STEPS = 50  # after which Newton's method is taken to be caught on a kink or an edge
 
 
@@ -96,10 +96,14 @@ def minimize(
     check_limits(tolerance, max_steps)
     function = pose(objective, Layout(start), read_data(data or {}), given, "objective")
     advance = _method(function.objective, method, rate, batch_size, max_steps, seed)
-    ending, trace = solve(function, advance, max_steps, tolerance, method == "newton", rate is None)
+    ending, visits = solve(
+        function, advance, max_steps, tolerance, method == "newton", rate is None
+    )
     if tolerance or ending.status is not Status.STEP_LIMIT:
         ending.announce("minimize")
-    params = function.objective.layout.by_symbol(ending.point)
+    layout = function.objective.layout
+    params = layout.by_symbol(ending.point)
+    trace = Trace.of(layout.names(function.objective.expr), visits)
     return Solution(
         status=ending.status, reason=ending.reason, params=params, value=ending.value, trace=trace
     )
@@ -109,7 +113,7 @@ def pose(
     formula: object, layout: Layout, data: Values, given: Iterable[Boolean], name: str
 ) -> Confined:
     """Check a formula against its values, and confine it to its constraints."""
-    expr = term(formula, name)
+    expr = exact(formula, name)
     if isinstance(expr, sp.MatrixExpr) and expr.shape == (1, 1):
         expr = sp.Trace(expr)
     if not isinstance(expr, sp.Expr) or isinstance(expr, sp.MatrixExpr):
@@ -125,7 +129,7 @@ def pose(
 
 def _method(
     objective: Objective, name: str, rate: Any, batch_size: int | None, max_steps: int, seed: int
-) -> methods.Method:
+) -> rules.Rule:
     if not (rate is None or callable(rate) or 0 < rate < math.inf):
         raise ValueError(f"rate must be above zero, or a function of the step number: got {rate}")
     schedule = rate if callable(rate) else lambda _: float(rate)
@@ -136,43 +140,55 @@ def _method(
             return stochastic.variance_reduced(batches, max_steps)
         return stochastic.plain(batches, schedule, max_steps)
     if rate is not None:
-        return methods.fixed_rate(
-            methods.pure_newton if name == "newton" else methods.steepest, schedule
-        )
-    return methods.line_search(
-        methods.safeguarded_newton if name == "newton" else methods.secant_scaled()
+        return rules.fixed_rate(rules.pure_newton if name == "newton" else rules.steepest, schedule)
+    return rules.line_search(
+        rules.safeguarded_newton if name == "newton" else rules.secant_scaled()
     )
 
 
 def solve(
     function: Confined,
-    method: methods.Method = _NEWTON,
+    method: rules.Rule = _NEWTON,
     max_steps: int = _STEPS["newton"],
     tolerance: float = 1e-8,
     newton: bool = True,
     safeguarded: bool = True,
-) -> tuple[Ending, Trace]:
+) -> tuple[Ending, list[Visit]]:
     """Run a method. Safeguarded Newton goes on to minima that lie on kinks and edges."""
     objective, region = function.objective, function.region
     expr, symbols = objective.expr, objective.layout.symbols
     smooth = rounded(expr, symbols)
     joined = smooth != expr
     with np.errstate(all="ignore"), Progress("minimize") as progress:
+        free = not (joined or region.facts or region.equations is not None)
+        plain = free and newton and safeguarded and tolerance > 0
+        if plain and objective.data:
+            from numeric.linear.recognition import minimum
+
+            if found := minimum(objective, tolerance, max_steps, progress):
+                return found
         start = region.inside(objective.layout.start)
-        if not methods.State(function, start).defined:
+        if not rules.State(function, start).defined:
             raise ValueError("the objective or its gradient is undefined or infinite at the start")
         attained = piecewise_polynomial(expr, symbols)
         descent = Descent(
-            method, max_steps, tolerance, newton, safeguarded, attained, joined, progress
+            method, max_steps, tolerance, newton, joined, progress, safeguarded, attained
         )
         persistent = newton and safeguarded and tolerance > 0 and (joined or bool(region.facts))
         run = partial(_past_obstacles, descent, smooth) if persistent else descent.run
-        ending = run(function, start)
+        ending = None
+        if plain and not attained and _has_a_costly_hessian(objective):
+            quick = replace(descent, rule=rules.searched_first(method), searched=True)
+            ending = quick.run(function, start)
+        if ending is None or not ending.status:
+            # SciPy's search depends on the parameters' units, and may have led onto a plateau.
+            descent.visits.clear()
+            ending = run(function, start)
         careful = replace(function, objective=replace(objective, careful=True))
         if (
             not attained
             and confirmable(objective.data.values())
-            and _misled(function, careful, ending)
+            and _misled(descent.state_at(function, ending.point), careful)
         ):
             descent.visits.clear()
             ending = run(careful, start)
@@ -182,14 +198,19 @@ def solve(
                 reason = f"the objective falls towards the edge of {edge}"
                 ending = ending._replace(status=Status.BOUNDARY, reason=reason)
         far = _far_from_zero(objective.data) if ending.status else None
-        if far is not None and methods.State(function, ending.point).curvature.flat.size:
+        if far is not None and descent.state_at(function, ending.point).curvature.flat.size:
             reason = f"{far} varies too little for its size to tell the parameters apart: centre it"
             ending = ending._replace(status=Status.STALLED, reason=reason)
         elif ending.status in _UNDECIDED and newton and not (joined or region.curves):
-            last = methods.State(function, ending.point)
+            last = rules.State(function, ending.point)
             if last.defined and last.curvature.flat.size:
                 ending = ending._replace(reason=f"{ending.reason}; {_SINGULAR}")
-    return ending, Trace.of(objective.layout.names(expr), descent.visits)
+    return ending, descent.visits
+
+
+def _has_a_costly_hessian(objective: Objective) -> bool:
+    entries = sum(map(np.size, objective.data.values()))
+    return len(objective.layout.start) >= _MANY_PARAMETERS and entries >= _MANY_ENTRIES
 
 
 def _far_from_zero(data: Values) -> sp.Basic | None:
@@ -206,13 +227,13 @@ def _far_from_zero(data: Values) -> sp.Basic | None:
     return None
 
 
-def _misled(plain: Confined, careful: Confined, ending: Ending) -> bool:
+def _misled(seen: rules.State, careful: Confined) -> bool:
     """Whether the rounding errors of the formula as written matter where a run has ended."""
-    seen, true = (methods.State(function, ending.point) for function in (plain, careful))
+    true = rules.State(careful, seen.point)
     if not true.defined:
         return False
     shift = np.abs(seen.curvature.solve(seen.gradient - true.gradient))
-    moved = shift > 1e-9 * np.abs(ending.point)
+    moved = shift > 1e-9 * np.abs(seen.point)
     return bool(
         moved.any() and shift @ np.abs(seen.gradient - true.gradient) > 1e-20 * abs(true.value)
     )
@@ -230,7 +251,7 @@ def _past_obstacles(descent: Descent, smooth: sp.Expr, function: Confined, start
         other = replace(descent, joined=False, visits=[])
         ending = _by_continuation(other, function, smooth, start, plain)
         lower = ending.value <= plain.value + 1e-9 * (
-            abs(plain.value) + abs(descent.visits[0][2]) or 1.0
+            abs(plain.value) + abs(descent.visits[0].value) or 1.0
         )
         if lower and ending.status in (Status.CONVERGED, Status.BOUNDARY, Status.UNBOUNDED):
             descent.visits[:] = other.visits
@@ -259,8 +280,8 @@ def _by_continuation(
         return ending
 
     ending = vanish(solve_at, lambda point: function.slope(point)[0], start, widest)
-    last = methods.State(function, ending.point)
-    descent.visits.append((ending.steps, last.point, last.value, last.norm))
+    last = rules.State(function, ending.point)
+    descent.visits.append(Visit(ending.steps, last.point, last.value, last.norm))
     if not ending.status:
         return ending
     # A margin that shrinks with the barrier is held open by the barrier alone.

@@ -17,10 +17,10 @@ import numpy as np
 import sympy as sp
 
 from numeric.compiled.threads import BUILDING, in_threads
+from numeric.data import FLOAT, Pairing, read
 from numeric.program.cascade import Cascade, numpy_source, rows_of
 from numeric.program.graph import Graph
 from numeric.program.listing import readable
-from numeric.stable.inputs import FLOAT, common_shape, numbers
 from numeric.stable.plan import choose_forms
 from numeric.stable.precise import Precise
 from numeric.stable.rational import LONGEST
@@ -30,6 +30,7 @@ from numeric.stable.trees import deepest, length, replaced
 # NumPy takes about as long as the compiler over this many rows, if a call counts as some more.
 _ROWS_TO_COMPILE = 400_000
 _ROWS_A_CALL = 2_000
+_ROWS_A_FAILURE = 100
 # Rewriting costs about as much as evaluating this many rows precisely.
 _ROWS_TO_REWRITE = 40
 # Long enough to hide the cost of a thread's turn, and short enough to keep copies small.
@@ -38,22 +39,22 @@ _SCALARS = {float, int, np.float64}
 
 
 def entrywise(
-    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principal: sp.Symbol | None = None
+    symbols: Sequence[sp.Symbol], exprs: Sequence[sp.Basic], principals: Sequence[sp.Symbol] = ()
 ) -> Entrywise:
     """The evaluator of ``exprs``, which all formulas that differ only in their symbols share.
 
     Args:
-        principal: The symbol whose conditioning the tolerance allows for; by default, each
-            formula's most deeply nested. If it is given, forms are chosen before the first kernel
-            is compiled, so that no kernel is ever replaced. If not, they wait until rows fail.
+        principals: For each formula, the symbol whose conditioning the tolerance allows for; by
+            default, its most deeply nested. If they are given, forms are chosen before the first
+            kernel is compiled, so that no kernel is ever replaced. If not, they wait for failures.
     """
     if max(map(length, exprs)) > LONGEST:
         # Only rewriting needs new symbols, and SymPy may take very long to put them in.
-        return Entrywise(tuple(symbols), tuple(exprs), principal)
+        return Entrywise(tuple(symbols), tuple(exprs), tuple(principals))
     # Assumptions are dropped, since nothing holds the values to them.
     plain = {symbol: sp.Symbol(f"x{k}", real=True) for k, symbol in enumerate(symbols)}
     renamed = replaced(sp.Tuple(*exprs), plain).args
-    return _shared(tuple(plain.values()), renamed, plain.get(principal))
+    return _shared(tuple(plain.values()), renamed, tuple(map(plain.get, principals)))
 
 
 class Entrywise:
@@ -68,11 +69,11 @@ class Entrywise:
         self,
         symbols: tuple[sp.Symbol, ...],
         exprs: tuple[sp.Basic, ...],
-        principal: sp.Symbol | None,
+        principals: tuple[sp.Symbol, ...],
     ) -> None:
         self.symbols, self.exprs = symbols, exprs
-        self.principals = [principal or deepest(expr, symbols) for expr in exprs]
-        self._lasting = principal is not None
+        self.principals = principals or [deepest(expr, symbols) for expr in exprs]
+        self._lasting = bool(principals)
         self.every = tuple(range(len(exprs)))
         self.graph = Graph(symbols)
         self._conditions = {k for k in self.every if self.graph.lower(exprs[k]).is_condition}
@@ -81,7 +82,7 @@ class Entrywise:
         self._adopt([[expr] for expr in exprs])
 
     def _adopt(self, forms: list[list[sp.Basic]]) -> None:
-        self._forms, self._precise = forms, Precise(self.graph, self.exprs, forms)
+        self._forms, self._precise = forms, Precise(self.graph, self.exprs, forms, self.principals)
         self._cascades: dict[tuple, Cascade] = {}
         self._kernels: dict[tuple, Callable[..., int] | None] = {}
 
@@ -114,12 +115,16 @@ class Entrywise:
 
     def __call__(self, *values: Any) -> list[Any]:
         """All the formulas, at arrays that broadcast."""
-        return self.evaluate(self.every, values, [""] * len(values))
+        return self.evaluate(self.every, values, [f"argument {k}" for k in range(len(values))])
 
     def evaluate(
-        self, wanted: tuple[int, ...], values: Sequence[Any], names: Sequence[str]
+        self,
+        wanted: tuple[int, ...],
+        values: Sequence[Any],
+        names: Sequence[str],
+        pairing: Pairing = "broadcast",
     ) -> list[Any]:
-        """The formulas at the positions ``wanted``. An error calls the values by ``names``."""
+        """The formulas at the positions ``wanted``. Errors use the ``names``, which all differ."""
         if not self._conditions:
             rows, varying = _ready(values)
             if 0 < rows <= _CHUNK:
@@ -131,8 +136,8 @@ class Entrywise:
                 cascade = self._cascades.get(wanted) or self.cascade(wanted)
                 if found := cascade.at(list(map(float, values))):
                     return list(map(np.float64, found))
-        arrays = list(map(numbers, values, names))
-        shape = common_shape([array.shape for array in arrays], names)
+        arrays = read(dict(zip(names, values, strict=True)), pairing, convert=False).values()
+        shape = np.broadcast_shapes(*{array.shape for array in arrays})
         inputs = [_flat(array, shape) for array in arrays]
         varying, rows = tuple([array.ndim > 0 for array in inputs]), math.prod(shape)
         # In one piece: the allocator hands several large ones back to the system after each call.
@@ -170,6 +175,8 @@ class Entrywise:
         if not (kernel(*inputs, *outputs) if kernel else self.cascade(wanted).run(inputs, outputs)):
             return
         if planned:
+            # A formula that fails is a long one, whose later rounds are slow in NumPy too.
+            self._work += 0 if kernel else _ROWS_A_FAILURE * int(np.isnan(outputs).sum())
             if unsure := self._precise.settle(wanted, inputs, outputs):
                 message = f"{unsure} values are NaN, because no precision could settle them"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)

@@ -59,7 +59,8 @@ def test_one_class_alone_has_no_intercept(penalties):
 
 def test_a_loss_without_a_lower_bound_has_no_fit():
     X, ys = sample("poisson")
-    assert unbounded(POISSON, X, -1 - ys)
+    with pytest.raises(ValueError, match="no lower bound"):
+        fit(POISSON, X, -1 - ys)
     assert unbounded(Loss(-(r**2), z, y), X, ys)
 
 
@@ -87,6 +88,19 @@ def test_dependent_columns_share_their_slope_and_have_no_errors(kind, convert):
     np.testing.assert_allclose(result.stderr, [plain.stderr[0], *[np.nan] * 4], rtol=1e-6)
     lasso = fit(loss, convert(wider), ys, l1=0.01)
     assert violation(lasso, SLOPES[kind][1], wider, ys) < 1e-8
+
+
+def test_dummies_that_add_up_to_the_intercept_are_fitted_on_many_rows():
+    X, ys = sample("poisson", 40_000, 2)
+    group = X[:, 0] > 0
+    result = fit(POISSON, np.column_stack([group, ~group, X[:, 1]]), ys)
+    plain = fit(POISSON, np.column_stack([group, X[:, 1]]), ys)
+    np.testing.assert_allclose(result.stderr, [np.nan, np.nan, plain.stderr[1]], rtol=1e-6)
+
+
+def test_a_column_of_zeros_alone_has_no_slope_and_no_error():
+    result = fit(POISSON, np.zeros((5, 1)), np.arange(5), intercept=False)
+    assert result.coef == 0 and result.objective == 1 and np.isnan(result.stderr)
 
 
 def test_more_columns_than_rows_give_the_shortest_interpolant():
@@ -207,8 +221,9 @@ def test_the_hinge_loss_gives_the_support_vector_machine():
 @pytest.mark.parametrize("penalties", [{}, {"l1": 1e-3}])
 def test_labels_in_the_wrong_coding_have_no_fit(penalties):
     X, ys = sample("logistic")
-    assert unbounded(LOGISTIC, X, 2 * ys - 1, **penalties)
-    assert unbounded(LOGISTIC, X, ys + 1, **penalties)
+    for labels in (2 * ys - 1, ys + 1):
+        with pytest.raises(ValueError, match="no lower bound"):
+            fit(LOGISTIC, X, labels, **penalties)
 
 
 @pytest.mark.parametrize(("loss", "far"), [(Loss(PINBALLS[0], z, y), 1e15), (HUBER, 1e37)])

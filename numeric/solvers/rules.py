@@ -1,13 +1,15 @@
-"""A descent method is a direction times a step rule."""
+"""The ways in which ``minimize`` steps: each is a direction times a rule for its length."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
+from numeric.data import all_finite
 from numeric.solvers.curvature import Curvature
 from numeric.solvers.line_search import backtrack
 from numeric.solvers.outcome import EPSILON, Array
@@ -35,7 +37,7 @@ class State:
     @cached_property
     def curvature(self) -> Curvature:
         hessian = self.function.hessian(self.point)
-        if not np.isfinite(hessian).all():
+        if not all_finite(hessian):
             # An infinite curvature, as of |x|^1.5 at 0, is left to the line search and the probes.
             hessian = np.nan_to_num(hessian, posinf=0, neginf=0)
         return Curvature(hessian)
@@ -44,8 +46,23 @@ class State:
     def newton(self) -> Array:
         return -self.curvature.solve(self.gradient)
 
+    @cached_property
+    def ahead(self) -> State:
+        """The end of Newton's step."""
+        return self.moved(self.newton)
 
-Method = Callable[[State], State | None]
+    @cached_property
+    def stiffness(self) -> Array:
+        """The size of the curvature in each parameter."""
+        return np.abs(self.curvature.matrix.diagonal())
+
+    @cached_property
+    def bulk(self) -> float:
+        """The squared length of the point, in the units of the objective."""
+        return float(self.stiffness.dot(self.point * self.point))
+
+
+Rule = Callable[[State], State | None]
 Direction = Callable[[State], Array]
 Rate = Callable[[int], float]
 
@@ -89,12 +106,50 @@ def secant_scaled() -> Direction:
     return direction
 
 
-def fixed_rate(direction: Direction, rate: Rate) -> Method:
+def searched_first(newton: Rule) -> Rule:
+    """SciPy's L-BFGS as the first step, for as long as a few Hessians would take.
+
+    After it, a Hessian is kept over steps too short to change it.
+    """
+
+    def advance(state: State) -> State | None:
+        if not state.steps and (near := _by_lbfgs(state)).value < state.value:
+            return near
+        there = newton(state)
+        if there is not None and there.norm < 1e-3 * state.norm and state.curvature.regular:
+            move = there.point - state.point
+            if state.stiffness.dot(move * move) < 1e-8 * state.bulk:
+                there.curvature = state.curvature
+        return there
+
+    return advance
+
+
+def _by_lbfgs(state: State) -> State:
+    from scipy import optimize
+
+    best = state
+
+    def slope(point: Array) -> tuple[float, Array]:
+        nonlocal best
+        there = state if (point == state.point).all() else State(state.function, point.copy(), 1)
+        if not there.defined:
+            raise StopIteration
+        best = min(best, there, key=lambda visited: visited.value)
+        return there.value, there.gradient
+
+    options = {"maxfun": len(state.point), "ftol": 1e-9, "gtol": 0}
+    with suppress(StopIteration):
+        optimize.minimize(slope, state.point, jac=True, method="L-BFGS-B", options=options)
+    return best
+
+
+def fixed_rate(direction: Direction, rate: Rate) -> Rule:
     """Always go ``rate`` times the direction."""
     return lambda state: state.moved(rate(state.steps) * direction(state))
 
 
-def line_search(direction: Direction) -> Method:
+def line_search(direction: Direction) -> Rule:
     """Shorten a step until it lowers the objective; lengthen one that ends on a steep slope."""
 
     def advance(state: State) -> State | None:
