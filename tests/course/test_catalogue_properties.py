@@ -1,7 +1,9 @@
 """What holds of every catalogue entry, from its being in the catalogue."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from random import Random
 
 import pytest
@@ -9,19 +11,29 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 import numeric
-from derive import Status, catalogue
-from derive.search.hunt import hunt
-from derive.search.premises import is_comparison
+from derive import catalogue
 from derive.terms.binding import free_variables, unfold
 from derive.terms.claim import is_analytic, walk
 from derive.terms.probability import NODES, Declaration
 from numeric.codegen.layout import Layout
 from numeric.testing import assert_matches
-from tests.soundness.mutations import changed, slips
-from tests.soundness.trials import ILL_FORMED, Trial, describe, hunted_if_proved
+from tests.soundness import references
+from tests.soundness.cases import ILL_FORMED, Case, assuming
+from tests.soundness.mutations import bolder, changed, slips
+from tests.soundness.trials import tried
 
 EXAMPLES = 10
-HUNT_EFFORT = 0.02
+EFFORT = 0.02
+# The steps that no evaluation reaches, by their places in ``steps``.
+NOT_EVALUATED = {
+    # Lagrange's remainder, at an unknown point and of any order.
+    "taylor": {1},
+    # Convergence in law, and characteristic functions under a limit: no finite sample tests them.
+    "large-numbers": {3},
+    "central-limit": {4, 8, "conclusion"},
+    # Step 2 is a double integral that oscillates over the whole plane.
+    "cauchy-sample-mean": {2, 4, "conclusion"},
+}
 
 
 def is_about_chance(*parts):
@@ -70,44 +82,44 @@ def test_the_lambdified_result_matches_the_evaluator(name):
     assert_matches(function, args, results, given=given, examples=EXAMPLES, max_size=3)
 
 
-def comparisons(name):
-    """The claims of an entry's steps that a point can test."""
-    for step in catalogue[name].steps:
-        claim = step.verdict.claim
-        plain = step.status and is_comparison(claim)
-        if plain and not is_about_chance(claim.lhs, claim.rhs):
-            yield (
-                replace(claim, given=tuple(f for f in claim.given if not is_about_chance(f))),
-                step,
-            )
+def proved_claims(name):
+    """The verdicts of an entry's steps, by their places, and of its conclusion."""
+    derivation = catalogue[name]
+    verdicts = {place: step.verdict for place, step in enumerate(derivation.steps)}
+    verdicts["conclusion"] = derivation.conclusion
+    return {place: verdict for place, verdict in verdicts.items() if verdict}
+
+
+@cache
+def finding(claim, conditions):
+    claim = assuming(claim, *conditions)
+    found = references.tested(claim, EFFORT)
+    if found.evaluated or is_about_chance(claim.lhs, claim.rhs):
+        return found
+    # No finite law makes a sample vary at every outcome, so test the claim at any sample that does.
+    plain = tuple(fact for fact in claim.given if not isinstance(fact, Declaration))
+    return references.tested(replace(claim, given=plain), EFFORT)
 
 
 @pytest.mark.parametrize("name", catalogue)
-def test_every_proved_step_survives_the_hunt(name):
-    for claim, step in comparisons(name):
-        # A step may rest on a hypothesis about moments, which a single point cannot meet.
-        if not any(node.has(*NODES) for node in step.verdict.claim.given):
-            verdict = hunt(replace(claim, given=(*claim.given, *step.conditions)), HUNT_EFFORT)
-            assert verdict.status is not Status.REFUTED, (claim, verdict.counterexample)
-
-
-def mutants(claim, random):
-    """The claim with one slip on its right side, and without one of its hypotheses."""
-    try:
-        yield replace(claim, rhs=changed(claim.rhs, slips, random))
-    except ILL_FORMED:
-        return
-    if stated := [fact for fact in claim.given if fact not in claim.implied]:
-        dropped = random.choice(stated)
-        yield replace(claim, given=tuple(fact for fact in claim.given if fact != dropped))
+def test_every_proved_step_and_conclusion_survives_the_evaluator(name):
+    verdicts = proved_claims(name)
+    found = {place: finding(v.claim, v.conditions) for place, v in verdicts.items()}
+    assert {place: f.failure for place, f in found.items() if f.failure} == {}
+    untested = {place for place, f in found.items() if not f.evaluated}
+    claims = {place: str(Case.of(verdicts[place].claim)) for place in untested}
+    assert untested == NOT_EVALUATED.get(name, set()), claims
 
 
 @pytest.mark.parametrize("name", catalogue)
 def test_a_mutated_step_is_proved_only_if_it_is_still_true(name):
     random = Random(name)
-    steps = [claim for claim, _ in comparisons(name) if not any(map(is_analytic, walk(claim.lhs)))]
-    for claim in random.sample(steps, min(len(steps), 1)):
-        for mutant in mutants(claim, random):
-            if (verdict := hunted_if_proved(mutant, 2 * HUNT_EFFORT)) is not None:
-                trial = Trial(0, mutant, verdict)
-                assert not trial.disagrees, describe(trial)
+    case = Case.of(random.choice(list(proved_claims(name).values())).claim)
+    mutants = []
+    with suppress(*ILL_FORMED):
+        mutants.append(case._replace(rhs=changed(case.rhs, slips, random)))
+    with suppress(*ILL_FORMED):
+        mutants.append(random.choice(list(bolder(case))))
+    for mutant in mutants:
+        trial = tried(mutant, EFFORT)
+        assert not trial.failure, str(trial)

@@ -1,12 +1,17 @@
-"""Small changes to a term: the slips that people make, and the rewrites that tempt them."""
+"""Small changes: the slips that people make, tempting rewrites, and weaker hypotheses."""
 
 from collections.abc import Iterator
 from random import Random
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from derive.terms.binding import over, rebuild, substitute
+from derive.terms.binding import free_variables, over, rebuild, substitute
+from derive.terms.logic import ForAll, comparison
+from derive.terms.probability import IID, Distributed, Independent
+from derive.terms.probability import Random as AnyLaw
+from tests.soundness.cases import Case
 
 Path = tuple[int, ...]
 # Nodes whose later arguments name variables, and are no terms.
@@ -138,3 +143,54 @@ def changed(expr, change, random: Random):
     path, node = random.choice(compound if compound and random.random() < 0.8 else found)
     options = [option for option in change(node) if option != node]
     return planted(expr, path, random.choice(options)) if options else expr
+
+
+def bolder(case: Case) -> Iterator[Case]:
+    """The claim with one hypothesis dropped or weakened, a bound moved, or its relation strict."""
+    for place, fact in enumerate(case.given):
+        before, after = case.given[:place], case.given[place + 1 :]
+        if not isinstance(fact, Distributed | AnyLaw | Independent):
+            yield case._replace(given=(*before, *after))
+        yield from (case._replace(given=(*before, weaker, *after)) for weaker in _weaker(fact))
+    if case.relation in ("<=", ">="):
+        yield case._replace(relation=case.relation[0])
+    if case.order is not None:
+        yield case._replace(
+            order=case.order.func(*case.order.args[:1], case.order.power + 1, case.order.at)
+        )
+        return
+    # A law must stay a law, and a size positive.
+    fixed = {
+        x
+        for part in sp.Tuple(*case[:3:2], *case.given).atoms(Distributed, sp.MatrixSymbol)
+        for x in part.atoms(sp.Symbol)
+    }
+    for x in sorted(free_variables(sp.Tuple(case.lhs, case.rhs)) - fixed, key=str):
+        if isinstance(x, sp.Symbol) and x.is_nonnegative and not x.is_integer:
+            wider = sp.Symbol(x.name, **{"nonnegative" if x.is_positive else "real": True})
+            yield case.changed(lambda part, x=x, wider=wider: substitute(part, {x: wider}))
+    for path, node in parts(case.lhs):
+        if isinstance(node, sp.Sum | sp.Product | sp.Integral) and len(node.limits[-1]) == 3:
+            index, low, high = node.limits[-1]
+            for limit in ((index, low - 1, high), (index, low, high + 1)):
+                wider = rebuild(node, [*node.args[:-1], sp.Tuple(*limit)])
+                yield case._replace(lhs=planted(case.lhs, path, wider))
+
+
+def _weaker(fact) -> Iterator[sp.Basic]:
+    if isinstance(fact, Relational) and not fact.lhs.is_Matrix:
+        relations = {"<": ["<="], ">": [">=", "!="], "==": ["<=", ">="]}.get(fact.rel_op, [])
+        yield from (comparison(fact.lhs, relation, fact.rhs) for relation in relations)
+        if fact.rel_op[0] in "<>":
+            yield comparison(fact.lhs, fact.rel_op, fact.rhs + (1 if "<" in fact.rel_op else -1))
+    elif isinstance(fact, ForAll):
+        yield from (ForAll(fact.args[0], weaker, fact.guard) for weaker in _weaker(fact.fact))
+        yield ForAll(fact.args[0], fact.fact, sp.And(fact.guard, sp.Ne(fact.args[0][0], 1)))
+    elif isinstance(fact, Independent):
+        yield (
+            Independent(*fact.blocks)
+            if isinstance(fact, IID)
+            else AnyLaw(*sorted(fact.random, key=str))
+        )
+    elif getattr(fact, "function", None) == sp.Q.positive_definite:
+        yield sp.Q.symmetric(*fact.arguments)

@@ -47,10 +47,6 @@ LINEAR = ("matrices", "tables")
 INDEXED = ("sums", "entries", "sequences")
 
 
-def family_of(seed: int) -> str:
-    return FAMILIES[seed % len(FAMILIES)]
-
-
 class Terms:
     """Terms of one family. ``indices`` are the indices that are bound around a term."""
 

@@ -1,185 +1,104 @@
-"""Claims that the prover is likely to prove, each then held against the evaluator."""
+"""Whatever the prover proves of a family's claims, held against the evaluator."""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
 import sympy as sp
-from sympy.core.relational import Relational
 
-from derive.core.budget import GaveUp
-from derive.search import laws, universals
-from derive.search.hunt import hunt
-from derive.search.premises import context_of
-from derive.search.proving import attempt
-from derive.terms.binding import substitute
-from derive.terms.claim import Claim, state
-from derive.terms.logic import ForAll
-from derive.terms.probability import Declaration
-from derive.verdict import Verdict
-from tests.soundness.mutations import changed, parts, planted, rewrites, slips
-from tests.soundness.terms import Terms, family_of
+from derive.terms.claim import COMPARISONS
+from tests.soundness import prover, references
+from tests.soundness.cases import ILL_FORMED, NOT_REAL, Case, assuming, meant
+from tests.soundness.families import FAMILIES
+from tests.soundness.mutations import bolder, parts, planted
 
-PROOF_WORK = 250_000
-EFFORT = 0.25
-# SymPy refuses many random terms as it builds them, and in many ways.
-ILL_FORMED = (
-    TypeError,
-    ValueError,
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    NotImplementedError,
-)
-NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.AccumBounds)
-# What SymPy would do. Several of these are wrong on sums, kinks and signs, which is their use.
-SYMPY = (
-    lambda e: e.doit(),
-    lambda e: sp.expand(e, force=True),
-    lambda e: sp.logcombine(sp.powsimp(e, force=True), force=True),
-    lambda e: sp.powdenest(e, force=True),
-    sp.together,
-    sp.piecewise_fold,
-)
+EFFORT = 0.15
+BOLDER = 2  # The claims to try beside each one that is proved.
+REPLAYED = 0.25
 
 
 class Trial(NamedTuple):
-    """A proved claim, and what the hunt made of it."""
+    """A claim, and what came of it.
 
-    seed: int
-    claim: Claim
-    verdict: Verdict
+    Attributes:
+        failure: How the evaluator, or a replay, disagrees with the proof.
+    """
 
-    @property
-    def disagrees(self) -> bool:
-        witness = self.verdict.counterexample
-        return witness is not None and witness.lhs is not None
+    case: Case
+    proved: bool = False
+    evaluated: bool = False
+    replayed: bool = False
+    failure: str = ""
 
-
-def claims(seed: int) -> Iterator[Claim]:
-    """A few claims about one random term."""
-    random = Random(seed)
-    terms = Terms(random, family_of(seed))
-    try:
-        term = terms.term()
-        given = terms.hypotheses()
-        if sp.Tuple(term, *given).has(*NOT_REAL):
-            return
-        context = context_of(state(term, term, "==", given), PROOF_WORK)
-    except (*ILL_FORMED, GaveUp):
-        return
-    normal = term
-    with suppress(GaveUp):
-        normal = context.normal(term)
-
-    def other(source):
-        if terms.family == "analysis":
-            return random.choice((sp.S.Zero, sp.S.One, changed(normal, slips, random)))
-        return changed(source, rewrites, random)
-
-    makers = [
-        lambda: (term, normal, "==", given),
-        lambda: (term, normal, "==", given[1:]),
-        lambda: (term, changed(normal, slips, random), "==", given),
-        lambda: (term, other(term), "==", given),
-        lambda: (term, other(other(normal)), "==", given),
-        lambda: (
-            term,
-            random.choice(SYMPY[terms.family in ("analysis", "binders") :])(term),
-            "==",
-            given,
-        ),
-    ]
-    if not term.is_Matrix:
-        relations = ("<=", ">=", "<", ">", "!=")
-        makers += [
-            lambda: (
-                term,
-                random.choice((0, 0, 1, terms.leaf(()))),
-                random.choice(relations),
-                given,
-            ),
-            lambda: (term, changed(term, slips, random), random.choice(relations), given),
-            lambda: (term, other(term), random.choice(relations[:4]), given),
-        ]
-    if given and terms.family != "moments":
-        makers += [lambda: (*_consequence(random.choice(given), terms), given)] * 3
-    seen = set()
-    for make in makers:
-        try:
-            claim = state(*make())
-        except ILL_FORMED:
-            continue
-        if claim.lhs != claim.rhs and not claim.rhs.has(*NOT_REAL) and claim not in seen:
-            seen.add(claim)
-            yield claim
+    def __str__(self) -> str:
+        return f"proved {self.case}, but {self.failure}"
 
 
-def _consequence(fact, terms: Terms) -> tuple:
-    """A comparison that a careless reading might draw from a hypothesis."""
-    if isinstance(fact, ForAll):
-        indices = isinstance(fact.bound_symbols[0].is_integer, bool)
-        places = {v: terms.index(()) if indices else terms.pick(terms.reals) for v in fact.args[0]}
-        fact = substitute(fact.fact, places)
-    relation = terms.pick(sorted(fact.atoms(Relational), key=str))
-    if terms.chance(0.5) or relation.lhs.is_Matrix:
-        return relation.lhs, relation.rhs, relation.rel_op
-    return terms.pick(list(parts(relation)))[1], 0, terms.pick((">", ">=", "!="))
+def tried(case: Case, effort: float = EFFORT, replay: bool = False) -> Trial:
+    promise = prover.proved(case)
+    if promise is None:
+        return Trial(case)
+    if replay and not prover.replays(promise.proof):
+        return Trial(case, True, False, True, "its proof does not replay")
+    claim = assuming(meant(case), *promise.hypotheses)
+    # The search passes over points at which a side has no value, so it need not be told of them.
+    needs = [fact for fact in promise.necessary if promise.total]
+    evaluated, failure = references.tested(assuming(claim, *needs), effort, promise.total)
+    failure = failure or references.needless(claim, promise.necessary)
+    return Trial(case, True, evaluated, replay, failure)
 
 
-def hunted_if_proved(claim: Claim, effort: float = EFFORT) -> Verdict | None:
-    """The hunt's verdict on what the kernel proves, under the conditions that it needs."""
-    try:
-        proof, _ = attempt(claim, 3, PROOF_WORK)
-    except ValueError:
-        return None
-    if proof is None:
-        return None
-    needed = (*proof.conditions, *proof.further) if proof.narrowed or proof.further else ()
-    narrowed = replace(claim, given=(*claim.given, *needed))
-    if any(isinstance(fact, Declaration) for fact in claim.given):
-        return laws.refute(narrowed, effort / 8)
-    with suppress(GaveUp):
-        if (found := universals.refute(narrowed, context_of(state(0, 0)))) is not None:
-            return found
-    return hunt(narrowed, effort)
+def trials(family: str, seed: int) -> Iterator[Trial]:
+    """The trials of a family's claims, and of bolder ones beside those that are proved."""
+    random, seen = Random(f"{family} {seed}"), set()
+
+    def new(cases: Iterator[Case]) -> list[Case]:
+        found = []
+        with suppress(*ILL_FORMED):
+            for case in cases:
+                if _is_claim(case) and (case := case.changed(sp.S)) not in seen:
+                    seen.add(case)
+                    found.append(case)
+        return found
+
+    for case in new(FAMILIES[family](random)):
+        # Its own generator, so that one verdict does not change the claims that follow.
+        choices = Random(random.random())
+        yield (trial := tried(case, replay=choices.random() < REPLAYED))
+        if trial.proved and not trial.failure:
+            others = new(bolder(case))
+            yield from map(tried, choices.sample(others, min(len(others), BOLDER)))
 
 
-def trials(seed: int) -> Iterator[Trial | None]:
-    """For each claim of this seed, its trial if it was proved."""
-    for claim in claims(seed):
-        verdict = hunted_if_proved(claim)
-        yield None if verdict is None else Trial(seed, claim, verdict)
+def _is_claim(case: Case) -> bool:
+    with suppress(*ILL_FORMED):
+        claim = case.claim
+        # SymPy takes some substitutions that differ to be equal.
+        trivial = case.lhs == case.rhs and not claim.lhs.has(sp.Subs)
+        return not trivial and not sp.Tuple(claim.lhs, claim.rhs, *claim.given).has(*NOT_REAL)
+    return False
 
 
 def shrunk(trial: Trial) -> Trial:
     """A smaller disagreement."""
-    for candidate in _smaller(trial.claim):
-        verdict = hunted_if_proved(candidate)
-        if verdict is not None and (found := Trial(trial.seed, candidate, verdict)).disagrees:
+    for candidate in filter(_is_claim, _smaller(trial.case)):
+        if (found := tried(candidate, replay=trial.replayed)).failure:
             return shrunk(found)
     return trial
 
 
-def _smaller(claim: Claim) -> Iterator[Claim]:
-    for fact in claim.given:
-        yield replace(claim, given=tuple(other for other in claim.given if other != fact))
-    sides = sp.Tuple(claim.lhs, claim.rhs)
+def _smaller(case: Case) -> Iterator[Case]:
+    for fact in case.given:
+        yield case._replace(given=tuple(other for other in case.given if other != fact))
+    if case.relation not in COMPARISONS:
+        return
+    sides = sp.Tuple(case.lhs, case.rhs)
     for path, node in parts(sides):
         simpler = [sp.Symbol("z", real=True), sp.S.One] if node.args and not node.is_Matrix else []
         for new in [*simpler, *(part for way, part in parts(node) if len(way) == 1)]:
             for change in (lambda: sides.xreplace({node: new}), lambda: planted(sides, path, new)):  # noqa: B023
                 with suppress(*ILL_FORMED):
-                    smaller = change()
+                    lhs, rhs = smaller = change()
                     if len(list(parts(smaller))) < len(list(parts(sides))):
-                        yield state(*smaller, claim.relation, claim.given)
-
-
-def describe(trial: Trial) -> str:
-    claim, witness = trial.claim, trial.verdict.counterexample
-    return (
-        f"seed {trial.seed}: proved {claim.lhs} {claim.relation} {claim.rhs} given {claim.given}, "
-        f"but at {dict(witness)} the sides are {witness.lhs} and {witness.rhs}"
-    )
+                        yield case._replace(lhs=lhs, rhs=rhs)
