@@ -118,28 +118,23 @@ def newton_step(
     if sign := bend(derivation, plain):
         derivation = assuming(derivation, positive(scaled(sp.S(sign), plain)))
     line = derivation.include(_vertex(model, h, short, sign)).then(short, "The step")
-    statement = _Vertex(_derivative(problem, 1), _derivative(problem, 2), model.step, sign)
+    statement = _Solves(
+        Goal(_derivative(problem, 1), "==", model.derivation.unfold(slope)),
+        Goal(_derivative(problem, 2), "==", plain),
+    )
     return stating(line.eq(step, "put in the derivatives"), statement, problem.plain(step))
 
 
 @dataclass(frozen=True)
-class _Vertex(Statement):
-    """The result is the one ``move`` at which the quadratic model is least.
+class _Solves(Statement):
+    """The result solves Newton's equations, which is to say that the model is flat there."""
 
-    If ``sign`` is −1 the model is greatest there, and if it is 0 only flat.
-    """
-
-    slope: sp.Expr
-    curvature: sp.Expr
-    move: sp.Expr
-    sign: int
+    slope: Goal
+    curvature: Goal
 
     def about(self, result: Any) -> Goal:
-        step, g, h, move = term(result, "the result"), self.slope, self.curvature, self.move
-        if not self.sign:
-            return Goal(-g, "==", h * step)
-        change = dot(g, move) + dot(move, h * move) / 2
-        return Goal((ArgMin if self.sign > 0 else ArgMax)(change, move), "==", sp.FiniteSet(step))
+        g, h = self.slope, self.curvature
+        return Goal(-g.lhs, "==", h.lhs * term(result, "the result"), route=(), lemmas=(g, h))
 
 
 def _curved_piece(slope: sp.Expr, curvature: sp.Expr) -> tuple[list[Boolean], sp.Tuple]:

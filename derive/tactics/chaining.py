@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from functools import reduce
 
 from derive.core import logic
+from derive.core.claims import definedness
+from derive.core.domain import DERIVATIVES
 from derive.core.logic import tautology
 from derive.core.notation import all_of, any_of, same
 from derive.core.proof import Proof, rechecked
 from derive.core.terms import Term, fresh, node
 from derive.core.theorem import Theorem
-from derive.tactics.prover import Prover
+from derive.tactics.definedness import defining
+from derive.tactics.prover import DEPTH, Prover
 
 _DIRECTION = {"==": 0, "<": 1, "<=": 1, ">": -1, ">=": -1}
 
@@ -53,7 +56,27 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
             before = reached[link.args[0]]
             reached[link.args[1]] = step if before is None else _linked(prover, before, step)
     found = reached.get(goal.args[1])
-    return found and (found if found.statement is goal else _in_general(prover, [found], goal))
+    if found is None:
+        return _by_values(prover, goal, steps)
+    return found if found.statement is goal else _in_general(prover, [found], goal)
+
+
+def _by_values(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
+    """The goal, once the derivatives in it are replaced by the values that steps gave them."""
+    equations = (step for step in steps if step.statement.op == "==")
+    values = {e.statement.args[0]: e for e in equations if e.statement.args[0].op in DERIVATIVES}
+
+    def replaced(inner: Prover, term: Term) -> tuple[Term, tuple[Theorem, ...]]:
+        if term not in values:
+            return inner.inside(term, replaced)
+        value = values[term].statement.args[1]
+        return value, (tautology((values[term],), same(term, value)),)
+
+    with prover.attempt():
+        new, sameness = replaced(prover, goal) if values else (goal, ())
+        if sameness and (theorem := defining(prover, definedness(new))[0].prove(new, DEPTH)):
+            return tautology((theorem, *sameness), goal)
+    return None
 
 
 def _by_cases(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | None:
