@@ -10,7 +10,7 @@ import pytest
 from derive.core.terms import opened
 from derive.core.theorems import Classical, convexity
 
-GRID = np.array([-2, -1, -0.5, 0, 0.5, 1, 2])
+GRID = np.array([-2, -1, -0.5, 0, 0.125, 0.5, 1, 2])
 STEP, SLACK, AXES = 1e-4, 1e-6, 4
 FUNCTIONS = [
     np.exp,
