@@ -1,1 +1,1 @@
-"""Methods that derive a result from any formula, in steps that the kernel checks."""
+"""Methods that derive a result from any formula, in steps that the prover checks."""

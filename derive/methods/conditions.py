@@ -25,7 +25,7 @@ def _context(derivation: Derivation, subject: sp.Basic) -> Context:
 
 
 def follows(derivation: Derivation, fact: Boolean) -> bool:
-    """Whether the kernel proves ``fact`` from what ``derivation`` assumes."""
+    """Whether the prover proves ``fact`` from what ``derivation`` assumes."""
     plain = derivation.unfold(fact)
     try:
         return _context(derivation, plain).holds(plain)

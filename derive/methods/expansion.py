@@ -74,7 +74,7 @@ class Expansion:
         return line.approx(model, LittleO(self.moves, order), "Taylor's theorem, for a short step")
 
     def _smooth_terms(self) -> list[Boolean]:
-        """That no term of a sum is at a join: the kernel cannot take cases for each of them."""
+        """That no term of a sum is at a join: the prover cannot take cases for each of them."""
         formula, wrt = self.derivation.unfold(self.value), self.problem.wrt
         sums = formula.atoms(sp.Sum, ElementwiseApplyFunction)
         if not any(total.has(*KINKS) for total in sums):

@@ -212,7 +212,7 @@ def _judged(
     derivation = _named(replace(derivation, requires=fixed), problem, stars, point)
     member = sp.Tuple(*stars) if problem.several else stars[0]
     best = ArgMin(problem.expr, problem.wrt)
-    # The kernel shows a minimum to be the only one by the Hessian, which a matrix does not have.
+    # The prover shows a minimum to be the only one by the Hessian, which a matrix does not have.
     found = None
     if not is_matrix(member) or member.cols == 1:
         found = derivation.then(best).eq(sp.FiniteSet(member), "no other point is as low")

@@ -114,7 +114,7 @@ def check_step(
 
 
 def proves(lhs: object, rhs: object, relation: str = "==", given: Iterable[Boolean] = ()) -> bool:
-    """Whether the kernel proves the claim wherever it is defined. No counterexample is sought."""
+    """Whether the prover proves the claim wherever it is defined. No counterexample is sought."""
     return _is_proved(state(lhs, rhs, relation, given), WORK // 4)
 
 
@@ -241,7 +241,7 @@ def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:
 def _confirmed(
     refute: Callable[[Claim, Context], Verdict | None], claim: Claim, work: int
 ) -> Verdict | None:
-    """The outcome of a search whose witnesses the kernel has to confirm."""
+    """The outcome of a search whose witnesses the prover has to confirm."""
     if is_comparison(claim) and not about_chance(claim.lhs, claim.rhs, *claim.given):
         with suppress(GaveUp, TooLarge):
             return refute(claim, context_of(replace(claim, given=()), work // 2))
@@ -249,7 +249,7 @@ def _confirmed(
 
 
 def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | None:
-    """Search with each limit and integral replaced by the value that the kernel proves for it."""
+    """Search with each limit and integral replaced by the value that the prover proves for it."""
     try:
         found = approximation.refute(claim, context_of(claim, work))
         if found is not None or not is_comparison(claim):

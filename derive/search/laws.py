@@ -93,7 +93,7 @@ def _wrong_limit(claim: Claim, effort: float) -> Verdict:
 
 
 def _by_stated_laws(claim: Claim, effort: float) -> Verdict | None:
-    """Search with the values that the kernel proves for moments, or find that one has none."""
+    """Search with the values that the prover proves for moments, or find that one has none."""
     plain = [fact for fact in claim.given if not isinstance(fact, Declaration)]
     random = declared(claim.given)
     stated = any(isinstance(fact, Distributed) for fact in claim.given)

@@ -26,7 +26,7 @@ _CONTRADICTORY = "the assumptions are contradictory: no values meet all of "
 
 
 def context_of(claim: Claim, work: int = WORK) -> Context:
-    """The kernel's context for a claim's hypotheses."""
+    """The prover's context for a claim's hypotheses."""
     parts = claim.lhs, claim.rhs, *claim.given
     whole = claim.integers.difference(*map(bound_indices, parts)) | integers(parts)
     context = Context(claim.given, integers=whole, sides=parts[:2], budget=Budget(work))
@@ -91,7 +91,7 @@ def _intangible(fact: Boolean) -> bool:
 
 
 def _is_unknown_domain(fact: Boolean) -> bool:
-    """Whether it only says that a function of which the kernel knows nothing has a value."""
+    """Whether it only says that a function of which the prover knows nothing has a value."""
     finite = getattr(fact, "function", None) == sp.Q.finite
     return finite and type(fact.arguments[0]) not in NAMES
 

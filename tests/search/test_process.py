@@ -18,7 +18,7 @@ from derive.tactics.bounded import bounded, counted
 x = sp.Symbol("x")
 COUNT_TWICE = """
 import sympy as sp
-from derive.search import bounded
+from derive.tactics import bounded
 meters = []
 class Kept(bounded._Meter):
     def __init__(self, *arguments):

@@ -27,7 +27,7 @@ from derive.core.algebra.matrices import (
 from derive.core.algebra.sums import Binder, closed
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp
-from derive.core.terms import Term, variable
+from derive.core.terms import Term
 
 if TYPE_CHECKING:
     from derive.core.algebra.scope import Scope
@@ -63,11 +63,6 @@ class MatrixVariable(Factor):
 
     def slope(self, along: Direction) -> Matrix:
         return along.leaf(self, along.scope)
-
-
-def new_vector(rows: Form, scope: Scope) -> Matrix:
-    """A column that no fact mentions."""
-    return lone(MatrixVariable.named(variable("v"), rows, ONE, new=True), scope)
 
 
 class Table(Binder, Factor):

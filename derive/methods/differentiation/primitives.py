@@ -26,7 +26,7 @@ def repeated(power: sp.MatPow) -> sp.MatrixExpr:
 
 
 def table_slope(call: sp.Function, position: int) -> sp.Expr:
-    """The derivative of a named function in one of its arguments: the kernel's, or SymPy's."""
+    """The derivative of a named function in one of its arguments: the prover's, or SymPy's."""
     if call.func in FUNCTIONS and len(call.args) == 1:
         return FUNCTIONS[call.func].derivative(*call.args)
     if isinstance(call, sp.floor | sp.ceiling):

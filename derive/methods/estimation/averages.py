@@ -1,4 +1,4 @@
-"""The rules by which a lecturer works out a moment, one idea at a time. The kernel checks each."""
+"""The rules by which a lecturer works out a moment, one idea at a time. The prover checks each."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The laws whose normalising integrals the kernel knows, recognised from a log density."""
+"""The laws whose normalising integrals the prover knows, recognised from a log density."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Proposals for the zeros of a score. The kernel judges whether they are peaks."""
+"""Proposals for the zeros of a score. The prover judges whether they are peaks."""
 
 from __future__ import annotations
 

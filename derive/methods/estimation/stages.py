@@ -1,4 +1,4 @@
-"""Proposals for where a log-likelihood peaks, one parameter at a time. The kernel judges them."""
+"""Proposals for where a log-likelihood peaks, one parameter at a time. The prover judges them."""
 
 from __future__ import annotations
 
