@@ -3,7 +3,8 @@
 All three compute in float64, allocate their outputs, and may use every core. Each time is the
 best of several interleaved runs, after warming up. scikit-learn has no focal loss.
 
-With the argument `several`, only the losses with several outputs are timed.
+With the argument `several`, only the losses with several outputs are timed. Theirs are CPU times,
+so run them on one core: `taskset -c 0 python -m benchmarks.losses several`.
 """
 
 from __future__ import annotations
@@ -67,7 +68,9 @@ def with_scikit_learn(loss: HalfBinomialLoss, z: np.ndarray, y: np.ndarray) -> C
     )
 
 
-def best_times(calls: dict[str, Callable], rows: int) -> dict[str, float]:
+def best_times(
+    calls: dict[str, Callable], rows: int, clock: Callable = time.perf_counter
+) -> dict[str, float]:
     repeats, best = max(1, 300_000 // rows), dict.fromkeys(calls, np.inf)
     for call in calls.values():
         start = time.perf_counter()
@@ -78,10 +81,10 @@ def best_times(calls: dict[str, Callable], rows: int) -> dict[str, float]:
             # Idle threads of the library before spin for a while.
             time.sleep(0.02)
             for _ in range(2):
-                start = time.perf_counter()
+                start = clock()
                 for _ in range(repeats):
                     call()
-                best[name] = min(best[name], (time.perf_counter() - start) / repeats)
+                best[name] = min(best[name], (clock() - start) / repeats)
     return best
 
 
@@ -142,7 +145,7 @@ def several_outputs() -> None:
     random = np.random.default_rng(11)
     logits, labels = random.normal(0, 3, (100_000, 10)), random.integers(0, 10, 100_000)
     cases = {"softmax focal, 100,000 × 10": softmax_focal_calls(logits, labels)}
-    for size in (2, 50):
+    for size in (2, 10, 50):
         scores = random.normal([1.5, np.log(size)], [1, 0.7], (6000, 2))
         means, sizes = np.exp(scores.T)
         counts = random.negative_binomial(sizes, sizes / (sizes + means)).astype(float)
@@ -153,7 +156,7 @@ def several_outputs() -> None:
         for call in calls.values():
             for theirs, ours in zip(call(), calls["ours"](), strict=True):
                 np.testing.assert_allclose(theirs, ours, 1e-7, 1e-10)
-        times = best_times(calls, 100_000)
+        times = best_times(calls, 100_000, time.process_time)
         ours = times.pop("ours")
         for peer, seconds in times.items():
             cells = f"{ours * 1e3:.1f} | {peer} | {seconds * 1e3:.1f} | {seconds / ours:.1f}×"

@@ -18,7 +18,7 @@ from derive.terms.claim import hypotheses, term
 from numeric.boosting import Objective
 from numeric.bottomless import is_bottomless
 from numeric.codegen.prepare import evaluated, result_of
-from numeric.data import read
+from numeric.data import FLOAT, read
 from numeric.loss.array import ArrayScores
 from numeric.loss.derived import ALL, Derived
 from numeric.loss.symbols import OneScore, SymbolScores
@@ -185,12 +185,12 @@ class Loss:
 
     def check_targets(self, y: Any, /, **parameters: Any) -> None:
         """Raise ``ValueError`` for a target that is not finite, or is outside the loss's domain."""
-        derived, given = self._derived, self._given(parameters)
-        if self.several:
-            targets, *settings = self._read({self.y.name: y}, given)
+        derived = self._derived
+        plain = type(y) is np.ndarray and y.dtype is FLOAT
+        if self.several or parameters or self.data or not plain:
+            targets, given = self._read_targets(y, parameters)
         else:
-            named = {self.y.name: y, **{p.name: value for p, value in given.items()}}
-            targets, *settings = np.broadcast_arrays(*read(named, "entries").values())
+            targets, given = y, self._bound  # This is a good part of a tiny fit's time.
         if not targets.size:
             return
         # A NaN is both the least and the greatest.
@@ -198,17 +198,29 @@ class Loss:
         for row in ends:
             if not math.isfinite(target := targets.item(row)):
                 raise ValueError(f"the targets must be finite: got {target}")
-        self._check_labels(targets, self.outputs)
         if derived.restricted or parameters:
-            derived.refuse({self.y: targets, **dict(zip(given, settings, strict=True))})
-        if not isinstance(derived, SymbolScores) or len(given) < len(derived.parameters):
-            return
-        targets, *settings = np.broadcast_arrays(targets, *settings)
-        for row in ends:
-            at = {p: column.item(row) for p, column in zip(given, settings, strict=True)}
-            if fault := _fault(derived, target := targets.item(row), *at.values()):
-                bound = "".join(f", with {p} = {value:g}" for p, value in at.items())
-                raise ValueError(fault.format(f"the target {target:g}{bound}"))
+            derived.refuse({self.y: targets, **given})
+        if not isinstance(derived, SymbolScores):
+            self._check_labels(targets, self.outputs)
+        elif len(given) == len(derived.parameters):
+            for row in ends:
+                at = [given[p].item(row if given[p].ndim else 0) for p in derived.parameters]
+                if fault := _fault(derived, target := targets.item(row), *at):
+                    pairs = zip(derived.parameters, at, strict=True)
+                    bound = "".join(f", with {p} = {value:g}" for p, value in pairs)
+                    raise ValueError(fault.format(f"the target {target:g}{bound}"))
+
+    def _read_targets(self, y: Any, named: Mapping[str, Any]) -> tuple[np.ndarray, dict]:
+        """The targets and the parameters that have values, with one shape if they are symbols."""
+        given = self._given(named)
+        if self.several:
+            arrays: Sequence[np.ndarray] = self._read({self.y.name: y}, given)
+        else:
+            each = {self.y.name: y, **{p.name: value for p, value in given.items()}}
+            arrays = list(read(each, "entries").values())
+        if isinstance(self._derived, SymbolScores):
+            arrays = np.broadcast_arrays(*arrays)
+        return arrays[0], dict(zip(given, arrays[1:], strict=True))
 
     def block(self, rows: int) -> Callable[..., None]:
         """The inner call for solvers, which expect to evaluate about ``rows`` rows in all.
