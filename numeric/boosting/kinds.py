@@ -5,7 +5,6 @@ This only chooses among positive curvatures. A wrong guess slows training, and c
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from numeric.boosting.rows import Rows
+from numeric.stable.entrywise import probing
 
 if TYPE_CHECKING:
     from numeric.loss import Loss
@@ -70,9 +70,7 @@ def kinds_of(loss: Loss, outputs: int) -> list[Kind]:
             partial=bool((np.isnan(labelled.values(z)) != np.isnan(labelled.values(turned))).any()),
         )
 
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        # Some of the points are outside the loss's domain.
-        warnings.simplefilter("ignore")
+    with probing():
         gradient, hessian = labelled.derivatives(z)
         if not loss.several or isinstance(loss.z, tuple):
             return list(map(kind, range(outputs)))

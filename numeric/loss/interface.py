@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -22,6 +21,7 @@ from numeric.data import FLOAT, read
 from numeric.loss.array import ArrayScores
 from numeric.loss.derived import ALL, Derived
 from numeric.loss.symbols import OneScore, SymbolScores
+from numeric.stable.entrywise import probing
 from numeric.stable.report import Accuracy
 
 
@@ -372,7 +372,7 @@ def _fault(derived: SymbolScores, target: float, *settings: float) -> str | None
 
     def values(z: np.ndarray, y: float, others: np.ndarray) -> np.ndarray:
         inputs = z, *[others] * (derived.outputs - 1), y, *settings
-        with warnings.catch_warnings(action="ignore"):  # No precision may reach so far.
+        with probing():
             return derived.function.evaluate((0,), inputs, derived.names)[0]
 
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])

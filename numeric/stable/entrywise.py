@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +38,18 @@ _ROWS_TO_REWRITE = 40
 # Long enough to hide the cost of a thread's turn, and short enough to keep copies small.
 _CHUNK = 1 << 16
 _SCALARS = {float, int, np.float64}
+_PROBING = ContextVar("probing", default=False)
+
+
+@contextmanager
+def probing() -> Iterator[None]:
+    """Give no warnings in this thread: the points are not the user's, and may be out of reach."""
+    token = _PROBING.set(True)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        _PROBING.reset(token)
 
 
 def entrywise(
@@ -177,7 +191,8 @@ class Entrywise:
         if planned:
             # A formula that fails is a long one, whose later rounds are slow in NumPy too.
             self._work += 0 if kernel else _ROWS_A_FAILURE * int(np.isnan(outputs).sum())
-            if unsure := self._precise.settle(wanted, inputs, outputs):
+            unsure = self._precise.settle(wanted, inputs, outputs)
+            if unsure and not _PROBING.get():
                 message = f"{unsure} values are NaN, because no precision could settle them"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
             return
