@@ -51,18 +51,18 @@ def read_rows(
         raise ValueError("X has no columns and there is no intercept: there is nothing to fit")
     if offset is not None and not arrays["offset"].ndim:
         arrays["offset"] = arrays["offset"] + 0 * arrays["y"]
+    lazy = hasattr(X, "dask")
+    copied = lasting and not lazy and X.size <= _COPIED
     for name, array in arrays.items():
         if array.ndim != 1:
             raise ValueError(
                 f"{name} must hold one number for each of the {X.shape[0]} rows of X, "
                 f"but its shape is {array.shape}"
             )
-    lazy = hasattr(X, "dask")
-    copied = lasting and not lazy and X.size <= _COPIED
+        if not lazy:
+            arrays[name] = array.copy() if copied else np.ascontiguousarray(array)
     if copied:
         X = X.copy("K") if isinstance(X, np.ndarray) else X.copy()
-    if not lazy:
-        arrays = {n: np.array(a, order="C", copy=copied or None) for n, a in arrays.items()}
     y, weights, offset = arrays["y"], arrays.get("weights"), arrays.get("offset")
     if data:
         y = np.stack([y, *(arrays[name] for name in data)]).T

@@ -100,7 +100,7 @@ class Rows:
         """The targets and offsets of about ``count`` rows from all over the data."""
         part = slice(None, None, max(1, len(self) // count))
         offset = None if self.offset is None else np.asarray(self.offset[part])
-        return Block(None, np.asarray(self.y[part], order="F"), None, False, offset=offset)
+        return Block(None, np.asarray(self.y[part], order="F"), None, False, None, offset)
 
     def some_targets(self, count: int) -> Array:
         """What the slopes and the intercept are to predict, in about ``count`` rows."""

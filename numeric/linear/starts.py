@@ -38,9 +38,10 @@ def constant_start(problem: Problem) -> Array:
     else:
         guesses += [math.atanh(max(mean, -0.999)) * 2]
     # The loss's own data may act as an offset too.
-    shifts = data if some.offset is None else [*data, some.offset]
-    ends = [end for shift in shifts for end in (shift.min(), shift.mean(), shift.max())]
-    guesses += [guess - end for guess in guesses for end in ends]
+    plain = guesses.copy()
+    for shift in data if some.offset is None else [*data, some.offset]:
+        ends = shift.min(), shift.mean(), shift.max()
+        guesses += [guess - end for guess in plain for end in ends]
     predictions = np.array(guesses).repeat(count)
     if some.offset is not None:
         predictions += np.tile(some.offset, len(guesses))

@@ -21,10 +21,11 @@ def check_limits(tolerance: float, max_steps: int) -> None:
 def descend(method: Method[Point], here: Point, limit: float, progress: Progress) -> Ending:
     """Step from ``here`` until the judge says what was reached, or ``limit`` steps are taken."""
     judge, steps = Judge(method, here), 0
+    finding = judge.undefined(here)
     while True:
         method.record(here, steps)
         progress.advance(here.value)
-        if finding := judge.overflow(here):
+        if finding := finding or judge.overflow(here):
             break
         spent = steps >= limit
         here, step = method.propose(here, spent)

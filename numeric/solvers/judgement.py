@@ -80,11 +80,13 @@ class Judge(Generic[Point]):
         reason = self._method.endless(here, heading, status)
         return (Status.UNBOUNDED, reason) if reason else None
 
+    def undefined(self, here: Point) -> Finding | None:
+        """How a run ends that has no first point."""
+        reason = "the objective or its gradient is not finite"
+        return None if here.defined else self._failed(here, here.point, Status.DIVERGED, reason)
+
     def overflow(self, here: Point) -> Finding | None:
         """How a run ends whose objective has left all bounds."""
-        if not here.defined:
-            reason = "the objective or its gradient is not finite"
-            return self._failed(here, here.point, Status.DIVERGED, reason)
         if abs(here.value) <= HUGE * max(1, abs(self._first.value)):
             return None
         if here.value > 0:
