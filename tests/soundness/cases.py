@@ -11,6 +11,7 @@ from derive.terms.binding import fold, free_variables, over, rebuild, substitute
 from derive.terms.calculus import LittleO
 from derive.terms.claim import Claim, state
 from derive.terms.logic import ForAll, between, comparison
+from derive.terms.probability import Moment
 
 # SymPy refuses many random terms as it builds them, and in many ways.
 ILL_FORMED = (
@@ -144,7 +145,8 @@ def _spelled_out(expr):
         body = _spelled_out(body) if inner else body
         if not old.is_Symbol:
             return over(type(expr), _with_entry(body, old, new), (new, *ends))
-        if whole and old.is_real and not old.is_integer:
+        # A mean may depend on the index through a law, where no new name would reach.
+        if whole and old.is_real and not old.is_integer and not body.has(Moment):
             return over(type(expr), substitute(body, {old: new}), (new, *ends))
     return expr
 

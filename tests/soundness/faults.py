@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,7 +13,7 @@ from pytest import MonkeyPatch
 
 from derive.core import domain, hypotheses, theorems
 from derive.core.goals import conditions
-from derive.core.terms import TRUE, node
+from derive.core.terms import ONE, node
 from derive.terms import claim, entries
 from derive.terms.logic import ForAll
 from derive.translation import chance, formulas, statements
@@ -59,7 +59,8 @@ def without_hypothesis(name: str, place: int) -> Plant:
     def written(original, entry, variables):
         needs, conclusion = original(entry, variables)
         if entry is table()[name]:
-            needs = [TRUE if other == place else need for other, need in enumerate(needs)]
+            # Tactics pick hypotheses by their places, so a plain truth keeps this one's.
+            needs = [ONE > 0 if other == place else need for other, need in enumerate(needs)]
         return needs, conclusion
 
     return swapped(theorems, "_written", written)
@@ -168,8 +169,14 @@ def planted(plant: Plant) -> Iterator[None]:
 
 def exposure(plant: Plant, cases: Iterable[Case]) -> Trial | None:
     """A disagreement on one of these claims that is due to the fault."""
+    failed = None
     with planted(plant):
-        failed = next((trial for trial in map(tried, cases) if trial.failure), None)
+        for case in cases:
+            # A tactic may take apart a hypothesis that is no longer there.
+            with suppress(LookupError, ValueError):
+                if (trial := tried(case)).failure:
+                    failed = trial
+                    break
     return failed if failed and not tried(failed.case).failure else None
 
 
