@@ -95,7 +95,8 @@ def applied(function: Function, x: fmpq | Exact) -> Scalar:
     """The value of ``function`` at ``x``, with its closed form if that is short."""
     ball = function.ball(arb(plain(x)))
     small = _has_form(x) and abs(plain(x)) < MAX_HEIGHT and ball.is_finite()
-    small = small and (function.exponent is None or function.exponent.q <= MAX_ROOT)
+    if (exponent := function.exponent) is not None:
+        small = small and exponent.q <= MAX_ROOT and abs(exponent) <= MAX_HEIGHT
     small = small and _nesting(closed_form(x)) < MAX_NESTING
     return constant(function.form(closed_form(x)), ball) if small and function.form else ball
 

@@ -63,7 +63,8 @@ def upheld(verdict: Verdict, claim: Claim) -> Verdict:
     formulas = {f for f in witness if isinstance(f, sp.FunctionClass)} - held
     facts = [fact for fact in claim.given if fact.has(*formulas) and _is_pointwise(fact)]
     for function in sorted(formulas, key=str):
-        call = function(*(sp.Dummy(v.name, real=True) for v in witness[function].variables))
+        places = witness[function].variables
+        call = function(*(sp.Dummy(v.name, real=True) if v.is_Symbol else v for v in places))
         facts += declarations(call)
         facts += [ForAll(call.args, sp.Q.real(sp.Derivative(call, u))) for u in call.args]
     if (fact := unmet(facts, witness)) is None:

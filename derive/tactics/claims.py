@@ -8,10 +8,12 @@ from functools import reduce
 from derive.core import logic
 from derive.core.budget import GaveUp
 from derive.core.claims import definedness
+from derive.core.notation import defined
 from derive.core.proof import Proof
 from derive.core.terms import Term
 from derive.core.theorem import Theorem, assumed
 from derive.tactics.chaining import chained, usable
+from derive.tactics.chance.laws import are_stated
 from derive.tactics.definedness import defining
 from derive.tactics.prover import Prover
 from derive.tactics.totals.resolvers import divergence
@@ -27,9 +29,19 @@ def prove(
     prover, _ = defining(reduce(Prover.learning, steps, prover), definedness(goal))
     theorem = prover.prove_fully(goal, depth)
     existing = (f.args[0] for f in theorem.assumptions if f.op == "defined") if theorem else ()
-    if any(divergence(prover, term) for term in sorted(existing, key=repr)):
-        raise GaveUp("an integral or a series in it diverges")
+    if any(_never_exists(prover, term) for term in sorted(existing, key=repr)):
+        raise GaveUp("a limit, an integral, a series or a mean in it does not exist")
     return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
+
+
+def _never_exists(prover: Prover, term: Term) -> bool:
+    """Whether the term has a value nowhere, so that anything at all would hold where it has."""
+    if term.op != "limit" and not (term.op == "mean" and are_stated(prover)):
+        return bool(divergence(prover, term))
+    with prover.attempt():
+        theorem = prover.prove(~defined(term))
+        return bool(theorem) and theorem.assumptions <= assumed((*prover.facts, *prover.granted))
+    return False
 
 
 def _necessary(prover: Prover, theorem: Theorem) -> list[Theorem]:

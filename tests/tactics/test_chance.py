@@ -245,6 +245,14 @@ def test_a_law_whose_parameter_is_an_index_is_refused():
         check(E(total(x[i], i)), N * (i + 1), given=[shifting])
 
 
+def test_nothing_is_proved_on_the_condition_that_an_absent_value_exists():
+    v, w = sp.symbols("v w", real=True)
+    cauchy = [Distributed(w, Law(1 / (sp.pi * (1 + v**2)), v))]
+    assert not check(E(w**2), 0, ">=", given=cauchy, effort=0.5)
+    assert not check(sp.Limit(1 / v, v, 0) ** 2, 0, ">=")
+    assert check(E(w**2), 0, ">=", given=[Distributed(w, Law(sp.exp(-v), v, 0, sp.oo))])
+
+
 def test_a_density_that_goes_negative_proves_nothing():
     law = Law((1 + c) / 2 - 3 * c * u**2 / 2, u, -1, 1)
     assert not check(Var(X), 0, "<", given=[Distributed(X, law), c > 2, c < 4])
