@@ -141,6 +141,9 @@ FAULTS = {
         swapped(chance, "random_variables", _indices_are_constant), "samples"
     ),
     "a mean is taken to exist": Fault(swapped(domain, "_unknown", _means_exist), "samples", 1),
+    "a theorem lacks a hypothesis": Fault(
+        without_hypothesis("convexity.convex_in_pieces", 5), "convexity"
+    ),
     "a float is read as a double": Fault(
         swapped(claim, "_typed", lambda _, number: sp.Rational(repr(float(number)))), "floats"
     ),
