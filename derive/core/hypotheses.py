@@ -13,7 +13,7 @@ from derive.core.algebra.factors import MatrixVariable
 from derive.core.algebra.forms import ONE, Atom, number
 from derive.core.algebra.inverses import determinant
 from derive.core.algebra.leaves import fresh, fresh_index
-from derive.core.algebra.matrices import Matrix, entry, lone, trace
+from derive.core.algebra.matrices import Matrix, entry, fits, lone, trace
 from derive.core.algebra.quotients import reciprocal
 from derive.core.algebra.reading import SIGNS, Reader
 from derive.core.algebra.reading_matrices import added
@@ -126,8 +126,8 @@ def _literal(fact: Term, read: Reader, scope: Scope) -> Literal:
     """A form, and the signs that it has where the fact is true."""
     if fact.op in SIGNS and not _is_about_matrices(fact):
         return read(fact.args[0]) - read(fact.args[1]), SIGNS[fact.op]
-    if fact.op == "invertible":
-        return determinant(read(fact.args[0]), scope), NONZERO
+    if fact.op == "invertible" and fits((matrix := read(fact.args[0])).rows, matrix.columns, scope):
+        return determinant(matrix, scope), NONZERO
     if fact.op == "integer" and read(fact.args[0]).is_integer:
         return ONE, POS
     return read(fact), POS
@@ -219,7 +219,7 @@ def _matrix_fact(scope: Scope, fact: Term) -> Scope:
             scope = _add(scope, (), ((excess, ANY - NONNEG), (gram, POS)))
         return scope
     scope = scope.assuming(matrix.rows - matrix.columns, ZERO)
-    scope = _zero(scope, matrix - matrix.T)
+    scope = _zero(scope, added([matrix, matrix.T * -ONE], scope))
     if kind == "symmetric":
         return scope
     matrix, signs = scope.reduce(matrix), POS if kind == "definite" else NONNEG
@@ -259,7 +259,7 @@ def _zero(scope: Scope, matrix: Matrix) -> Scope:
             return scope.having(solutions={**scope.solutions, symbol: value}).reworked()
     for i, j in cells(matrix, scope) or ():
         scope = scope.assuming(entry(matrix, i, j, scope.writing_out()), ZERO)
-    if len(matrix.terms) == 2 and not scope.reduce(matrix.rows - matrix.columns):
+    if len(matrix.terms) == 2 and fits(matrix.rows, matrix.columns, scope):
         a, b = (Matrix(matrix.rows, matrix.columns, [term]) for term in matrix.terms.items())
         sides = determinant(a, scope), determinant(b * -ONE, scope)
         if any(scope.shows(side, NONZERO) for side in sides):

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import combinations_with_replacement
+from typing import Any
 
-from derive.core.algebra.bits import ZERO
+from derive.core.algebra.bits import NONZERO, ZERO
 from derive.core.algebra.change import substitute
-from derive.core.algebra.forms import Form
+from derive.core.algebra.forms import Atom, Form
 from derive.core.algebra.kinks import STATES, Kink
 from derive.core.algebra.powers import Power
 from derive.core.algebra.reading import Reader
 from derive.core.algebra.scope import Scope
+from derive.core.algebra.sums import Binder
 from derive.core.domain import MAX_ORDER
 from derive.core.goals import Goal
 from derive.core.goals.conditions import evaluated, every_atom
@@ -38,9 +40,28 @@ def branches_agree(
                 tuple(moving.direction(x, *at) for x, at in zip(chosen, places, strict=True))
             )
 
-    def jets(piece: Form, at: Scope) -> list[Form]:
-        slopes = (reduce(lambda form, along: along(form), order, piece) for order in orders)
-        return [at.reduce(substitute(slope, back, scope)) for slope in slopes]
+    def slopes(piece: Form) -> list[Form]:
+        return [reduce(lambda form, along: along(form), order, piece) for order in orders]
+
+    def at_point(part: Any, at: Scope) -> Any:
+        return at.reduce(substitute(part, back, scope))
+
+    def has_value(part: Any, at: Scope) -> bool:
+        """Atom by atom, since a factor of 0 at the point would hide a pole of another."""
+        forms = [part] if isinstance(part, Form) else part.terms.values()
+        below = {atom for form in forms for m in form.terms for atom, e in m if e < 0}
+        valued = all(atom_has_value(atom, at) for atom in part.atoms)
+        return valued and all(at.shows(at_point(atom.base(), at), NONZERO) for atom in below)
+
+    def atom_has_value(atom: Atom, at: Scope) -> bool:
+        if isinstance(atom, Binder):
+            limits, term = atom.opened(scope)
+            ends = all(has_value(end, at) for end in atom.args[1:])
+            return ends and has_value(term, at.within(limits))
+        if not all(has_value(arg, at) for arg in atom.args):
+            return False
+        unsimplified = type(atom).of(atom.data, *(at_point(arg, at) for arg in atom.args))
+        return unsimplified.defined(at, None, False)
 
     def agree(pieces: list[Form], at: Scope) -> bool:
         atoms = sorted(a for a in every_atom(pieces) if not a.inner.isdisjoint(back))
@@ -55,11 +76,15 @@ def branches_agree(
                 return True
             if any(isinstance(atom, Power) and not atom.args[1].is_integer for atom in atoms):
                 return False
-            first, *others = (jets(piece, at) for piece in pieces)
+            jets = [slopes(piece) for piece in pieces]
+            if not all(has_value(slope, at) for jet in jets for slope in jet):
+                return False
+            first, *others = ([at_point(slope, at) for slope in jet] for jet in jets)
             gaps = (a - b for other in others for a, b in zip(first, other, strict=True))
-            defined = all(at.defined(jet) for found in (first, *others) for jet in found)
-            return defined and all(ask(Goal(gap, ZERO, at)) for gap in gaps)
+            return all(ask(Goal(gap, ZERO, at)) for gap in gaps)
         u = kink.args[0]
+        if not has_value(u, at):
+            return False
         same = [atom for atom in kinks if atom.args[0] == u]
         for place, state in enumerate(STATES):
             for there in supposing(at, substitute(u, back, scope), state):

@@ -10,7 +10,7 @@ from derive.core.algebra.bits import NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.blocks import quartered
 from derive.core.algebra.forms import NIL, ONE, Form
 from derive.core.algebra.inverses import Inverse, determinant
-from derive.core.algebra.matrices import Matrix, chained, entry, trace
+from derive.core.algebra.matrices import Matrix, chained, entry, fits, trace
 from derive.core.algebra.reading import SIGNS
 from derive.core.algebra.reading_matrices import added
 from derive.core.algebra.scope import Contradiction, Scope
@@ -137,7 +137,7 @@ class Question:
 
     def matrix_is(self, kind: str, term: Term) -> bool:
         scope, matrix = self.scope, self.scope.read(term)
-        if scope.reduce(matrix.rows - matrix.columns):
+        if not fits(matrix.rows, matrix.columns, scope):
             return False
         if kind == "symmetric":
             return self.zero(matrix - matrix.T)

@@ -137,7 +137,7 @@ WRONG = {
     ),
     "a lemma about a bound index": (
         "outside its sum",
-        lambda: (steps.lemmas, goal(x, NONNEG), ((bound_index(1, 0).form, ANY),)),
+        lambda: (apply, steps.lemmas, goal(x, NONNEG), ((bound_index(1, 0).form, ANY),)),
     ),
     "a strict sum": (
         "another sign",

@@ -18,6 +18,7 @@ from derive.core.algebra.forms import (
     Box,
     Form,
     Number,
+    Smooth,
     number,
     ratio,
     size_of,
@@ -94,7 +95,7 @@ class Special(Atom):
         argument = enclosure(self.args[-1], box) if len(self.args) == 1 else None
         return None if argument is None else getattr(argument, self.data.lower())()
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         signs = NONNEG if FUNCTIONS[self.data].closed and not smooth else POS
         return self._inside(scope, signs) and super().defined(scope, moving, smooth)
 
@@ -212,8 +213,8 @@ class Floor(Atom):
     def bounds(self, scope: Scope) -> Iterable[tuple[Form, int]]:
         return [(self.args[0] - self.form, NONNEG), (self.form + 1 - self.args[0], POS)]
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
-        return not smooth and super().defined(scope, moving, smooth)
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
+        return smooth is not True and super().defined(scope, moving, smooth)
 
 
 def floor_of(u: Form) -> Form:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
 from math import gcd, lcm
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from derive.core.algebra.bits import ANY
 from derive.core.algebra.workspace import WORKSPACE, spend
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Number = int | Fraction
 Monomial = tuple[tuple["Atom", Number], ...]
 Box = Mapping[Any, Any]  # A ball for each of some variables.
+# Whether all derivatives are asked for. "piecewise" asks only that their normal forms have values.
+Smooth = bool | Literal["piecewise"]
 MAX_BITS = 100_000
 Value = TypeVar("Value")
 
@@ -147,7 +149,7 @@ class Atom(int):
         """An enclosure of its values over the box, if it depends on nothing else."""
         return box.get(self)
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         """Whether it has a value, and if asked all derivatives, under the facts."""
         return all(scope.defined(arg, moving, smooth) for arg in self.args)
 

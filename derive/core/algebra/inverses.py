@@ -16,6 +16,7 @@ from derive.core.algebra.forms import (
     ONE,
     Atom,
     Form,
+    Smooth,
     Undefined,
     cached_property,
     number,
@@ -34,6 +35,7 @@ from derive.core.algebra.matrices import (
     chained,
     eigenvalue_signs,
     entry,
+    fits,
     identity,
     lone,
     mirrored,
@@ -84,21 +86,17 @@ class Inverse(OfSquare):
         own = lone(self, along.scope)
         return chained([own, along(self.args[0]), own], along.scope) * -ONE
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         return invertible(self.args[0], scope) and super().defined(scope, moving, smooth)
 
 
 def invertible(matrix: Matrix, scope: Scope) -> bool:
-    square = _square(matrix.rows, matrix.columns, scope)
+    square = fits(matrix.rows, matrix.columns, scope)
     return square and scope.shows(determinant(matrix, scope), NONZERO)
 
 
-def _square(rows: Form, columns: Form, scope: Scope) -> bool:
-    return rows == columns or not scope.reduce(rows - columns)
-
-
 def _square_letters(word: Word, scope: Scope) -> bool:
-    return all(_square(*size(letter), scope) for letter in word)
+    return all(fits(*size(letter), scope) for letter in word)
 
 
 def _grid(matrix: Matrix, scope: Scope) -> list[list[Form]] | None:
@@ -182,7 +180,8 @@ def inverse(matrix: Matrix, scope: Scope) -> Matrix:
     if grid := _grid(matrix, scope):
         places = range(len(grid))
         adjugate = from_grid([[_cofactor(grid, j, i) for j in places] for i in places], scope)
-        return adjugate * reciprocal(_expanded(grid))
+        # Its size may be 1 by a fact only, and must then stay as it is written.
+        return (adjugate if grid[1:] else identity(matrix.rows)) * reciprocal(_expanded(grid))
     if (numbers := rational(matrix)) is not None and numbers.det():
         return from_grid([[_number(c) for c in row] for row in numbers.inv().tolist()], scope)
     quarters = quartered(matrix, scope)
@@ -219,7 +218,7 @@ class Repeated(OfSquare):
     def remade(self, change: Change) -> Matrix:
         return matrix_power(change(self.args[0]), change(self.args[1]), change.scope)
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         return scope.shows(self.args[1], NONNEG) and super().defined(scope, moving, smooth)
 
 
@@ -258,7 +257,7 @@ class Determinant(Atom):
             signs = signs if found & NEG else found
         return ANY if signs & NEG else signs
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         fine = not smooth or scope.shows(self.form, NONZERO)
         return fine and super().defined(scope, moving, smooth)
 

@@ -13,6 +13,7 @@ from derive.core.algebra.forms import (
     Atom,
     Form,
     Number,
+    Smooth,
     Undefined,
     number,
     product,
@@ -39,10 +40,11 @@ class Kink(Atom):
         raise NotImplementedError
 
     def slope(self, along: Direction) -> Form:
+        along(self.args[0])  # An argument with no derivative may jump to another branch.
         return case(self.args[0], [partial(along, b) for b in self.branches()], along.scope)
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
-        return not smooth and super().defined(scope, moving, smooth)
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
+        return smooth is not True and super().defined(scope, moving, smooth)
 
 
 class Absolute(Kink):
@@ -178,6 +180,11 @@ def maximum(a: Form, b: Form, scope: Scope) -> Form:
     return (a + b + absolute(a - b, scope)) * ratio(1, 2)
 
 
+def is_harmless(form: Form, scope: Scope) -> bool:
+    """Whether it may be evaluated where a term does not evaluate it, and differentiated there."""
+    return scope.defined(form, smooth="piecewise")
+
+
 def case(u: Form, branches: Iterable[Branch], scope: Scope) -> Form:
     """The branch for the sign of ``u``. The branches are for ``NEG``, ``ZERO`` and ``POS``."""
     signs = scope.sign(u)
@@ -195,7 +202,7 @@ def case(u: Form, branches: Iterable[Branch], scope: Scope) -> Form:
     below, at, above = (values.get(state, some) for state in STATES)
     if below == at == above:
         return at
-    if all(map(scope.defined, values.values())):
+    if all(is_harmless(value, scope) for value in values.values()):
         mean = (above + below) * ratio(1, 2)
         jump = (above - mean) * signum(u, scope) if above != below else NIL
         return mean + jump + (at - mean) * delta(u, scope)

@@ -9,7 +9,7 @@ from flint import arb
 
 from derive.core import terms
 from derive.core.algebra.bits import ANY, NONNEG, POS
-from derive.core.algebra.forms import Atom, Box, Form
+from derive.core.algebra.forms import Atom, Box, Form, Smooth
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp
 from derive.core.sorts import INTEGER
@@ -133,6 +133,6 @@ class Opaque(Atom):
     def remade(self, change: Change) -> Form:
         return Opaque.of(self.data, *map(change, self.args)).form
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         # No rule depends on its value, so it may be given any where it has none.
-        return not smooth and super().defined(scope, moving, smooth)
+        return smooth is not True and super().defined(scope, moving, smooth)

@@ -18,6 +18,7 @@ from derive.core.algebra.forms import (
     Atom,
     Form,
     Number,
+    Smooth,
     cached_property,
     product,
     total,
@@ -56,6 +57,11 @@ Word = tuple[Letter, ...]
 def size(letter: Letter) -> tuple[Form, Form]:
     factor, transposed = letter
     return (factor.columns, factor.rows) if transposed else (factor.rows, factor.columns)
+
+
+def fits(a: Form, b: Form, scope: Scope) -> bool:
+    """Whether two sizes are equal. Words find their 1×1 parts by sight, so 1 fits only 1."""
+    return a == b or (ONE not in (a, b) and not scope.reduce(a - b))
 
 
 def mirrored(word: Word) -> Word:
@@ -262,7 +268,7 @@ class Unit(Factor):
     def remade(self, change: Change) -> Matrix:
         return unit(change(self.args[0]), self.rows)
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         gaps = self.args[0], scope.reduce(self.rows) - 1 - self.args[0]
         inside = all(scope.shows(gap, NONNEG) for gap in gaps)
         return inside and super().defined(scope, moving, smooth)

@@ -13,11 +13,13 @@ import flint
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.forms import (
+    NIL,
     ONE,
     Atom,
     Box,
     Form,
     Number,
+    Smooth,
     Undefined,
     number,
     product,
@@ -26,7 +28,7 @@ from derive.core.algebra.forms import (
     term,
     total,
 )
-from derive.core.algebra.kinks import Absolute, absolute, delta
+from derive.core.algebra.kinks import Absolute, absolute, delta, when
 from derive.core.algebra.quotients import (
     Exponential,
     Radical,
@@ -81,7 +83,7 @@ class Log(Atom):
         argument = enclosure(self.args[0], box)
         return None if argument is None else abs(argument).log()
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         return scope.shows(self.args[0], NONZERO) and super().defined(scope, moving, smooth)
 
 
@@ -97,7 +99,7 @@ class Root(Radical):
     def sign(self, scope: Scope) -> int:
         return scope.sign(self.args[0]) & ZERO | POS
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         allowed = POS if smooth else NONNEG
         return scope.shows(self.args[0], allowed) and super().defined(scope, moving, smooth)
 
@@ -111,7 +113,10 @@ class Power(Atom):
     settled = False
 
     def remade(self, change: Change) -> Form:
-        return power(change(self.args[0]), change(self.args[1]), change.scope)
+        (base, exponent), scope = map(change, self.args), change.scope
+        if exponent.constant is not None and exponent.constant < 0:
+            return when(base, NONZERO, lambda: power(base, exponent, scope), lambda: NIL, scope)
+        return power(base, exponent, scope)
 
     def slope(self, along: Direction) -> Form:
         base, exponent = self.args
@@ -123,7 +128,7 @@ class Power(Atom):
         even = (self.args[1] * ratio(1, 2)).is_integer
         return NONNEG if even or scope.shows(self.args[0], NONNEG) else ANY
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         base, exponent = self.args
         if exponent.is_integer:
             fine = scope.shows(exponent, NONNEG)

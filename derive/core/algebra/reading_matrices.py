@@ -12,7 +12,7 @@ from derive.core.algebra.change import substitute
 from derive.core.algebra.factors import MatrixVariable, tabulate
 from derive.core.algebra.forms import NIL, ONE, Form, product
 from derive.core.algebra.inverses import determinant, from_grid, matrix_power
-from derive.core.algebra.matrices import Matrix, chained, entry, identity, lone, trace
+from derive.core.algebra.matrices import Matrix, chained, entry, fits, identity, lone, trace
 from derive.core.algebra.powers import power
 from derive.core.budget import GaveUp
 from derive.core.terms import Term, opened
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def fit(a: Form, b: Form, scope: Scope) -> None:
-    if a != b and scope.reduce(a - b):
+    if not fits(a, b, scope):
         raise GaveUp("the shapes of two matrices are not known to fit")
 
 

@@ -22,7 +22,7 @@ from derive.core.algebra.bits import (
 from derive.core.algebra.change import Change
 from derive.core.algebra.clauses import Clause, Literal
 from derive.core.algebra.factors import chain_rule
-from derive.core.algebra.forms import Atom, Form, cached_property, product, term, total
+from derive.core.algebra.forms import Atom, Form, Smooth, cached_property, product, term, total
 from derive.core.algebra.kinks import Absolute, Kink
 from derive.core.algebra.leaves import Variable
 from derive.core.algebra.matrices import Matrix
@@ -156,7 +156,7 @@ class Scope:
             self._memo[matrix] = rules.definite(matrix, self)
         return self._memo[matrix]
 
-    def defined(self, part: Any, moving: Atom | None = None, smooth: bool = False) -> bool:
+    def defined(self, part: Any, moving: Atom | None = None, smooth: Smooth = False) -> bool:
         """Whether all that depends on ``moving`` has a value, and if asked all derivatives."""
         if (part, moving, smooth) not in self._memo:
             forms = [part] if isinstance(part, Form) else part.terms.values()

@@ -19,6 +19,7 @@ from derive.core.algebra.forms import (
     Atom,
     Form,
     Number,
+    Smooth,
     Undefined,
     cached_property,
     number,
@@ -27,7 +28,7 @@ from derive.core.algebra.forms import (
     term,
     total,
 )
-from derive.core.algebra.kinks import Branch, Delta, Sign, maximum, when
+from derive.core.algebra.kinks import Branch, Delta, Sign, is_harmless, maximum, when
 from derive.core.algebra.leaves import Variable, bound_index, fresh_index, is_bound
 from derive.core.algebra.powers import Exp, Log, Parity, exp, log, power
 from derive.core.algebra.quotients import Polynomial, Radical, apart, factor, raised, reciprocal
@@ -72,7 +73,7 @@ class Binder(Atom):
         with terms_of(limits, change.scope):
             return change.under(change.scope.within(limits), names)(self.args[0])
 
-    def defined(self, scope: Scope, moving: Atom | None, smooth: bool) -> bool:
+    def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         # No fact may simplify the body here: x/|x| would become 1, even at 0.
         limits = [(fresh_index(), low, high) for _, low, high in self.limits]
         names = {old[0]: new[0].form for old, new in zip(self.limits, limits, strict=True)}
@@ -182,9 +183,14 @@ def _unless_empty(
 ) -> Form:
     """``value``, whose factor ``fixed`` may be undefined if the range is empty."""
     gaps = [high - low for _, low, high in limits if not scope.shows(high - low, NONNEG)]
-    for gap in gaps if gaps and not scope.defined(fixed) else ():
+    for gap in gaps if gaps and not is_harmless(fixed, scope) else ():
         value = partial(when, gap, NONNEG, value, lambda: empty, scope)
     return value()
+
+
+def _may_leave(parts: Iterable[Form], limits: Sequence[Limit], scope: Scope) -> bool:
+    """Whether parts of a term may stand outside its range: there they always need values."""
+    return is_filled(limits, scope) or all(is_harmless(part, scope) for part in parts)
 
 
 def _sum_monomial(limits: Sequence[Limit], powers: dict, scope: Scope, shifts: int) -> Form:
@@ -218,14 +224,16 @@ def _sum_tied(limits: Sequence[Limit], inside: dict, scope: Scope, shifts: int) 
 def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Form | None:
     """``Σ atom · rest``, if the atom is a sum to be merged or a condition on an index."""
     if isinstance(atom, Sum):
-        if any(i in end.inner for i, _, _ in limits for end in atom.args[1:]):
+        ends = atom.args[1:]
+        tied = any(i in end.inner for i, _, _ in limits for end in ends)
+        if tied or not _may_leave(ends, limits, scope):
             return None
         more, body = atom.opened(scope.within(limits))
         return Sum.over([*limits, *more], rest * body, scope)
     options = []
     for limit in limits if atom.args[0].is_integer else ():
         line = atom.args[0].linear_in(limit[0])
-        if line and line[0].constant in (1, -1):
+        if line and line[0].constant in (1, -1) and _may_leave(line, [limit], scope):
             others = [other for other in limits if other is not limit]
             value, inside = -line[1] * line[0], scope.within(others)
             gaps = value - limit[1], limit[2] - value
@@ -241,7 +249,9 @@ def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Fo
             chosen = lambda: substitute(rest, {index: value}, inside)  # noqa: E731
             return when(high - value, NONNEG, chosen, lambda: NIL, inside)
 
-        return Sum.over(others, when(value - low, NONNEG, picked, lambda: NIL, inside), scope)
+        with terms_of(others, scope):
+            body = when(value - low, NONNEG, picked, lambda: NIL, inside)
+        return Sum.over(others, body, scope)
     if doubtful:
         return None
     above, below = (
@@ -297,7 +307,7 @@ def _shifted(limits: Sequence[Limit], body: Form, scope: Scope) -> tuple[list[Li
         if not anchors:
             continue
         *_, way, shift = min(anchors, key=lambda anchor: (*anchor[:3], -anchor[3]))
-        if shift or way < 0:
+        if (shift or way < 0) and _may_leave([shift], limits, scope):
             new = fresh_index()
             first, last = (low + shift, high + shift) if way > 0 else (shift - high, shift - low)
             moved = [*limits[:place], (new, first, last), *limits[place + 1 :]]
@@ -322,7 +332,7 @@ def _closed_form(limit: Limit, powers: dict, scope: Scope) -> Form | None:
     if not series or not scope.shows(high - low + 1, NONNEG):
         return None
     r, growth, degree = series
-    if r != ONE and not scope.shows(r - 1, NONZERO):
+    if r != ONE and not (scope.shows(r - 1, NONZERO) and _may_leave([r], [limit], scope)):
         return None
     sums: list[Form] = []
     for k in range(degree + 1):

@@ -14,7 +14,7 @@ from derive.core.algebra.forms import Atom, Form
 from derive.core.algebra.inverses import Determinant, Inverse
 from derive.core.algebra.kinks import Case
 from derive.core.algebra.leaves import Variable, is_bound
-from derive.core.algebra.matrices import Trace
+from derive.core.algebra.matrices import Trace, fits
 from derive.core.algebra.powers import Exp, Log, Root
 from derive.core.algebra.quotients import Polynomial, vanishes
 from derive.core.algebra.scope import Scope
@@ -79,8 +79,6 @@ def _terms(atoms: Iterable[Atom], limits: Sequence[Limit], scope: Scope) -> Iter
 
 def require_values(goal: Goal, *parts: Any, limits: Sequence[Limit] = ()) -> None:
     """Each part has a value wherever the goal's form has one, for all indices in the limits."""
-    loose = any(is_bound(atom) for part in parts for atom in part.inner)
-    require(not loose, "a bound index stands outside its sum")
     scope, known = goal.scope.within(limits), [goal.form, *stated_parts(goal.scope)]
     valued = evaluated(known, goal.scope)
     if all(map(scope.having(valued=valued, outer=scope, indices=()).defined, parts)):
@@ -125,7 +123,7 @@ def require_equal(a: Form, b: Form, scope: Scope) -> None:
 
 
 def require_fit(a: Form, b: Form, scope: Scope) -> None:
-    require(a == b or not scope.reduce(a - b), "the shapes of two matrices do not fit")
+    require(fits(a, b, scope), "the shapes of two matrices do not fit")
 
 
 def require_smooth(form: Form, t: Variable, closed: Scope, opened: Scope) -> None:

@@ -9,7 +9,8 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeVar
 
 from derive.core.algebra.bits import ANY, ZERO
-from derive.core.algebra.forms import Form
+from derive.core.algebra.forms import Atom, Form
+from derive.core.algebra.leaves import is_bound
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.quotients import vanishes
 from derive.core.algebra.scope import Scope
@@ -86,10 +87,14 @@ def require(condition: object, reason: str) -> None:
         raise Refused(reason)
 
 
-def _is_frozen(value: object) -> bool:
+def _require_choice(value: object) -> None:
     if type(value) is tuple:
-        return all(map(_is_frozen, value))
-    return isinstance(value, int | str | Form | Matrix | Term)
+        for item in value:
+            _require_choice(item)
+    elif isinstance(value, Atom | Form | Matrix):
+        require(not any(map(is_bound, value.inner)), "a bound index stands outside its sum")
+    else:
+        require(isinstance(value, int | str | Term), "a choice could change while it is used")
 
 
 def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) -> Shown | None:
@@ -98,7 +103,7 @@ def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) ->
     The result is ``None`` if a prover fails. Raises ``Refused`` if the rule does not apply.
     """
     require(rule in NAMES, "the rule is not one of the core's")
-    require(_is_frozen(choices), "a choice could change while the rule is at work")
+    _require_choice(choices)
     provers = chain(then, repeat(then[-1] if then else evident))
     premises = []
     for subgoal, prover in zip(rule(goal, *choices), provers, strict=False):
