@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from derive.core.algebra.bits import ANY, NONNEG, NONZERO, POS, ZERO
 from derive.core.algebra.change import substitute
@@ -122,7 +122,7 @@ def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...
     return scope.having(clauses=(*scope.clauses, Clause(variables, literals)))
 
 
-def _literal(fact: Term, read: Reader, scope: Scope) -> Literal:
+def _literal(fact: Term, read: Callable[[Term], Any], scope: Scope) -> Literal:
     """A form, and the signs that it has where the fact is true."""
     if fact.op in SIGNS and not _is_about_matrices(fact):
         return read(fact.args[0]) - read(fact.args[1]), SIGNS[fact.op]

@@ -130,7 +130,8 @@ def special(function: str, args: Sequence[Form], scope: Scope) -> Form:
     if function in ("sin", "cos"):
         return _sine_and_cosine(u, scope)[function == "cos"]
     facts, u = FUNCTIONS[function], canonical(u)
-    if (value := facts.exact.get(tuple(arg.constant for arg in (*orders, u)))) is not None:
+    point: tuple[Any, ...] = tuple(arg.constant for arg in (*orders, u))
+    if (value := facts.exact.get(point)) is not None:
         return scope.read(value)
     if function == "gamma" and isinstance(u.constant, int) and 0 < u.constant <= _MAX_FACTORIAL:
         return number(factorial(u.constant - 1))

@@ -115,7 +115,7 @@ class Reader:
         if name in DEFINITIONS:
             return self(DEFINITIONS[name](*args))
         if name in GAMMA_RATIOS:
-            short = _binomial(*map(self, args), scope) if name == "binomial" else None
+            short = _binomial(self(args[0]), self(args[1]), scope) if name == "binomial" else None
             return (
                 _gamma_ratio(*map(self, GAMMA_RATIOS[name](*args)), scope=scope)
                 if short is None

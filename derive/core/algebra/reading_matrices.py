@@ -131,7 +131,7 @@ def _gradient(reader: Reader, term: Term) -> Matrix:
 
     def entries(i: Form, j: Form, inside: Scope) -> Form:
         places = [(i, NIL), (j, NIL)] if twice else [(i, j)]
-        directions = (moving.direction(*variables, *place).under(inside) for place in places)
+        directions = (moving.direction(variables[0], *place).under(inside) for place in places)
         return reduce(lambda form, along: along(form), directions, value)
 
     return substitute(tabulate(*dimensions(reader, term), entries, scope), back, scope)
