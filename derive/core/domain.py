@@ -157,7 +157,7 @@ def _parts(motion: Motion, *terms: Term) -> Iterator[Condition | Join]:
 def _node(term: Term, motion: Motion) -> Iterator[Condition | Join]:
     op, args = term.op, term.args
     if op == "if":
-        yield from _branches(*args, motion)
+        yield from _branches(args[0], args[1], args[2], motion)
     elif op == "call" and term.data in DEFINITIONS and term.data not in TOTAL:
         yield from _parts(motion, *args, DEFINITIONS[term.data](*args))
     elif op == "mean":
@@ -202,7 +202,7 @@ def _own(term: Term, motion: Motion) -> Iterator[Condition | Join]:
     elif op == "call":
         yield from _call(term, motion)
     elif op == "power":
-        yield from _power(*args, motion)
+        yield from _power(args[0], args[1], motion)
     elif op == "complex_power":
         yield from (Condition(node("integer", args[2])), Condition(args[2] >= 0))
         yield from [_ROUGH] if moves else []
@@ -325,7 +325,8 @@ def _derivative(term: Term, motion: Motion) -> Iterator[Condition]:
     if _ROUGH in needed or any(value.op == "function" for value in point):
         yield from _unknown(term, motion)
     if term.op == "derivative" and variables[0].sort.shape:
-        yield from _own(node("entry", point[0], *term.args[3:]), _STILL)
+        ranged = _own(node("entry", point[0], *term.args[3:]), _STILL)
+        yield from (found for found in ranged if isinstance(found, Condition))
 
 
 def varied(term: Term) -> tuple[tuple[Term, ...], Term, tuple[Term, ...]]:

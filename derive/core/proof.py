@@ -138,7 +138,8 @@ def replay(proof: Proof | Record) -> Statement:
 def rechecked(proof: Proof | Record) -> Proof:
     """The proof that the rules make from a record."""
     record = proof.record if isinstance(proof, Proof) else proof
-    budget, made = Budget(_REPLAY_WORK), []
+    budget = Budget(_REPLAY_WORK)
+    made: list[Theorem] = []
     importers = []
     for table in record.atoms:
         with working_in(workspace := Workspace(budget)):

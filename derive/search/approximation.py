@@ -50,7 +50,7 @@ def _without_value(claim: Claim, context: Context) -> Verdict | None:
             continue
         # What is only known to have no value may still be infinite, and so equal to another such.
         finite = claim.relation == "==" and not any(map(_has_infinity, (claim.lhs, claim.rhs)))
-        if finite and nodes == [node] and 0 in context.asking(node, divergence, set()):
+        if finite and nodes == [node] and 0 in context.asking(node, divergence, set[int]()):
             return Verdict(Status.REFUTED, f"{text(node)} does not exist: it diverges", claim)
     return None
 

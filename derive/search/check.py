@@ -198,7 +198,9 @@ def _accept(claim: Claim, found: Found, work: int, assuming: bool) -> Verdict:
         return search
     if (claim.given or needs) and not has_point(claim, needs):
         if (impossible := without_points(claim, needs, work)) is not None:
-            return impossible
+            # The prover's word that it is defined nowhere stands only if no point can be evaluated.
+            search = _search(claim, _FIRST_EFFORT)
+            return impossible if search.status is Status.UNKNOWN else search
         if needs and not has_point(claim, needs, plain=True):
             return Verdict(
                 Status.UNKNOWN, f"it holds where {text(needs)}, but no such point was found"

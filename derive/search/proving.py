@@ -85,7 +85,9 @@ def _described(proof: Proof, context: Context, lemmas: Sequence[Proof]) -> Found
 
 def _names(proof: Proof) -> list[tuple[str, ...]]:
     """The rules, last first, and the theorems and the oracles that a proof used."""
-    rules, theorems, oracles = [], [], []
+    rules: list[str] = []
+    theorems: list[str] = []
+    oracles: list[str] = []
     for step in proof.steps:
         theorems += step.cited
         rules += step.arguments[1:] if RULES[step.rule] is noted else ()

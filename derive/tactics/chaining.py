@@ -40,7 +40,7 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
         return theorem
     if goal.op == "and":
         parts = [chained(prover, part, steps) or prover.prove(part) for part in goal.args]
-        return tautology(tuple(parts), goal) if all(parts) else None
+        return tautology(tuple(filter(None, parts)), goal) if all(parts) else None
     if goal.op == "about":
         return _same_optima(prover, goal, steps)
     if goal.op not in _DIRECTION:

@@ -28,10 +28,12 @@ def prove(
         return Proof(given, (theorem,))
     prover, _ = defining(reduce(Prover.learning, steps, prover), definedness(goal))
     theorem = prover.prove_fully(goal, depth)
-    existing = (f.args[0] for f in theorem.assumptions if f.op == "defined") if theorem else ()
+    if theorem is None:
+        return None
+    existing = (f.args[0] for f in theorem.assumptions if f.op == "defined")
     if any(_never_exists(prover, term) for term in sorted(existing, key=repr)):
         raise GaveUp("a limit, an integral, a series or a mean in it does not exist")
-    return theorem and Proof(given, (theorem, *_necessary(prover, theorem)))
+    return Proof(given, (theorem, *_necessary(prover, theorem)))
 
 
 def _never_exists(prover: Prover, term: Term) -> bool:
@@ -39,8 +41,8 @@ def _never_exists(prover: Prover, term: Term) -> bool:
     if term.op != "limit" and not (term.op == "mean" and are_stated(prover)):
         return bool(divergence(prover, term))
     with prover.attempt():
-        theorem = prover.prove(~defined(term))
-        return bool(theorem) and theorem.assumptions <= assumed((*prover.facts, *prover.granted))
+        if theorem := prover.prove(~defined(term)):
+            return theorem.assumptions <= assumed((*prover.facts, *prover.granted))
     return False
 
 

@@ -143,21 +143,18 @@ class Context:
     def domain(self, expr: sp.Basic, exact: bool = False) -> tuple[Boolean, ...]:
         """Further conditions under which ``expr`` is defined; if ``exact``, only necessary ones."""
 
-        def work(prover: Prover, whole: Term) -> list[Boolean]:
+        def work(prover: Prover, whole: Term) -> tuple[Boolean, ...]:
             needed = [c for c in _conditions(whole) if not exact or (c.exact and not c.usual)]
             inside, chosen = defining(prover, needed)
             unknown = (t.statement for t in inside.granted[len(prover.granted) :])
             chosen += [fact for fact in unknown if is_unknown_function(fact, self.write)]
-            return [self.write(worded(prover, fact)) for fact in chosen]
+            return tuple(self.write(worded(prover, fact)) for fact in chosen)
 
         found: list[Boolean] = []
         context = self
         for part in expr.args if isinstance(expr, sp.Tuple) else [term(expr)]:
-            more = (
-                context.domain(part, exact)
-                if isinstance(part, sp.Tuple)
-                else context.asking(part, work, [])
-            )
+            nested = isinstance(part, sp.Tuple)
+            more = context.domain(part, exact) if nested else context.asking(part, work, ())
             context, found = context.extended(*more), [*found, *more]
         return tuple(found)
 
@@ -172,8 +169,8 @@ class Context:
                 if new.op == "limit":  # It may be infinite.
                     value, infinite = extended_value(prover.requiring(*sameness), new)
                     more += infinite
-                elif infinite := infinity_of(prover, new):
-                    value = infinite * sp.oo
+                elif sign := infinity_of(prover, new):
+                    value = sign * sp.oo
                 values.append(value)
                 prover = prover.knowing(*map(assume, sorted(more, key=repr)))
             needed = (fact for fact in prover.stated if fact not in self.prover.stated)

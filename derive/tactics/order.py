@@ -17,7 +17,6 @@ from derive.tactics.prover import Tactic
 # else ``None``.
 RESOLVERS: dict[str, Sequence[Tactic]] = {
     "limit": [totals.closed_form, limits.resolve],
-    #
     "derivative": [
         derivatives.of_closed_form,
         derivatives.at_isolated_point,
@@ -25,11 +24,9 @@ RESOLVERS: dict[str, Sequence[Tactic]] = {
     ],
     "gradient": [derivatives.of_closed_form],
     "hessian": [derivatives.of_closed_form],
-    #
     "integral": [totals.closed_form],
     "infinity": [totals.closed_form],
     "sum": [totals.finite_sum],
-    #
     "mean": [characteristic.resolve_wave, means.resolve_mean],
     "complex_power": [characteristic.resolve_power],
     "formal_mean": [means.resolve_formal],
@@ -47,11 +44,9 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "limit": [limits.is_infinite, limits.has_no_value, limits.is_nonnegative],
     "negligible": [approximation.approximates],
     "not": [approximation.has_remainder],
-    #
     "infinite": [totals.diverging],
     "integral": [totals.diverging, totals.converging, totals.by_linearity],
     "infinity": [totals.diverging, totals.converging, totals.by_linearity],
-    #
     "mean": [
         existence.by_existence,
         laws.diverging,
@@ -61,6 +56,5 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     # These are tried on a statement with means before its closed forms are put in.
     "as_written": [characteristic.equal_powers, characteristic.expands],
     "in_law": [characteristic.converges],
-    #
     "about": [about_optima],
 }

@@ -287,8 +287,10 @@ class Prover:
         for before, after in zip(old.args, new.args, strict=True):
             if before is not after and before.sort.kind in ("number", "matrix"):
                 own = [c.fact for c in conditions(before) if c.opaque]
-                found = [self._granted(fact) for fact in own]
-                if all(found) and (valued := self._by_algebra(defined(before), 0, *found)):
+                found = [*filter(None, map(self._granted, own))]
+                if len(found) < len(own):
+                    continue
+                if valued := self._by_algebra(defined(before), 0, *found):
                     steps = rewriter.rewritten(defined(before))[1]
                     prover = prover.granting(tautology((valued, *steps), defined(after)))
         return prover

@@ -13,7 +13,7 @@ from sympy.logic.boolalg import BooleanAtom
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.budget import Refused
-from derive.core.domain import conditions
+from derive.core.domain import comparisons, conditions
 from derive.core.notation import all_of, any_of, defined, equal, implies, opposite
 from derive.core.sorts import CONNECTIVES, INTEGER
 from derive.core.terms import FALSE, ONE, TRUE, Term, abstract, as_term, function, node, opened
@@ -162,7 +162,7 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
         term = node("undefined")
         for value, (_, condition) in zip(branches[::-1], expr.args[::-1], strict=True):
             test = statement(translate, condition)
-            term = value if test is TRUE else node("if", test, value, term)
+            term = value if test is TRUE else _choice(test, value, term)
         return term
 
     if shapes <= {(), (ONE, ONE)}:
@@ -173,6 +173,18 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
         lambda *at: chosen([node("entry", v, *at) for v in values]), INTEGER, INTEGER
     )
     return node("table", entries, *shapes.pop())
+
+
+def _choice(test: Term, then: Term, otherwise: Term) -> Term:
+    """The parts of a test that always have values are asked first, since they may settle it."""
+    parts = test.args if test.op in ("and", "or") else ()
+    doubtful = [part for part in parts if any(map(conditions, comparisons(part)))]
+    if len(doubtful) in (0, len(parts)):
+        return node("if", test, then, otherwise)
+    join = all_of if test.op == "and" else any_of
+    later = _choice(join(doubtful), then, otherwise)
+    branches = (later, otherwise) if test.op == "and" else (then, later)
+    return node("if", join(part for part in parts if part not in doubtful), *branches)
 
 
 @translates(ForAll)

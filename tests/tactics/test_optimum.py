@@ -39,6 +39,7 @@ TRUE = [
     (sp.Sum(x**i, (i, 0, sp.oo)), "is", Convex(x), [x > -1, x < 1]),
 ]
 FALSE = [
+    (sp.gamma(a) * x**2, "is", Convex(x), []),
     (0, "in", ArgMin(x**3, x), []),
     (0, "in", ArgMin(sp.cos(x), x), []),
     (0, "in", ArgMin(a * x**2, x), []),
@@ -66,7 +67,6 @@ UNPROVED = [
     (ArgMin(x, x), "==", ArgMin(s, s), []),
     (x, "in", ArgMin(f(x), x), [sp.Eq(f(x), 0)]),
     (-(x**2), "is", Convex([x, y], [x + y >= 0, x + y <= 0]), []),
-    (sp.gamma(a) * x**2, "is", Convex(x), []),
     (sp.I * x, "is", Convex(x), []),
     (x**2, "is", Convex(x, sp.Ne(x, 0)), []),
     (sp.Piecewise((x**2, x > 0), (x**2 + 1, x < -1)), "is", Convex(x), []),
@@ -93,7 +93,7 @@ def test_a_better_tied_or_forbidden_point_refutes(claim):
 
 
 @pytest.mark.parametrize("claim", UNPROVED, ids=str)
-def test_the_kernel_proves_no_false_claim_that_lacks_a_witness(claim):
+def test_the_prover_proves_no_false_claim_that_lacks_a_witness(claim):
     lhs, relation, rhs, given = claim
     stated = state(lhs, rhs, relation, given)
     found, _ = attempt(stated, 5, 3_000_000)

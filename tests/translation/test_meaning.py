@@ -133,3 +133,11 @@ def test_an_entry_that_is_bound_varies(total, value):
 def test_the_evaluator_does_not_take_a_bound_entry_for_a_constant():
     below_one = sp.Integral(sp.gamma(z[1] + 1), (z[1], 0, 1))
     assert check(below_one, 1, "<", effort=0.2).status != "refuted"
+
+
+def test_a_part_of_a_test_settles_it_where_another_has_no_value():
+    a = sp.Symbol("a", real=True)
+    merged = sp.Piecewise((1, a <= 0), (1, sp.log(a) > 1), (0, True))
+    assert derive.check(merged, 1, given=[a < 0])
+    guarded = sp.Piecewise((1, (a > 0) & (sp.log(a) > 1)), (sp.sign(a), True))
+    assert derive.check(guarded, 1).status == "refuted"

@@ -12,6 +12,7 @@ a body that is not negative, or tends to ∞ as one end of its range is approach
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Annotated
 
 from derive.core.logic import reach
@@ -58,7 +59,7 @@ def total(f: Term, a: Term, b: Term, body: Body | None = None) -> Term:
     return node("sum" if x.whole else "integral", function(body, x) if body else f, a, b)
 
 
-def _throughout(f: Term, a: Term, b: Term, fact: Body) -> Term:
+def _throughout(f: Term, a: Term, b: Term, fact: Callable[[Term], Term]) -> Term:
     return for_all(lambda x: implies(inside(x, a, b), fact(x)), f.sort.arguments[-1])
 
 
@@ -315,7 +316,7 @@ def small_terms(f: Terms, g: Terms, a: Integer, u: Random) -> Stated:
     return [alike], implies(_not_small(size, u), ~defined(total(f, a, INFINITY)))
 
 
-def _between(a: Term, b: Term, fact: Body) -> Term:
+def _between(a: Term, b: Term, fact: Callable[[Term], Term]) -> Term:
     return for_all(lambda x: implies(((a <= x) & (x <= b)) | ((b <= x) & (x <= a)), fact(x)))
 
 

@@ -127,7 +127,7 @@ def _under(segment: Segment, inner: Term, outer: Term, line: Interval) -> list[T
 
 
 def _over(segment: Segment, inner: Term, outer: Term, line: Interval) -> list[Theorem]:
-    under, (value, *ends) = segment.chord(-inner), segment.values(inner)
+    under, (value, start, end) = segment.chord(-inner), segment.values(inner)
     s = fresh()
     falling = line.rising(abstract([s], -outer(s)))
-    return [segment.follows([under], value >= table.mix(*ends, segment.t), inner), falling]
+    return [segment.follows([under], value >= table.mix(start, end, segment.t), inner), falling]

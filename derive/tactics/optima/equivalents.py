@@ -53,8 +53,8 @@ def equivalents(
         _times(way, core),
     )
     if signed is not term:
-        facts = equal(term, scale * core + fixed), sign.statement
-        links += (Link(term, signed, facts, (term, core, scale, fixed)),)
+        scaling = equal(term, scale * core + fixed), sign.statement
+        links += (Link(term, signed, scaling, (term, core, scale, fixed)),)
     if core.op == "add":
         spread = joined("add", [_times(way, part) for part in core.args])
         yield from equivalents(region, spread, (*links, Link(signed, spread, (), core.args)))

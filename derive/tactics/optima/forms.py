@@ -42,7 +42,7 @@ def by_form(segment: Segment, term: Term) -> Theorem | None:
 def _greatest(segment: Segment, term: Term, core: Term) -> Theorem:
     region, (value, *ends) = segment.region, segment.values(term)
     top, general = (
-        table.mix(*ends, segment.t),
+        table.mix(ends[0], ends[1], segment.t),
         [region.prover.insist(defined(a)) for a in core.args],
     )
     below = []

@@ -14,7 +14,7 @@ from derive.core.terms import TRUE, Term, fresh, node
 from derive.core.theorem import Theorem
 from derive.core.theorems.convexity import is_interval
 from derive.tactics.optima.intervals import Interval
-from derive.tactics.optima.regions import Region, cut, for_every, justified
+from derive.tactics.optima.regions import Region, cut, first, for_every, justified
 from derive.tactics.optima.segments import Rules, Segment
 from derive.tactics.prover import Prover, supposing
 
@@ -77,7 +77,8 @@ def _convex_fact(segment: Segment, fact: Term) -> Theorem:
     linear = all(map(segment.is_affine, fact.args))
     if fact.op in ("==", "symmetric", "definite", "semidefinite") and linear:
         known = segment.prover.knowing(*at_ends)
-        return known.prove(goal, 1) or known.cases([t > 0, t <= 0], lambda case: case.insist(goal))
+        by_cases = partial(known.cases, [t > 0, t <= 0], lambda case: case.insist(goal))
+        return first(known, [partial(known.prove, goal, 1), by_cases])
     if fact.op not in ("<", "<=", ">", ">="):
         raise GaveUp("a fact does not describe a convex set")
     low, high = fact.args if "<" in fact.op else fact.args[::-1]
@@ -102,5 +103,5 @@ def _compound_fact(segment: Segment, fact: Term, at_ends: Sequence[Theorem]) -> 
         raise GaveUp("a fact does not describe a convex set")
     shown = [_convex_fact(segment.supposing(guard), part) for part in parts]
     premises = (*at_ends, assume(guard)) if guard is not TRUE else tuple(at_ends)
-    there = [tautology(premises, end) for part in parts for end in segment.values(part)[1:]]
-    return tautology(tuple(supposing(guard, cut(theorem, *there)) for theorem in shown), goal)
+    ends = [tautology(premises, end) for part in parts for end in segment.values(part)[1:]]
+    return tautology(tuple(supposing(guard, cut(theorem, *ends)) for theorem in shown), goal)
