@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -108,7 +108,10 @@ class _Nearest(Statement):
     best: ArgMin
 
     def about(self, result: Any) -> Goal:
-        return Goal(term(result, "the result"), "in", self.best)
+        goal = Goal(term(result, "the result"), "in", self.best)
+        tests = [test for _, test in goal.lhs.args] if isinstance(goal.lhs, sp.Piecewise) else []
+        ranges = ((*(~passed for passed in tests[:n]), test) for n, test in enumerate(tests))
+        return replace(goal, lemmas=tuple(replace(goal, case=case) for case in ranges))
 
 
 def _on_the_reals(node: sp.Basic) -> sp.Basic:

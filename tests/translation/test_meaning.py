@@ -138,6 +138,6 @@ def test_the_evaluator_does_not_take_a_bound_entry_for_a_constant():
 def test_a_part_of_a_test_settles_it_where_another_has_no_value():
     a = sp.Symbol("a", real=True)
     merged = sp.Piecewise((1, a <= 0), (1, sp.log(a) > 1), (0, True))
-    assert derive.check(merged, 1, given=[a < 0])
+    assert check(merged, 1, given=[a < 0])
     guarded = sp.Piecewise((1, (a > 0) & (sp.log(a) > 1)), (sp.sign(a), True))
-    assert derive.check(guarded, 1).status == "refuted"
+    assert check(guarded, 1).status == "refuted"
