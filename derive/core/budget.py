@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 # A unit is about a microsecond.
 WORK = 3_000_000
+OUT_OF_WORK = "the proof search used up its work budget"
 
 
 class GaveUp(Exception):
@@ -32,7 +33,7 @@ class Budget:
         self.left -= work
         if self.left < 0:
             self.ran_out = True
-            raise OutOfWork("the proof search used up its work budget")
+            raise OutOfWork(OUT_OF_WORK)
 
     @contextmanager
     def share(self, fraction: float) -> Iterator[None]:

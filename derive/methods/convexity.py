@@ -21,6 +21,7 @@ from derive.methods.differentiation.second import MOST_WORKED, second_derivative
 from derive.methods.differentiation.trees import is_matrix, split
 from derive.methods.expansion import dot
 from derive.methods.gradient import checked
+from derive.tactics.context import Context
 from derive.terms.calculus import KINKS
 from derive.terms.logic import comparison
 from derive.terms.optimum import Convex
@@ -60,7 +61,9 @@ def convexity(
     start = by_method(Derivation(given=problem.given)).define(problem.names.used_by([problem.expr]))
     verdict = start.then(problem.expr).step("is", claim)
     answer = _ANSWERS.get(so_far(verdict))
-    statement = _Answers(start.unfold(problem.expr), claim, answer)
+    formula = start.unfold(problem.expr)
+    domain = Context(problem.given).domain(formula, exact=True) if answer else ()
+    statement = _Answers(formula, claim, answer, domain)
     if so_far(verdict):
         explanations = (
             _by_curvature(problem),
@@ -83,11 +86,12 @@ class _Answers(Statement):
     expr: sp.Expr
     convex: Convex
     answer: Boolean | None
+    domain: tuple[Boolean, ...]
 
     def about(self, result: Any) -> Goal:
         if result != self.answer:
             raise TypeError(f"the steps give the answer {self.answer}")
-        return Goal(self.expr, "is", self.convex)
+        return Goal(self.expr, "is", self.convex, provided=self.domain)
 
 
 def _needs(derivation: Derivation) -> set[Boolean]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from derive.core.budget import WORK, GaveUp
+from derive.core.budget import OUT_OF_WORK, WORK, GaveUp
 from derive.render.formula import text
 from derive.search import (
     approximation,
@@ -47,6 +47,7 @@ from derive.verdict import Status, Verdict
 # Most claims are settled by a first, short look for a proof and for a counterexample.
 _FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
 _NARROWED_EFFORT = 0.3
+_CONCLUSION_WORK = 4 * WORK
 _MATRIX_ORDER = (
     "an order between matrices could be entrywise or by definiteness: "
     "compare entries, or quadratic forms"
@@ -131,7 +132,10 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
     if same := next((lemma for lemma in lemmas if lemma.claim == claim), None):
         return same
     proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
-    found = attempt(claim, DEPTH, WORK, proofs)[0] if proofs else None
+    worthwhile = proofs or not is_comparison(claim)
+    found, obstacle = attempt(claim, DEPTH, WORK, proofs) if worthwhile else (None, "")
+    if obstacle == OUT_OF_WORK:  # It may have to do the work of several steps.
+        found, _ = attempt(claim, DEPTH, _CONCLUSION_WORK, proofs)
     if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
         return replace(verdict, claim=claim)
     return hinted(decide(claim, assuming=assuming))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sympy.logic.boolalg import Boolean
 
-from derive.core.budget import GaveUp
+from derive.core.budget import OUT_OF_WORK, GaveUp
 from derive.core.claims import definedness
 from derive.core.logic import noted
 from derive.core.proof import Proof, within, working_in
@@ -60,7 +60,7 @@ def attempt(
         return None, str(obstacle)
     except RecursionError:
         return None, "the formula is nested too deeply"
-    spent = "the proof search used up its work budget" if context.budget.ran_out else ""
+    spent = OUT_OF_WORK if context.budget.ran_out else ""
     return None, spent or context.obstacle or "no rule of the prover applies"
 
 
