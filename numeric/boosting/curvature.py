@@ -26,6 +26,8 @@ _LOPSIDED = 10.5
 _ROWS_FOR_MEDIAN = 2048
 # XGBoost ignores a gain under 1e-6, so gradients must not be below its square root.
 _LEAST_SLOPE = 1e-3
+# In a log or a log-odds, some row's slope is about 1 or more unless the whole loss is scaled down.
+_FAINT = 0.05
 
 
 def row_curvature(
@@ -133,7 +135,9 @@ class PooledCurvature:
         self, rows: Rows, z: np.ndarray, output: int, kind: Kind, g: np.ndarray, h: np.ndarray
     ) -> None:
         self._rows, self._output, self._kind = rows, output, kind
-        slopes, curvatures = np.abs(g).sum(), np.abs(h[np.isfinite(h)]).sum()
+        slopes, curvatures = (
+            rows.weighted(np.abs(a)).sum() for a in (g, np.where(np.isfinite(h), h, 0))
+        )
         self.straight = bool(slopes and not curvatures)
         if kind.residual:
             self.step = self._usual(np.abs(z[output] - rows.targets(output)))
@@ -145,8 +149,11 @@ class PooledCurvature:
         if self.straight:
             self.scales = 10.0 ** -np.round(np.log10(np.abs(g).max())), 1.0
         elif self.has_units:
-            bend, size = 1 / self(z, g, h.copy()).mean(), np.sqrt(np.mean(g**2))
+            bend = 1 / np.average(self(z, g, h.copy()), weights=rows.weights)
+            size = np.sqrt(np.average(g**2, weights=rows.weights))
             self.scales = max(np.sqrt(bend), _LEAST_SLOPE / size if size else 0), bend
+        elif len(z) == 1 and 0 < (steepest := np.abs(g).max()) < _FAINT:
+            self.scales = 1 / steepest, 1 / steepest
         else:
             self.scales = 1.0, 1.0
         self.unit = self.scales[1] / self.scales[0]

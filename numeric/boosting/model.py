@@ -16,7 +16,7 @@ except ImportError as error:
     raise ImportError("BoostedModel needs scikit-learn: install the 'sklearn' extra") from error
 
 from numeric.boosting.kinds import have_a_spread, kinds_of
-from numeric.boosting.rows import Rows
+from numeric.boosting.rows import Rows, mean_one
 from numeric.boosting.training import Sample
 from numeric.data import check_weights, read
 
@@ -69,6 +69,7 @@ class BoostedModel(RegressorMixin, BaseEstimator):
         """Train on the rows of ``X``.
 
         Args:
+            sample_weight: Only their ratios matter: they are scaled to a mean of 1.
             eval_set: Rows for early stopping, each ``(X, y)`` or ``(X, y, per_row)``, where the
                 last is a dict that may also hold ``sample_weight``.
             callbacks: The library's own, such as ``lightgbm.early_stopping(10)``.
@@ -169,8 +170,9 @@ class BoostedModel(RegressorMixin, BaseEstimator):
             raise ValueError(f"y must have {shape} in each row, and there must be some rows")
         if (weights := arrays.get("the weights")) is not None:
             check_weights(weights, "sample_weight")
-            if weights.shape != (count,) or not 0 < weights.sum() < np.inf:
+            if weights.shape != (count,) or not 0 < weights.max() < np.inf:
                 raise ValueError(f"sample_weight must be {count} finite numbers, not all zero")
+            weights = arrays["the weights"] = mean_one(weights)
             if not weights.all():
                 kept = np.flatnonzero(weights)
                 arrays = {name: a[kept] if a.ndim else a for name, a in arrays.items()}

@@ -10,7 +10,7 @@ import numpy as np
 
 from numeric.boosting.curvature import lopsided, row_curvature
 from numeric.boosting.kinds import Kind, kinds_of
-from numeric.boosting.rows import Rows, evenly
+from numeric.boosting.rows import Rows, evenly, mean_one
 from numeric.data import check_weights, read
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 # Fewer rows than this are not being trained on, and a leaf of this many should be possible.
 _LEAF = 50
 _ROWS_TO_JUDGE = 2048
+# A tree of XGBoost's default depth has this many leaves, and a logistic loss this curvature.
+_LEAVES, _USUAL_CURVATURE = 64, 0.25
 # Of the libraries' 100 rounds, these may go on finding the best constant.
 _ROUNDS_TO_ARRIVE = 70
 # Scores have arrived once the mean gradient is this small beside its root mean square.
@@ -121,7 +123,7 @@ class Objective:
         gradient, hessian = rows.derivatives(z)
         rows.refuse_overflow("gradient", gradient, z)
         hessian = row_curvature(rows, z, gradient, hessian, kinds)
-        if len(rows) >= _LEAF and (cause := _obstacle(rows, z, gradient, hessian, kinds, library)):
+        if len(rows) >= _LEAF and (cause := _cause(rows, z, gradient, hessian, kinds, library)):
             raise ValueError(
                 f"a bare objective cannot train this properly: {cause}. "
                 "Use numeric.BoostedModel(loss, booster), which can"
@@ -136,7 +138,7 @@ class Objective:
         return self._known
 
 
-def _obstacle(
+def _cause(
     rows: Rows,
     z: np.ndarray,
     gradient: np.ndarray,
@@ -145,6 +147,33 @@ def _obstacle(
     library: _Defaults,
 ) -> str | None:
     """Why the library, at its defaults, would give a poor model without a word; if it would."""
+    obstacle = _obstacle(rows, z, gradient, hessian, kinds, library)
+    if rows.weights is None or (mean := rows.weights.mean()) >= 1:
+        return obstacle
+    if obstacle:
+        scaled = replace(rows, weights=mean_one(rows.weights))
+        if remaining := _obstacle(scaled, z, gradient, hessian, kinds, library):
+            return remaining
+    else:
+        # A curvature that falls as a classifier grows sure is no fault of the weights.
+        curvature = max((hessian @ rows.weights).max() / len(rows), _USUAL_CURVATURE * mean)
+        if curvature * max(_LEAF, len(rows) / _LEAVES) >= library.least:
+            return None
+    return (
+        f"the weights have a mean of {mean:.2g}, which scales the curvature down, and the library "
+        f"makes no leaf with less than {library.least:g} in all (divide the weights by their mean)"
+    )
+
+
+def _obstacle(
+    rows: Rows,
+    z: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+    kinds: Sequence[Kind],
+    library: _Defaults,
+) -> str | None:
+    """What in the loss's shape, its units or the start would hold the library back."""
     some = evenly(len(rows), _ROWS_TO_JUDGE)
     residuals = [k for k, kind in enumerate(kinds) if kind.residual]
     starting = not np.ptp(z[:, some], axis=1).any()
@@ -159,7 +188,7 @@ def _obstacle(
         arrived, curvature = _rehearsal(sample, at, kinds, library, len(rows) / len(sample))
         slow = not arrived
     for k in residuals:
-        mean = float(curvature[k].mean())
+        mean = float(sample.weighted(curvature[k]).mean())
         if mean * (_LEAF if arrived else len(rows)) < library.least:
             return (
                 f"in the targets' units the curvature is {mean:.2g} a row, and the library makes "

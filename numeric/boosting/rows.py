@@ -21,22 +21,23 @@ class Rows:
     Attributes:
         partial: Whether some scores are outside the loss's domain. A formula for the gradient may
             have a value there, as 1/z does for log z, so the loss itself must then be looked at.
+        divisors: What each row's loss is divided by, where its weight has taken over that factor.
     """
 
     loss: Loss
     y: np.ndarray
     weights: np.ndarray | None = None
     partial: bool = False
+    divisors: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, index: Any) -> Rows:
         data = {name: np.ascontiguousarray(v[index]) for name, v in self.loss.data.items()}
-        weights = None if self.weights is None else self.weights[index]
-        return Rows(
-            self.loss.with_data(data), np.ascontiguousarray(self.y[index]), weights, self.partial
-        )
+        weights, divisors = (a if a is None else a[index] for a in (self.weights, self.divisors))
+        y = np.ascontiguousarray(self.y[index])
+        return Rows(self.loss.with_data(data), y, weights, self.partial, divisors)
 
     def derivatives(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient and the true Hessian's diagonal, without weights."""
@@ -45,18 +46,18 @@ class Rows:
             gradient[np.isnan(value)] = np.nan
         else:
             gradient, hessian = self.loss.derivatives(self._scores(z), self.y)
-        return gradient.T.reshape(z.shape), hessian.T.reshape(z.shape)
+        return self._divided(gradient.T.reshape(z.shape)), self._divided(hessian.T.reshape(z.shape))
 
     def slope(self, z: np.ndarray, output: int, moved: np.ndarray) -> np.ndarray:
         """The gradient in one output, when its scores alone are replaced by ``moved``."""
         if not (self.loss.several or self.partial):
-            return self.loss.gradient(moved, self.y)
+            return self._divided(self.loss.gradient(moved, self.y))
         z = z.copy()
         z[output] = moved
         return (
             self.derivatives(z)[0][output]
             if self.partial
-            else self.loss.gradient(z.T, self.y)[:, output]
+            else self._divided(self.loss.gradient(z.T, self.y)[:, output])
         )
 
     def mean_loss(self, z: np.ndarray) -> float:
@@ -66,7 +67,7 @@ class Rows:
         return np.inf if np.isnan(mean) else mean
 
     def values(self, z: np.ndarray) -> np.ndarray:
-        return self.loss.value(self._scores(z), self.y)
+        return self._divided(self.loss.value(self._scores(z), self.y))
 
     def targets(self, output: int) -> np.ndarray:
         """What an output is compared with."""
@@ -83,8 +84,17 @@ class Rows:
                 f"where the score is {self._scores(z)[row]} and the target is {self.y[row]}"
             )
 
+    def _divided(self, values: np.ndarray) -> np.ndarray:
+        return values if self.divisors is None else values / self.divisors
+
     def _scores(self, z: np.ndarray) -> np.ndarray:
         return z.T if self.loss.several else z[0]
+
+
+def mean_one(weights: np.ndarray) -> np.ndarray:
+    """The weights in the unit in which those that are not zero have a mean of 1."""
+    shares = weights / weights.max()
+    return shares * (np.count_nonzero(shares) / shares.sum())
 
 
 def evenly(rows: int, most: int) -> slice:

@@ -12,6 +12,7 @@ from numeric.boosting.curvature import LEAST, PooledCurvature
 from numeric.boosting.kinds import are_classes, kinds_of
 from numeric.boosting.rows import Rows, evenly
 from numeric.boosting.search import best_constant, leaf_values
+from numeric.boosting.sizes import with_sizes_as_weights
 
 # Newton's step is poor if the curvature met along it is outside these multiples of that assumed.
 _TOO_FLAT, _TOO_STEEP = 0.2, 1.5
@@ -74,6 +75,7 @@ class Training:
 
     Attributes:
         start: The best constant.
+        weights: Those of the training rows, times any factor of the loss that differs by row.
         units: For each output, the score that one unit of the library's stands for.
         l1_scale: What a penalty on leaves' sizes is multiplied by, in the library's units.
         gain_scale: The same for a split's gain.
@@ -83,11 +85,13 @@ class Training:
     def __init__(self, samples: Sequence[Sample], damping: float, fixed: str | None) -> None:
         self.samples, self._fixed = samples, fixed
         kinds = kinds_of(samples[0].rows.loss, len(samples[0].z))
-        self._rows = rows = replace(samples[0].rows, partial=any(kind.partial for kind in kinds))
+        rows = replace(samples[0].rows, partial=any(kind.partial for kind in kinds))
         self.start = best_constant(rows, samples[0].z)
         for sample in samples:
             sample.z = sample.z + self.start[:, None]
         z = samples[0].z
+        self._rows = rows = with_sizes_as_weights(rows, z)
+        self.weights = rows.weights
         self._gradient, self._hessian = self._rows.derivatives(z)
         self._curvatures = [
             PooledCurvature(rows, z, k, kind, self._gradient[k], self._hessian[k])
@@ -179,7 +183,7 @@ class Training:
             # Of a 0.99 quantile's rows, only about one in 99 says anything of where it lies. A leaf
             # with few such rows is shrunk as if it had one more, which asked it to stay.
             sizes = counts if rows.weights is None else np.bincount(leaves, rows.weights)
-            informed, l2 = sizes * curvature.informative, max(rules.l2, sizes.sum() / len(rows))
+            informed, l2 = sizes * curvature.informative, max(rules.l2, 1)
         else:
             total = np.bincount(leaves, rows.weighted(self._hessian[output])) * self._damping
             informed, l2 = total * curvature.scales[1], rules.l2

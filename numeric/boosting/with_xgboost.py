@@ -84,7 +84,7 @@ class _Trees(TrainingCallback):
         self._training, self._l1, self._longest, self._scheduled = training, l1, longest, scheduled
         first, *others = training.samples
         # The labels only tell XGBoost how many outputs there are.
-        settings = {"label": np.zeros(first.z.T.shape, np.float32), "weight": first.rows.weights}
+        settings = {"label": np.zeros(first.z.T.shape, np.float32), "weight": training.weights}
         settings |= {"feature_weights": getattr(booster, "feature_weights", None)}
         data: xgboost.DMatrix
         if booster.tree_method in (None, "hist", "auto") and booster.booster != "gblinear":

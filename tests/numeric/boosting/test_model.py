@@ -151,9 +151,6 @@ def test_weights_count_rows_and_a_weight_of_zero_drops_one(make):
     )
     dropped = BoostedModel(PINBALL, make()).fit(X[TRAIN][kept], targets[TRAIN][kept])
     assert_allclose(spoiled, dropped.predict(X[TEST]), atol=1e-6)
-    if make is LIGHT:  # XGBoost's own `min_child_weight` is in units of weight.
-        light = predicted(PINBALL, make(), targets, sample_weight=kept / 1024)
-        assert_allclose(light, spoiled, atol=0.2)
     counts = np.random.default_rng(7).integers(1, 5, 6000)
     model = BoostedModel(PINBALL, make(n_estimators=1)).fit(X, targets, counts)
     assert model.start_ == pytest.approx(np.quantile(np.repeat(targets, counts), 0.9), abs=5e-3)
@@ -224,3 +221,58 @@ def test_training_stays_where_the_loss_is_defined(make):
     scales = BoostedModel(direct, make()).fit(X, 1e4 * targets).predict(X)[:, 1] / 1e4
     assert 0 < scales.min() < np.median(scales) < 1.3
     assert np.median(scales) > 0.8
+
+
+SALES = 3e7 * np.exp(signal[0] + 0.4 * (targets - signal[0]))
+COSTS = 1e-7 * np.exp(X[:, 1]) * (np.arange(6000) % 9 > 0)
+LOGISTIC, HINGE = CASES["logistic"].loss.expr, sp.Max(0, 1 - y * z)
+
+
+@both
+@pytest.mark.parametrize(
+    ("scaled", "plain", "target", "weights"),
+    [
+        (abs((y - z) / y), abs(y - z), SALES, 1 / SALES),
+        (sp.Max(9 * (1 - z / y), z / y - 1), sp.Max(9 * (y - z), z - y), SALES, 1 / SALES),
+        ((1 - z / y) ** 2, (y - z) ** 2, SALES, SALES**-2),
+        (c * HINGE, HINGE, np.sign(targets), COSTS),
+        (c * LOGISTIC, LOGISTIC, targets > 0, COSTS),
+    ],
+    ids=["percentage", "pinball", "squared", "hinge", "logistic"],
+)
+def test_a_scale_that_differs_by_row_trains_as_a_weight(make, scaled, plain, target, weights):
+    data = {"c": weights[TRAIN]} if scaled.has(c) else {}
+    plain = Loss(plain, z, y)
+    ours, weighted = (
+        weights[TEST] @ plain.value(scores, target[TEST])
+        for scores in (
+            predicted(Loss(scaled, z, y), make(), target, **data),
+            predicted(plain, make(), target, sample_weight=weights[TRAIN]),
+        )
+    )
+    assert ours == pytest.approx(weighted, rel=0.02)
+
+
+def test_a_percentage_error_is_as_good_as_lightgbms_own():
+    theirs = LIGHT(objective="mape").fit(X[TRAIN], SALES[TRAIN]).predict(X[TEST])
+    ours = predicted(Loss(abs((y - z) / y), z, y), LIGHT(), SALES)
+    assert np.abs(ours / SALES[TEST] - 1).mean() < 1.03 * np.abs(theirs / SALES[TEST] - 1).mean()
+
+
+def test_a_loss_that_its_targets_make_faint_still_trains():
+    inverse_gaussian = Loss((y * exp(-z) - 1) ** 2 / y, z, y)
+    amounts = np.random.default_rng(8).wald(1e6 * np.exp(X[:, 0] / 2), 1e7)
+    scores = predicted(inverse_gaussian, EXTREME(), amounts)
+    assert np.abs(scores - np.log(1e6) - X[TEST, 0] / 2).mean() < 0.1
+
+
+@both
+@pytest.mark.parametrize("name", ["quantile 0.9", "logistic", "Huber"])
+def test_the_scale_of_the_weights_changes_nothing(make, name):
+    loss, target = CASES[name].loss, CASES[name].draw(np.random.default_rng(1), signal)
+    plain, *others = (
+        predicted(loss, make(reg_lambda=3), target, sample_weight=unit * np.exp(X[TRAIN, 1]))
+        for unit in (1, 2.0**-200, 2.0**1015)
+    )
+    assert np.ptp(plain) > 1
+    assert_array_equal(others, [plain, plain])

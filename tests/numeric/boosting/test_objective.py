@@ -202,6 +202,19 @@ def test_what_would_train_badly_is_refused(train, formula, target, cause):
         train(Loss(formula, z, y).objective, target)
 
 
+@pytest.mark.parametrize(
+    ("formula", "target"),
+    [(r**2, targets), (r**2, targets - targets.mean()), (HUBER, targets), (LOGISTIC, labels)],
+    ids=["far", "centred", "Huber", "logistic"],
+)
+def test_weights_too_small_for_a_leaf_are_named_as_the_cause(formula, target):
+    objective = Loss(formula, z, y).objective
+    for train, total in ((xgboost_native, 1), (lightgbm_native, 1e-4)):
+        with pytest.raises(ValueError, match=r"weights have a mean of.*BoostedModel"):
+            train(objective, target, total * weights / weights.sum())
+    assert np.corrcoef(xgboost_native(objective, target, weights / 2), signal)[0, 1] > 0.8
+
+
 def test_several_outputs_train_in_both_libraries():
     for loss, target, count in ((NORMAL, targets - 10, 2), (SOFTMAX_FOCAL, classes, 3)):
         settings = {"objective": loss.objective, "n_estimators": 50, "n_jobs": 1}
