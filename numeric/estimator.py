@@ -15,6 +15,7 @@ except ImportError as error:
 
 from numeric.data import check_weights, read
 from numeric.linear import fit
+from numeric.linear.inputs import check_counted_targets
 from numeric.linear.solver import squared_error
 from numeric.solvers.outcome import Array
 
@@ -106,8 +107,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         if y.ndim != 1:
             raise ValueError(f"y must hold one number for each row, but its shape is {y.shape}")
         check_weights(weights, "sample_weight")
-        loss.check_targets(y)
         weights = np.broadcast_to(weights, y.shape)
+        check_counted_targets(loss, y, weights, loss.data)
         losses = np.where(weights > 0, loss.value(self.predict(X), y), 0.0)
         return -float(np.average(losses, weights=weights))
 

@@ -20,9 +20,13 @@ from numeric.codegen.prepare import evaluated, result_of
 from numeric.data import FLOAT, read
 from numeric.loss.array import ArrayScores
 from numeric.loss.derived import ALL, Derived
+from numeric.loss.ignored import LABELS, is_ignored, refuse_ignored
 from numeric.loss.symbols import OneScore, SymbolScores
 from numeric.stable.entrywise import probing
 from numeric.stable.report import Accuracy
+
+# No fault by itself: a row's data may switch it off, or the loss may be flat only over a range.
+_FLAT = "flat"
 
 
 class Loss:
@@ -184,7 +188,9 @@ class Loss:
         return tuple(p for p in self._derived.parameters if p not in self._bound)
 
     def check_targets(self, y: Any, /, **parameters: Any) -> None:
-        """Raise ``ValueError`` for a target that is not finite, or is outside the loss's domain."""
+        """Raise ``ValueError`` for a target that is not finite or is outside the loss's domain, or
+        for which the loss has no lower bound or does not depend on the prediction.
+        """
         derived = self._derived
         plain = type(y) is np.ndarray and y.dtype is FLOAT
         if self.several or parameters or self.data or not plain:
@@ -203,12 +209,19 @@ class Loss:
         if not isinstance(derived, SymbolScores):
             self._check_labels(targets, self.outputs)
         elif len(given) == len(derived.parameters):
+            least, greatest = targets.item(ends[0]), targets.item(ends[1])
+            suspects = [label for label in LABELS if least < label < greatest]
             for row in ends:
                 at = [given[p].item(row if given[p].ndim else 0) for p in derived.parameters]
-                if fault := _fault(derived, target := targets.item(row), *at):
+                if (fault := _fault(derived, target := targets.item(row), *at)) is _FLAT:
+                    suspects.append(target)
+                elif fault:
                     pairs = zip(derived.parameters, at, strict=True)
                     bound = "".join(f", with {p} = {value:g}" for p, value in pairs)
                     raise ValueError(fault.format(f"the target {target:g}{bound}"))
+            for target in suspects:
+                if is_ignored(derived, target):
+                    refuse_ignored(derived, target, targets, given)
 
     def _read_targets(self, y: Any, named: Mapping[str, Any]) -> tuple[np.ndarray, dict]:
         """The targets and the parameters that have values, with one shape if they are symbols."""
@@ -376,10 +389,11 @@ def _fault(derived: SymbolScores, target: float, *settings: float) -> str | None
             return derived.function.evaluate((0,), inputs, derived.names)[0]
 
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
-    if not np.isfinite(values(guesses, target, guesses[:, None])).any():
+    found = values(guesses, target, guesses[:, None])
+    if not (found := found[np.isfinite(found)]).size:
         return "the loss is undefined for {}"
     # A scale may shrink for ever around one target, so only a single output is held to this.
     curved = isinstance(derived, OneScore) and not (derived.quadratic and derived.formulas[2] != 0)
     if curved and is_bottomless(partial(values, others=guesses), target):
         return "the loss has no lower bound for {}: check that the targets are coded as it expects"
-    return None
+    return _FLAT if found.min() == found.max() else None
