@@ -19,6 +19,7 @@ from numeric.boosting.kinds import have_a_spread, kinds_of
 from numeric.boosting.rows import Rows, mean_one
 from numeric.boosting.training import Sample
 from numeric.data import check_weights, read
+from numeric.open_ends import with_ends_closed
 
 if TYPE_CHECKING:
     from numeric.loss import Loss
@@ -177,9 +178,11 @@ class BoostedModel(RegressorMixin, BaseEstimator):
                 kept = np.flatnonzero(weights)
                 arrays = {name: a[kept] if a.ndim else a for name, a in arrays.items()}
                 X = _taken(X, kept)
-        arrays = read(arrays, "rows", finite=True)
-        y, columns = arrays["the targets"], {name: arrays[name] for name in loss.data}
-        rows = Rows(loss.with_data(columns), y, arrays.get("the weights")).take(slice(None))
+        columns = {name: arrays.pop(name) for name in loss.data}
+        y = read(arrays, "rows", finite=True)["the targets"]
+        loss = with_ends_closed(loss.with_data(columns), y)
+        read(loss.data, "rows", finite=True)
+        rows = Rows(loss, y, arrays.get("the weights")).take(slice(None))
         rows.loss.check_targets(y)
         outputs = outputs or loss.outputs or _outputs(y, loss.first_label)
         return Sample(X, rows, _offsets(arrays.get("the offset", np.zeros(())), outputs, len(y)))

@@ -12,6 +12,7 @@ from numeric.boosting.curvature import lopsided, row_curvature
 from numeric.boosting.kinds import Kind, kinds_of
 from numeric.boosting.rows import Rows, evenly, mean_one
 from numeric.data import check_weights, read
+from numeric.open_ends import with_ends_closed
 
 if TYPE_CHECKING:
     from numeric.loss import Loss
@@ -117,6 +118,7 @@ class Objective:
             kept, both = np.flatnonzero(rows.weights), np.zeros((2, *z.shape))
             both[:, :, kept] = self._derivatives(rows.take(kept), z[:, kept], library)
             return both[0], both[1]
+        rows = replace(rows, loss=with_ends_closed(rows.loss, rows.y))
         rows.loss.check_targets(rows.y)
         kinds = self._kinds(len(z))
         rows = replace(rows, partial=any(kind.partial for kind in kinds))

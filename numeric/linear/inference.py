@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
@@ -22,6 +23,9 @@ from numeric.solvers.curvature import Curvature
 from numeric.solvers.outcome import Array
 
 Errors = Literal["information", "dispersion", "sandwich"]
+# For a row's target and data: its possible outcomes, and the term that its loss leaves out of each.
+Support = Callable[[Array], tuple[Array, Any] | None]
+_MOST_TRIALS = 100_000
 
 
 def natural_errors(problem: Problem, intercept: float) -> Errors:
@@ -36,12 +40,18 @@ def natural_errors(problem: Problem, intercept: float) -> Errors:
     negated, highest, fractional = targets.total(_target_kinds, max)
     (varied,) = targets.total(partial(_targets_between, -negated, highest), max)
     counts = np.arange(2000.0)
-    supports: list[tuple[Array, Any]] = [] if varied else [(np.array([-negated, highest]), 0.0)]
+    fixed: list[tuple[Array, Any]] = [] if varied else [(np.array([-negated, highest]), 0.0)]
+    supports: list[Support] = []
     if negated <= 0:
         # The log y! of a count's probability is often left out of its loss.
-        supports += [(counts[:2], 0.0)] if highest <= 1 else []
-        supports += [(counts, 0.0), (counts, gammaln(counts + 1))]
-    if any(_is_log_probability(problem, intercept, *support) for support in supports):
+        fixed += [(counts[:2], 0.0)] if highest <= 1 else []
+        fixed += [(counts, 0.0), (counts, gammaln(counts + 1))]
+        # So is a binomial coefficient, whose trials are in the data or a number in the formula.
+        numbers = {abs(float(number)) for number in loss.expr.atoms(sp.Number)}
+        fixed += [law for n in numbers if n >= highest and (law := _binomial(n))]
+        supports += [partial(_trials_in, 1 + k) for k in range(len(loss.varying))]
+    supports = [*(partial(_for_any_row, law) for law in fixed), *supports]
+    if any(_is_log_probability(problem, intercept, support) for support in supports):
         plain = common_weight(problem) and not (fractional and varied)
         return "information" if plain else "sandwich"
     return "dispersion" if varied and _expected_curvature(loss) and not loss.varying else "sandwich"
@@ -76,8 +86,23 @@ def _targets_between(low: float, high: float, block: Block) -> tuple[bool]:
     return (bool(((low < y) & (y < high)).any()),)
 
 
-def _is_log_probability(problem: Problem, intercept: float, outcomes: Array, omitted: Any) -> bool:
-    """Whether exp(−loss) has the same total over these labels or counts at every z."""
+def _binomial(trials: float) -> tuple[Array, Array] | None:
+    if trials % 1 or not 1 <= trials <= _MOST_TRIALS:
+        return None
+    successes = np.arange(trials + 1)
+    return successes, gammaln(successes + 1) + gammaln(trials - successes + 1)
+
+
+def _for_any_row(law: tuple[Array, Any], row: Array) -> tuple[Array, Any]:
+    return law
+
+
+def _trials_in(column: int, row: Array) -> tuple[Array, Array] | None:
+    return _binomial(row[column])
+
+
+def _is_log_probability(problem: Problem, intercept: float, support: Support) -> bool:
+    """Whether exp(−loss) has the same total over a row's labels or counts at every z."""
     some = problem.rows.some(16)
     rows, centres = some.y[:1], [0.0]
     if some.y.ndim > 1:
@@ -85,14 +110,17 @@ def _is_log_probability(problem: Problem, intercept: float, outcomes: Array, omi
         rows = np.unique(some.y, axis=0)
         centres.append(intercept + (0.0 if some.offset is None else some.offset.mean()))
 
-    def constant(centre: float, side: int, row: Array) -> bool:
+    laws = [(row, *law) for row in rows if (law := support(row))]
+
+    def constant(centre: float, side: int, row: Array, outcomes: Array, omitted: Any) -> bool:
         targets = with_targets(np.repeat([row], len(outcomes), 0), outcomes)
         predictions = (np.full(len(outcomes), centre + side * z) for z in (0.2, 0.45, 0.7))
         logs = np.array([-problem.kernel(z, targets)[0] - omitted for z in predictions])
         # A loss that is flat at these predictions has a constant total for no good reason.
         return np.ptp(logsumexp(logs, axis=1)) < 1e-9 and np.ptp(softmax(logs, 1), 0).max() > 1e-4
 
-    return any(all(constant(*way, row) for row in rows) for way in product(centres, (1, -1)))
+    ways = product(centres, (1, -1))
+    return bool(laws) and any(all(constant(*way, *law) for law in laws) for way in ways)
 
 
 def _expected_curvature(loss: Loss) -> Any:

@@ -12,6 +12,8 @@ from numeric.data import check_weights, read
 from numeric.linear.blocks import Block, columns_of
 from numeric.linear.rows import DaskRows, Rows
 from numeric.loss import Loss
+from numeric.loss.ignored import IgnoredTargetError
+from numeric.open_ends import with_ends_closed
 
 # A design of up to this many entries is copied for the standard errors: 8 MB, and one pass.
 _COPIED = 1 << 20
@@ -43,6 +45,11 @@ def read_rows(
     if offset is not None:
         given["offset"] = offset
     data = {f"the loss's {p.name}": loss.data[p.name] for p in loss.varying} if loss.data else {}
+    if data and any(np.isinf(column).any() for column in read(data, "free").values()):
+        paired = read(given | data, "rows", as_is=["X"])
+        columns = {p.name: paired[name] for p, name in zip(loss.varying, data, strict=True)}
+        closed = with_ends_closed(loss.with_data(columns), paired["y"]).data
+        data = dict(zip(data, closed.values(), strict=True))
     arrays = read(given | data, "rows", design="X", finite=True)
     X = arrays.pop("X")
     if X.shape[0] == 0:
@@ -79,10 +86,23 @@ def read_rows(
     return rows
 
 
+def check_counted_targets(
+    loss: Loss, y: np.ndarray, weights: np.ndarray | None, data: dict[str, Any]
+) -> None:
+    """``loss.check_targets``, but a row of weight 0 may have a target that the loss ignores."""
+    try:
+        loss.check_targets(y, **data)
+    except IgnoredTargetError:
+        if weights is None:
+            raise
+        kept = weights > 0
+        loss.check_targets(y[kept], **{name: np.asarray(v)[kept] for name, v in data.items()})
+
+
 def _checked_mass(loss: Loss, block: Block) -> tuple[float]:
     target, *data = columns_of(block.y)
     named = {p.name: column for p, column in zip(loss.varying, data, strict=True)} if data else {}
-    loss.check_targets(target, **named)
+    check_counted_targets(loss, target, block.weights, named)
     if block.weights is None:
         return (float(len(block.y)),)
     check_weights(block.weights)

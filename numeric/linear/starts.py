@@ -12,6 +12,7 @@ from numeric.linear.blocks import Block, columns_of
 from numeric.linear.hessian import WorkingHessian
 from numeric.linear.newton import Newton
 from numeric.linear.problem import Problem
+from numeric.open_ends import FAR
 from numeric.solvers.outcome import Array
 from numeric.solvers.progress import Progress
 
@@ -40,7 +41,8 @@ def constant_start(problem: Problem) -> Array:
     # The loss's own data may act as an offset too.
     plain = guesses.copy()
     for shift in data if some.offset is None else [*data, some.offset]:
-        ends = shift.min(), shift.mean(), shift.max()
+        near = shift[np.abs(shift) < FAR]
+        ends = (near.min(), near.mean(), near.max()) if near.size else ()
         guesses += [guess - end for guess in plain for end in ends]
     predictions = np.array(guesses).repeat(count)
     if some.offset is not None:

@@ -159,3 +159,16 @@ def test_errors_of_nearly_dependent_columns_do_not_depend_on_the_origin_of_the_t
     X[:, 0] = X[:, 1] + 1e-6 * X[:, 0]
     near, far = (fit(SQUARED, X, ys + offset).covariance("sandwich") for offset in (0, 1e8))
     np.testing.assert_allclose(far.diagonal(), near.diagonal(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("each", [True, False], ids=["for each row", "one number"])
+def test_binomial_counts_have_the_errors_of_their_likelihood(each):
+    random, n = np.random.default_rng(0), sp.Symbol("n")
+    X, trials = random.normal(size=(200, 2)), random.integers(1, 30, 200) if each else 12
+    wins = random.binomial(trials, 1 / (1 + np.exp(-X[:, 0])))
+    result = fit(Loss(n * sp.log(1 + sp.exp(z)) - y * z, z, y), X, wins, n=trials)
+    model = sm.GLM(np.c_[wins, trials - wins], sm.add_constant(X), sm.families.Binomial())
+    assert result.errors == "information"
+    assert_agree(result, model.fit(tol=1e-13))
+    doubled = Loss(2 * (n * sp.log(1 + sp.exp(z)) - y * z), z, y)
+    assert fit(doubled, X, wins, n=trials).errors != "information"
