@@ -27,7 +27,8 @@ _ROWS_FOR_MEDIAN = 2048
 # XGBoost ignores a gain under 1e-6, so gradients must not be below its square root.
 _LEAST_SLOPE = 1e-3
 # In a log or a log-odds, some row's slope is about 1 or more unless the whole loss is scaled down.
-_FAINT = 0.05
+# Counts may be fainter, as the libraries' own objectives are held back by small rates too.
+_FAINT, _FAINT_COUNTS = 0.05, 1e-3
 
 
 def row_curvature(
@@ -146,13 +147,14 @@ class PooledCurvature:
         self.has_units = kind.residual or not 0.1 < self.step < 10
         squares = (g / (np.abs(g).max() or 1)) ** 2
         self.informative = np.average(squares, weights=rows.weights)
+        faint = _FAINT_COUNTS if kind.rising else _FAINT
         if self.straight:
             self.scales = 10.0 ** -np.round(np.log10(np.abs(g).max())), 1.0
         elif self.has_units:
             bend = 1 / np.average(self(z, g, h.copy()), weights=rows.weights)
             size = np.sqrt(np.average(g**2, weights=rows.weights))
             self.scales = max(np.sqrt(bend), _LEAST_SLOPE / size if size else 0), bend
-        elif len(z) == 1 and 0 < (steepest := np.abs(g).max()) < _FAINT:
+        elif len(z) == 1 and 0 < (steepest := np.abs(g).max()) < faint:
             self.scales = 1 / steepest, 1 / steepest
         else:
             self.scales = 1.0, 1.0

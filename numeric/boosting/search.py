@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from numeric.boosting.rows import Rows
+from numeric.stable.entrywise import probing
 
 _GROWTH = 5.0
 # A leaf's value is then shrunk by the learning rate, so it needs few digits.
@@ -41,7 +42,7 @@ def first_minima(
     low, high = np.array([np.zeros(len(fall)), -fall]), np.full((2, len(fall)), np.inf)
     step = np.where(fall > 0, np.minimum(guess, longest), 0)
     searching, was_short, small = fall > 0, fall <= 0, tolerance * fall
-    with np.errstate(all="ignore"):
+    with probing():
         for _ in range(passes):
             slope = direction * slopes(direction * step) + penalty
             short, end = slope < 0, np.array([step, slope])
@@ -109,15 +110,18 @@ def best_constant(rows: Rows, offset: np.ndarray) -> np.ndarray:
         offset = offset[:, : len(rows)]
 
     def loss_at(point: np.ndarray) -> float:
-        return rows.mean_loss(offset + point[:, None])
+        with probing():
+            return rows.mean_loss(offset + point[:, None])
 
     def moved(point: np.ndarray, output: int, value: float) -> np.ndarray:
         return np.where(np.arange(len(point)) == output, value, point)
 
     point = min(np.zeros(len(offset)), np.ones(len(offset)), key=loss_at)
     for k in range(len(point) if rows.loss.first_label is None else 0):
-        middle = np.median(rows.targets(k) - offset[k])
-        point = min(point, moved(point, k, middle), key=loss_at)
+        # An output may be in the targets' units, or be the log of a mean or of a scale.
+        y = rows.targets(k)
+        guesses = np.median(y - offset[k]), np.log(np.abs(y).mean() or 1) - offset[k].mean()
+        point = min(point, *(moved(point, k, guess) for guess in guesses), key=loss_at)
     if (least := loss_at(point)) == np.inf:
         raise ValueError("the loss is not finite at a constant score of 0, 1 or the median target")
     for _ in range(_MOST_SWEEPS):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from numeric.boosting.kinds import Kind
 from numeric.boosting.rows import Rows, evenly, mean_one
 from numeric.stable.entrywise import probing
 
@@ -14,7 +16,7 @@ _ROWS_TO_JUDGE = 2048
 _DISTANCES = (-1e6, -1e-6, 1e-6, 1e6)
 
 
-def with_sizes_as_weights(rows: Rows, z: np.ndarray) -> Rows:
+def with_sizes_as_weights(rows: Rows, z: np.ndarray, kinds: Sequence[Kind]) -> Rows:
     """The same problem, with each row's own scale moved from its loss to its weight."""
     with probing():
         some = evenly(len(rows), _ROWS_TO_JUDGE)
@@ -23,9 +25,14 @@ def with_sizes_as_weights(rows: Rows, z: np.ndarray) -> Rows:
         for name, column in rows.loss.data.items():
             if power := _power(sample, at, gradient, name):
                 rows = _divided(rows, np.abs(column) ** power)
-        # A curvature shows its row's scale to the library. Without one, the slopes must.
-        if not hessian[np.isfinite(hessian)].any() and np.ptp(spans := _spans(rows, z)):
-            rows = _divided(rows, spans / np.average(spans, weights=rows.weights))
+        if not hessian[np.isfinite(hessian)].any():
+            sizes = _spans(rows, z)
+        elif len(kinds) == 1 and kinds[0].quadratic:
+            sizes = rows.derivatives(z)[1][0]
+        else:
+            return rows  # The curvature then shows the library each row's scale.
+    if sizes.min() >= 0 and np.ptp(sizes) > 1e-9 * sizes.max():
+        return _divided(rows, sizes / np.average(sizes, weights=rows.weights))
     return rows
 
 

@@ -90,7 +90,7 @@ class Training:
         for sample in samples:
             sample.z = sample.z + self.start[:, None]
         z = samples[0].z
-        self._rows = rows = with_sizes_as_weights(rows, z)
+        self._rows = rows = with_sizes_as_weights(rows, z, kinds)
         self.weights = rows.weights
         self._gradient, self._hessian = self._rows.derivatives(z)
         self._curvatures = [

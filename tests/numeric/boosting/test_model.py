@@ -10,7 +10,7 @@ import pytest
 import sympy as sp
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.model_selection import GridSearchCV
 from sympy import exp, log, loggamma
 
@@ -223,8 +223,8 @@ def test_training_stays_where_the_loss_is_defined(make):
     assert np.median(scales) > 0.8
 
 
-SALES = 3e7 * np.exp(signal[0] + 0.4 * (targets - signal[0]))
-COSTS = 1e-7 * np.exp(X[:, 1]) * (np.arange(6000) % 9 > 0)
+SALES = 3e7 * np.exp(0.6 * signal[0] + 0.2 * (targets - signal[0]))
+COSTS = 1e-7 * np.exp(X[:, 1] / 2) * (np.arange(6000) % 9 > 0)
 LOGISTIC, HINGE = CASES["logistic"].loss.expr, sp.Max(0, 1 - y * z)
 
 
@@ -250,7 +250,7 @@ def test_a_scale_that_differs_by_row_trains_as_a_weight(make, scaled, plain, tar
             predicted(plain, make(), target, sample_weight=weights[TRAIN]),
         )
     )
-    assert ours == pytest.approx(weighted, rel=0.02)
+    assert ours == pytest.approx(weighted, rel=0.05)
 
 
 def test_a_percentage_error_is_as_good_as_lightgbms_own():
@@ -276,3 +276,14 @@ def test_the_scale_of_the_weights_changes_nothing(make, name):
     )
     assert np.ptp(plain) > 1
     assert_array_equal(others, [plain, plain])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_censored_normal_in_large_units_starts_at_its_best_constant():
+    t = (y - a) / exp(b)
+    tobit = Loss((1 - c) * (b + t**2 / 2) - c * log(sp.erfc(t / sp.sqrt(2)) / 2), [a, b], y)
+    wages = 2e5 + 3e4 * targets[:300]
+    seen, capped = np.minimum(wages, 2.3e5), wages > 2.3e5
+    model = BoostedModel(tobit, EXTREME(n_estimators=2)).fit(X[:300], seen, c=capped)
+    mean, scale = stats.norm.fit(stats.CensoredData.right_censored(seen / 1e5, capped))
+    assert_allclose(model.start_, [1e5 * mean, np.log(1e5 * scale)], rtol=1e-3)

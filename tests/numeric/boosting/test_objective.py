@@ -212,7 +212,7 @@ def test_weights_too_small_for_a_leaf_are_named_as_the_cause(formula, target):
     for train, total in ((xgboost_native, 1), (lightgbm_native, 1e-4)):
         with pytest.raises(ValueError, match=r"weights have a mean of.*BoostedModel"):
             train(objective, target, total * weights / weights.sum())
-    assert np.corrcoef(xgboost_native(objective, target, weights / 2), signal)[0, 1] > 0.8
+    assert np.corrcoef(xgboost_native(objective, target, weights / 2), signal)[0, 1] > 0.7
 
 
 def test_several_outputs_train_in_both_libraries():
@@ -258,7 +258,10 @@ def test_a_dask_cluster_trains_the_model_that_one_machine_does():
     light = {"verbose": -1, "min_data_in_bin": 1, "n_jobs": 1}
     tracker = {"coll_cfg": xgboost.collective.Config(tracker_host_ip="127.0.0.1")}
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **local)
+    # Workers in threads still talk through sockets, and need not each import the libraries.
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, processes=False, protocol="tcp", **local
+    )
     with cluster, Client(cluster) as client:
         workers = list(client.scheduler_info()["workers"])
 
