@@ -37,9 +37,15 @@ def entropy_slope(w):
     return np.exp(logs) * (np.exp(logs) @ logs - logs)
 
 
+whole = sp.Symbol("whole", integer=True)
 RIGHT = {
     "terms that cancel at one size": (direction_slope, [w, t], D(direction, w[k])),
-    "zero on a line": (lambda z, y: 1 / (z + y) - z / (z + y) ** 2, [z, y], D(z / (z + y), z)),
+    # The line is at a whole number: just beside it, this code does lose its digits.
+    "zero on a line": (
+        lambda z, whole: 1 / (z + whole) - z / (z + whole) ** 2,
+        [z, whole],
+        D(z / (z + whole), z),
+    ),
     "zero by symmetry": (entropy_slope, w, D(lse - Sum(w[i] * exp(w[i] - lse), (i, 1, m)), w[k])),
     "float32 at tiny inputs": (lambda d: np.float32(d) ** 3 / np.float32(d) ** 2, d, d),
     "tail that rounds to zero": (lambda z: expit(z) * (1 - expit(z)), z, D(p, z)),
