@@ -10,6 +10,7 @@ from derive.tactics.chance import characteristic, existence, inequalities, laws,
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
 from derive.tactics.optima.minima import about_optima
+from derive.tactics.optima.statistics import for_any_statistics
 from derive.tactics.prover import Tactic
 
 # By the operation of a term, where ``infinity`` stands for a sum or a product without end. Each
@@ -56,5 +57,5 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     # These are tried on a statement with means before its closed forms are put in.
     "as_written": [characteristic.equal_powers, characteristic.expands],
     "in_law": [characteristic.converges],
-    "about": [about_optima],
+    "about": [for_any_statistics, about_optima],
 }

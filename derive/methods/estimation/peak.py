@@ -112,7 +112,8 @@ class Climb:
         if not first and not any(model.involves(stage.point) for stage in stages):
             cases = (sp.Tuple(end.height, end.case) for end in ends.values() if not end.clip)
             left = tuple(tuple(start.unfold(case)) for case in cases)
-            return OnlyPeak(objective=self.total, parameters=parameters, ends=left)
+            short = start.unfold(stages[-1].height + stages[-1].rest) if left else None
+            return OnlyPeak(objective=self.total, parameters=parameters, ends=left, collected=short)
         facts = map(start.unfold, (*start.given, *start.requires))
         # A stage that leaves its point free of the later parameters ends one part of the climb.
         places = [

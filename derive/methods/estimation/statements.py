@@ -50,9 +50,11 @@ class OnlyPeak(Point):
     Attributes:
         ends: Cases of the data in which a term such as ``0 · log 0`` drops out of the objective,
             each with what is left.
+        collected: The objective in the sample's statistics, which is quicker to reason about.
     """
 
     ends: tuple[tuple[sp.Expr, Boolean], ...] = ()
+    collected: sp.Expr | None = None
 
     def about(self, result: Any) -> Goal:
         values = self.values(result)
@@ -69,7 +71,7 @@ class OnlyPeak(Point):
 
         others = [~case for _, case in self.ends]
         ends = (within(*end, *others[:place]) for place, end in enumerate(self.ends))
-        return replace(goal, lemmas=(*ends, within(self.objective, *others)))
+        return replace(goal, lemmas=(*ends, within(self.collected, *others)))
 
 
 @dataclass(frozen=True, kw_only=True)
