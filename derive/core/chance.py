@@ -24,9 +24,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from derive.core.algebra.workspace import spend
-from derive.core.domain import DERIVATIVES, is_analytic, is_total
+from derive.core.domain import is_analytic, is_total
 from derive.core.notation import all_of, always, call, defined, equal, implies, mean, same, unequal
-from derive.core.sorts import COMPARISONS
+from derive.core.sorts import COMPARISONS, DERIVATIVES
 from derive.core.terms import INFINITY, ONE, Term, abstract, node, opened
 from derive.core.theorem import Inference, Theorem, assumed, check, rule
 

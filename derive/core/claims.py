@@ -13,6 +13,9 @@ from derive.core.sorts import CONNECTIVES
 from derive.core.terms import Term, abstract, node, opened
 from derive.core.theorem import Theorem, assumed, check
 
+# An endless sum or product shows by its end.
+_TOTALS = ("limit", "integral", "antiderivative", "mean", "infinity")
+
 
 class Statement(NamedTuple):
     """That ``claim`` is true wherever ``given``, ``conditions`` and ``further`` all are.
@@ -42,8 +45,7 @@ def definedness(claim: Term) -> tuple[Condition, ...]:
     What depends on a bound variable is part of the claim, and cannot be a condition. Nor can it be
     one that a limit, an integral or a mean exists, if that is what is claimed.
     """
-    found = dict.fromkeys(_by_case(claim))
-    return tuple(c for c in found if not (c.opaque and claim.op == "defined"))
+    return tuple(dict.fromkeys(_by_case(claim)))
 
 
 def _by_case(claim: Term) -> Iterator[Condition]:
@@ -69,6 +71,9 @@ def _conditions(term: Term) -> Iterator[Condition]:
         own = conditions(term.args[0])[-1:] if term.op == "infinite" else ()
         parts = (part for part in term.args if part.op != "infinity")
         yield from (c for part in parts for c in _conditions(part) if c not in own)
+    elif term.op == "defined":
+        # To compare a total with anything is to say that it has a value.
+        yield from (c for c in conditions(term) if not c.opaque and c.fact.ops.isdisjoint(_TOTALS))
     elif term.op != "always":
         yield from conditions(term)
 

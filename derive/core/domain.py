@@ -11,11 +11,10 @@ from derive.core.algebra.bits import POS
 from derive.core.budget import Refused
 from derive.core.functions import DEFINITIONS, FUNCTIONS, GAMMA_RATIOS, KINKS, TOTAL
 from derive.core.notation import all_of, defined, implies, inside, opposite, unequal
-from derive.core.sorts import COMPARISONS, MATRIX_PROPERTIES
+from derive.core.sorts import COMPARISONS, DERIVATIVES, MATRIX_PROPERTIES
 from derive.core.terms import FALSE, TRUE, ZERO, Term, abstract, node, opened, substitute
 
 MAX_ORDER = 6  # of a derivative that is checked across kinks
-DERIVATIVES = ("derivative", "gradient", "hessian")
 # The statements that are true only if their arguments have values.
 STRICT = (*COMPARISONS, *MATRIX_PROPERTIES, "defined", "integer")
 _POLYNOMIAL = {"number", "variable", "bound", "function", "apply", "add", "multiply", "sum"}
@@ -186,6 +185,8 @@ def _outside(function: Term, term: Term) -> Iterator[Condition]:
     """What the body of a limit or an integral needs, whatever the value of its variable."""
     variables, body = opened(function)
     needed = (c for c in conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
+    if term.op in ("sum", "product") and inside(*variables, *term.args[1:]) is FALSE:
+        return iter(())
     ends = {end.op for end in term.args[1:]}
     if term.op != "integral" or "infinity" in ends or ends == {"number"}:
         return iter(()) if term.op == "integral" and term.args[1] is term.args[2] else needed

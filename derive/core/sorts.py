@@ -136,6 +136,7 @@ STATEMENTS = {
     "in_law": "S[FS][ni][ni]s|Sns",  # It converges in law, to a density or to a constant.
     "law": "n[FS][ni][ni]s",  # It has this density on this range. With a datum: if that is one.
 }
+DERIVATIVES = ("derivative", "gradient", "hessian")
 CONNECTIVES = ("and", "or", "not", "implies")
 # These speak of all outcomes at once, so they are not random themselves.
 OVER_OUTCOMES = frozenset(

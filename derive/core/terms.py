@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from derive.core.budget import Refused
 from derive.core.sorts import (
+    DERIVATIVES,
     INFINITE,
     INTEGER,
     OVER_OUTCOMES,
@@ -42,7 +43,7 @@ class Term:
         data: What the operation needs besides terms, such as a number's value.
         free: The variables in it.
         ops: The operations in it.
-        loose: How many enclosing bound variables it reaches out to.
+        loose: The place and the sort of each enclosing bound variable that it uses.
         random: Whether its value depends on the outcome.
     """
 
@@ -53,7 +54,7 @@ class Term:
     sort: Sort
     free: frozenset[Term]
     ops: frozenset[str]
-    loose: int
+    loose: frozenset[tuple[int, Sort]]
     random: bool
 
     def __new__(cls, op: str, args: tuple[Term, ...] = (), data: Hashable = None) -> Term:
@@ -67,19 +68,24 @@ class Term:
     def _describe(self, op: str, args: tuple[Term, ...], data: Any) -> None:
         _check_signature(op, "".join([letter(arg.sort) for arg in args]))
         self.op, self.args, self.data, self.sort = op, args, data, _sort(op, args, data)
-        self.free, self.ops, self.loose, self.random = frozenset(), frozenset([op]), 0, False
+        self.free, self.loose = frozenset(), frozenset()
+        self.ops, self.random = frozenset([op]), False
         for arg in args:
             self.free, self.ops = self.free | arg.free, self.ops | arg.ops
-            self.loose, self.random = max(self.loose, arg.loose), self.random or arg.random
+            self.loose = self.loose | arg.loose if self.loose else arg.loose
+            self.random = self.random or arg.random
         if op in ("variable", "bound", "function"):
             sizes = (n for sort in (self.sort, *self.sort.arguments) for n in sort.shape)
             self.free = self.free.union(*(n.free for n in sizes))
         if op == "variable":
             self.free, self.random = self.free | {self}, data.random
         elif op == "bound":
-            self.loose = data[0] + 1
+            self.loose = frozenset([data])
         elif op == "function":
-            self.loose = max(self.loose - len(data), 0)
+            outer = self.loose.difference(enumerate(data))
+            if any(place < len(data) for place, _ in outer):
+                raise Refused("a bound variable does not have the sort that its binder gives it")
+            self.loose = frozenset((place - len(data), sort) for place, sort in outer)
         elif op in OVER_OUTCOMES:
             self.random = args[-1].random
 
@@ -178,6 +184,8 @@ def _check_signature(op: str, letters: str) -> None:
 
 
 def _sort(op: str, args: tuple[Term, ...], data: Any) -> Sort:
+    if op in (*DERIVATIVES, "joined") and any(x.whole for x in args[0].sort.arguments):
+        raise Refused("there is no derivative in a whole number")
     if op in STATEMENTS:
         return TRUTH
     shapes = [arg.sort.shape for arg in args if arg.sort.shape]
@@ -220,9 +228,10 @@ def _sort(op: str, args: tuple[Term, ...], data: Any) -> Sort:
             height, width = shapes[0] if shapes else (as_term(len(args) - 1), ONE)
             return matrix_sort(height, width if op == "gradient" else height)
     natural = op == "power" and args[1].op == "number" and args[1].data >= 0
-    keeps_whole = op in ("add", "multiply") or natural or data in ("abs", "max", "min")
-    whole = (keeps_whole and all(arg.sort.whole for arg in args)) or data == "floor"
-    return INTEGER if whole and op != "foreign" else REAL
+    name = data if op == "call" else None
+    keeps_whole = op in ("add", "multiply") or natural or name in ("abs", "max", "min")
+    whole = (keeps_whole and all(arg.sort.whole for arg in args)) or name == "floor"
+    return INTEGER if whole else REAL
 
 
 ZERO, ONE = as_term(0), as_term(1)
@@ -252,7 +261,7 @@ def _replaced(term: Term, touches: Callable[[Term, int], Any], leaf: Callable) -
 
 
 def _reaches_out(part: Term, depth: int) -> bool:
-    return part.loose > depth
+    return any(place >= depth for place, _ in part.loose)
 
 
 def _shifted(term: Term, by: int) -> Term:

@@ -58,9 +58,9 @@ def rule(infer: Callable[Arguments, Inference]) -> Callable[Arguments, Theorem]:
 
     @wraps(infer)
     def apply(*args: Arguments.args, **_: Arguments.kwargs) -> Theorem:
+        check(_is_settled(args), "an argument may change, or has a bound variable with no binder")
         inference = infer(*args)  # type: ignore[call-arg]
         check(inference.statement.sort.kind == "truth", "only a statement can be a theorem")
-        check(not inference.statement.loose, "a bound variable is outside its binder")
         theorem = object.__new__(Theorem)
         for field, value in (*inference._asdict().items(), ("rule", name), ("arguments", args)):
             object.__setattr__(theorem, field, value)
@@ -68,6 +68,15 @@ def rule(infer: Callable[Arguments, Inference]) -> Callable[Arguments, Theorem]:
 
     RULES[name] = apply
     return apply
+
+
+def _is_settled(argument: object) -> bool:
+    """Whether it reads the same each time, and means the same under any binder."""
+    if isinstance(argument, tuple | frozenset):
+        return all(map(_is_settled, argument))
+    if isinstance(argument, Term):
+        return not argument.loose
+    return isinstance(argument, Theorem | str) or not isinstance(argument, Iterable)
 
 
 def check(condition: object, otherwise: str) -> None:

@@ -7,10 +7,10 @@ from functools import reduce
 
 from derive.core import logic
 from derive.core.claims import definedness
-from derive.core.domain import DERIVATIVES
 from derive.core.logic import tautology
 from derive.core.notation import all_of, any_of, same
 from derive.core.proof import Proof, rechecked
+from derive.core.sorts import DERIVATIVES
 from derive.core.terms import Term, fresh, node
 from derive.core.theorem import Theorem
 from derive.tactics.definedness import defining

@@ -45,7 +45,8 @@ def random_variables(parts: Sequence[sp.Basic], given: Sequence[Boolean]) -> fro
     nodes = list(walk(*(part for part in parts if mentions(part, _AVERAGES))))
     moments = [E(n.args[0]) if isinstance(n, Characteristic) else n for n in nodes]
     _refuse_indexed_laws(nodes)
-    return declared(given).union(*(undeclared(n, given) for n in moments if isinstance(n, Moment)))
+    unsure = (undeclared(n, given) for n in moments if isinstance(n, Moment))
+    return declared(walk(*given)).union(*unsure)
 
 
 def _refuse_indexed_laws(nodes: Sequence[sp.Basic]) -> None:
@@ -62,19 +63,25 @@ def _refuse_indexed_laws(nodes: Sequence[sp.Basic]) -> None:
 
 
 def setting(translate: Translator) -> Term:
-    """The laws depend on every constant that a hypothesis ties to a random variable."""
+    """The laws depend on every constant that a hypothesis ties to a random variable.
+
+    One that the hypothesis binds counts if the claim varies it too. An index that picks a random
+    entry does not count.
+    """
     tied: set[sp.Basic] = set()
+    moving = _varied(part for part in translate.parts if part not in translate.given)
     for fact in translate.given:
-        if not translate.random.isdisjoint(free_variables(fact)):
-            law = isinstance(fact, Distributed)
-            listing = isinstance(fact, Declaration) and not law
-            tied |= set() if listing else free_variables(fact) - _indices([] if law else [fact])
+        if isinstance(fact, Distributed):
+            tied |= free_variables(fact)
+        elif not isinstance(fact, Declaration) and translate.random & free_variables(fact):
+            entries = (e for e in walk(fact) if e.args and e.args[0] in translate.random)
+            tied |= (free_variables(fact) | _varied([fact]) & moving) - _indices(entries)
     parameters = sorted(tied - translate.random, key=sp.default_sort_key)
     return node("setting", *map(translate, parameters))
 
 
 def _indices(parts: Iterable[sp.Basic]) -> frozenset[sp.Basic]:
-    entries = (entry for entry in walk(*parts) if isinstance(entry, sp.Indexed | MatrixElement))
+    entries = (entry for entry in parts if isinstance(entry, sp.Indexed | MatrixElement))
     return free_variables(sp.Tuple(*(index for entry in entries for index in entry.args[1:])))
 
 

@@ -58,6 +58,7 @@ class Translator:
         random: The symbols and arrays that are random.
         sources: What each term was translated from.
         letters: The symbols that each function's variables had.
+        weakened: The facts whose terms may say less than they do.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Translator:
         self.parts, self.integers, self.random, self.given = parts, integers, random, given
         self.sources: dict[Term, Any] = {}
         self.letters: dict[Term, Sequence[sp.Basic]] = {}
+        self.weakened: set[sp.Basic] = set()
         self.variables: dict[Any, Term] = {}
         self._done: dict[int, tuple[sp.Basic, Term]] = {}
 

@@ -20,8 +20,9 @@ from derive.terms.binding import free_variables
 from derive.terms.claim import Claim
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import Declaration
+from derive.translation.chance import at_every_outcome, random_variables
 from derive.translation.formulas import Translator, value_of
-from derive.translation.statements import declaration, statement
+from derive.translation.statements import declaration, exactly
 
 
 def is_about_optima(claim: Claim) -> bool:
@@ -52,7 +53,11 @@ def _problem(
         raise Refused("a hypothesis ties a variable that moves to one that does not")
     value = translate.number(expr)
     value = -value if isinstance(over, Optimum) and over.sign < 0 else value
-    stated = [statement(translate, fact) for fact in (*facts, *sp.And.make_args(over.domain))]
+    stated = [exactly(translate, fact) for fact in (*facts, *sp.And.make_args(over.domain))]
+    # The translator has not seen these hypotheses, which may speak of all outcomes.
+    unseen = random_variables(facts, translate.given) - translate.random
+    if unseen or any(at_every_outcome(translate, fact) for fact in stated[: len(facts)]):
+        raise Refused("a constraint may use only the moments of variables that are declared random")
     if any(translate(symbol).sort.whole or translate(symbol).random for symbol in symbols):
         raise Refused("the prover optimises over real variables only")
     domain = all_of([*(declaration(translate, symbol) for symbol in symbols), *stated])

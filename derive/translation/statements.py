@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import sympy as sp
@@ -13,13 +13,14 @@ from sympy.logic.boolalg import BooleanAtom
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.budget import Refused
-from derive.core.domain import comparisons, conditions
+from derive.core.domain import Condition, comparisons, conditions
 from derive.core.notation import all_of, any_of, defined, equal, implies, opposite
 from derive.core.sorts import CONNECTIVES, INTEGER
 from derive.core.terms import FALSE, ONE, TRUE, Term, abstract, as_term, function, node, opened
-from derive.terms.claim import integers
+from derive.terms.claim import integers, walk
 from derive.terms.logic import ForAll
 from derive.terms.matrices import Semidefinite
+from derive.terms.probability import Declaration
 from derive.translation.formulas import Translator, translates
 from derive.translation.matrices import matrix
 from derive.translation.vocabulary import PROPERTIES
@@ -35,6 +36,7 @@ _AGAINST_ZERO = {
 }
 _BINARY = {Q.eq: "==", Q.ne: "!=", Q.gt: ">", Q.ge: ">=", Q.lt: "<", Q.le: "<="}
 _OF_SIGNS = {POS: ">", NEG: "<", NONNEG: ">=", NONPOS: "<=", NONZERO: "!=", ZERO: "=="}
+_ENDLESS = (sp.oo, -sp.oo)
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -42,6 +44,15 @@ def statement(translate: Translator, fact: sp.Basic) -> Term:
     term = translate(fact)
     if term.sort.kind != "truth":
         raise Refused(f"{fact} is no statement")
+    return term
+
+
+def exactly(translate: Translator, fact: sp.Basic) -> Term:
+    """The statement for a fact that is tested or denied, where to say less would not be safe."""
+    term = statement(translate, fact)
+    for part in walk(fact):
+        if isinstance(part, Declaration) or part in translate.weakened:
+            raise Refused(f"{part} can only be assumed")
     return term
 
 
@@ -56,7 +67,7 @@ def compared(translate: Translator, lhs: sp.Basic, relation: str, rhs: sp.Basic)
     if isinstance(rhs, sp.Piecewise) and _may_be_infinite(rhs):
         otherwise = FALSE
         for value, condition in reversed(rhs.args):
-            test, then = statement(translate, condition), compared(translate, lhs, relation, value)
+            test, then = exactly(translate, condition), compared(translate, lhs, relation, value)
             otherwise = all_of([implies(test, then), implies(opposite(test), otherwise)])
         return otherwise
     a, b = translate(lhs), translate(rhs)
@@ -102,7 +113,8 @@ def _truth(translate: Translator, fact: BooleanAtom) -> Term:
 
 @translates(sp.And, sp.Or, sp.Not, sp.Implies, sp.ITE)
 def _connective(translate: Translator, fact: Any) -> Term:
-    first, *others = (statement(translate, part) for part in fact.args)
+    first = (statement if isinstance(fact, sp.And | sp.Or) else exactly)(translate, fact.args[0])
+    others = [statement(translate, part) for part in fact.args[1:]]
     if isinstance(fact, sp.Not):
         return opposite(first)
     if isinstance(fact, sp.Implies):
@@ -123,7 +135,7 @@ def _membership(translate: Translator, fact: sp.Contains) -> Term:
         (">" if members.left_open else ">=", members.start),
         ("<" if members.right_open else "<=", members.end),
     )
-    return all_of(compared(translate, member, *end) for end in ends if not _may_be_infinite(end[1]))
+    return all_of(compared(translate, member, *end) for end in ends if end[1] not in _ENDLESS)
 
 
 @translates(AppliedBinaryRelation)
@@ -161,7 +173,7 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
     def chosen(branches: list[Term]) -> Term:
         term = node("undefined")
         for value, (_, condition) in zip(branches[::-1], expr.args[::-1], strict=True):
-            test = statement(translate, condition)
+            test = exactly(translate, condition)
             term = value if test is TRUE else _choice(test, value, term)
         return term
 
@@ -195,30 +207,31 @@ def _for_all(translate: Translator, fact: ForAll) -> Term:
     sorts = [
         sort._replace(whole=sort.whole or x in whole) for sort, x in zip(own, symbols, strict=True)
     ]
-    stated = all_of(
-        [*(declaration(translate, x) for x in symbols), statement(translate, fact.guard)]
-    )
+    stated = all_of([*(declaration(translate, x) for x in symbols), exactly(translate, fact.guard)])
     over = translate.bind(symbols, node("implies", stated, statement(translate, fact.fact)), sorts)
     variables, general = opened(over)
     guard, body = general.args
-    guarded = abstract(variables, implies(all_of([guard, *where_defined(body, variables)]), body))
+    needed = where_defined(body, variables)
+    if any(c.usual or not c.exact for c in needed):
+        translate.weakened.add(fact)
+    needs = (need for c in needed for need in c.usual or [c.fact])
+    guarded = abstract(variables, implies(all_of([guard, *needs]), body))
     translate.letters.setdefault(guarded, symbols)
     return node("forall", guarded)
 
 
-def where_defined(body: Term, variables: Sequence[Term]) -> list[Term]:
+def where_defined(body: Term, variables: Sequence[Term]) -> list[Condition]:
     """What the terms of a statement ask of these variables. That a mean exists is not among it."""
     if body.op == "implies":
-        needs = where_defined(body.args[1], variables)
-        return [implies(body.args[0], need) for need in needs]
+        needed = where_defined(body.args[1], variables)
+        return [c.changed(partial(implies, body.args[0])) for c in needed]
     if body.op == "forall":
         inner, general = opened(body.args[0], *variables)
-        needs = where_defined(general, variables)
-        return [node("forall", abstract(inner, need)) for need in needs]
+        needed = where_defined(general, variables)
+        return [c.changed(lambda need: node("forall", abstract(inner, need))) for c in needed]
     if body.op in CONNECTIVES:
-        return [need for part in body.args for need in where_defined(part, variables)]
-    own = (c for c in conditions(body) if not c.opaque and not c.fact.free.isdisjoint(variables))
-    return [need for c in own for need in c.usual or [c.fact]]
+        return [c for part in body.args for c in where_defined(part, variables)]
+    return [c for c in conditions(body) if not c.opaque and not c.fact.free.isdisjoint(variables)]
 
 
 def declaration(translate: Translator, symbol: sp.Basic) -> Term:

@@ -15,7 +15,7 @@ from typing import Any
 from derive.core.algebra.bits import NONZERO, ZERO
 from derive.core.algebra.forms import Form
 from derive.core.budget import GaveUp, obstacles_ignored
-from derive.core.domain import DERIVATIVES, conditions, smoothness
+from derive.core.domain import conditions, smoothness
 from derive.core.hypotheses import known_from
 from derive.core.logic import fits
 from derive.core.notation import all_of, defined, equal, implies, same
@@ -24,7 +24,7 @@ from derive.core.series.arithmetic import Imprecise
 from derive.core.series.expansion import TAYLOR, Answer, Expansion, refining
 from derive.core.series.scales import Exponent, Scale, exponent
 from derive.core.series.setting import NoValue, Setting
-from derive.core.sorts import INTEGER, REAL
+from derive.core.sorts import DERIVATIVES, INTEGER, REAL
 from derive.core.terms import TRUE, Term, abstract, as_term, node, opened
 from derive.core.theorem import Inference, Theorem, assumed, check, rule
 
