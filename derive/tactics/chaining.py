@@ -36,6 +36,8 @@ def chained(prover: Prover, goal: Term, steps: Sequence[Theorem]) -> Theorem | N
     """The goal, if it is a step or if steps lead from its one side to its other."""
     if step := next((step for step in steps if step.statement is goal), None):
         return step
+    if goal.op == "about":
+        prover, _ = defining(prover, definedness(goal))
     if theorem := _by_cases(prover, goal, steps):
         return theorem
     if goal.op == "and":

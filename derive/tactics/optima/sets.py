@@ -63,7 +63,11 @@ def interval(outer: Prover, on: Term, rules: Rules) -> Interval:
 
 
 def _implied(segment: Segment, fact: Term, depth: int = 3) -> Theorem:
-    return segment.region.carried(segment.region.prover.insist(fact, depth), segment.points[0])[0]
+    region = segment.region
+    theorem = region.prover.insist(fact, depth)
+    if any(map(region.varies, theorem.assumptions - {*region.facts})):
+        raise GaveUp("a fact follows only where the point meets some other")
+    return region.carried(theorem, segment.points[0])[0]
 
 
 def _convex_fact(segment: Segment, fact: Term) -> Theorem:
