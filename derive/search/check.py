@@ -267,4 +267,7 @@ def _search_closed_forms(claim: Claim, effort: float, work: int) -> Verdict | No
         return None
     given = (*claim.given, *needed)
     found = hunt(replace(claim, lhs=left, rhs=right, given=given), effort)
+    if needed and found.status is Status.TESTED and {left, right} & {sp.oo, -sp.oo}:
+        # To search only where it converges is to assume what is claimed.
+        return Verdict(Status.UNKNOWN, f"convergence is known only where {text(sp.And(*needed))}")
     return None if found.status is Status.UNKNOWN else found

@@ -210,7 +210,9 @@ def _entries(expr: sp.Basic, random: Iterable[sp.Basic]) -> set[sp.Basic]:
     inside = [part for node in walk(expr) if isinstance(node, Moment) for part in node.args]
     found = {item for part in (expr, *inside) for item in entries(part, frozenset(random)).items()}
     if any(row is None or entry.is_Matrix for entry, row in found):
-        raise Unsupported("finite laws cannot test a random matrix, or one under an integral")
+        raise Unsupported(
+            "finite laws cannot test a random matrix, or a variable under a derivative or a total"
+        )
     return {entry for entry, _ in found}
 
 

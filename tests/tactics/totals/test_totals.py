@@ -367,3 +367,10 @@ def test_closed_forms_agree_with_quadrature():
     outcomes = [differs_from_quadrature(Random(seed)) for seed in range(5)]
     assert not any(outcomes)
     assert outcomes.count(False) > 1
+
+
+def test_convergence_is_not_tested_only_where_it_holds():
+    power, index = sp.Symbol("power", real=True), sp.Symbol("index", integer=True)
+    series = sp.Sum(index ** (-2 * power), (index, 1, sp.oo))
+    assert check(series, sp.oo, "<", given=[2 * power >= 1]).status in ("unknown", "refuted")
+    assert check(series, sp.oo, "<", given=[2 * power > 1], effort=0.1).status != "unknown"
