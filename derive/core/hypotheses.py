@@ -46,7 +46,7 @@ class Known(NamedTuple):
         with obstacles_ignored():
             if holds_by_parts(fact, self.scope):
                 return True
-            form, signs = _literal(fact, self.scope.read, self.scope)
+            form, signs = literal_of(fact, self.scope.read, self.scope)
             return self.scope.shows(self.scope.reduce(form), signs)
         return False
 
@@ -122,7 +122,7 @@ def _add(scope: Scope, variables: tuple[Atom, ...], literals: tuple[Literal, ...
     return scope.having(clauses=(*scope.clauses, Clause(variables, literals)))
 
 
-def _literal(fact: Term, read: Callable[[Term], Any], scope: Scope) -> Literal:
+def literal_of(fact: Term, read: Callable[[Term], Any], scope: Scope) -> Literal:
     """A form, and the signs that it has where the fact is true."""
     if fact.op in SIGNS and not _is_about_matrices(fact):
         return read(fact.args[0]) - read(fact.args[1]), SIGNS[fact.op]
@@ -178,7 +178,7 @@ class _Reading(NamedTuple):
         if fact.op == "defined" and not any(c.fact is fact for c in conditions(fact)):
             yield from [] if truth else [((), ())]
         else:
-            form, signs = _literal(fact, reader, reader.scope)
+            form, signs = literal_of(fact, reader, reader.scope)
             yield (), ((form, signs if truth else ANY - signs),)
 
     def _either(self, parts: list[tuple[Term, bool]], reader: Reader, checked: bool) -> Clauses:

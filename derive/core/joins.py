@@ -9,17 +9,35 @@ from typing import Any
 
 from derive.core.algebra.bits import NONZERO, ZERO
 from derive.core.algebra.change import substitute
+from derive.core.algebra.factors import MatrixVariable
 from derive.core.algebra.forms import Atom, Form
-from derive.core.algebra.kinks import STATES, Kink
+from derive.core.algebra.kinks import STATES, Absolute, Kink
+from derive.core.algebra.leaves import Entry
 from derive.core.algebra.powers import Power
 from derive.core.algebra.reading import Reader
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.sums import Binder
-from derive.core.domain import MAX_ORDER
+from derive.core.domain import MAX_ORDER, comparisons, conditions
 from derive.core.goals import Goal
-from derive.core.goals.conditions import evaluated, every_atom
+from derive.core.goals.conditions import CONTINUOUS, evaluated, every_atom
 from derive.core.goals.steps import supposing
-from derive.core.terms import Term
+from derive.core.hypotheses import known_from, literal_of
+from derive.core.notation import opposite
+from derive.core.terms import Term, abstract, node, unused
+
+
+def _is_unbroken(atom: Atom) -> bool:
+    """Whether it is continuous in its arguments, wherever it has a value."""
+    if isinstance(atom, Power):
+        return atom.args[1].is_integer
+    return isinstance(atom, CONTINUOUS | Absolute | Entry | MatrixVariable)
+
+
+def _plainly_true(fact: Term, *guards: Term) -> bool:
+    if fact.op == "implies":
+        return _plainly_true(fact.args[1], *guards, fact.args[0])
+    known = known_from(guards)
+    return known is None or known.sees(fact)
 
 
 def branches_agree(
@@ -63,9 +81,47 @@ def branches_agree(
         unsimplified = type(atom).of(atom.data, *(at_point(arg, at) for arg in atom.args))
         return unsimplified.defined(at, None, False)
 
+    def moved(*forms: Form) -> list[Atom]:
+        return sorted(atom for atom in every_atom(forms) if not atom.inner.isdisjoint(back))
+
+    def is_continuous(form: Form, at: Scope) -> bool:
+        return all(map(_is_unbroken, moved(form))) and has_value(form, at)
+
+    def holds_around(fact: Term, at: Scope) -> bool:
+        if fact.op == "implies":
+            return holds_around(fact.args[1], at)
+        form, signs = literal_of(fact, moving, scope)
+        if not moved(form):
+            return at.shows(at.reduce(form), signs)
+        return is_continuous(form, at) and at.shows(at_point(form, at), signs & NONZERO)
+
+    def holds_nearby(guard: Term, fact: Term) -> bool:
+        """Wherever the guard does; or else around each point at which the guard may turn."""
+        anywhere = unused((x.sort for x in variables), joined, *variables)
+        if _plainly_true(abstract(variables, node("implies", guard, fact))(*anywhere)):
+            return True
+        gaps = [literal_of(comparison, moving, scope)[0] for comparison in comparisons(guard)]
+        gaps = [gap for gap in gaps if moved(gap)]
+        edges = (at for gap in gaps for at in supposing(scope, at_point(gap, scope), ZERO))
+        steady = all(is_continuous(gap, scope) for gap in gaps)
+        return steady and all(holds_around(fact, at) for at in edges)
+
+    def stays_faithful(term: Term) -> bool:
+        """A branch's conditions are asked only where it is chosen, but its neighbours count too."""
+        if term.op == "function" or term.free.isdisjoint(variables):
+            return True  # The body of a binder has a join of its own.
+        if term.op in ("sum", "product") and any(end.free & {*variables} for end in term.args[1:]):
+            return False  # A range that moves takes in terms of which nothing was asked.
+        if term.op == "if" and not term.args[0].free.isdisjoint(variables):
+            test, then, otherwise = term.args
+            for guard, branch in ((test, then), (opposite(test), otherwise)):
+                facts = (fact for c in conditions(branch) for fact in c.usual or [c.fact])
+                if not all(holds_nearby(guard, fact) for fact in facts):
+                    return False
+        return all(map(stays_faithful, term.args))
+
     def agree(pieces: list[Form], at: Scope) -> bool:
-        atoms = sorted(a for a in every_atom(pieces) if not a.inner.isdisjoint(back))
-        kinks = [atom for atom in atoms if isinstance(atom, Kink)]
+        kinks = [atom for atom in moved(*pieces) if isinstance(atom, Kink)]
         # One that is under a binder, or in a branch, cannot be taken by cases here.
         valued = evaluated(pieces, scope)
         kink = next((atom for atom in kinks if (atom, False) in valued), None)
@@ -74,16 +130,14 @@ def branches_agree(
                 return False
             if len(pieces) == 1:
                 return True
-            if any(isinstance(atom, Power) and not atom.args[1].is_integer for atom in atoms):
-                return False
             jets = [slopes(piece) for piece in pieces]
-            if not all(has_value(slope, at) for jet in jets for slope in jet):
+            if not all(is_continuous(slope, at) for jet in jets for slope in jet):
                 return False
             first, *others = ([at_point(slope, at) for slope in jet] for jet in jets)
             gaps = (a - b for other in others for a, b in zip(first, other, strict=True))
             return all(ask(Goal(gap, ZERO, at)) for gap in gaps)
         u = kink.args[0]
-        if not has_value(u, at):
+        if not is_continuous(u, at):
             return False
         same = [atom for atom in kinks if atom.args[0] == u]
         for place, state in enumerate(STATES):
@@ -97,7 +151,7 @@ def branches_agree(
                     return False
         return True
 
-    if body.sort.shape:
+    if body.sort.shape or not stays_faithful(body):
         return False
     # The kinks of a long sum are seldom tied, and their cases would multiply.
     terms = body.args if body.op == "add" and len(body.args) > 2 else ()

@@ -12,7 +12,7 @@ from derive.core.algebra.forms import NIL, ONE, Form
 from derive.core.algebra.inverses import Inverse, determinant
 from derive.core.algebra.matrices import Matrix, chained, entry, fits, trace
 from derive.core.algebra.reading import SIGNS
-from derive.core.algebra.reading_matrices import added
+from derive.core.algebra.reading_matrices import added, fit
 from derive.core.algebra.scope import Contradiction, Scope
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import obstacles_ignored
@@ -153,6 +153,7 @@ class Question:
         if allowed == POS and scope.shows(determinant(matrix, scope), NONZERO):
             allowed = NONNEG
         v = next(self.new(matrix_sort(term.sort.shape[0], as_term(1))))
+        fit(v.rows, matrix.rows, scope)
         scope = scope.assuming(trace(v.T.dot(v, scope), scope), POS)
         quadratic = trace(chained([v.T, matrix, v], scope), scope)
         return replace(self, scope=scope).sign(quadratic, allowed)

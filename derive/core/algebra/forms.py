@@ -38,7 +38,10 @@ class cached_property(Generic[Value]):
 
 
 class Undefined(GaveUp):
-    """A division by zero or the like, with the zero in plain sight."""
+    """A division by zero or the like, with the zero in plain sight.
+
+    Nothing is concluded from it: the term may have a value, as an empty sum has.
+    """
 
 
 class Atom(int):

@@ -14,7 +14,6 @@ from derive.core.algebra.forms import (
     Form,
     Number,
     Smooth,
-    Undefined,
     number,
     product,
     ratio,
@@ -188,16 +187,8 @@ def is_harmless(form: Form, scope: Scope) -> bool:
 def case(u: Form, branches: Iterable[Branch], scope: Scope) -> Form:
     """The branch for the sign of ``u``. The branches are for ``NEG``, ``ZERO`` and ``POS``."""
     signs = scope.sign(u)
-    values = {}
-    for state, branch in zip(STATES, branches, strict=True):
-        try:
-            if signs & state:
-                values[state] = branch()
-        except Undefined:
-            # Then it is not chosen at any point where the whole is defined.
-            continue
-    if not values:
-        raise Undefined("no branch has a value")
+    pairs = zip(STATES, branches, strict=True)
+    values = {state: branch() for state, branch in pairs if signs & state}
     some = next(iter(values.values()))
     below, at, above = (values.get(state, some) for state in STATES)
     if below == at == above:

@@ -97,7 +97,7 @@ class Entry(Atom):
         return Entry.of(None, *map(change, self.args)).form
 
     def slope(self, along: Direction) -> Form:
-        if self.array != along.variable:
+        if self.array != along.variable or any(map(along, self.args[1:])):
             raise GaveUp("an index cannot be differentiated")
         return along.leaf(self, along.scope)
 

@@ -270,7 +270,7 @@ class Unit(Factor):
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         gaps = self.args[0], scope.reduce(self.rows) - 1 - self.args[0]
-        inside = all(scope.shows(gap, NONNEG) for gap in gaps)
+        inside = self.args[0].is_integer and all(scope.shows(gap, NONNEG) for gap in gaps)
         return inside and super().defined(scope, moving, smooth)
 
 

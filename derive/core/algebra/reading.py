@@ -19,7 +19,7 @@ from derive.core.algebra.leaves import Constant, Entry, Opaque, fresh, fresh_ind
 from derive.core.algebra.matrices import Matrix, lone, unit
 from derive.core.algebra.powers import exp, log, power
 from derive.core.algebra.quotients import canonical
-from derive.core.algebra.sums import Product, Sum, terms_of
+from derive.core.algebra.sums import Product, Sum
 from derive.core.algebra.workspace import spend
 from derive.core.budget import GaveUp, obstacles_ignored
 from derive.core.domain import is_analytic, is_total, varied
@@ -90,6 +90,8 @@ class Reader:
                 return call(args[0], [self(arg) for arg in args[1:]])
             case "call" if (value := self._call(term.data, args)) is not None:
                 return value
+            case "if" if len(valued := [arg for arg in args[1:] if arg.op != "undefined"]) == 1:
+                return self(valued[0])
             case "if":
                 return self._choose(args[0], *(cache(partial(self, arg)) for arg in args[1:]))
             case "undefined":
@@ -145,8 +147,7 @@ class Reader:
             return self.opaque(term)
         [index], body = opened(term.args[0])
         limit = fresh_index(), low, high
-        with terms_of([limit], self.scope):
-            value = self.under(self.scope.within([limit]), {index: limit[0].form})(body)
+        value = self.under(self.scope.within([limit]), {index: limit[0].form})(body)
         return (Sum if term.op == "sum" else Product).over([limit], value, self.scope)
 
     def _derivative(self, term: Term) -> Any:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain, groupby, islice, permutations
 from itertools import product as choices
@@ -20,7 +19,6 @@ from derive.core.algebra.forms import (
     Form,
     Number,
     Smooth,
-    Undefined,
     cached_property,
     number,
     product,
@@ -70,8 +68,7 @@ class Binder(Atom):
 
     def body(self, limits: Sequence[Limit], change: Change) -> Form:
         names: dict[Atom, Any] = {o[0]: n[0].form for o, n in zip(self.limits, limits, strict=True)}
-        with terms_of(limits, change.scope):
-            return change.under(change.scope.within(limits), names)(self.args[0])
+        return change.under(change.scope.within(limits), names)(self.args[0])
 
     def defined(self, scope: Scope, moving: Atom | None, smooth: Smooth) -> bool:
         # No fact may simplify the body here: x/|x| would become 1, even at 0.
@@ -80,24 +77,13 @@ class Binder(Atom):
         body, ends = substitute(self.args[0], names, scope.bare), self.args[1:]
         # A range that moves takes in new terms.
         watched = None if any(moving in end.inner for end in ends) else moving
-        bounded = all(scope.defined(end, moving, smooth) for end in ends)
+        bounded = all(end.is_integer and scope.defined(end, moving, smooth) for end in ends)
         return bounded and scope.within(limits).defined(body, watched, smooth)
 
 
 def is_filled(limits: Iterable[Limit], scope: Scope) -> bool:
     """Whether no range can be empty."""
     return all(scope.shows(high - low, NONNEG) for _, low, high in limits)
-
-
-@contextmanager
-def terms_of(limits: Sequence[Limit], scope: Scope) -> Iterator[None]:
-    """While a term is built: its having no value says nothing of a sum that may be empty."""
-    try:
-        yield
-    except Undefined as reason:
-        if is_filled(limits, scope):
-            raise
-        raise GaveUp(f"{reason} in a range that may be empty") from None
 
 
 def closed(kind: Any, limits: Sequence[Limit], body: Form, scope: Scope) -> Any:
@@ -145,8 +131,7 @@ def _written_out(
             others = [other for other in limits if other is not limit]
             inside = scope.within(others)
             places = (low + k for k in range(int(length)))
-            with terms_of(others, scope):
-                return others, [substitute(body, {index: place}, inside) for place in places]
+            return others, [substitute(body, {index: place}, inside) for place in places]
     return None
 
 
@@ -249,8 +234,7 @@ def _absorb(atom: Atom, rest: Form, limits: Sequence[Limit], scope: Scope) -> Fo
             chosen = lambda: substitute(rest, {index: value}, inside)  # noqa: E731
             return when(high - value, NONNEG, chosen, lambda: NIL, inside)
 
-        with terms_of(others, scope):
-            body = when(value - low, NONNEG, picked, lambda: NIL, inside)
+        body = when(value - low, NONNEG, picked, lambda: NIL, inside)
         return Sum.over(others, body, scope)
     if doubtful:
         return None
@@ -332,7 +316,7 @@ def _closed_form(limit: Limit, powers: dict, scope: Scope) -> Form | None:
     if not series or not scope.shows(high - low + 1, NONNEG):
         return None
     r, growth, degree = series
-    if r != ONE and not (scope.shows(r - 1, NONZERO) and _may_leave([r], [limit], scope)):
+    if r != ONE and not (scope.shows(r - 1, NONZERO) and _may_leave([growth], [limit], scope)):
         return None
     sums: list[Form] = []
     for k in range(degree + 1):

@@ -19,11 +19,11 @@ from derive.core.algebra.powers import Exp, Log, Root
 from derive.core.algebra.quotients import Polynomial, vanishes
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.sums import Binder, Fold, Limit, is_filled
-from derive.core.goals.evidence import Goal, require
+from derive.core.goals.goal import Goal, require
 
 # The atoms that are continuous in their arguments, wherever they have values.
 _SCALARS = Variable | Polynomial | Exp | Log | Root | Special | Call | Fold
-_CONTINUOUS = _SCALARS | Trace | Determinant | Inverse | Table
+CONTINUOUS = _SCALARS | Trace | Determinant | Inverse | Table
 
 
 def every_atom(parts: Iterable[Any]) -> set[Atom]:
@@ -129,5 +129,5 @@ def require_fit(a: Form, b: Form, scope: Scope) -> None:
 def require_smooth(form: Form, t: Variable, closed: Scope, opened: Scope) -> None:
     """The form is continuous in ``t`` under the first scope, and smooth under the second."""
     moving = (atom for atom in every_atom([form]) if t in atom.inner)
-    unbroken = all(isinstance(atom, _CONTINUOUS) for atom in moving) and closed.defined(form, t)
+    unbroken = all(isinstance(atom, CONTINUOUS) for atom in moving) and closed.defined(form, t)
     require(unbroken and opened.defined(form, t, smooth=True), "a function may not be smooth")

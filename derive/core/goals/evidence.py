@@ -1,4 +1,4 @@
-"""Goals, and the evidence for them that only a primitive rule can make."""
+"""The evidence for a goal, which only a primitive rule can make."""
 
 from __future__ import annotations
 
@@ -8,26 +8,15 @@ from dataclasses import InitVar, dataclass
 from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeVar
 
-from derive.core.algebra.bits import ANY, ZERO
+from derive.core.algebra.bits import ZERO
 from derive.core.algebra.forms import Atom, Form
 from derive.core.algebra.leaves import is_bound
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.quotients import vanishes
-from derive.core.algebra.scope import Scope
 from derive.core.budget import Refused
+from derive.core.goals.goal import Goal, require
+from derive.core.goals.grammar import require_well_formed
 from derive.core.terms import Term
-
-
-@dataclass(frozen=True)
-class Goal:
-    """That ``form`` has an ``allowed`` sign wherever it has a value and the facts hold."""
-
-    form: Form
-    allowed: int
-    scope: Scope
-
-    def __post_init__(self) -> None:
-        require(isinstance(self.form, Form) and 0 <= self.allowed <= ANY, "a goal is ill-formed")
 
 
 class Names(NamedTuple):
@@ -82,11 +71,6 @@ class Shown:
 Prover = Callable[[Goal], Shown | None]
 
 
-def require(condition: object, reason: str) -> None:
-    if not condition:
-        raise Refused(reason)
-
-
 def _require_choice(value: object) -> None:
     if type(value) is tuple:
         for item in value:
@@ -112,6 +96,7 @@ def apply(rule: Rule, goal: Goal, *choices: Any, then: Sequence[Prover] = ()) ->
             return None
         require(type(shown) is Shown and shown.goal == subgoal, "another goal was shown")
         premises.append(shown)
+    require_well_formed(choices, goal)  # It is costly, and most steps fail before this.
     return Shown(goal, rule, choices, tuple(premises), _SEAL)
 
 

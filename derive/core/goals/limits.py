@@ -10,7 +10,8 @@ from derive.core.algebra.forms import Atom, Form
 from derive.core.algebra.leaves import Variable
 from derive.core.goals.calculus import MEAN_VALUE, curve_of
 from derive.core.goals.conditions import require_equal, require_smooth, require_values
-from derive.core.goals.evidence import Goal, primitive, require
+from derive.core.goals.evidence import primitive
+from derive.core.goals.goal import Goal, require
 from derive.core.hypotheses import Known
 from derive.core.series.expansion import ASYMPTOTIC, TAYLOR
 from derive.core.series.rules import limit_of

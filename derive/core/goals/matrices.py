@@ -28,7 +28,8 @@ from derive.core.algebra.matrices import (
 from derive.core.algebra.quotients import canonical
 from derive.core.algebra.scope import Scope
 from derive.core.goals.conditions import every_atom, require_fit, require_new, require_values
-from derive.core.goals.evidence import Goal, primitive, require
+from derive.core.goals.evidence import primitive
+from derive.core.goals.goal import Goal, require
 
 # ``left · zero · right``: the place of a matrix known to be zero, and whether it is transposed.
 Multiple = tuple[Matrix, int, bool, Matrix]

@@ -14,7 +14,8 @@ from derive.core.goals.conditions import (
     require_ranges,
     require_values,
 )
-from derive.core.goals.evidence import Goal, primitive, require
+from derive.core.goals.evidence import primitive
+from derive.core.goals.goal import Goal, require
 from derive.core.goals.steps import require_replaceable, supposing
 
 

@@ -18,7 +18,8 @@ from derive.core.algebra.leaves import Traits, Variable, is_bound
 from derive.core.algebra.matrices import Matrix
 from derive.core.algebra.workspace import WORKSPACE
 from derive.core.budget import GaveUp, OutOfWork, Refused
-from derive.core.goals.evidence import PACKAGE, Goal, Shown, apply, require
+from derive.core.goals.evidence import PACKAGE, Shown, apply
+from derive.core.goals.goal import Goal, require
 from derive.core.goals.grammar import checked_form, require_well_formed
 
 
@@ -116,7 +117,8 @@ class Importer:
             case ("atom", number):
                 return self._atoms[number]
             case ("form", *terms):
-                return checked_form({tuple((self._atoms[a], e) for a, e in m): c for m, c in terms})
+                named = {tuple((self._atoms[a], e) for a, e in m): c for m, c in terms}
+                return checked_form(Form(named))
             case ("matrix", *parts):
                 return Matrix(*map(self._value, parts))
             case ("traits", *parts):

@@ -21,7 +21,8 @@ from derive.core.algebra.scope import Scope
 from derive.core.algebra.workspace import spend
 from derive.core.functions import FUNCTIONS
 from derive.core.goals.conditions import evaluated
-from derive.core.goals.evidence import Goal, primitive, require
+from derive.core.goals.evidence import primitive
+from derive.core.goals.goal import Goal, require
 
 _STEPS, _LINEAR_STEPS = 150_000, 1_500_000  # z3's own count of work
 # z3 does not count all of its work with algebraic numbers. This is only ever a last resort.

@@ -16,7 +16,8 @@ from derive.core.algebra.quotients import Exponential, Polynomial, Radical, rais
 from derive.core.algebra.scope import Contradiction, Scope
 from derive.core.algebra.sums import Binder
 from derive.core.goals.conditions import require_equal, require_ranges, require_values
-from derive.core.goals.evidence import Goal, primitive, require
+from derive.core.goals.evidence import primitive
+from derive.core.goals.goal import Goal, require
 
 
 def supposing(scope: Scope, form: Form, signs: int, refresh: bool = False) -> Iterator[Scope]:
