@@ -1,6 +1,7 @@
 """Objectives in the real libraries."""
 
 import pickle
+import re
 from functools import partial
 
 import dask.array
@@ -200,6 +201,34 @@ def test_small_means_and_rare_labels_train(train):
 def test_what_would_train_badly_is_refused(train, formula, target, cause):
     with pytest.raises(ValueError, match=rf"{cause}.*BoostedModel"):
         train(Loss(formula, z, y).objective, target)
+
+
+NEGATIVE_BINOMIAL = (y + 3) * sp.log(3 + sp.exp(z)) - y * z
+
+
+def demand(level):
+    return np.random.default_rng(1).negative_binomial(3, 3 / (3 + level * np.exp(X[:, 0] / 2)))
+
+
+@pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
+@pytest.mark.parametrize("formula", [NEGATIVE_BINOMIAL, GAMMA], ids=["counts", "gamma"])
+def test_a_slow_climb_is_refused_with_the_start_that_mends_it(train, formula):
+    objective, target = Loss(formula, z, y).objective, demand(400)
+    with pytest.raises(ValueError, match=r"init_score.*BoostedModel") as refusal:
+        train(objective, target)
+    start = float(re.search(r"about \[(.*?)\]", str(refusal.value))[1])
+    assert start == pytest.approx(np.log(target.mean()), abs=1e-4)
+    model = xgboost.XGBRegressor(objective=objective, base_score=start, n_estimators=20, n_jobs=1)
+    assert np.exp(model.fit(X, target).predict(X)).mean() == pytest.approx(target.mean(), rel=0.07)
+
+
+@pytest.mark.parametrize("train", [lightgbm_native, xgboost_native])
+@pytest.mark.parametrize(
+    ("formula", "level"), [(NEGATIVE_BINOMIAL, 2), (NEGATIVE_BINOMIAL, 40), (POISSON, 0.05)]
+)
+def test_ordinary_counts_reach_their_total(train, formula, level):
+    scores = train(Loss(formula, z, y).objective, demand(level))
+    assert np.exp(scores).mean() == pytest.approx(demand(level).mean(), rel=0.1)
 
 
 @pytest.mark.parametrize(
