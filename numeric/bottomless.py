@@ -20,7 +20,7 @@ def is_bottomless(values: Values, target: float) -> bool:
     A loss that does so whatever its target, as 1 − yz does, is meant to be held by a penalty.
 
     Args:
-        values: The loss at each of some predictions, for one target.
+        values: The loss at each of some predictions, for one target; NaN outside its domain.
     """
     return _falls(values, target) and not all(_falls(values, y) for y in _USUAL_TARGETS)
 

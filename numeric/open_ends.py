@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from numeric.data import DataError
+from numeric.data import DataError, all_finite
 from numeric.stable.entrywise import probing
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def with_ends_closed(loss: Loss, y: np.ndarray) -> Loss:
     ends = loss.with_data({name: column[rows] for name, column in loss.data.items()})
     with probing():
         far, further = (_results(_closed(ends, end), y[rows]) for end in (FAR, _FURTHER))
-        settled = np.isclose(far, further, rtol=1e-12, atol=1e-30) & np.isfinite(far)
+        settled = _settled(far, further)
     # One of the scores is in the wrong units, and may lie beyond the far number's logarithm.
     if not settled.all(axis=1).any(axis=0).all():
         name = names[0]
@@ -44,10 +45,29 @@ def with_ends_closed(loss: Loss, y: np.ndarray) -> Loss:
     return _closed(loss, FAR)
 
 
+def at_limits(evaluate: Callable[[Sequence[Any]], list], settings: Sequence[np.ndarray]) -> list:
+    """``evaluate(settings)``, with its limit, if any, for each NaN that an infinity leaves."""
+    results = evaluate(settings)
+    if all(map(all_finite, settings)) or not any(np.isnan(result).any() for result in results):
+        return results
+    far, further = (evaluate([_ended(v, end) for v in settings]) for end in (FAR, _FURTHER))
+    with np.errstate(all="ignore"):
+        return [
+            np.where(np.isnan(result) & _settled(limit, test), limit, result)[()]
+            for result, limit, test in zip(results, far, further, strict=True)
+        ]
+
+
+def _settled(far: np.ndarray, further: np.ndarray) -> np.ndarray:
+    return np.isclose(far, further, rtol=1e-12, atol=1e-30) & np.isfinite(far)
+
+
 def _closed(loss: Loss, end: float) -> Loss:
-    return loss.with_data(
-        {name: np.where(np.isinf(v), np.copysign(end, v), v) for name, v in loss.data.items()}
-    )
+    return loss.with_data({name: _ended(column, end) for name, column in loss.data.items()})
+
+
+def _ended(values: np.ndarray, end: float) -> np.ndarray:
+    return np.where(np.isinf(values), np.copysign(np.float64(end), values), values)
 
 
 def _results(loss: Loss, y: np.ndarray) -> np.ndarray:

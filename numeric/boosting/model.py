@@ -93,6 +93,9 @@ class BoostedModel(RegressorMixin, BaseEstimator):
             for values in (training.start, training.units)
         )
         self.n_estimators_ = library.rounds(self.booster_)
+        if self.loss.restricts_scores:
+            rows, scores = samples[0].rows, samples[0].z[0] + self.predict(samples[0].X)
+            rows.loss.refuse_scores(scores, rows.y)
         return self
 
     def predict(self, X: Any, *, offset: Any = None) -> np.ndarray:

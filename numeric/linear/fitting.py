@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from numeric.data import column_names
-from numeric.linear.blocks import LossKernel
+from numeric.linear.blocks import Block, LossKernel, columns_of
 from numeric.linear.conditioning import moments
 from numeric.linear.inputs import bound, read_rows, strength
 from numeric.linear.problem import Problem
@@ -73,6 +74,7 @@ def fit(
             ending, method = subsets.best(l0), subsets.method
         else:
             ending, method = Solver(problem, progress).solve(l2, l1), "Newton"
+        _check_predictions(problem, ending.point)
     ending.announce("fit")
     return _result(problem, names, ending, method, l2, l1, l0)
 
@@ -139,6 +141,7 @@ def fit_path(
             endings, method = Solver(problem, progress).path(penalty, falling), "Newton"
         for value, ending in zip(falling.tolist(), endings, strict=True):
             fixed[penalty] = value
+            _check_predictions(problem, ending.point)
             if not ending.status:
                 ending.announce(f"fit_path at {penalty} = {value:g}")
             fits.append(_result(problem, names, ending, method, **fixed))
@@ -159,6 +162,19 @@ def _default_strengths(problem: Problem, subsets: Subsets, penalty: str, count: 
     if rows.width >= len(rows):
         span = span ** (2 / 3)
     return (highest or 1.0) * np.geomspace(1, span, count)
+
+
+def _check_predictions(problem: Problem, point: Array) -> None:
+    if problem.loss.restricts_scores:
+        problem.rows.total(partial(_refuse_predictions, problem.loss, point))
+
+
+def _refuse_predictions(loss: Loss, point: Array, block: Block) -> tuple[()]:
+    kept = slice(None) if block.weights is None else block.weights > 0
+    y, *columns = (column[kept] for column in columns_of(block.y))
+    data = {p.name: column for p, column in zip(loss.varying, columns, strict=True)}
+    loss.with_data(data).refuse_scores(block.predict(point)[kept], y)
+    return ()
 
 
 def _result(

@@ -94,7 +94,7 @@ class Derived(ABC):
             symbols = sorted(free_variables(fact), key=str)
             if all(symbol in values and symbol.is_Symbol for symbol in symbols):
                 arrays = np.broadcast_arrays(*(values[symbol] for symbol in symbols))
-                if not (met := _condition(tuple(symbols), fact)(*arrays)[0]).all():
+                if not (met := condition(tuple(symbols), fact)(*arrays)[0]).all():
                     wrong = (
                         f"{s} = {a[~met].flat[0]:g}" for s, a in zip(symbols, arrays, strict=True)
                     )
@@ -111,4 +111,4 @@ def derivative(expr: sp.Expr, z: sp.Expr, given: tuple[Boolean, ...]) -> sp.Expr
     return result
 
 
-_condition = lru_cache(maxsize=128)(lambda symbols, fact: entrywise(symbols, [fact]))
+condition = lru_cache(maxsize=128)(lambda symbols, fact: entrywise(symbols, [fact]))

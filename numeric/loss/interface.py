@@ -20,8 +20,10 @@ from numeric.codegen.prepare import evaluated, result_of
 from numeric.data import FLOAT, read
 from numeric.loss.array import ArrayScores
 from numeric.loss.derived import ALL, Derived
+from numeric.loss.domain import outside, restricts
 from numeric.loss.ignored import LABELS, is_ignored, refuse_ignored
 from numeric.loss.symbols import OneScore, SymbolScores
+from numeric.open_ends import at_limits
 from numeric.stable.entrywise import probing
 from numeric.stable.report import Accuracy
 
@@ -43,7 +45,7 @@ class Loss:
             an ``IndexedBase``: then scores, gradients and the Hessian's diagonal all have the
             shape (rows, outputs).
         y: The target. Beside an array ``z`` it may be a label, as in ``z[y]``, or an array too.
-        given: Hypotheses on the target and the parameters.
+        given: Hypotheses on the target and the parameters, or on the range of a single ``z``.
 
     Attributes:
         parameters: The parameters that are not yet bound.
@@ -223,6 +225,22 @@ class Loss:
                 if is_ignored(derived, target):
                     refuse_ignored(derived, target, targets, given)
 
+    @property
+    def restricts_scores(self) -> bool:
+        """For solvers: whether the formula or ``given`` is for only some values of a single z."""
+        return isinstance(self._derived, OneScore) and restricts(self._derived)
+
+    def refuse_scores(self, z: np.ndarray, y: np.ndarray) -> None:
+        """For solvers: raise if a fitted prediction is not one that the loss is for."""
+        wrong = outside(self._single(), z, y, list(self._complete({}).values()))
+        if wrong.any():
+            raise ValueError(
+                f"the fit leaves the range of {self.z} that the loss's formula or `given` allows: "
+                f"it predicts {z[wrong][0]:g} for a target of {y[wrong][0]:g}. The best model may "
+                "lie on the edge of that range, to which a fit is not held: write a link that "
+                f"allows every {self.z}, or use a stronger penalty"
+            )
+
     def _read_targets(self, y: Any, named: Mapping[str, Any]) -> tuple[np.ndarray, dict]:
         """The targets and the parameters that have values, with one shape if they are symbols."""
         given = self._given(named)
@@ -287,7 +305,8 @@ class Loss:
                 derived.refuse(dict(zip(derived.parameters, settings, strict=True)))
         else:
             settings = self._settings() if self._bound else []
-        return derived.function.evaluate(wanted, (z, y, *settings), derived.names, "entries")
+        evaluate, names = derived.function.evaluate, derived.names
+        return at_limits(lambda at: evaluate(wanted, (z, y, *at), names, "entries"), settings)
 
     def _evaluate_rows(self, wanted: tuple[int, ...], z: Any, y: Any) -> list:
         """The results for several outputs."""
@@ -306,7 +325,7 @@ class Loss:
             raise ValueError(f"{self.y} must have the shape {shape}: got {targets.shape}")
         targets = np.ascontiguousarray(np.broadcast_to(targets, shape))
         self._check_labels(targets, scores.shape[1])
-        return self._derived.evaluate(wanted, scores, targets, settings)
+        return at_limits(partial(self._derived.evaluate, wanted, scores, targets), settings)
 
     def _read(self, arrays: Mapping[str, Any], given: Mapping[sp.Basic, Any]) -> list[np.ndarray]:
         """Some arrays with the same rows, and then the parameters that are given."""
@@ -388,12 +407,15 @@ def _fault(derived: SymbolScores, target: float, *settings: float) -> str | None
         with probing():
             return derived.function.evaluate((0,), inputs, derived.names)[0]
 
+    def allowed(z: np.ndarray, y: float) -> np.ndarray:
+        return np.where(outside(derived, z, y, settings), np.nan, values(z, y, z))
+
     guesses = np.array([0.3, -0.7, 2.1, target, target + 0.6, target - 0.6])
     found = values(guesses, target, guesses[:, None])
     if not (found := found[np.isfinite(found)]).size:
         return "the loss is undefined for {}"
     # A scale may shrink for ever around one target, so only a single output is held to this.
     curved = isinstance(derived, OneScore) and not (derived.quadratic and derived.formulas[2] != 0)
-    if curved and is_bottomless(partial(values, others=guesses), target):
+    if curved and is_bottomless(allowed, target):
         return "the loss has no lower bound for {}: check that the targets are coded as it expects"
     return _FLAT if found.min() == found.max() else None

@@ -52,3 +52,13 @@ def test_an_open_end_may_be_under_a_logarithm():
     logged = Loss(INTERVAL.expr.subs({y: sp.log(y), upper: sp.log(upper)}), z, y)
     result = fit(logged, X, 100 * np.exp(low), upper=100 * np.exp(high))
     assert_allclose(result.coef, fit(INTERVAL, X, low, upper=high).coef, rtol=1e-6)
+
+
+def test_a_direct_call_gives_the_limit_at_an_open_end():
+    gap = low - X[:, 0]
+    hazard = stats.norm.pdf(gap) / stats.norm.sf(gap)
+    expected = -stats.norm.logsf(gap), -hazard, hazard * (hazard - gap)
+    assert_allclose(INTERVAL(X[:, 0], low, upper=np.inf), expected)
+    assert_allclose(INTERVAL.bind(upper=np.inf).hessian(X[0, 0], low[0]), expected[2][0])
+    assert_allclose(INTERVAL.hessian(X[:, 0], low, upper=high)[low == 1], expected[2][low == 1])
+    assert np.isnan(Loss(z * sp.sin(upper) + y, z, y).value(1, 1, upper=np.inf))
