@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from derive.core.domain import Condition, conditions
 from derive.core.notation import implies, opposite
 from derive.core.sorts import CONNECTIVES
-from derive.core.terms import Term, abstract, node, opened
+from derive.core.terms import TRUE, Term, abstract, node, opened
 from derive.core.theorem import Theorem, assumed, check
 
 # An endless sum or product shows by its end.
@@ -65,9 +65,14 @@ def _conditions(term: Term) -> Iterator[Condition]:
         variables, body = opened(term)
         yield from (c for c in _conditions(body) if c.exact and c.fact.free.isdisjoint(variables))
     elif term.op == "about":
-        yield from (condition for subject in term.args[1:] for condition in _conditions(subject))
+        yield from (c for subject in term.args[1:] for c in _conditions(_required(subject)))
         yield from _means_throughout(term.args[1]) if term.args[1:] else ()
-    elif term.op in (*CONNECTIVES, "forall", "eventually", "negligible", "in_law", "infinite"):
+    elif term.op == "or" and term.args and term.args[0].op == "defined":
+        # "Finite or infinite" may assume no more than "finite" may.
+        yield from _conditions(term.args[0])
+    elif term.op == "negligible":
+        yield from (c for part in term.args for c in _conditions(_required(part)))
+    elif term.op in (*CONNECTIVES, "forall", "eventually", "in_law", "infinite"):
         own = conditions(term.args[0])[-1:] if term.op == "infinite" else ()
         parts = (part for part in term.args if part.op != "infinity")
         yield from (c for part in parts for c in _conditions(part) if c not in own)
@@ -76,6 +81,13 @@ def _conditions(term: Term) -> Iterator[Condition]:
         yield from (c for c in conditions(term) if not c.opaque and c.fact.ops.isdisjoint(_TOTALS))
     elif term.op != "always":
         yield from conditions(term)
+
+
+def _required(subject: Term) -> Term:
+    """What every member of a set must meet. One of several alternatives need have no value."""
+    if subject.op in ("function", "and"):
+        return Term(subject.op, tuple(map(_required, subject.args)), subject.data)
+    return TRUE if subject.op in CONNECTIVES else subject
 
 
 def _means_throughout(objective: Term) -> Iterator[Condition]:

@@ -33,6 +33,7 @@ from derive.core.sorts import (
 )
 
 _TERMS: WeakValueDictionary[Any, Term] = WeakValueDictionary()
+_BOUND_SIZE = "the size of a matrix depends on a bound variable"
 
 
 class Term:
@@ -74,9 +75,10 @@ class Term:
             self.free, self.ops = self.free | arg.free, self.ops | arg.ops
             self.loose = self.loose | arg.loose if self.loose else arg.loose
             self.random = self.random or arg.random
-        if op in ("variable", "bound", "function"):
-            sizes = (n for sort in (self.sort, *self.sort.arguments) for n in sort.shape)
-            self.free = self.free.union(*(n.free for n in sizes))
+        for size in _declared_sizes(self):
+            self.free = self.free | size.free
+            if size.loose:
+                raise Refused(_BOUND_SIZE)
         if op == "variable":
             self.free, self.random = self.free | {self}, data.random
         elif op == "bound":
@@ -176,6 +178,15 @@ def variable(name: str, sort: Sort = REAL) -> Term:
     return Term("variable", (), Declared(name, sort))
 
 
+def _declared_sizes(term: Term) -> list[Term]:
+    """The sizes in the sort of a variable or of a binder's variables, which nothing replaces."""
+    if term.op in ("variable", "bound"):
+        sorts = term.sort, *term.sort.arguments, term.sort.result or REAL
+    else:
+        sorts = term.data if term.op == "function" else ()
+    return [size for sort in sorts for size in sort.shape]
+
+
 @cache
 def _check_signature(op: str, letters: str) -> None:
     pattern = SIGNATURES.get(op, STATEMENTS.get(op))
@@ -194,6 +205,8 @@ def _sort(op: str, args: tuple[Term, ...], data: Any) -> Sort:
             return INTEGER if data.denominator == 1 else REAL
         case "number" | "infinity" if op == "number" or data not in (1, -1):
             raise Refused("a number must be exact, and an infinity must have a sign")
+        case "variable" if not data.signs:
+            raise Refused(f"{data.name} is declared to have no real value")
         case "variable" | "bound":
             return data[1]
         case "infinity":
@@ -246,6 +259,8 @@ def _replaced(term: Term, touches: Callable[[Term, int], Any], leaf: Callable) -
     def visit(part: Term, depth: int, averaged: bool) -> Term:
         if not touches(part, depth):
             return part
+        if any(touches(size, depth) for size in _declared_sizes(part)):
+            raise Refused(_BOUND_SIZE)
         if not part.args:
             value = leaf(part, depth)
             if averaged and value.random and not part.random:
@@ -289,11 +304,7 @@ def _applied(function: Term, values: tuple[Term, ...]) -> Term:
 
 def _free_replaced(term: Term, variables: Iterable[Term], leaf: Callable) -> Term:
     moved = frozenset(variables)
-    result = _replaced(term, lambda part, _: not moved.isdisjoint(part.free), leaf)
-    sorts = (sort for v in term.free for sort in (v.sort, *v.sort.arguments))
-    if any(not moved.isdisjoint(size.free) for sort in sorts for size in sort.shape):
-        raise Refused("the size of a matrix depends on a bound variable")
-    return result
+    return _replaced(term, lambda part, _: not moved.isdisjoint(part.free), leaf)
 
 
 def substitute(term: Term, values: Mapping[Term, Term]) -> Term:

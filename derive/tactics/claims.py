@@ -27,13 +27,20 @@ def prove(
     if steps and (theorem := chained(prover, goal, steps)):
         return Proof(given, (theorem,))
     prover, _ = defining(reduce(Prover.learning, steps, prover), definedness(goal))
-    theorem = prover.prove_fully(goal, depth)
+    theorem = _with_guards_met(prover, given).prove_fully(goal, depth)
     if theorem is None:
         return None
     existing = (f.args[0] for f in theorem.assumptions if f.op == "defined")
     if any(_never_exists(prover, term) for term in sorted(existing, key=repr)):
         raise GaveUp("a limit, an integral, a series or a mean in it does not exist")
     return Proof(given, (theorem, *_necessary(prover, theorem)))
+
+
+def _with_guards_met(prover: Prover, given: tuple[Term, ...]) -> Prover:
+    """A hypothesis may speak of a term only where it has a value, as the claim's own terms have."""
+    if not any({"forall", "defined"} <= fact.ops for fact in given):
+        return prover
+    return prover.knowing(*(fact for fact in prover.granted if fact.statement.op == "defined"))
 
 
 def _never_exists(prover: Prover, term: Term) -> bool:

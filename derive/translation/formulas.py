@@ -6,6 +6,7 @@ consulted, apart from what a symbol was declared to be.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -100,7 +101,7 @@ class Translator:
         """The variable for a symbol, an array or a function, under a name that no other has."""
         if key not in self.variables:
             real = declared.get("extended_real", not declared.get("complex"))
-            if not real or declared.get("commutative") is False:
+            if not real or False in (declared.get("real"), declared.get("commutative")):
                 raise Refused(
                     f"{source} is not declared real, and the checker works with real values"
                 )
@@ -126,10 +127,15 @@ class Translator:
             raise Refused(f"{base} is used with different numbers of indices")
         return term
 
-    def bound(self, symbol: sp.Basic) -> Term:
-        """The variable that a binder names."""
+    def bound(self, symbol: sp.Basic, body: Term) -> Term:
+        """The variable that a binder names in this body.
+
+        One that is only presumed random may be a parameter of the laws, which no setting lists.
+        """
         if not isinstance(symbol, VARIABLES):
             raise Refused(f"{symbol} is no variable, so it cannot vary")
+        if self(symbol).random and "mean" in body.ops:
+            raise Refused("a random variable inside an expectation is also a bound variable")
         return self(symbol)
 
     def bind(self, symbols: Sequence[sp.Basic], body: Term, sorts: Iterable[Sort] = ()) -> Term:
@@ -137,7 +143,7 @@ class Translator:
 
         What was declared of a symbol is not kept.
         """
-        variables = [self.bound(symbol) for symbol in symbols]
+        variables = [self.bound(symbol, body) for symbol in symbols]
         if len(set(variables)) < len(variables):
             raise Refused(f"a variable is listed twice in {tuple(symbols)}")
         real = [x.sort._replace(whole=False) for x in variables]
@@ -228,10 +234,22 @@ def _itself(translate: Translator, expr: sp.Basic) -> Term:
     return translate.number(expr.args[0])
 
 
+@translates(sp.KroneckerDelta)
+def _delta(translate: Translator, expr: sp.KroneckerDelta) -> Term:
+    """One that has a range, as an entry of an identity matrix does, is 0 outside it."""
+    i, j = map(translate.number, expr.args[:2])
+    if not expr.args[2:]:
+        return call("delta", i, j)
+    low, high = map(translate.number, expr.args[2])
+    return node("if", (i >= low) & (i <= high), call("delta", i, j), 0)
+
+
 @translates(sp.Function, sp.Max, sp.Min)
 def _call(translate: Translator, expr: sp.Function) -> Term:
     kind = type(expr)
-    args = [translate.number(arg) for arg in expr.args[: 2 if kind is sp.KroneckerDelta else None]]
+    if inspect.getattr_static(kind, "free_symbols") is not sp.Basic.free_symbols:
+        return _unknown(translate, expr)  # It binds a variable, as an integral transform does.
+    args = [translate.number(arg) for arg in expr.args]
     if kind is sp.log and args[1:]:
         return log(args[0]) / log(args[1])
     if kind in NAMES and not (kind is sp.LambertW and args[1:]):
@@ -324,9 +342,7 @@ def partial_derivative(translate: Translator, term: Term, wrt: sp.Basic, order: 
 def _subs(translate: Translator, expr: sp.Subs) -> Term:
     term, values = translate(expr.expr), {}
     for symbol, value in zip(expr.variables, expr.point, strict=True):
-        x = translate.bound(symbol)
-        if x.random and "mean" in term.ops:
-            raise Refused("a random variable inside an expectation is also a bound variable")
+        x = translate.bound(symbol, term)
         values[x] = value_of(translate, value, x.sort)
     return substitute(term, values)
 

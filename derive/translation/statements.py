@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,7 +13,8 @@ from sympy.logic.boolalg import BooleanAtom
 
 from derive.core.algebra.bits import ANY, NEG, NONNEG, NONPOS, NONZERO, POS, ZERO
 from derive.core.budget import Refused
-from derive.core.domain import Condition, comparisons, conditions
+from derive.core.claims import definedness
+from derive.core.domain import Condition
 from derive.core.notation import all_of, any_of, defined, equal, implies, opposite
 from derive.core.sorts import CONNECTIVES, INTEGER
 from derive.core.terms import FALSE, ONE, TRUE, Term, abstract, as_term, function, node, opened
@@ -68,7 +69,7 @@ def compared(translate: Translator, lhs: sp.Basic, relation: str, rhs: sp.Basic)
         otherwise = FALSE
         for value, condition in reversed(rhs.args):
             test, then = exactly(translate, condition), compared(translate, lhs, relation, value)
-            otherwise = all_of([implies(test, then), implies(opposite(test), otherwise)])
+            otherwise = _choice(_cases, test, then, otherwise)
         return otherwise
     a, b = translate(lhs), translate(rhs)
     if b.op == "infinity":
@@ -85,6 +86,10 @@ def compared(translate: Translator, lhs: sp.Basic, relation: str, rhs: sp.Basic)
     return node(relation, a, b)
 
 
+def _cases(test: Term, then: Term, otherwise: Term) -> Term:
+    return all_of([implies(test, then), implies(opposite(test), otherwise)])
+
+
 def _may_be_infinite(side: sp.Basic) -> bool:
     if isinstance(side, sp.Piecewise):
         return any(_may_be_infinite(value) for value, _ in side.args)
@@ -97,8 +102,9 @@ def _against_infinity(a: Term, relation: str, sign: int) -> Term:
     if a.op == "infinity":
         return TRUE if sp.Rel(a.data * sign, 1, relation) else FALSE
     infinite = node("infinite", a, data=sign)
-    meanings = {"==": infinite, ">=": infinite, ">": FALSE, "<=": defined(a) | infinite}
-    return meanings.get(relation, defined(a))
+    if relation in ("<=", "!="):
+        return defined(a) | (infinite if relation == "<=" else node("infinite", a, data=-sign))
+    return {"<": defined(a), ">": FALSE}.get(relation, infinite)
 
 
 @translates(Relational)
@@ -174,7 +180,7 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
         term = node("undefined")
         for value, (_, condition) in zip(branches[::-1], expr.args[::-1], strict=True):
             test = exactly(translate, condition)
-            term = value if test is TRUE else _choice(test, value, term)
+            term = value if test is TRUE else _choice(partial(node, "if"), test, value, term)
         return term
 
     if shapes <= {(), (ONE, ONE)}:
@@ -187,16 +193,16 @@ def _piecewise(translate: Translator, expr: sp.Piecewise) -> Term:
     return node("table", entries, *shapes.pop())
 
 
-def _choice(test: Term, then: Term, otherwise: Term) -> Term:
+def _choice(choose: Callable[..., Term], test: Term, then: Term, otherwise: Term) -> Term:
     """The parts of a test that always have values are asked first, since they may settle it."""
     parts = test.args if test.op in ("and", "or") else ()
-    doubtful = [part for part in parts if any(map(conditions, comparisons(part)))]
+    doubtful = [part for part in parts if definedness(part)]
     if len(doubtful) in (0, len(parts)):
-        return node("if", test, then, otherwise)
+        return choose(test, then, otherwise)
     join = all_of if test.op == "and" else any_of
-    later = _choice(join(doubtful), then, otherwise)
+    later = _choice(choose, join(doubtful), then, otherwise)
     branches = (later, otherwise) if test.op == "and" else (then, later)
-    return node("if", join(part for part in parts if part not in doubtful), *branches)
+    return choose(join(part for part in parts if part not in doubtful), *branches)
 
 
 @translates(ForAll)
@@ -221,7 +227,10 @@ def _for_all(translate: Translator, fact: ForAll) -> Term:
 
 
 def where_defined(body: Term, variables: Sequence[Term]) -> list[Condition]:
-    """What the terms of a statement ask of these variables. That a mean exists is not among it."""
+    """What the terms of a statement ask of these variables.
+
+    That a mean exists is not among it, nor that a term is finite if the statement says so.
+    """
     if body.op == "implies":
         needed = where_defined(body.args[1], variables)
         return [c.changed(partial(implies, body.args[0])) for c in needed]
@@ -229,9 +238,18 @@ def where_defined(body: Term, variables: Sequence[Term]) -> list[Condition]:
         inner, general = opened(body.args[0], *variables)
         needed = where_defined(general, variables)
         return [c.changed(lambda need: node("forall", abstract(inner, need))) for c in needed]
-    if body.op in CONNECTIVES:
+    if body.op in CONNECTIVES and not body.ops.isdisjoint(("implies", "forall")):
         return [c for part in body.args for c in where_defined(part, variables)]
-    return [c for c in conditions(body) if not c.opaque and not c.fact.free.isdisjoint(variables)]
+    own = (c for c in definedness(body) if not c.fact.free.isdisjoint(variables))
+    stated = body.args if body.op == "and" else ()
+    return [c for c in own if c.fact not in stated and not _is_of_a_mean(c.fact)]
+
+
+def _is_of_a_mean(fact: Term) -> bool:
+    """Whether it says that a mean exists: in some case, or at each index of a sum."""
+    if fact.op in ("implies", "forall", "function"):
+        return _is_of_a_mean(fact.args[-1])
+    return fact.op == "defined" and fact.args[0].op == "mean"
 
 
 def declaration(translate: Translator, symbol: sp.Basic) -> Term:

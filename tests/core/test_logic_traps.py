@@ -9,8 +9,8 @@ from derive.core.algebra.workspace import Workspace
 from derive.core.budget import WORK, Budget, Refused
 from derive.core.notation import HALF, call, sin
 from derive.core.proof import working_in
-from derive.core.sorts import INTEGER, REAL
-from derive.core.terms import FALSE, ONE, Term, function, node
+from derive.core.sorts import INTEGER, REAL, Declared, matrix_sort
+from derive.core.terms import FALSE, ONE, Term, function, node, variable
 from derive.core.theorems import cite
 from derive.search.proving import attempt
 from derive.terms.claim import state
@@ -26,6 +26,8 @@ IN_RANGE = sp.Contains(x, sp.Interval(0, sp.Piecewise((oo, y > 1), (1, True))))
 FINITE_IF = sp.Piecewise((oo, a > 0), (0, True))
 SQUARES, HALVES = Sum(c[k] ** 2, (k, 1, oo)), Sum(2**-k, (k, 1, oo))
 BOUNDED_SPREAD = w**2 <= Var(X)
+MASS = sp.Integral(sp.Function("p")(t, u), (t, -oo, oo))
+POWER_SERIES, DECAY = Sum(c[k] * u**k, (k, 0, oo)), sp.Integral(sp.exp(-u * t), (t, 0, oo))
 
 # Each is a false claim and a true one, as the arguments of ``check``.
 PAIRS = {
@@ -81,6 +83,54 @@ PAIRS = {
         (y, 0, ">", [Sum(sp.log(y), (k, 0, -oo)) >= 0]),
         (y, 0, ">", [Sum(sp.log(y) / 2**k, (k, 0, oo)) >= 0]),
     ),
+    "finite or infinite, inside a function": (
+        (sp.log(1 + Sum(c[k], (k, 1, oo)) ** 2), oo, "<=", []),
+        (sp.log(1 + HALVES**2), oo, "<=", []),
+    ),
+    "the other infinity": (
+        (Sum(c[k], (k, 1, oo)), -oo, ">", [sp.Ne(Sum(c[k], (k, 1, oo)), oo)]),
+        (Sum(-1 / k, (k, 1, oo)), oo, "!=", []),
+    ),
+    "a hypothesis on a series, wherever that converges": (
+        (POWER_SERIES.subs(u, 2), oo, "<", [ForAll(u, POWER_SERIES >= 0)]),
+        (POWER_SERIES.subs(u, 2), 0, ">=", [ForAll(u, POWER_SERIES >= 0)]),
+    ),
+    "a hypothesis on an integral, wherever that converges": (
+        (a, 0, ">", [ForAll(u, DECAY > 0)]),
+        (DECAY.subs(u, a), oo, "<", [ForAll(u, oo > DECAY, u > 0), a > 0]),
+    ),
+    "a hypothesis that says that its integral converges": (
+        (MASS, oo, "<", [ForAll(u, Eq(MASS, 1))]),
+        (D(MASS, u), 0, "==", [ForAll(u, Eq(MASS, 1) & (oo > MASS))]),
+    ),
+    "a function that binds a variable": (
+        (sp.LaplaceTransform(t, t, u), sp.LaplaceTransform(t**2, t, u), "==", [Eq(t, 1)]),
+        (sp.besselj(t, u), sp.besselj(t**2, u), "==", [Eq(t, 1)]),
+    ),
+    "a delta with a range": (
+        (sp.KroneckerDelta(k, n, (1, 3)), 1, "==", [Eq(k, n)]),
+        (sp.KroneckerDelta(k, n, (1, 3)), 1, "==", [Eq(k, n), n <= 3]),
+    ),
+    "a parameter that is presumed random": (
+        (D(E(X), mu), 0, "==", [Eq(E(X - mu), 0)]),
+        (D(E(X), t), 0, "==", [Eq(E(X - mu), 0)]),
+    ),
+    "a symbol that is not real": (
+        (sp.Symbol("z", real=False) ** 2, 0, ">=", []),
+        (sp.Symbol("z") ** 2, 0, ">=", []),
+    ),
+    "a test that is settled early, beside an infinity": (
+        (abs(a), sp.Piecewise((oo, (a > 0) & (sp.log(a) > 1)), (a, True)), "<=", []),
+        (a, sp.Piecewise((oo, (a > 0) & (sp.log(a) > 1)), (abs(a), True)), "<=", []),
+    ),
+    "a constraint that holds in one case": (
+        (w**3, Convex(w), "is", [sp.Implies(a > 0, w >= sp.log(a) ** 2)]),
+        (w**3, Convex(w), "is", [w >= sp.log(a) ** 2]),
+    ),
+    "a constraint with an alternative": (
+        (0, ArgMin(w, w, (a <= 0) | (w * sp.exp(sp.log(a) ** 2) >= 0)), "in", []),
+        (0, ArgMin(w, w, (a <= 0) | (w * sp.exp(sp.log(a) ** 2) >= 0)), "in", [a > 0]),
+    ),
 }
 
 
@@ -127,6 +177,21 @@ def test_a_bound_variable_has_the_sort_that_its_binder_gives():
     assert Term("function", (index,), (INTEGER,)).sort.result == INTEGER
     with pytest.raises(Refused, match="sort"):
         Term("function", (index,), (REAL,))
+
+
+def test_a_size_cannot_be_bound_behind_a_bound_matrix():
+    size, other = variable("n", INTEGER), variable("m", INTEGER)
+    matrix = variable("A", matrix_sort(size, size))
+    fact = node("trace", matrix**0) >= size + other
+    every = logic.generalise((matrix,), logic.discharge(fact, logic.assume(fact)))
+    assert logic.generalise((other,), every).statement.free == {size}
+    with pytest.raises(Refused, match="size of a matrix"):
+        logic.generalise((size,), every)
+
+
+def test_a_variable_has_some_sign():
+    with pytest.raises(Refused, match="no real value"):
+        Term("variable", (), Declared("z", REAL, signs=0))
 
 
 def test_only_a_call_of_floor_is_whole():
