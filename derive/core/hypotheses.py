@@ -191,7 +191,8 @@ class _Reading(NamedTuple):
         for variables, literals in self.clauses(first, truth, reader, checked):
             scope = reader.scope
             for form, signs in literals if guarding and rest else ():
-                scope = scope.given(form, ANY - signs)
+                # A literal also fails where it has no value.
+                scope = scope.given(form, ANY - signs) if scope.defined(form) else scope
             for more, others in self._either(rest, Reader(scope, reader.values), checked):
                 yield (*variables, *more), (*literals, *others)
 

@@ -7,14 +7,15 @@ from functools import reduce
 from itertools import combinations_with_replacement
 from typing import Any
 
-from derive.core.algebra.bits import NONZERO, ZERO
+from derive.core.algebra.bits import ANY, NEG, NONZERO, POS, ZERO
+from derive.core.algebra.calls import Call
 from derive.core.algebra.change import substitute
 from derive.core.algebra.factors import MatrixVariable
 from derive.core.algebra.forms import Atom, Form
 from derive.core.algebra.kinks import STATES, Absolute, Kink
 from derive.core.algebra.leaves import Entry
 from derive.core.algebra.powers import Power
-from derive.core.algebra.reading import Reader
+from derive.core.algebra.reading import SIGNS, Reader
 from derive.core.algebra.scope import Scope
 from derive.core.algebra.sums import Binder
 from derive.core.domain import MAX_ORDER, comparisons, conditions
@@ -23,6 +24,7 @@ from derive.core.goals.conditions import CONTINUOUS, evaluated, every_atom
 from derive.core.goals.steps import supposing
 from derive.core.hypotheses import known_from, literal_of
 from derive.core.notation import opposite
+from derive.core.sorts import INTEGER, REAL, Sort
 from derive.core.terms import Term, abstract, node, unused
 
 
@@ -41,15 +43,17 @@ def _plainly_true(fact: Term, *guards: Term) -> bool:
 
 
 def branches_agree(
-    joined: Term, scope: Scope, indices: Iterator[Form], ask: Callable[[Goal], bool]
+    joined: Term, scope: Scope, new: Callable[[Sort], Iterator], ask: Callable[[Goal], bool]
 ) -> bool:
     """Whether all the branches that meet at a point agree there, derivatives included.
 
-    Then the formula has those derivatives, and each can be taken branch by branch.
+    Then the formula has those derivatives, and each can be taken branch by branch. ``new`` gives
+    variables that nothing mentions.
     """
     if joined.data > MAX_ORDER:
         return False
-    moving, variables, body, back = Reader(scope, {}).varying(joined)
+    reader, indices = Reader(scope, {}), new(INTEGER)
+    moving, variables, body, back = reader.varying(joined)
     orders: list[tuple] = [()]
     for count in range(1, joined.data + 1):
         for chosen in combinations_with_replacement(variables, count):
@@ -58,11 +62,12 @@ def branches_agree(
                 tuple(moving.direction(x, *at) for x, at in zip(chosen, places, strict=True))
             )
 
-    def slopes(piece: Form) -> list[Form]:
-        return [reduce(lambda form, along: along(form), order, piece) for order in orders]
+    def slopes(piece: Form, top: int) -> list[Form]:
+        wanted = (order for order in orders if len(order) <= top)
+        return [reduce(lambda form, along: along(form), order, piece) for order in wanted]
 
-    def at_point(part: Any, at: Scope) -> Any:
-        return at.reduce(substitute(part, back, scope))
+    def at_point(part: Any, at: Scope, point: dict[Atom, Any] = back) -> Any:
+        return at.reduce(substitute(part, point, scope))
 
     def has_value(part: Any, at: Scope) -> bool:
         """Atom by atom, since a factor of 0 at the point would hide a pole of another."""
@@ -95,10 +100,13 @@ def branches_agree(
             return at.shows(at.reduce(form), signs)
         return is_continuous(form, at) and at.shows(at_point(form, at), signs & NONZERO)
 
+    def holds_everywhere(fact: Term) -> bool:
+        anywhere = unused((x.sort for x in variables), joined, *variables)
+        return _plainly_true(abstract(variables, fact)(*anywhere))
+
     def holds_nearby(guard: Term, fact: Term) -> bool:
         """Wherever the guard does; or else around each point at which the guard may turn."""
-        anywhere = unused((x.sort for x in variables), joined, *variables)
-        if _plainly_true(abstract(variables, node("implies", guard, fact))(*anywhere)):
+        if holds_everywhere(node("implies", guard, fact)):
             return True
         gaps = [literal_of(comparison, moving, scope)[0] for comparison in comparisons(guard)]
         gaps = [gap for gap in gaps if moved(gap)]
@@ -120,7 +128,26 @@ def branches_agree(
                     return False
         return all(map(stays_faithful, term.args))
 
-    def agree(pieces: list[Form], at: Scope) -> bool:
+    def never_jumps(fact: Term) -> bool:
+        """A condition that holds at the point holds next to it only if its terms do not jump."""
+        need = fact
+        while need.op == "implies":
+            need = need.args[1]
+        if need.op not in (*SIGNS, "invertible", "joined") or need.free.isdisjoint(variables):
+            return True
+        if need.op == "joined":
+            parts = [moving(coordinate) for coordinate in need.args[1:]]
+        else:
+            parts = [literal_of(need, moving, scope)[0]]
+        if not any(isinstance(a, Kink) and not isinstance(a, Absolute) for a in moved(*parts)):
+            return True
+        return holds_everywhere(fact) or all(
+            isinstance(part, Form) and agree([part], scope, 0) for part in parts
+        )
+
+    def agree(pieces: list[Form], at: Scope, top: int, point: dict[Atom, Any] = back) -> bool:
+        """Up to the order ``top``. Another point stands for those near one where they agree."""
+        here = point is back
         kinks = [atom for atom in moved(*pieces) if isinstance(atom, Kink)]
         # One that is under a binder, or in a branch, cannot be taken by cases here.
         valued = evaluated(pieces, scope)
@@ -130,30 +157,50 @@ def branches_agree(
                 return False
             if len(pieces) == 1:
                 return True
-            jets = [slopes(piece) for piece in pieces]
-            if not all(is_continuous(slope, at) for jet in jets for slope in jet):
+            jets = [slopes(piece, top) for piece in pieces]
+            if here and not all(is_continuous(slope, at) for jet in jets for slope in jet):
                 return False
-            first, *others = ([at_point(slope, at) for slope in jet] for jet in jets)
+            first, *others = ([at_point(slope, at, point) for slope in jet] for jet in jets)
             gaps = (a - b for other in others for a, b in zip(first, other, strict=True))
             return all(ask(Goal(gap, ZERO, at)) for gap in gaps)
         u = kink.args[0]
-        if not is_continuous(u, at):
+        if here and not is_continuous(u, at):
             return False
+        kept = ANY if here else scope.sign(at_point(u, scope))
         same = [atom for atom in kinks if atom.args[0] == u]
         for place, state in enumerate(STATES):
-            for there in supposing(at, substitute(u, back, scope), state):
+            if kept in (POS, NEG) and state != kept:
+                continue
+            for there in supposing(at, substitute(u, point, scope), state):
                 near = range(3) if state == ZERO else [place]
                 choices = ({atom: atom.branches()[k] for atom in same} for k in near)
                 branches = (
                     substitute(piece, choice, scope) for choice in choices for piece in pieces
                 )
-                if not agree(list(dict.fromkeys(branches)), there):
+                if not agree(list(dict.fromkeys(branches)), there, top, point):
                     return False
         return True
 
+    def is_smooth(form: Form) -> bool:
+        """A higher derivative also needs the lower ones nearby, all along the kinks."""
+        if not agree([form], scope, joined.data):
+            return False
+        # The kinks of a formula in one number are isolated, unless it has an undefined function.
+        isolated = [x.sort for x in variables] == [REAL] and not any(
+            isinstance(atom, Call) for atom in moved(form)
+        )
+        untied = variables == joined.args[1:] and all(map(reader.is_free, variables))
+        if joined.data < 2 or isolated or untied:
+            return True
+        supply = {x.sort: new(x.sort) for x in variables}
+        nearby = {atom: next(supply[x.sort]) for atom, x in zip(back, variables, strict=True)}
+        return agree([form], scope, joined.data - 1, nearby)
+
     if body.sort.shape or not stays_faithful(body):
+        return False
+    if not all(never_jumps(fact) for c in conditions(body) for fact in (c.fact, *c.usual)):
         return False
     # The kinks of a long sum are seldom tied, and their cases would multiply.
     terms = body.args if body.op == "add" and len(body.args) > 2 else ()
-    apart = bool(terms) and all(agree([moving(term)], scope) for term in terms)
-    return apart or agree([moving(body)], scope)
+    apart = bool(terms) and all(is_smooth(moving(term)) for term in terms)
+    return apart or is_smooth(moving(body))

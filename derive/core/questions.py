@@ -92,7 +92,7 @@ class Question:
         if op == "==":
             return self.equal(*args)
         if op == "joined":
-            return branches_agree(fact, self.scope, self.new(INTEGER), self.ask)
+            return branches_agree(fact, self.scope, self.new, self.ask)
         if op not in (*SIGNS, "symmetric", "invertible", "definite", "semidefinite"):
             return False
         if holds_by_parts(fact, self.scope):

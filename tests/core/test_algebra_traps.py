@@ -58,6 +58,7 @@ def slope_of_multiple(factor):
 
 JUMPING = a[floor(-(a[0] ** 2))]
 UNIT_SLOPE = Derivative(y * sign(y) ** 2, y)
+AT_ZERO = sp.KroneckerDelta(x, 0)
 ZEROS = Sum(sp.KroneckerDelta(sin(x * a[i]), 0), (i, 1, n))
 FALSE = {
     "a power of 0 in a branch": (
@@ -145,6 +146,32 @@ NEIGHBOURS = {
         slope_off_zero(x**2 * (sp.log(2 * x) - sp.log(x))),
         Derivative(where(x < 0, x * sp.log(1 + x)), x),
     ),
+    "an argument that jumps out of the domain": (
+        Derivative(x**2 * sp.log(sign(x) + HALF), x),
+        Derivative(x**2 * sp.log(sign(x) + 2), x),
+    ),
+    "a branch out of the domain": (
+        Derivative(x**2 * sp.log(where(x < 0, -1, 2)), x),
+        Derivative(x**2 * sp.log(where(x < 0, 1 + x, 1)), x),
+    ),
+    "a point that jumps to a kink": (
+        Derivative(x * (sp.Subs(UNIT_SLOPE, y, AT_ZERO) - AT_ZERO), x),
+        Derivative(x**2 * sp.Subs(Derivative(y**3, y), y, AT_ZERO), x),
+    ),
+    "a point that jumps between kinks": (
+        Derivative(
+            x * sp.Subs(Derivative((y - 1) ** 3 * y * sign(y**2 - y) ** 2, y), y, AT_ZERO), x
+        ),
+        Derivative(x * sp.Subs(Derivative(abs(y) ** 3, y), y, x), x),
+    ),
+    "a mixed derivative along a kink": (
+        Derivative(x**3 * abs(y), y, x),
+        Derivative(x * y * abs(y) ** 3, y, x),
+    ),
+    "an inner derivative along a kink": (
+        Derivative(x * sign(Derivative(x**3 * y * sign(y) ** 2, y)) ** 2, x),
+        Derivative(x * Derivative(x * abs(y) ** 3, y), x),
+    ),
 }
 
 
@@ -168,12 +195,23 @@ def test_a_branch_next_to_the_point_must_meet_its_conditions(name):
     wrong, right = (derive.check(d, 0, given=[Eq(x, 0), Eq(y, 0)]) for d in NEIGHBOURS[name])
     assert wrong.status != "proved"
     assert right.status == "proved" and not right.conditions
+    derive.replay(right.proof)
 
 
 @pytest.fixture
 def workspace():
     with working_in(Workspace(Budget())):
         yield
+
+
+def test_a_guard_with_no_value_does_not_simplify_what_it_guards(workspace):
+    u, v, w, size = map(terms.variable, "uvws")
+    guard = terms.node("if", w > 0, notation.log(v - notation.sqrt(u)), 1) > 0
+    fact = terms.node("implies", guard, notation.equal(size, notation.call("abs", v)))
+    scope = known_from([fact]).scope
+    gap = scope.read(size - notation.call("abs", v))
+    unchosen = [c for c in scope.clauses if (scope.read(w), POS) in c.literals]
+    assert unchosen and all(c.literals[-1] == (gap, ZERO) for c in unchosen)
 
 
 def test_a_choice_cannot_come_from_another_claim(workspace):

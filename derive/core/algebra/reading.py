@@ -162,7 +162,7 @@ class Reader:
         """For a derivative: a reader in which its variables are free, those, its body, and the
         way back to the point."""
         variables, body, point = varied(term)
-        if term.op != "joined" and variables == point and all(map(self._is_free, variables)):
+        if term.op != "joined" and variables == point and all(map(self.is_free, variables)):
             return self, variables, body, {}
         values: dict[Term, Any] = {}
         back: dict[Atom, Any] = {}
@@ -178,7 +178,7 @@ class Reader:
             back[new] = now
         return self.under(self.scope, values), variables, body, back
 
-    def _is_free(self, x: Term) -> bool:
+    def is_free(self, x: Term) -> bool:
         """Whether nothing ties the variable to its value: no fact, binder or declaration."""
         bound = self.bound()
         if x in bound or x.sort.whole or x.data.signs not in (POS, ANY):
