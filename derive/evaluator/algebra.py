@@ -129,7 +129,12 @@ def _function(node: sp.Expr, scope: Scope) -> Scalar:
 
 @rule(sp.KroneckerDelta)
 def _delta(node: sp.KroneckerDelta, scope: Scope) -> Scalar:
-    return TABLE[sp.KroneckerDelta](*map(scope.scalar, node.args[:2]))
+    i, j = map(scope.scalar, node.args[:2])
+    value = TABLE[sp.KroneckerDelta](i, j)
+    if node.args[2:] and not is_zero(value):  # It is 0 outside its range.
+        low, high = map(scope.scalar, node.args[2])
+        return ZERO if sign(i - low) < 0 or sign(high - i) < 0 else value
+    return value
 
 
 def plus(a: Value, b: Value) -> Value:

@@ -187,3 +187,10 @@ def test_a_hypothesis_on_all_indices_covers_the_unlisted_entries():
     assert evaluate(ForAll(i, w[i] > 0, (i >= 1) & (i <= 2)), {w: Array(listed, fmpq(0))}) is True
     with pytest.raises(Undecided):
         evaluate(ForAll(i, w[i] > 0), {w: Array(listed, fmpq(0))})
+
+
+def test_a_delta_is_zero_outside_its_range():
+    row, column = sp.symbols("row column", integer=True)
+    delta = sp.KroneckerDelta(row, column, (1, 3))
+    values = [evaluate(delta, {row: place, column: place}) for place in range(5)]
+    assert values == [0, 1, 1, 1, 0]
