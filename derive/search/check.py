@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import OUT_OF_WORK, WORK, GaveUp
@@ -39,6 +40,7 @@ from derive.tactics.prover import DEPTH
 from derive.terms.binding import length
 from derive.terms.calculus import LittleO
 from derive.terms.claim import MAX_NODES, Claim, TooLarge, as_stated, has_analytic, state
+from derive.terms.logic import negation
 from derive.terms.optimum import Convex, Optimum
 from derive.terms.probability import Distributed
 from derive.terms.stats import adopt
@@ -198,8 +200,9 @@ def _accept(claim: Claim, found: Found, work: int, assuming: bool) -> Verdict:
         reason = "the proof needs more than that both sides are defined"
         return Verdict(Status.UNKNOWN, reason, hint=hint if possible else None)
     narrowed = found.narrowed and not found.further
-    if narrowed and (search := _search(claim, _NARROWED_EFFORT)).status is Status.REFUTED:
-        return search
+    for wider in _left_out(claim, found.narrowed) if narrowed else ():
+        if (search := _search(wider, _NARROWED_EFFORT)).status is Status.REFUTED:
+            return search
     if (claim.given or needs) and not has_point(claim, needs):
         if (impossible := without_points(claim, needs, work)) is not None:
             # The prover's word that it is defined nowhere stands only if no point can be evaluated.
@@ -221,6 +224,16 @@ def _accept(claim: Claim, found: Found, work: int, assuming: bool) -> Verdict:
         oracles=found.oracles,
         proof=found.proof,
     )
+
+
+def _left_out(claim: Claim, conditions: Sequence[Boolean]) -> Iterator[Claim]:
+    """The claim, and then the claim at just those points that some comparisons leave out."""
+    yield claim
+    plain = [f for f in conditions if isinstance(f, Relational) and not f.lhs.is_Matrix]
+    if plain and is_comparison(claim) and not has_analytic(claim.lhs, claim.rhs):
+        outside = sp.Or(*map(negation, plain))
+        if not about_chance(claim.lhs, claim.rhs, *claim.given) and outside is not sp.false:
+            yield replace(claim, given=(*claim.given, outside))
 
 
 def _search(claim: Claim, effort: float, work: int = WORK) -> Verdict:

@@ -30,13 +30,13 @@ class Found(NamedTuple):
     Attributes:
         conditions: Its conditions of definedness.
         further: Any other hypotheses that it needs.
-        narrowed: Whether the conditions may leave out points at which both sides have values.
+        narrowed: Those conditions that may leave out points at which both sides have values.
     """
 
     proof: Proof
     conditions: tuple[Boolean, ...]
     further: tuple[Boolean, ...]
-    narrowed: bool
+    narrowed: tuple[Boolean, ...]
     rules: tuple[str, ...]
     theorems: tuple[str, ...]
     oracles: tuple[str, ...]
@@ -69,17 +69,17 @@ def _described(proof: Proof, context: Context, lemmas: Sequence[Proof]) -> Found
     # A step's conditions of definedness are the chain's too.
     inherited = {fact for lemma in lemmas for fact in lemma.statement.conditions}
     defining = (*statement.conditions, *(fact for fact in statement.further if fact in inherited))
-    further = (fact for fact in statement.further if fact not in inherited)
+    further = [fact for fact in statement.further if fact not in inherited]
     shown = [fact for fact in defining if not goes_without_saying(fact, write)]
     exact = (
         {c.fact for c in definedness(statement.claim) if c.exact and not c.opaque} if shown else ()
     )
     context.budget.left += _WORDING_WORK
-    conditions, hypotheses = (
-        tuple(dict.fromkeys(write(worded(context.prover, fact)) for fact in facts))
-        for facts in (shown, further)
+    words = {fact: write(worded(context.prover, fact)) for fact in (*shown, *further)}
+    strict = (fact for fact in shown if fact not in exact and fact not in inherited)
+    conditions, hypotheses, narrowed = (
+        tuple(dict.fromkeys(words[fact] for fact in facts)) for facts in (shown, further, strict)
     )
-    narrowed = any(fact not in exact and fact not in inherited for fact in shown)
     return Found(proof, conditions, hypotheses, narrowed, *_names(proof))
 
 

@@ -141,3 +141,9 @@ def test_a_part_of_a_test_settles_it_where_another_has_no_value():
     assert check(merged, 1, given=[a < 0])
     guarded = sp.Piecewise((1, (a > 0) & (sp.log(a) > 1)), (sp.sign(a), True))
     assert check(guarded, 1).status == "refuted"
+
+
+def test_the_points_that_a_usual_condition_leaves_out_are_searched():
+    a = sp.Symbol("a", real=True)
+    assert check(sp.gamma(a + 1), 0, ">", given=[a > -2]).status == "refuted"
+    assert check(sp.gamma(a + 1), a * sp.gamma(a), given=[a > -2])
