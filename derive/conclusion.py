@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from derive.core.budget import WORK
@@ -200,13 +201,27 @@ def _inherited(claim: Claim, route: Sequence[Verdict]) -> Verdict:
     return Verdict(status, "it rests on a step that is not proved", claim, conditions)
 
 
+def _linked_to(facts: Sequence[Boolean], conditions: Sequence[Boolean]) -> tuple[Boolean, ...]:
+    """The facts that can clash with the conditions, through a chain of shared variables."""
+
+    def names(fact: Boolean) -> set[Any]:
+        return {*free_variables(fact), *(call.func for call in fact.atoms(AppliedUndef))}
+
+    reached, size = set().union(*map(names, conditions)), -1
+    while size < len(reached):
+        size = len(reached)
+        reached = reached.union(*(own for own in map(names, facts) if own & reached))
+    return tuple(fact for fact in facts if names(fact) & reached or fact in conditions)
+
+
 def _unsatisfied(claim: Claim, goal: Goal, conditions: tuple[Boolean, ...]) -> Verdict | None:
     """Why a proof does not count, unless some point meets its hypotheses and conditions together.
 
     To the prover most of these conditions were hypotheses, for which it does not demand a point.
     """
     further = tuple(fact for fact in conditions if fact not in claim.given)
-    if has_point(claim, (*goal.example, *further)):
+    linked = _linked_to(claim.given, conditions)
+    if has_point(replace(claim, given=linked), (*goal.example, *further)):
         return None
     if not goal.provided:
         if (impossible := without_points(claim, further, WORK)) is not None:

@@ -49,7 +49,7 @@ from derive.verdict import Status, Verdict
 # Most claims are settled by a first, short look for a proof and for a counterexample.
 _FIRST_DEPTH, _FIRST_WORK, _FIRST_EFFORT = 1, WORK // 8, 0.1
 _NARROWED_EFFORT = 0.3
-_CONCLUSION_WORK = 4 * WORK
+_LONG_WORK, _MANY_STEPS = 4 * WORK, 20
 _MATRIX_ORDER = (
     "an order between matrices could be entrywise or by definiteness: "
     "compare entries, or quadratic forms"
@@ -136,8 +136,11 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
     proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
     worthwhile = proofs or not is_comparison(claim)
     found, obstacle = attempt(claim, DEPTH, WORK, proofs) if worthwhile else (None, "")
-    if obstacle == OUT_OF_WORK:  # It may have to do the work of several steps.
-        found, _ = attempt(claim, DEPTH, _CONCLUSION_WORK, proofs)
+    long = len(proofs) > _MANY_STEPS
+    if found is None and (
+        long or obstacle == OUT_OF_WORK
+    ):  # It may have to do the work of several steps.
+        found, _ = attempt(claim, DEPTH, _LONG_WORK, proofs)
     if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
         return replace(verdict, claim=claim)
     return hinted(decide(claim, assuming=assuming))
@@ -169,6 +172,8 @@ def _decide(claim: Claim, effort: float, assuming: bool) -> Verdict:
         if (found := _search(claim, min(effort, _FIRST_EFFORT))).status is Status.REFUTED:
             return found
         proof, obstacle = attempt(claim, DEPTH, work)
+    if assuming and obstacle == OUT_OF_WORK and isinstance(claim.rhs, Optimum):
+        proof, obstacle = attempt(claim, DEPTH, _LONG_WORK)  # A method's answer is likely right.
     if proof is not None:
         accepted = _accept(claim, proof, work, assuming)
         if accepted.status is not Status.UNKNOWN:

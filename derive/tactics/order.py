@@ -10,8 +10,8 @@ from derive.tactics.chance import characteristic, existence, inequalities, laws,
 from derive.tactics.limits import approximation, derivatives, nearby
 from derive.tactics.limits import values as limits
 from derive.tactics.optima.minima import about_optima
-from derive.tactics.optima.statistics import for_any_statistics
 from derive.tactics.prover import Tactic
+from derive.tactics.statistics import for_any_statistics
 
 # By the operation of a term, where ``infinity`` stands for a sum or a product without end. Each
 # gives ``term == value`` or ``same`` of the two, with no closed form left to put into the value, or
@@ -46,7 +46,7 @@ TACTICS: dict[str, Sequence[Tactic]] = {
     "negligible": [approximation.approximates],
     "not": [approximation.has_remainder],
     "infinite": [totals.diverging],
-    "integral": [totals.diverging, totals.converging, totals.by_linearity],
+    "integral": [totals.diverging, totals.converging, totals.by_linearity, for_any_statistics],
     "infinity": [totals.diverging, totals.converging, totals.by_linearity],
     "mean": [
         existence.by_existence,

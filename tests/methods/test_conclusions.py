@@ -153,3 +153,11 @@ def test_a_posterior_whose_evidence_always_diverges_is_not_proved():
     law = derive.posterior(1 / (1 + exp(-t * x)), x, t, 1, given=[x > 0])
     assert law.status == "unknown"
     assert "finite" in law.conclusion.reason
+
+
+def test_the_shares_of_several_named_categories_are_concluded():
+    counts, chances = sp.symbols("count:4"), sp.symbols("chance:4")
+    density = sp.Mul(*map(sp.Pow, chances, counts))
+    estimate = derive.mle(density, counts, chances, given=[sp.Eq(sum(chances), 1)])
+    assert estimate.conclusion.status == "proved"
+    assert sp.cancel(sum(estimate.result.values())) == 1

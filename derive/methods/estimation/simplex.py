@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import sympy as sp
@@ -14,7 +15,7 @@ from derive.derivation import stating
 from derive.methods.estimation.model import Model, Names, listed
 from derive.methods.estimation.peak import Estimate
 from derive.methods.estimation.signs import for_each
-from derive.methods.estimation.statements import Unbeaten, moved
+from derive.methods.estimation.statements import Unbeaten, moved, through
 from derive.render.formula import text
 from derive.terms.binding import free_variables, fresh, over, substitute
 from derive.terms.claim import hypotheses, walk
@@ -135,8 +136,27 @@ def _ended(
         named={result[p]: share for p, share in shares.items()},
         constraints=(*constraints, whole, *filter(model.involves, start.requires)),
         counted=sp.Eq(categories.total(lambda _, count: count), mass),
+        climb=_by_tangents(categories, height, mass),
+        example=_evenly(categories),
     )
     return replace(stating(replace(start, where={}), statement, result), where=start.where)
+
+
+def _evenly(categories: Categories) -> tuple[Boolean, ...]:
+    """One observation of each named category, at equal chances: a search seldom hits a simplex."""
+    share = sp.Rational(1, len(categories.counts))
+    pairs = categories.counts.items() if categories.limit is None else ()
+    return tuple(fact for p, n in pairs for fact in (sp.Eq(p, share), sp.Eq(n, 1)))
+
+
+def _by_tangents(categories: Categories, height: sp.Expr, mass: sp.Expr) -> tuple[Goal, ...]:
+    """Named categories are raised to their tangents one at a time, which keeps each proof short."""
+    if categories.limit is not None:
+        return ()
+    rises = (
+        n * sp.log(n / mass) + p * mass - n - n * sp.log(p) for p, n in categories.counts.items()
+    )
+    return through(*accumulate(rises, initial=height))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,11 +164,12 @@ class _Shares(Unbeaten):
     """The claim is about any counts with the total that the steps give them."""
 
     counted: Boolean
+    example: tuple[Boolean, ...]
 
     def about(self, result: Any) -> Goal:
         goal, known = super().about(result), (self.counted,)
         needs = tuple(replace(need, case=(*need.case, *known)) for need in goal.needs)
-        return replace(goal, known=known, needs=needs)
+        return replace(goal, known=known, needs=needs, example=self.example)
 
 
 def _named(
