@@ -1,4 +1,4 @@
-"""Checking claims that are false, and true ones that the kernel cannot prove."""
+"""Checking claims that are false, and true ones that the prover cannot prove."""
 
 import sympy as sp
 

@@ -136,10 +136,8 @@ def conclude(claim: Claim, lemmas: Sequence[Verdict], assuming: bool) -> Verdict
     proofs = [lemma.proof for lemma in lemmas if lemma.proof is not None]
     worthwhile = proofs or not is_comparison(claim)
     found, obstacle = attempt(claim, DEPTH, WORK, proofs) if worthwhile else (None, "")
-    long = len(proofs) > _MANY_STEPS
-    if found is None and (
-        long or obstacle == OUT_OF_WORK
-    ):  # It may have to do the work of several steps.
+    # It may have to do the work of several steps.
+    if found is None and (obstacle == OUT_OF_WORK or len(proofs) > _MANY_STEPS):
         found, _ = attempt(claim, DEPTH, _LONG_WORK, proofs)
     if found is not None and (verdict := _accept(claim, found, WORK, assuming)):
         return replace(verdict, claim=claim)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 from derive.core import logic
 from derive.core.claims import definedness
@@ -13,6 +12,7 @@ from derive.core.proof import Proof, rechecked
 from derive.core.sorts import DERIVATIVES
 from derive.core.terms import Term, fresh, node
 from derive.core.theorem import Theorem
+from derive.tactics.assumptions import supposing_all
 from derive.tactics.definedness import defining
 from derive.tactics.prover import DEPTH, Prover
 
@@ -26,8 +26,7 @@ def usable(proofs: Sequence[Proof], given: Sequence[Term]) -> list[Theorem]:
         theorem = proof.theorems[0]
         if not theorem.assumptions.isdisjoint({*proof.given} - {*given}):
             own = sorted(theorem.assumptions - {*given}, key=repr)
-            steps = reduce(lambda step, fact: logic.discharge(fact, step), own, theorem)
-            theorem = tautology((steps,), node("implies", all_of(own), theorem.statement))
+            theorem = supposing_all(own, theorem)
         theorems.append(theorem)
     return theorems
 

@@ -71,10 +71,6 @@ class Context:
         """What last stopped a question short of an answer."""
         return self.prover.session.obstacle
 
-    def spend(self, work: int) -> None:
-        """Count work; raises ``GaveUp`` past the budget."""
-        self.budget.spend(work)
-
     def extended(self, *facts: Boolean) -> Context:
         """The context with more hypotheses."""
         longer, new = copy(self), [fact for fact in facts if fact not in self.given]

@@ -17,24 +17,27 @@ from derive.tactics.statistics import for_any_statistics
 # gives ``term == value`` or ``same`` of the two, with no closed form left to put into the value, or
 # else ``None``.
 RESOLVERS: dict[str, Sequence[Tactic]] = {
-    "limit": [totals.closed_form, limits.resolve],
+    "limit": [
+        characteristic.resolve_limit,
+        means.resolve_means_within,
+        totals.closed_form,
+        limits.resolve,
+    ],
     "derivative": [
+        means.resolve_means_within,
         derivatives.of_closed_form,
         derivatives.at_isolated_point,
         totals.differentiated,
     ],
     "gradient": [derivatives.of_closed_form],
     "hessian": [derivatives.of_closed_form],
-    "integral": [totals.closed_form],
-    "infinity": [totals.closed_form],
+    "integral": [means.resolve_means_within, totals.closed_form],
+    "infinity": [means.resolve_means_within, totals.closed_form],
     "sum": [totals.finite_sum],
     "mean": [characteristic.resolve_wave, means.resolve_mean],
     "complex_power": [characteristic.resolve_power],
     "formal_mean": [means.resolve_formal],
 }
-for _binder in ("limit", "derivative", "integral", "infinity"):
-    RESOLVERS[_binder] = [means.resolve_means_within, *RESOLVERS[_binder]]
-RESOLVERS["limit"] = [characteristic.resolve_limit, *RESOLVERS["limit"]]
 # A resolver is tried within any term that has a limit, an integral, a series or a mean, and within
 # those that one of these picks out.
 CLUES: list[Callable[[Term], bool]] = [derivatives.has_isolated_point, totals.counts]

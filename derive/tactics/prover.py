@@ -16,7 +16,7 @@ from derive.core import logic
 from derive.core.algebra.scope import Contradiction, Scope
 from derive.core.algebra.workspace import Workspace
 from derive.core.budget import Budget, GaveUp, OutOfWork, Refused
-from derive.core.domain import Condition, conditions
+from derive.core.domain import Condition, conditions, is_analytic
 from derive.core.goals import Goal, Shown, evident
 from derive.core.hypotheses import Known, known_from
 from derive.core.logic import tautology
@@ -26,6 +26,7 @@ from derive.core.sorts import OVER_OUTCOMES
 from derive.core.terms import FALSE, TRUE, Term, Value, abstract, as_term, fresh, node
 from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import Classical, cite
+from derive.tactics.assumptions import supposing
 from derive.tactics.expression import Expression
 from derive.tactics.rules.order import search
 
@@ -433,16 +434,10 @@ _UNSEEN = frozenset(
 
 def _kind(term: Term) -> str:
     """The operation, or ``infinity`` for a sum or a product without end."""
-    endless = term.op in ("sum", "product") and any(end.op == "infinity" for end in term.args)
-    return "infinity" if endless else term.op
+    return "infinity" if term.op in ("sum", "product") and is_analytic(term) else term.op
 
 
 def _answer(depth: int, goal: Goal) -> Shown | None:
     # A short proof is found long before a deep search would reach it.
     found = (search(goal, reach) for reach in range(min(depth, 1), depth + 1))
     return evident(goal) if depth == GLANCE else next(filter(None, found), None)
-
-
-def supposing(guard: Term, theorem: Theorem) -> Theorem:
-    """That the guard implies the theorem, which no longer assumes it."""
-    return theorem if guard is TRUE else logic.discharge(guard, theorem)

@@ -8,7 +8,8 @@ from derive.core import logic
 from derive.core.logic import tautology
 from derive.core.terms import Term, fresh
 from derive.core.theorem import Theorem
-from derive.tactics.optima.regions import replaced, supposing_all
+from derive.tactics.assumptions import supposing_all
+from derive.tactics.parts import replaced
 from derive.tactics.prover import DEPTH, Prover
 
 

@@ -461,7 +461,7 @@ CLAIMS = [
     claim("floor", sp.floor(x) + sp.floor(y), "<=", sp.floor(x + y)),
 ]
 
-# True, but past the kernel's rules: these are only tested.
+# True, but past the prover's rules: these are only tested.
 BEYOND = {"asin atan", "popoviciu"}
 TRUE = [case for case in CLAIMS if case.name not in BEYOND]
 TESTED = [case for case in CLAIMS if case.name in BEYOND]

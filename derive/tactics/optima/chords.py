@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from derive.core.logic import noted, tautology
 from derive.core.terms import Term
 from derive.core.theorem import Theorem
+from derive.tactics.assumptions import cut
 from derive.tactics.expression import Expression
 from derive.tactics.optima.compositions import by_composition
 from derive.tactics.optima.curvature import by_curvature
 from derive.tactics.optima.forms import by_form
-from derive.tactics.optima.regions import Region, cut, for_every, justified
+from derive.tactics.optima.regions import Region, for_every, justified
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import convex_whole
 from derive.tactics.prover import Prover

@@ -13,9 +13,10 @@ from derive.core.theorem import Theorem
 from derive.core.theorems import cite
 from derive.core.theorems import convexity as table
 from derive.tactics.optima.intervals import Interval
-from derive.tactics.optima.regions import Region, first, flattened, joined, replaced, subterms
+from derive.tactics.optima.regions import Region, first
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import convex_part, interval
+from derive.tactics.parts import flattened, joined, replaced, subterms
 
 
 def by_composition(segment: Segment, term: Term) -> Theorem:

@@ -10,20 +10,12 @@ from derive.core.notation import any_of, defined, derivative, equal, unequal
 from derive.core.terms import FALSE, ONE, TRUE, ZERO, Term, abstract, fresh, function, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import convexity as table
+from derive.tactics.assumptions import cut, supposing_all
 from derive.tactics.optima.compositions import through
-from derive.tactics.optima.regions import (
-    Point,
-    Region,
-    cut,
-    for_every,
-    generally,
-    instance,
-    joined,
-    justified,
-    supposing_all,
-)
+from derive.tactics.optima.regions import Point, Region, for_every, generally, instance, justified
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import interval
+from derive.tactics.parts import joined
 from derive.tactics.prover import Prover
 from derive.translation.optima import mixed
 

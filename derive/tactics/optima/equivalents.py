@@ -14,14 +14,8 @@ from derive.core.logic import assume, noted, tautology
 from derive.core.notation import equal, log, same
 from derive.core.terms import ONE, ZERO, Term, fresh, node
 from derive.core.theorem import Theorem
-from derive.tactics.optima.regions import (
-    Point,
-    Region,
-    conjuncts,
-    flattened,
-    joined,
-    justified,
-)
+from derive.tactics.optima.regions import Point, Region, justified
+from derive.tactics.parts import conjuncts, flattened, joined
 from derive.tactics.prover import Prover
 from derive.translation.optima import least
 

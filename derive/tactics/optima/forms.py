@@ -14,9 +14,10 @@ from derive.core.terms import ONE, TRUE, Term, abstract, as_term, fresh, functio
 from derive.core.theorem import Theorem
 from derive.core.theorems import convexity as table
 from derive.tactics.optima.compositions import outers, through
-from derive.tactics.optima.regions import flattened, generally, joined, subterms
+from derive.tactics.optima.regions import generally
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import interval
+from derive.tactics.parts import flattened, joined, subterms
 
 
 def by_form(segment: Segment, term: Term) -> Theorem | None:

@@ -16,14 +16,8 @@ from derive.core.sorts import COMPARISONS
 from derive.core.terms import FALSE, TRUE, ZERO, Term, abstract, fresh, function, node
 from derive.core.theorem import Theorem
 from derive.core.theorems import convexity as table
-from derive.tactics.optima.regions import (
-    conjuncts,
-    first,
-    for_every,
-    generally,
-    justified,
-    subterms,
-)
+from derive.tactics.optima.regions import first, for_every, generally, justified
+from derive.tactics.parts import conjuncts, subterms
 from derive.tactics.prover import SIDE_DEPTH, Prover
 
 _MAX_CUTS = 8

@@ -13,24 +13,22 @@ from derive.core.notation import HALF, defined, derivative, equal
 from derive.core.terms import FALSE, Term, abstract, fresh, node
 from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import convexity as table
+from derive.tactics.assumptions import cut, supposing_all
 from derive.tactics.optima import chords
 from derive.tactics.optima.curvature import along, curving
 from derive.tactics.optima.equivalents import equivalents, have_one_optimum, outwards
 from derive.tactics.optima.regions import (
     Point,
     Region,
-    cut,
     first,
-    flattened,
     generally,
     instance,
-    joined,
     justified,
     property_of,
-    supposing_all,
 )
 from derive.tactics.optima.segments import Segment
 from derive.tactics.optima.sets import convex_whole, interval
+from derive.tactics.parts import flattened, joined
 from derive.tactics.prover import Prover
 from derive.translation.optima import differs, least
 

@@ -5,19 +5,21 @@ A theorem about a particular point assumes that the point is in the set, until i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TypeVar
 
 from derive.core import logic
 from derive.core.budget import GaveUp
 from derive.core.domain import conditions
 from derive.core.logic import assume, tautology
-from derive.core.notation import all_of, defined, implies
+from derive.core.notation import all_of, defined
 from derive.core.sorts import REAL
-from derive.core.terms import ONE, ZERO, Term, abstract, fresh, node, substitute, unused
+from derive.core.terms import Term, abstract, fresh, node, substitute, unused
 from derive.core.theorem import Theorem
+from derive.tactics.assumptions import cut, supposing_all
+from derive.tactics.parts import conjuncts, flattened, joined, replaced
 from derive.tactics.prover import Prover
 
 Point = tuple[Term, ...]
@@ -124,22 +126,6 @@ def generally(
     return tautology((instance, *valued, *premises), goal)
 
 
-def supposing_all(facts: Sequence[Term], theorem: Theorem) -> Theorem:
-    """That the facts together imply the theorem, which no longer assumes them."""
-    steps = reduce(lambda step, fact: logic.discharge(fact, step), facts, theorem)
-    return tautology((steps,), implies(all_of(facts), theorem.statement))
-
-
-def cut(theorem: Theorem, *lemmas: Theorem) -> Theorem:
-    """The theorem without the assumptions that the lemmas prove; the last lemma is used first."""
-    for lemma in reversed(lemmas):
-        if lemma.statement in theorem.assumptions - lemma.assumptions:
-            theorem = tautology(
-                (logic.discharge(lemma.statement, theorem), lemma), theorem.statement
-            )
-    return theorem
-
-
 def justified(prover: Prover, theorem: Theorem, facts: Iterable[Term]) -> Theorem:
     """The theorem, with those of the facts that it assumes proved instead."""
     return cut(theorem, *(prover.insist(fact) for fact in facts if fact in theorem.assumptions))
@@ -174,34 +160,6 @@ def first(prover: Prover, attempts: Iterable[Callable[[], T | None]]) -> T:
                 return result
         prover.budget.spend(0)
     raise GaveUp("no rule for convex functions or their optima applies")
-
-
-def conjuncts(statement: Term) -> list[Term]:
-    return list(dict.fromkeys(flattened("and", statement)))
-
-
-def flattened(op: str, term: Term) -> list[Term]:
-    return [part for arg in term.args for part in flattened(op, arg)] if term.op == op else [term]
-
-
-def joined(op: str, parts: Sequence[Term]) -> Term:
-    return node(op, *parts) if parts[1:] else parts[0] if parts else ZERO if op == "add" else ONE
-
-
-def replaced(term: Term, values: Mapping[Term, Term]) -> Term:
-    """The term with others for some of its parts, the largest first."""
-    if term in values or not term.args:
-        return values.get(term, term)
-    return Term(term.op, tuple(replaced(arg, values) for arg in term.args), term.data)
-
-
-def subterms(term: Term) -> Iterator[Term]:
-    """The parts that lie under no binder, the larger ones first."""
-    level = [term]
-    while level:
-        yield from level
-        args = (arg for part in level if part.op not in ("function", "mean") for arg in part.args)
-        level = list(dict.fromkeys(args))
 
 
 def property_of(variables: Sequence[Term], facts: Iterable[Term]) -> Term:

@@ -15,8 +15,10 @@ from derive.core.sorts import INTEGER
 from derive.core.terms import ONE, Term, abstract, fresh, node
 from derive.core.theorem import Theorem
 from derive.core.theorems.convexity import mix, weighted_terms
-from derive.tactics.optima.regions import Point, Region, first, flattened, generally, joined
-from derive.tactics.prover import Prover, supposing
+from derive.tactics.assumptions import supposing
+from derive.tactics.optima.regions import Point, Region, first, generally
+from derive.tactics.parts import flattened, joined
+from derive.tactics.prover import Prover
 from derive.translation.optima import mixed
 
 Leaf = Callable[["Segment", Term], Theorem]

@@ -13,10 +13,11 @@ from derive.core.notation import defined
 from derive.core.terms import TRUE, Term, fresh, node
 from derive.core.theorem import Theorem
 from derive.core.theorems.convexity import is_interval
+from derive.tactics.assumptions import cut, supposing
 from derive.tactics.optima.intervals import Interval
-from derive.tactics.optima.regions import Region, cut, first, for_every, justified
+from derive.tactics.optima.regions import Region, first, for_every, justified
 from derive.tactics.optima.segments import Rules, Segment
-from derive.tactics.prover import Prover, supposing
+from derive.tactics.prover import Prover
 
 
 def convex_part(segment: Segment) -> Segment:

@@ -9,6 +9,7 @@ from derive.core.sorts import REAL
 from derive.core.terms import ONE, Term, abstract, node
 from derive.core.theorem import Theorem, assumed
 from derive.core.theorems import totals
+from derive.tactics.parts import flattened
 from derive.tactics.prover import Prover
 from derive.tactics.splits import sides_defined
 from derive.tactics.totals.evaluation import Total
@@ -53,7 +54,7 @@ def _dominated(prover: Prover, term: Term) -> Theorem | None:
     x, within = total.x, total.inside
     body = total.body.args[0] if total.body.data == "abs" else total.body
     plain, unsigned = [ONE], [ONE]
-    for factor in _factors(body):
+    for factor in flattened("multiply", body):
         if factor.data in ("sin", "cos", "erf", "tanh", "sign") and factor.op == "call":
             continue  # Its size is at most 1.
         if x not in factor.free:
@@ -72,12 +73,6 @@ def _dominated(prover: Prover, term: Term) -> Theorem | None:
         values = total.f, larger, total.low, total.high
         return applied(prover, x, totals.dominated, *values, using=[exists, general])
     return None
-
-
-def _factors(body: Term) -> list[Term]:
-    if body.op != "multiply":
-        return [body]
-    return [factor for part in body.args for factor in _factors(part)]
 
 
 def _bounded(prover: Prover, body: Term, larger: Term, u: Term, w: Term) -> Theorem:
